@@ -1,0 +1,45 @@
+# Builds ./vstack. Honours CC, CPPFLAGS, CFLAGS, LDFLAGS, PREFIX and DESTDIR.
+# BUILD names the folder for objects, PROGRAM the result; WERROR=1 turns warnings into errors.
+
+VERSION := 1.0.0
+PREFIX ?= /usr/local
+BUILD ?= build/default
+PROGRAM ?= vstack
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+LIBRARIES := libunwind-ptrace libunwind-generic libdw libelf jansson libseccomp libdeflate libzstd liblzma
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
+	-Wmissing-prototypes -Wimplicit-fallthrough $(if $(WERROR),-Werror)
+VS_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVS_VERSION='"$(VERSION)"' -Iinclude \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null) $(CPPFLAGS)
+VS_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
+VS_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm $(LDLIBS)
+
+SOURCES := $(wildcard lib/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+ARCHIVE := $(BUILD)/libvstack.a
+
+.PHONY: all clean
+all: $(PROGRAM)
+
+$(PROGRAM): $(BUILD)/vstack.o $(ARCHIVE)
+	$(CC) $(VS_CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@ $^ $(VS_LIBS)
+
+# Members go in by `q`, because files of different layers may share a name.
+$(ARCHIVE): $(OBJECTS)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(VS_CPPFLAGS) $(VS_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(ARCHIVE)
+	$(CC) $(VS_CFLAGS) $(LDFLAGS) -o $@ $^ $(VS_LIBS) -lcmocka
+
+clean:
+	rm -rf build $(PROGRAM)
+
+.SECONDARY:
+-include $(wildcard mk/*.mk) $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d)

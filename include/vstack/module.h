@@ -1,0 +1,92 @@
+/* The true bytes behind each mapping of a process: found, checked, and opened once for all processes. */
+#pragma once
+
+#include "vstack/arch.h"
+#include "vstack/guard.h"
+#include "vstack/proc.h"
+#include "vstack/snapshot.h"
+
+#include <gelf.h>
+
+struct vs_bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* An ELF image: a mapped file, or a copy of what the target has in memory. It holds no descriptor. */
+struct vs_module {
+    size_t index;     /* counts the modules of a run from 0, so that other layers can keep tables beside them */
+    const char *path; /* as the first process that mapped it sees it */
+    struct vs_bytes image, build_id;
+    Elf *elf;
+    const struct vs_arch *arch;
+    bool from_memory; /* only the loaded segments are there */
+    VS_VEC(GElf_Phdr) segments;
+};
+
+/* The bytes from this link-time address to the end of its segment; empty if the image has none there. */
+struct vs_bytes vs_module_at(const struct vs_module *module, uint64_t address);
+/* The first program header of this type, or NULL. */
+const GElf_Phdr *vs_module_segment(const struct vs_module *module, uint32_t type);
+/* A section's bytes as they lie in the image; empty if it is missing or out of bounds. `header` may be NULL. */
+struct vs_bytes vs_module_section(const struct vs_module *module, const char *name, GElf_Shdr *header);
+
+/* The modules of a run. */
+struct vs_modules;
+struct vs_modules *vs_modules_new(struct vs_guard *guard);
+void vs_modules_free(struct vs_modules *modules);
+
+/* A module as one process has it loaded. */
+struct vs_loaded {
+    const char *path; /* as the target sees it */
+    uint64_t start, end, bias;
+    bool deleted;
+    struct vs_module *module; /* NULL if the true bytes cannot be had; `bias` is then a best reading of the mappings */
+    const char *problem;      /* why not */
+};
+
+/* One process's address space. All that it returns lives as long as it does. */
+struct vs_space;
+
+/* Reads the mappings of a live process through its thread `tid`. */
+struct vs_error *vs_space_open(struct vs_modules *modules, pid_t pid, pid_t tid, struct vs_space **space);
+/* Reads them again, for what was loaded since. */
+void vs_space_refresh(struct vs_space *space);
+/* Notes a mapping that a perf event told of; it replaces what it overlaps. */
+void vs_space_add(struct vs_space *space, const struct vs_mapping *mapping);
+
+struct vs_core_space {
+    pid_t pid;
+    const struct vs_arch *arch;
+    const vs_mappings *mappings;
+    struct vs_memory memory; /* what the core holds */
+    uint64_t entry, vdso;    /* from the auxiliary vector */
+    const char *exe, *sysroot;
+};
+struct vs_space *vs_space_of_core(struct vs_modules *modules, const struct vs_core_space *core);
+
+/* Closes its descriptors until they are next needed, so that many processes need no more than one. */
+void vs_space_rest(struct vs_space *space);
+void vs_space_free(struct vs_space *space);
+
+pid_t vs_space_pid(const struct vs_space *space);
+bool vs_space_is_live(const struct vs_space *space);
+const struct vs_arch *vs_space_arch(struct vs_space *space);
+const struct vs_mapping *vs_space_mapping(const struct vs_space *space, uint64_t address);
+/* The module whose segments cover this address, .bss and text moved to anonymous memory included; opened on first
+ * use. NULL for other memory. */
+const struct vs_loaded *vs_space_module(struct vs_space *space, uint64_t address);
+/* Appends every module to a process's list. */
+void vs_space_list_modules(struct vs_space *space, struct vs_arena *arena, struct vs_process *process);
+
+/* Whether touching this mapping could wait for a server or reach a device. */
+bool vs_space_is_risky(struct vs_space *space, const struct vs_mapping *mapping);
+/* The target's memory as it is now. Pages of a risky mapping that are not in memory read as missing. */
+struct vs_memory vs_space_memory(struct vs_space *space);
+/* Opens a regular file by the path that the target would use, inside its root (or --sysroot). Never follows a link
+ * out of that root, opens a device or waits at a FIFO. Returns the descriptor, or -errno. */
+int vs_space_open_file(struct vs_space *space, const char *path);
+/* The same care for a path of vstack's own. */
+int vs_open_regular(const char *path);
+/* Maps an ELF file that no process has loaded, such as a debug file; NULL if it is none. The caller closes `fd`. */
+struct vs_module *vs_modules_map_file(struct vs_modules *modules, int fd, const char *path);

@@ -1,0 +1,56 @@
+/* The order of steps: what is asked, done in a worker under a deadline, and handed back as plain data. */
+#pragma once
+
+#include "vstack/profile.h"
+
+enum vs_target_kind {
+    VS_TARGET_PID,     /* `pid`, which may turn out to be a thread's ID, and `tid` if one was given */
+    VS_TARGET_PIDFILE, /* `text` is the path */
+    VS_TARGET_NAME,
+    VS_TARGET_FILE, /* a core, or a file that vstack saved; "-" is stdin */
+    VS_TARGET_ALL,
+};
+
+struct vs_target {
+    enum vs_target_kind kind;
+    pid_t pid, tid;
+    const char *text;
+};
+
+enum vs_stop_policy {
+    VS_STOP_IF_NEEDED,
+    VS_STOP_NEVER,
+    VS_STOP_ALL
+};
+
+/* What all commands share. */
+struct vs_run_options {
+    VS_VEC(struct vs_target) targets;
+    bool tree;
+    int64_t timeout, stop_timeout;
+    enum vs_stop_policy stop;
+    size_t depth;
+    bool source, debuginfod, debug;
+    vs_strings debug_dirs;
+
+    /* Dumps. */
+    const char *states; /* NULL for all */
+    int64_t watch;
+    bool kernel_stacks;
+    const char *exe, *sysroot;
+};
+
+/* What a run leaves: a snapshot or a profile, or neither and the reasons in `notices`. */
+struct vs_result {
+    struct vs_arena *arena; /* holds the result itself too */
+    struct vs_snapshot *snapshot;
+    struct vs_profile *profile;
+    bool has_key; /* a saved profile says how it was cut */
+    enum vs_key key;
+    vs_notices notices;    /* besides those of the snapshot or profile */
+    const char *debug_log; /* under -D */
+};
+
+/* Dumps the targets, or reads the one saved file among them. A snapshot comes back unfolded, without findings. */
+struct vs_result *vs_run_dump(const struct vs_run_options *options);
+void vs_result_free(struct vs_result *result);

@@ -1,0 +1,206 @@
+/*
+ * The snapshot: all that a dump learned, as plain data in one arena.
+ *
+ * A worker builds it in a shared arena and its supervisor reads it, so every pointer must lead into that arena or to
+ * a string literal. Strings hold the target's raw bytes; formats escape them. NULL and VS_UNKNOWN mean unknown.
+ */
+#pragma once
+
+#include "vstack/base.h"
+
+#define VS_UNKNOWN (-1)
+
+/* What is known of one code address. Frames at the same address share it. */
+struct vs_place {
+    const char *function; /* demangled */
+    const char *module;   /* the path as the target sees it; of kernel code, the kernel module or VS_KERNEL_MODULE */
+    const char *file;
+    uint64_t offset; /* pc minus the module's load bias; of kernel code, the offset in the function */
+    uint32_t line;   /* 0 if unknown */
+    bool inlined, kernel;
+    /* The call that was inlined into this function at this address, which may have one in turn.
+     * vs_snapshot_unfold makes frames of them; after it, readers ignore this link. */
+    const struct vs_place *inner;
+};
+#define VS_KERNEL_MODULE "[kernel]"
+
+enum vs_method {
+    VS_METHOD_REGISTERS,
+    VS_METHOD_CFI,
+    VS_METHOD_FRAME_POINTER,
+    VS_METHOD_SCAN,
+    VS_METHOD_SIGNAL
+};
+
+struct vs_frame {
+    uint64_t pc;
+    const struct vs_place *place; /* never NULL */
+    enum vs_method method;
+};
+
+/* Innermost first. */
+struct vs_frames {
+    struct vs_frame *items;
+    size_t count;
+};
+
+/* A thread, or a whole process if `tid` is 0. */
+struct vs_id {
+    pid_t pid, tid;
+};
+typedef VS_VEC(struct vs_id) vs_ids;
+typedef VS_VEC(const char *) vs_strings;
+
+struct vs_syscall {
+    const char *name; /* NULL if the thread is in none */
+    uint64_t args[6];
+};
+
+enum vs_wait_kind {
+    VS_WAIT_MUTEX,
+    VS_WAIT_RWLOCK,
+    VS_WAIT_CONDVAR,
+    VS_WAIT_SEMAPHORE,
+    VS_WAIT_BARRIER,
+    VS_WAIT_ONCE,
+    VS_WAIT_JOIN,
+    VS_WAIT_STDIO_LOCK,
+    VS_WAIT_FUTEX,
+    VS_WAIT_FILE_LOCK,
+    VS_WAIT_PIPE,
+    VS_WAIT_SOCKET,
+    VS_WAIT_CHILD,
+    VS_WAIT_POLL,
+    VS_WAIT_SLEEP,
+    VS_WAIT_SIGNAL,
+    VS_WAIT_FILE,
+    VS_WAIT_FROZEN,
+    VS_WAIT_OTHER,
+};
+
+struct vs_wait {
+    enum vs_wait_kind kind;
+    const char *object;
+    bool timed;
+    vs_ids owners; /* those who can end the wait, any one of them sufficing */
+};
+
+enum vs_capture {
+    VS_CAPTURE_NONE,
+    VS_CAPTURE_NO_STOP,
+    VS_CAPTURE_PTRACE,
+    VS_CAPTURE_CORE
+};
+enum vs_activity {
+    VS_ACTIVITY_UNKNOWN,
+    VS_ACTIVITY_STILL,
+    VS_ACTIVITY_WAKING,
+    VS_ACTIVITY_BUSY
+};
+
+struct vs_thread {
+    pid_t tid;
+    const char *name;
+    char state; /* the kernel's letter, or 0 */
+    enum vs_capture capture;
+    int64_t pause_us, last_ran_ms; /* or VS_UNKNOWN */
+    const char *note;
+    bool exited;      /* it ended during the dump */
+    uint64_t pthread; /* its pthread_t, or 0 */
+    struct vs_syscall syscall;
+    const char *wchan;
+    struct vs_wait *wait;
+    struct vs_frames frames, kernel_frames;
+    bool complete;
+    const char *stop_reason;
+
+    /* With --watch. */
+    enum vs_activity activity;
+    double user_cpu, system_cpu; /* shares of one CPU */
+    const char *hottest;         /* the function that a busy thread was most often seen in */
+    bool spinning;
+};
+
+struct vs_module_info {
+    const char *path, *build_id;
+    bool deleted;
+};
+
+/* In bytes, or VS_UNKNOWN. */
+struct vs_memory_use {
+    int64_t rss, data, exe, lib, stack, swap;
+};
+
+/* A line for stderr: "vstack: MESSAGE", then "hint: HINT". */
+struct vs_notice {
+    const char *message, *hint;
+};
+typedef VS_VEC(struct vs_notice) vs_notices;
+
+struct vs_process {
+    pid_t pid, ppid; /* ppid may be VS_UNKNOWN */
+    const char *name;
+    vs_strings cmdline;
+    const char *error; /* why it could not be read at all */
+    bool kernel;       /* a kernel thread */
+    bool outsider;     /* not asked for: captured because a target waits for it */
+    int thread_count;  /* of the whole process, also where only some threads are listed */
+    int fatal_signal;  /* of a core, or 0; the thread that took it comes first */
+    struct vs_memory_use memory;
+    VS_VEC(struct vs_module_info) modules;
+    VS_VEC(struct vs_thread) threads;
+};
+
+enum vs_finding_kind {
+    VS_FINDING_DEADLOCK,
+    VS_FINDING_DEAD_OWNER,
+    VS_FINDING_PILE_UP,
+    VS_FINDING_UNINTERRUPTIBLE,
+    VS_FINDING_STOPPED,
+    VS_FINDING_SPIN,
+};
+
+struct vs_finding {
+    enum vs_finding_kind kind;
+    bool proven;
+    const char *summary, *evidence, *advice, *fingerprint;
+    int64_t age_ms; /* or VS_UNKNOWN */
+    vs_ids threads, victims;
+};
+
+struct vs_host {
+    const char *name, *kernel, *arch;
+};
+
+struct vs_snapshot {
+    struct vs_arena *arena;
+    const char *time; /* 2026-12-25T05:32:00Z */
+    struct vs_host host;
+    VS_VEC(struct vs_process *) processes;
+    VS_VEC(struct vs_finding) findings;
+    vs_strings caveats; /* what the verdict could not cover, such as locks that record no owner */
+    vs_notices notices; /* targets that failed, privileges or symbols that were missing */
+    bool partial;       /* a target failed, the deadline passed or a core is cut off */
+};
+
+struct vs_snapshot *vs_snapshot_new(struct vs_arena *arena);
+/* Fills in this instant and this machine. */
+void vs_stamp(struct vs_arena *arena, const char **time, struct vs_host *host);
+/* A process or thread about which nothing is known yet. The process is not yet in any snapshot. */
+struct vs_process *vs_process_new(struct vs_arena *arena, pid_t pid);
+struct vs_thread vs_thread_blank(pid_t tid);
+/* Adds a notice unless it is there already. The second form takes its text from `error`, and frees that. */
+void vs_notice_add(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint);
+void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_error *error);
+
+struct vs_process *vs_snapshot_process(const struct vs_snapshot *snapshot, pid_t pid);
+/* Gives each inlined call a frame of its own, and cuts stacks deeper than `depth`. */
+void vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth);
+/* Whether a live user thread has no stack, which makes a run partial. */
+bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thread *thread);
+
+/* The names that JSON and options use for an enum's values, in order and ended by NULL. */
+extern const char *const vs_method_names[], *const vs_capture_names[], *const vs_activity_names[];
+extern const char *const vs_wait_kind_names[], *const vs_finding_kind_names[];
+/* The index of `name` in such a list, or -1. */
+int vs_name_index(const char *const *names, const char *name);

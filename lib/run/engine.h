@@ -1,0 +1,54 @@
+/* The dump engine as it runs in a worker: capture, unwinding and naming, tied to one snapshot. */
+#pragma once
+
+#include "select.h"
+#include "vstack/symbol.h"
+#include "vstack/unwind.h"
+
+/* A process in the snapshot, with the means to look into it. */
+struct vs_subject {
+    struct vs_process *process;
+    struct vs_space *space; /* NULL for kernel threads, zombies and where it could not be read */
+    uint64_t start_ticks;   /* tells it from a later process of the same ID */
+};
+
+struct vs_engine {
+    const struct vs_run_options *options;
+    struct vs_guard *guard;
+    struct vs_arena *arena;
+    struct vs_snapshot *snapshot;
+    struct vs_modules *modules;
+    struct vs_unwinder *unwinder;
+    struct vs_symbolizer *symbolizer;
+    struct vs_syscall_names *syscall_names;
+    VS_VEC(struct vs_subject *) subjects;
+};
+
+/* Starts with an empty snapshot in `arena`. */
+void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_guard *guard,
+                    struct vs_arena *arena);
+void vs_engine_destroy(struct vs_engine *engine);
+
+/* Adds a process and its threads to the snapshot, with only what is cheap and safe to read. `states` may be NULL.
+ * Returns NULL if there is nothing to capture; where that is a failure, the snapshot says so. */
+struct vs_subject *vs_engine_list(struct vs_engine *engine, const struct vs_selected *selected, const char *states);
+/* Reads the listed process: command line, modules, and each thread's system call and stacks, as yet unnamed. */
+void vs_engine_capture(struct vs_engine *engine, struct vs_subject *subject, enum vs_stop_policy stop);
+
+/* The places of a walk, in `frames`, which has room for them. */
+void vs_engine_place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
+                            struct vs_frame *frames);
+
+/* Looks once more at some threads of a captured process, for --watch and for sampling. Each record holds a `tid`
+ * and is filled in afresh. Frame arrays go into `scratch`; their places and all strings last. */
+void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads, size_t count,
+                    enum vs_stop_policy stop, struct vs_arena *scratch);
+
+/* The later stages of a dump, each in a file of its own. */
+
+/* Adds the process in a core file to the snapshot, its stacks as yet unnamed. */
+void vs_engine_read_core(struct vs_engine *engine, const char *path);
+/* Gives each thread its activity over --watch. */
+void vs_engine_watch(struct vs_engine *engine);
+/* Decodes every wait, captures the owners outside the targets, and checks who ran meanwhile. Needs function names. */
+void vs_engine_trace_waits(struct vs_engine *engine);

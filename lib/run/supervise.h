@@ -1,0 +1,33 @@
+/* Runs work in a child process that may block or crash, and outlives it. */
+#pragma once
+
+#include "vstack/guard.h"
+#include "vstack/run.h"
+
+struct vs_job {
+    /* Runs in the worker, once per attempt, and leaves what it learns in `result`, whose arena is shared. */
+    void (*work)(const struct vs_job *job, struct vs_guard *guard, struct vs_result *result);
+    /* Runs in the supervisor about every 20 ms; may be NULL. */
+    void (*tick)(const struct vs_job *job, struct vs_guard *guard, const struct vs_result *result);
+    void *context;
+    int64_t deadline;
+    int64_t step_limit; /* a step that computes for longer is banned */
+    int64_t wind_up;    /* how long the worker may go on after Ctrl-C */
+    bool debug;
+    /* If set, every attempt works on this result, not on a fresh one. */
+    struct vs_result *result;
+};
+
+enum vs_job_end {
+    VS_JOB_DONE,
+    VS_JOB_LATE,
+    VS_JOB_INTERRUPTED,
+    VS_JOB_LOST
+};
+
+/* Returns the result of the attempt that got furthest, with a notice for each ban and for an early end.
+ * The worker has a session of its own, holds none of the caller's descriptors, and ends when its supervisor does. */
+struct vs_result *vs_supervise(const struct vs_job *job, enum vs_job_end *end);
+
+/* A path as the user gave it, made to mean the same in a worker: "-", /dev/stdin and /dev/fd/N are the caller's. */
+char *vs_caller_path(const char *path);

@@ -1,0 +1,34 @@
+#include "vstack/profile.h"
+
+const char *const vs_key_names[] = {"function", "module", "stack", "syscall", "file", "thread", "process", "cpu", NULL};
+
+static size_t nesting(const struct vs_place *place)
+{
+    size_t count = 0;
+    for (; place; place = place->inner)
+        count++;
+    return count;
+}
+
+static void unfold_stack(struct vs_arena *arena, struct vs_stack *stack)
+{
+    size_t count = 0;
+    VS_EACH (place, stack)
+        count += nesting(*place);
+    if (count == stack->count)
+        return;
+
+    /* `inner` leads inward, so the stack is filled from its outer end. */
+    const struct vs_place **items = vs_arena_alloc(arena, count, sizeof *items);
+    size_t next = count;
+    for (size_t i = stack->count; i-- > 0;)
+        for (const struct vs_place *place = stack->items[i]; place; place = place->inner)
+            items[--next] = place;
+    *stack = (struct vs_stack){items, count};
+}
+
+void vs_profile_unfold(struct vs_profile *profile)
+{
+    VS_EACH (stack, &profile->stacks)
+        unfold_stack(profile->arena, *stack);
+}

@@ -78,11 +78,42 @@ enum vs_wait_kind {
     VS_WAIT_OTHER,
 };
 
+/* What is known of those who can end a wait. */
+enum vs_ownership {
+    VS_OWNERSHIP_UNKNOWN,    /* the wait has no owner, or none could be found */
+    VS_OWNERSHIP_UNRECORDED, /* a lock that does not say who has it */
+    VS_OWNERSHIP_KNOWN,      /* `owners` is not empty */
+    VS_OWNERSHIP_EXITED,     /* the lock names a thread that no longer exists */
+    VS_OWNERSHIP_INHERITED,  /* it names a thread of the process that forked this one */
+};
+
+/* The file system that a wait is on. */
+struct vs_wait_mount {
+    const char *point, *type, *source;
+    pid_t server; /* the process that serves a FUSE mount, or 0 */
+};
+
+/* A descriptor in a poll, select or epoll set. */
+struct vs_polled {
+    int fd;
+    const char *object;
+};
+
 struct vs_wait {
     enum vs_wait_kind kind;
     const char *object;
+    const char *detail; /* a few words to show in brackets: "recursive", "to write", "flock" */
+    const char *key;    /* equal for waits on one lock, in whichever process; NULL if the object is no lock */
     bool timed;
-    vs_ids owners; /* those who can end the wait, any one of them sufficing */
+    enum vs_ownership ownership;
+    vs_ids owners;  /* those who can end the wait, any one of them sufficing */
+    pid_t gone_tid; /* the ID that an EXITED or INHERITED lock names, or 0 */
+    /* Why the wait might end without `owners`, as a clause: "some processes' descriptors cannot be read".
+     * NULL says that nobody else can end it, and a proof rests on that. */
+    const char *doubt;
+    struct vs_wait_mount *mount;     /* of a file, or NULL */
+    VS_VEC(struct vs_polled) polled; /* the first few of a set of `polled_total` */
+    int polled_total;
 };
 
 enum vs_capture {
@@ -110,6 +141,8 @@ struct vs_thread {
     struct vs_syscall syscall;
     const char *wchan;
     struct vs_wait *wait;
+    bool unmoved; /* seen not to run while the evidence was read; checked only where a finding could rest on it */
+    pid_t tracer; /* the debugger that holds it in state t, or 0 */
     struct vs_frames frames, kernel_frames;
     bool complete;
     const char *stop_reason;
@@ -201,6 +234,6 @@ bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thr
 
 /* The names that JSON and options use for an enum's values, in order and ended by NULL. */
 extern const char *const vs_method_names[], *const vs_capture_names[], *const vs_activity_names[];
-extern const char *const vs_wait_kind_names[], *const vs_finding_kind_names[];
+extern const char *const vs_wait_kind_names[], *const vs_ownership_names[], *const vs_finding_kind_names[];
 /* The index of `name` in such a list, or -1. */
 int vs_name_index(const char *const *names, const char *name);

@@ -1,0 +1,12 @@
+/* The verdict. It is worked out from the snapshot alone, so a saved dump gives the same one anywhere. */
+#pragma once
+
+#include "vstack/snapshot.h"
+
+/* Replaces the findings, worst first, and the caveats. A pile-up, uninterruptible or stopped finding is left out
+ * unless it is known to have stood for `min_age_ms`. Takes time in proportion to the threads and their owners. */
+void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms);
+
+#define VS_FINDING_BIT(kind) (1U << (kind))
+/* Whether the findings mean exit status 4: one is proven, or of a kind whose VS_FINDING_BIT is in `fail_on`. */
+bool vs_findings_fail(const struct vs_snapshot *snapshot, unsigned fail_on);

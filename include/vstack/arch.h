@@ -62,7 +62,8 @@ struct vs_instruction {
     uint64_t target;
     enum vs_stack_effect effect;
     int64_t amount;
-    /* Registers that it loads from consecutive words at sp + load_offset, before the effect. */
+    /* Registers that it loads from consecutive words at sp + load_offset, before the effect;
+     * with VS_STACK_FROM_FP, at fp + load_offset. */
     int8_t loads[2];
     int64_t load_offset;
     bool spin_hint; /* pause, yield and their kin */
@@ -89,6 +90,8 @@ struct vs_arch {
     struct vs_reg_layout regset;
     uint8_t regset_words;
     int8_t regset_syscall, regset_result, regset_thread_pointer;
+    /* The kernel decides whether to restart a call only after a stop, so a tracer can still undo an EINTR. */
+    bool restarts_after_stop;
 
     const struct vs_signal_return *signal_returns; /* ended by one of length 0 */
 

@@ -1,0 +1,63 @@
+/* System call names, from libseccomp, whose architecture tokens are the kernel's audit ones. */
+#include "vstack/arch.h"
+
+#include <inttypes.h>
+#include <seccomp.h>
+
+enum {
+    REMEMBERED = 512,
+    ARCHITECTURES = 4
+};
+
+struct name_table {
+    const struct vs_arch *arch;
+    const char *names[REMEMBERED];
+};
+
+struct vs_syscall_names {
+    struct vs_arena *arena;
+    struct name_table *tables[ARCHITECTURES];
+};
+
+struct vs_syscall_names *vs_syscall_names_new(struct vs_arena *arena)
+{
+    struct vs_syscall_names *names = VS_NEW(arena, struct vs_syscall_names);
+    names->arena = arena;
+    return names;
+}
+
+static struct name_table *table_for(struct vs_syscall_names *names, const struct vs_arch *arch)
+{
+    for (size_t i = 0; i < ARCHITECTURES; i++) {
+        if (!names->tables[i]) {
+            names->tables[i] = VS_NEW(names->arena, struct name_table);
+            names->tables[i]->arch = arch;
+        }
+        if (names->tables[i]->arch == arch)
+            return names->tables[i];
+    }
+    return NULL;
+}
+
+static const char *look_up(struct vs_arena *arena, const struct vs_arch *arch, int64_t number)
+{
+    VS_AUTOFREE char *name = number <= INT32_MAX ? seccomp_syscall_resolve_num_arch(arch->audit, (int)number) : NULL;
+    return name ? vs_arena_strdup(arena, name) : vs_arena_format(arena, "syscall_%" PRId64, number);
+}
+
+const char *vs_syscall_name(struct vs_syscall_names *names, const struct vs_arch *arch, int64_t number)
+{
+    if (number < 0)
+        return NULL;
+    struct name_table *table = number < REMEMBERED ? table_for(names, arch) : NULL;
+    if (!table)
+        return look_up(names->arena, arch, number);
+    if (!table->names[number])
+        table->names[number] = look_up(names->arena, arch, number);
+    return table->names[number];
+}
+
+int vs_syscall_number(const struct vs_arch *arch, const char *name)
+{
+    return seccomp_syscall_resolve_name_arch(arch->audit, name);
+}

@@ -1,10 +1,12 @@
 /* What every layer uses: cleanup, errors, allocation, vectors, time, numbers, small files and parallel loops. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
 
 #define VS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define VS_MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -42,6 +44,7 @@ __attribute__((returns_nonnull)) void *vs_calloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *vs_realloc(void *block, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *vs_strdup(const char *text);
 __attribute__((returns_nonnull)) char *vs_format(const char *format, ...) VS_PRINTF(1);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *vs_vformat(const char *format, va_list arguments);
 
 /* Zeroed memory that is freed all at once. Safe to use from several threads. */
 struct vs_arena;
@@ -76,9 +79,13 @@ void *vs_vec_grow(struct vs_arena *arena, void *items, size_t count, size_t *cap
         (vec)->count++; \
     } while (0)
 #define VS_PUSH(vec, ...) VS_APPEND(NULL, vec, __VA_ARGS__)
+/* Makes room for `wanted` items in all. */
+#define VS_RESERVE(arena, vec, wanted) \
+    vs_vec_reserve_items(arena, &(vec)->items, (vec)->count, &(vec)->capacity, wanted, sizeof *(vec)->items)
+void vs_vec_reserve_items(struct vs_arena *arena, void *pointer_to_items, size_t count, size_t *capacity, size_t wanted,
+                          size_t size);
 /* Loops over pointers to the items of anything with `items` and `count`. */
-#define VS_EACH(item, vec) \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+#define VS_EACH(item, vec) for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 /* qsort that accepts an empty vector. */
 void vs_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 #define VS_SORT(vec, compare) vs_sort((vec)->items, (vec)->count, sizeof *(vec)->items, compare)
@@ -88,7 +95,8 @@ void vs_sort(void *items, size_t count, size_t size, int (*compare)(const void *
 #define VS_MS INT64_C(1000000)
 #define VS_SECOND INT64_C(1000000000)
 int64_t vs_now(void);
-void vs_sleep(int64_t duration);
+void vs_sleep(int64_t duration);               /* a signal handler cuts it short */
+struct timespec vs_timespec(int64_t duration); /* a negative one counts as 0 */
 
 /* Text. The scanners skip leading blanks, advance `*cursor`, and fail without a digit or on overflow. */
 bool vs_scan_decimal(const char **cursor, uint64_t *value);
@@ -116,5 +124,7 @@ bool vs_memory_read(const struct vs_memory *memory, uint64_t address, void *buff
 /* A little-endian unsigned number of `size` bytes, at most 8. */
 bool vs_memory_word(const struct vs_memory *memory, uint64_t address, size_t size, uint64_t *value);
 
+/* Starts a thread that takes no signals. */
+bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 /* Calls `body` for each index below `count`, on up to `threads` threads, the caller's among them. */
 void vs_parallel_for(size_t count, unsigned threads, void (*body)(void *context, size_t index), void *context);

@@ -7,6 +7,9 @@ typedef VS_VEC(pid_t) vs_pids;
 
 /* Opens /proc/PID, which keeps meaning that process if its ID is used again. Returns the descriptor, or -errno. */
 int vs_proc_open(pid_t pid);
+/* The same for /proc/PID/task. */
+int vs_proc_open_tasks(pid_t pid);
+int vs_compare_pids(const void *a, const void *b);
 /* Appends the numeric entries of a folder such as "/proc" or "task", in rising order. Returns 0 or -errno. */
 int vs_proc_list(int dir, const char *name, vs_pids *ids);
 /* Opens or reads the file `name` of a thread, below a descriptor of /proc/PID/task. Both give -errno on failure. */
@@ -19,6 +22,7 @@ struct vs_stat {
     char state;
     pid_t ppid;
     bool kernel, exiting;
+    bool kernel_worker; /* a thread that the kernel runs inside a process, for io_uring or vhost */
     int threads, cpu;
     uint64_t user_ticks, system_ticks, start_ticks;
 };
@@ -49,10 +53,15 @@ struct vs_run_counters {
 };
 bool vs_run_counters_parse(const char *schedstat, struct vs_run_counters *counters);
 bool vs_run_counters_read(int tasks, pid_t tid, struct vs_run_counters *counters);
+/* The same through a descriptor of schedstat that is kept open, or a negative one. */
+bool vs_run_counters_reread(int schedstat, int tasks, pid_t tid, struct vs_run_counters *counters);
 bool vs_run_counters_equal(const struct vs_run_counters *a, const struct vs_run_counters *b);
 
 /* sched: the scheduler's clock when the thread last ran, or -1. */
 int64_t vs_sched_last_ran(const char *text);
+enum {
+    VS_SCHED_HEAD_SIZE = 320
+}; /* enough of the file for that */
 /* That clock now, or -1. */
 int64_t vs_sched_clock(void);
 

@@ -137,6 +137,7 @@ struct vs_thread {
     int64_t pause_us, last_ran_ms; /* or VS_UNKNOWN */
     const char *note;
     bool exited;      /* it ended during the dump */
+    bool kernel_only; /* the kernel runs it inside the process, so it has no user stack */
     uint64_t pthread; /* its pthread_t, or 0 */
     struct vs_syscall syscall;
     const char *wchan;
@@ -217,8 +218,9 @@ struct vs_snapshot {
 };
 
 struct vs_snapshot *vs_snapshot_new(struct vs_arena *arena);
+const char *vs_time_text(struct vs_arena *arena, time_t instant);
 /* Fills in this instant and this machine. */
-void vs_stamp(struct vs_arena *arena, const char **time, struct vs_host *host);
+void vs_stamp(struct vs_arena *arena, const char **time_text, struct vs_host *host);
 /* A process or thread about which nothing is known yet. The process is not yet in any snapshot. */
 struct vs_process *vs_process_new(struct vs_arena *arena, pid_t pid);
 struct vs_thread vs_thread_blank(pid_t tid);
@@ -229,6 +231,7 @@ void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_
 struct vs_process *vs_snapshot_process(const struct vs_snapshot *snapshot, pid_t pid);
 /* Gives each inlined call a frame of its own, and cuts stacks deeper than `depth`. */
 void vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth);
+#define VS_CUT_AT_DEPTH "cut at the depth limit"
 /* Whether a live user thread has no stack, which makes a run partial. */
 bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thread *thread);
 

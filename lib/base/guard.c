@@ -1,0 +1,225 @@
+#include "vstack/guard.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SLOTS = 48,
+    BANS = 1024,
+    NAME_SIZE = 320,
+    REASON_SIZE = 64,
+    LOG_SIZE = 1 << 20,
+    MOST_THREADS = 4
+};
+
+struct vs_guard_slot {
+    struct vs_guard *guard;
+    atomic_int tid;          /* 0 while the slot is free */
+    _Atomic int64_t entered; /* 0 until the name is written */
+    atomic_bool may_wait;
+    char name[NAME_SIZE];
+};
+
+struct ban {
+    char step[NAME_SIZE], reason[REASON_SIZE];
+};
+
+struct vs_guard {
+    int64_t began, deadline;
+    bool debug;
+    unsigned threads;
+    atomic_bool interrupted;
+    atomic_uint_fast64_t steps_done;
+    atomic_size_t log_length;
+    size_t ban_count;
+    struct vs_guard_slot slots[SLOTS];
+    struct ban bans[BANS];
+    char log[LOG_SIZE + 1];
+};
+
+static unsigned usable_cpus(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : MOST_THREADS;
+}
+
+struct vs_guard *vs_guard_new(int64_t deadline, bool debug)
+{
+    struct vs_guard *guard = mmap(NULL, sizeof *guard, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (guard == MAP_FAILED)
+        vs_out_of_memory();
+    unsigned cpus = usable_cpus();
+    guard->began = vs_now();
+    guard->deadline = deadline;
+    guard->debug = debug;
+    guard->threads = VS_MIN(cpus, (unsigned)MOST_THREADS);
+    return guard;
+}
+
+void vs_guard_free(struct vs_guard *guard)
+{
+    if (guard)
+        munmap(guard, sizeof *guard);
+}
+
+static struct vs_guard_slot *claim_slot(struct vs_guard *guard)
+{
+    int tid = gettid();
+    for (struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++) {
+        int unused = 0;
+        if (atomic_compare_exchange_strong(&slot->tid, &unused, tid))
+            return slot;
+    }
+    return NULL;
+}
+
+struct vs_step vs_step_enter(struct vs_guard *guard, const char *format, ...)
+{
+    if (!guard)
+        return (struct vs_step){0};
+    char name[NAME_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+
+    for (size_t i = 0; i < guard->ban_count; i++)
+        if (strcmp(guard->bans[i].step, name) == 0)
+            return (struct vs_step){.banned = guard->bans[i].reason};
+
+    struct vs_guard_slot *slot = claim_slot(guard);
+    if (slot) {
+        slot->guard = guard;
+        slot->may_wait = false;
+        memcpy(slot->name, name, strlen(name) + 1);
+        slot->entered = vs_now();
+    }
+    return (struct vs_step){.slot = slot};
+}
+
+void vs_step_leave(struct vs_step *step)
+{
+    struct vs_guard_slot *slot = step->slot;
+    if (!slot)
+        return;
+    int64_t took = slot->guard->debug ? vs_now() - slot->entered : 0;
+    if (took >= 100 * VS_US)
+        vs_debug(slot->guard, "%s took %.2f ms", slot->name, (double)took / VS_MS);
+    slot->guard->steps_done++;
+    slot->entered = 0;
+    slot->tid = 0;
+    step->slot = NULL;
+}
+
+void vs_step_may_wait(struct vs_step *step)
+{
+    if (step->slot)
+        step->slot->may_wait = true;
+}
+
+unsigned vs_guard_threads(const struct vs_guard *guard)
+{
+    return guard ? guard->threads : 1;
+}
+
+int64_t vs_guard_deadline(const struct vs_guard *guard)
+{
+    return guard ? guard->deadline : INT64_MAX;
+}
+
+bool vs_guard_interrupted(const struct vs_guard *guard)
+{
+    return guard && guard->interrupted;
+}
+
+void vs_guard_interrupt(struct vs_guard *guard)
+{
+    guard->interrupted = true;
+}
+
+void vs_debug(struct vs_guard *guard, const char *format, ...)
+{
+    if (!guard || !guard->debug)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    VS_AUTOFREE char *message = vs_vformat(format, arguments);
+    va_end(arguments);
+    for (char *newline = message; (newline = strchr(newline, '\n'));)
+        *newline = ' ';
+
+    VS_AUTOFREE char *line = vs_format("%8.2f ms  %s\n", (double)(vs_now() - guard->began) / VS_MS, message);
+    size_t length = strlen(line), start = atomic_fetch_add(&guard->log_length, length);
+    if (start + length <= LOG_SIZE)
+        memcpy(guard->log + start, line, length);
+}
+
+const char *vs_guard_log(const struct vs_guard *guard)
+{
+    return guard->log;
+}
+
+static const struct vs_guard_slot *innermost(const struct vs_guard *guard)
+{
+    const struct vs_guard_slot *latest = NULL;
+    for (const struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++)
+        if (slot->entered && (!latest || slot->entered >= latest->entered))
+            latest = slot;
+    return latest;
+}
+
+struct vs_guard_view vs_guard_look(const struct vs_guard *guard)
+{
+    const struct vs_guard_slot *slot = innermost(guard);
+    return (struct vs_guard_view){
+        .steps_done = guard->steps_done,
+        .in_step = slot != NULL,
+        .may_wait = slot && slot->may_wait,
+        .entered = slot ? slot->entered : 0,
+    };
+}
+
+static bool is_alone(const struct vs_guard *guard, const struct vs_guard_slot *suspect)
+{
+    for (const struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++)
+        if (slot->entered && slot->tid != suspect->tid)
+            return false;
+    return true;
+}
+
+static bool add_ban(struct vs_guard *guard, const char *step, const char *reason)
+{
+    if (guard->ban_count == BANS)
+        return false;
+    struct ban *ban = &guard->bans[guard->ban_count++];
+    memcpy(ban->step, step, NAME_SIZE - 1);
+    (void)snprintf(ban->reason, sizeof ban->reason, "%s", reason);
+    vs_debug(guard, "gave up %s: %s", ban->step, reason);
+    return true;
+}
+
+bool vs_guard_blame(struct vs_guard *guard, const char *reason)
+{
+    const struct vs_guard_slot *suspect = innermost(guard);
+    bool hope = guard->threads > 1;
+    if (suspect && (!hope || is_alone(guard, suspect)))
+        hope = add_ban(guard, suspect->name, reason);
+    else
+        guard->threads = 1;
+    memset(guard->slots, 0, sizeof guard->slots);
+    guard->steps_done = 0;
+    return hope;
+}
+
+bool vs_guard_ban(const struct vs_guard *guard, size_t index, const char **step, const char **reason)
+{
+    if (index >= guard->ban_count)
+        return false;
+    *step = guard->bans[index].step;
+    *reason = guard->bans[index].reason;
+    return true;
+}

@@ -1,0 +1,49 @@
+#include "vstack/base.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+enum {
+    MOST_THREADS = 8
+};
+
+struct loop {
+    atomic_size_t next;
+    size_t count;
+    void (*body)(void *context, size_t index);
+    void *context;
+};
+
+static void *take_turns(void *argument)
+{
+    struct loop *loop = argument;
+    for (size_t index; (index = atomic_fetch_add(&loop->next, 1)) < loop->count;)
+        loop->body(loop->context, index);
+    return NULL;
+}
+
+bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+    sigset_t quiet, before;
+    sigfillset(&quiet);
+    /* Faults stay open, for the sanitizers' reports. */
+    sigdelset(&quiet, SIGSEGV);
+    sigdelset(&quiet, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &quiet, &before);
+    bool started = pthread_create(thread, NULL, body, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+void vs_parallel_for(size_t count, unsigned threads, void (*body)(void *context, size_t index), void *context)
+{
+    struct loop loop = {.count = count, .body = body, .context = context};
+    pthread_t helpers[MOST_THREADS];
+    size_t wanted = VS_MIN(count, (size_t)VS_MIN(threads, (unsigned)MOST_THREADS)), started = 0;
+    while (started + 1 < wanted && vs_thread_start(&helpers[started], take_turns, &loop))
+        started++;
+    take_turns(&loop);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+}

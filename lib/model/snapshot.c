@@ -1,0 +1,94 @@
+/* Making snapshots and their parts, and simple questions about them. */
+#include "vstack/snapshot.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+const char *const vs_method_names[] = {"registers", "cfi", "frame-pointer", "scan", "signal", NULL};
+const char *const vs_capture_names[] = {"none", "no-stop", "ptrace", "core", NULL};
+const char *const vs_activity_names[] = {"unknown", "still", "waking", "busy", NULL};
+const char *const vs_wait_kind_names[] = {
+    "mutex", "rwlock", "condvar", "semaphore", "barrier", "once",   "join", "stdio-lock", "futex", "file-lock",
+    "pipe",  "socket", "child",   "poll",      "sleep",   "signal", "file", "frozen",     "other", NULL,
+};
+const char *const vs_finding_kind_names[] = {
+    "deadlock", "dead-owner", "pile-up", "uninterruptible", "stopped", "spin", NULL,
+};
+
+int vs_name_index(const char *const *names, const char *name)
+{
+    for (int i = 0; names[i]; i++)
+        if (vs_same_text(names[i], name))
+            return i;
+    return -1;
+}
+
+struct vs_snapshot *vs_snapshot_new(struct vs_arena *arena)
+{
+    struct vs_snapshot *snapshot = VS_NEW(arena, struct vs_snapshot);
+    snapshot->arena = arena;
+    return snapshot;
+}
+
+const char *vs_time_text(struct vs_arena *arena, time_t instant)
+{
+    struct tm parts;
+    char text[40];
+    if (!gmtime_r(&instant, &parts) || !strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts))
+        return NULL;
+    return vs_arena_strdup(arena, text);
+}
+
+void vs_stamp(struct vs_arena *arena, const char **time_text, struct vs_host *host)
+{
+    *time_text = vs_time_text(arena, time(NULL));
+    struct utsname system;
+    if (uname(&system) != 0)
+        return;
+    host->name = vs_arena_strdup(arena, system.nodename);
+    host->kernel = vs_arena_strdup(arena, system.release);
+    host->arch = vs_arena_strdup(arena, system.machine);
+}
+
+struct vs_process *vs_process_new(struct vs_arena *arena, pid_t pid)
+{
+    struct vs_process *process = VS_NEW(arena, struct vs_process);
+    process->pid = pid;
+    process->ppid = VS_UNKNOWN;
+    process->memory = (struct vs_memory_use){VS_UNKNOWN, VS_UNKNOWN, VS_UNKNOWN, VS_UNKNOWN, VS_UNKNOWN, VS_UNKNOWN};
+    return process;
+}
+
+struct vs_thread vs_thread_blank(pid_t tid)
+{
+    return (struct vs_thread){.tid = tid, .pause_us = VS_UNKNOWN, .last_ran_ms = VS_UNKNOWN};
+}
+
+void vs_notice_add(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint)
+{
+    VS_EACH (notice, notices)
+        if (strcmp(notice->message, message) == 0)
+            return;
+    struct vs_notice notice = {vs_arena_strdup(arena, message), vs_arena_strdup(arena, hint)};
+    VS_APPEND(arena, notices, notice);
+}
+
+void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_error *error)
+{
+    vs_notice_add(arena, notices, error->message, error->hint);
+    vs_error_free(error);
+}
+
+struct vs_process *vs_snapshot_process(const struct vs_snapshot *snapshot, pid_t pid)
+{
+    VS_EACH (process, &snapshot->processes)
+        if ((*process)->pid == pid)
+            return *process;
+    return NULL;
+}
+
+bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thread *thread)
+{
+    bool dead = thread->exited || thread->state == 'Z' || thread->state == 'X';
+    return !thread->frames.count && !process->kernel && !thread->kernel_only && !dead;
+}

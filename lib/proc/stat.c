@@ -1,0 +1,89 @@
+/* stat and status. */
+#include "vstack/proc.h"
+
+#include <string.h>
+
+enum {
+    PF_EXITING = 0x4,
+    PF_IO_WORKER = 0x10,
+    PF_USER_WORKER = 0x4000,
+    PF_KTHREAD = 0x200000
+};
+
+/* Positions as proc(5) counts them. */
+enum {
+    PPID = 4,
+    FLAGS = 9,
+    UTIME = 14,
+    STIME = 15,
+    THREADS = 20,
+    START_TIME = 22,
+    PROCESSOR = 39
+};
+
+/* Negative fields, which vstack does not use, read as their magnitude. */
+static bool scan_fields(const char *cursor, uint64_t fields[PROCESSOR + 1])
+{
+    for (int i = PPID; i <= PROCESSOR; i++) {
+        cursor += cursor[0] == ' ' && cursor[1] == '-' ? 2 : 0;
+        if (!vs_scan_decimal(&cursor, &fields[i]))
+            return false;
+    }
+    return true;
+}
+
+bool vs_stat_parse(const char *text, struct vs_stat *stat)
+{
+    /* The name may hold anything, but no parenthesis comes after it. */
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    uint64_t fields[PROCESSOR + 1];
+    if (!open || !close || close < open || close[1] != ' ' || !close[2] || !scan_fields(close + 3, fields))
+        return false;
+    *stat = (struct vs_stat){
+        .state = close[2],
+        .ppid = (pid_t)fields[PPID],
+        .kernel = fields[FLAGS] & PF_KTHREAD,
+        .kernel_worker = fields[FLAGS] & (PF_IO_WORKER | PF_USER_WORKER),
+        .exiting = fields[FLAGS] & PF_EXITING,
+        .threads = (int)fields[THREADS],
+        .cpu = (int)fields[PROCESSOR],
+        .user_ticks = fields[UTIME],
+        .system_ticks = fields[STIME],
+        .start_ticks = fields[START_TIME],
+    };
+    memcpy(stat->name, open + 1, VS_MIN((size_t)(close - open - 1), sizeof stat->name - 1));
+    return true;
+}
+
+bool vs_stat_read(int tasks, pid_t tid, struct vs_stat *stat)
+{
+    char text[1280];
+    return vs_task_read(tasks, tid, "stat", text, sizeof text) > 0 && vs_stat_parse(text, stat);
+}
+
+const char *vs_field(const char *text, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL)
+        if (strncmp(line, key, length) == 0 && line[length] == ':')
+            return line + length + 1 + strspn(line + length + 1, " \t");
+    return NULL;
+}
+
+int64_t vs_field_number(const char *text, const char *key)
+{
+    const char *value = vs_field(text, key);
+    uint64_t number;
+    return value && vs_scan_decimal(&value, &number) && number <= INT64_MAX ? (int64_t)number : -1;
+}
+
+pid_t vs_status_local_id(const char *text)
+{
+    const char *ids = vs_field(text, "NSpid");
+    if (!ids) /* a kernel without PID namespaces */
+        ids = vs_field(text, "Pid");
+    uint64_t last = 0;
+    while (ids && vs_scan_decimal(&ids, &last))
+        continue;
+    return last <= INT32_MAX ? (pid_t)last : 0;
+}

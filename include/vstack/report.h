@@ -1,0 +1,98 @@
+/* A profile or a count cut by one key, its stacks by name, and the comparison of two of them. */
+#pragma once
+
+#include "vstack/index.h"
+#include "vstack/profile.h"
+
+/* Whether it counts calls rather than samples. */
+bool vs_profile_is_count(const struct vs_profile *profile);
+enum vs_key vs_profile_default_key(const struct vs_profile *profile);
+/* Why the profile cannot be cut by `key`, and in `hint` how to get one that can; NULL if it can. */
+const char *vs_profile_lacks(const struct vs_profile *profile, enum vs_key key, const char **hint);
+
+/* A place's function, or "libc.so.6+0x1f3a" if it has none. */
+const char *vs_place_key(struct vs_arena *arena, const struct vs_place *place);
+
+struct vs_row {
+    const char *key;
+    const char *module;           /* by function: where it is, unless the name is that of functions in several */
+    const struct vs_stack *stack; /* by stack: one of those that read the same, or NULL */
+    struct vs_id id;              /* by thread or process */
+    uint64_t self;                /* samples or calls; over all rows they add up to the profile's total */
+    uint64_t total;               /* by function or module, those with it anywhere in their stack; otherwise `self` */
+    uint64_t errors, time_ns;
+    uint64_t *histogram; /* VS_HISTOGRAM_BUCKETS counts, or NULL */
+};
+
+struct vs_report {
+    struct vs_arena *arena; /* holds the report itself too */
+    const struct vs_profile *profile;
+    enum vs_key key;
+    VS_VEC(struct vs_row) rows; /* largest first */
+};
+
+/* IDs differ from run to run, so a comparison knows threads and processes by their names alone. */
+enum vs_naming {
+    VS_WITH_IDS,
+    VS_WITHOUT_IDS
+};
+
+struct vs_report *vs_report_new(const struct vs_profile *profile, enum vs_key key, enum vs_naming naming);
+void vs_report_free(struct vs_report *report);
+/* `part` as a share of all that the profile holds, from 0 to 1. */
+double vs_profile_share(const struct vs_profile *profile, uint64_t part);
+
+/* One box of a flame graph, or one frame of a folded line. */
+struct vs_label {
+    const char *name, *module;
+    bool kernel;
+};
+
+/* Numbers of labels, outermost first; never empty. */
+struct vs_path {
+    const uint32_t *items;
+    size_t count;
+};
+
+/* The distinct stacks of one or more profiles, told apart by their functions' names only. Under a key that no frame
+ * shows, such as the thread or the file, a path starts with that key. */
+struct vs_paths {
+    struct vs_arena *arena;
+    enum vs_key key;
+    enum vs_naming naming;
+    VS_VEC(struct vs_label) labels;
+    VS_VEC(struct vs_path) paths;
+
+    struct vs_index label_index, path_index, place_index, source_index;
+    VS_VEC(uint32_t) label_of_place, path_of_source;
+};
+
+struct vs_paths *vs_paths_new(enum vs_key key, enum vs_naming naming);
+/* The number of a tally's path, which is added if it is new. */
+size_t vs_paths_add(struct vs_paths *paths, const struct vs_tally *tally);
+void vs_paths_add_all(struct vs_paths *paths, const struct vs_profile *profile);
+/* The profile's samples or calls on each path, once all profiles have been added. It lives as long as `paths`. */
+const uint64_t *vs_paths_weigh(struct vs_paths *paths, const struct vs_profile *profile);
+void vs_paths_free(struct vs_paths *paths);
+
+/* A row as it is on one side of a comparison. */
+struct vs_shares {
+    uint64_t count;
+    double self, total;
+};
+
+struct vs_change {
+    const char *key;
+    const struct vs_stack *stack;
+    struct vs_shares before, after;
+};
+
+struct vs_profile_diff {
+    struct vs_report *before, *after;
+    VS_VEC(struct vs_change) rows; /* largest change of `self` first */
+};
+
+/* The two must be of one kind. */
+struct vs_profile_diff *vs_profile_diff_new(const struct vs_profile *before, const struct vs_profile *after,
+                                            enum vs_key key);
+void vs_profile_diff_free(struct vs_profile_diff *diff);

@@ -1,0 +1,111 @@
+#include "keys.h"
+
+#include <inttypes.h>
+
+bool vs_profile_is_count(const struct vs_profile *profile)
+{
+    return profile->kind == VS_COUNT_SYSCALLS || profile->kind == VS_COUNT_FUNCTIONS;
+}
+
+enum vs_key vs_profile_default_key(const struct vs_profile *profile)
+{
+    return profile->kind == VS_COUNT_SYSCALLS ? VS_KEY_SYSCALL : VS_KEY_FUNCTION;
+}
+
+double vs_profile_share(const struct vs_profile *profile, uint64_t part)
+{
+    return profile->total ? (double)part / (double)profile->total : 0;
+}
+
+bool vs_key_is_of_stack(enum vs_key key)
+{
+    return key == VS_KEY_FUNCTION || key == VS_KEY_MODULE || key == VS_KEY_STACK;
+}
+
+bool vs_tally_has_stack(const struct vs_tally *tally)
+{
+    return tally->stack && tally->stack->count;
+}
+
+const char *vs_place_key(struct vs_arena *arena, const struct vs_place *place)
+{
+    if (place->function)
+        return place->function;
+    if (!place->module)
+        return VS_UNKNOWN_KEY;
+    /* A kernel place's offset counts from its function, so without one it says nothing. */
+    if (place->kernel)
+        return place->module;
+    return vs_arena_format(arena, "%s+0x%" PRIx64, vs_basename(place->module), place->offset);
+}
+
+static const char *or_else(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+static const char *task_key(struct vs_arena *arena, const struct vs_task *task, enum vs_key key, enum vs_naming naming)
+{
+    bool by_thread = key == VS_KEY_THREAD;
+    const char *name = or_else(by_thread ? task->thread_name : task->process_name, VS_UNKNOWN_KEY);
+    if (naming == VS_WITHOUT_IDS)
+        return name;
+    if (by_thread)
+        return vs_arena_format(arena, "%d/%d %s", task->pid, task->tid, name);
+    return vs_arena_format(arena, "%d %s", task->pid, name);
+}
+
+const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, enum vs_key key, enum vs_naming naming)
+{
+    switch (key) {
+    case VS_KEY_SYSCALL:
+        return or_else(tally->syscall, "[none]");
+    case VS_KEY_FILE:
+        return or_else(tally->file, "[none]");
+    case VS_KEY_THREAD:
+    case VS_KEY_PROCESS:
+        return task_key(arena, tally->task, key, naming);
+    case VS_KEY_CPU:
+        return tally->cpu < 0 ? VS_UNKNOWN_KEY : vs_arena_format(arena, "%d", tally->cpu);
+    default:
+        return or_else(tally->function, or_else(tally->syscall, VS_NO_STACK));
+    }
+}
+
+static bool tally_has(const struct vs_tally *tally, enum vs_key key)
+{
+    switch (key) {
+    case VS_KEY_FUNCTION:
+        return tally->function || tally->stack;
+    case VS_KEY_MODULE:
+    case VS_KEY_STACK:
+        return tally->stack;
+    case VS_KEY_SYSCALL:
+        return tally->syscall;
+    case VS_KEY_FILE:
+        return tally->file;
+    default:
+        return true;
+    }
+}
+
+const char *vs_profile_lacks(const struct vs_profile *profile, enum vs_key key, const char **hint)
+{
+    /* A sample holds all there is to know of it; a count records only what its key asked for. */
+    if (!vs_profile_is_count(profile) || !profile->tallies.count)
+        return NULL;
+    VS_EACH (tally, &profile->tallies)
+        if (tally_has(*tally, key))
+            return NULL;
+
+    if (vs_key_is_of_stack(key)) {
+        *hint = "count again with --by stack";
+        return "it holds no stacks";
+    }
+    if (profile->kind == VS_COUNT_FUNCTIONS) {
+        *hint = "count again without --function";
+        return "it counts calls of functions, not system calls";
+    }
+    *hint = "count again with --by file";
+    return "none of its calls names a file";
+}

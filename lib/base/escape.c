@@ -1,0 +1,137 @@
+#include "vstack/escape.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    SPELLING_SIZE = 24
+};
+
+/* The length of the UTF-8 sequence at `bytes`, or 0 if it is cut short, overlong, a surrogate or out of range. */
+static size_t decode(const unsigned char *bytes, uint32_t *code)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    *code = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+        return 0;
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    *code &= 0x7fu >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3f);
+    }
+    bool valid = *code >= smallest[length] && *code <= 0x10ffff && (*code < 0xd800 || *code > 0xdfff);
+    return valid ? length : 0;
+}
+
+/* C0 and C1 controls, line separators, the marks that reverse the direction of text, and what XML forbids. */
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+static bool is_json(enum vs_escape mode)
+{
+    return mode == VS_ESCAPE_JSON || mode == VS_ESCAPE_SCRIPT;
+}
+
+static bool doubles_backslashes(enum vs_escape mode)
+{
+    return is_json(mode) || mode == VS_ESCAPE_DOT;
+}
+
+/* What stands for a printable character that has a meaning in the format, or NULL. */
+static const char *replacement(uint32_t code, enum vs_escape mode)
+{
+    bool html = mode == VS_ESCAPE_HTML;
+    switch (code) {
+    case '"':
+        return html ? "&quot;" : doubles_backslashes(mode) ? "\\\"" : NULL;
+    case '\\':
+        return doubles_backslashes(mode) ? "\\\\" : NULL;
+    case '&':
+        return html || mode == VS_ESCAPE_DOT ? "&amp;" : NULL;
+    case '\'':
+        return html ? "&#39;" : NULL;
+    case '<':
+        return html ? "&lt;" : mode == VS_ESCAPE_SCRIPT ? "\\u003c" : NULL;
+    case '>':
+        return html ? "&gt;" : NULL;
+    case ';':
+        return mode == VS_ESCAPE_FOLDED ? ":" : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static const char *spell_bytes(const unsigned char *bytes, size_t length, enum vs_escape mode, char *spelling)
+{
+    char *end = spelling;
+    for (size_t i = 0; i < length; i++)
+        end += sprintf(end, "%sx%02x", doubles_backslashes(mode) ? "\\\\" : "\\", bytes[i]);
+    return spelling;
+}
+
+/* What stands for the character at `bytes`, or NULL if it may stay. `length` is how many bytes it takes up. */
+static const char *spell(const unsigned char *bytes, enum vs_escape mode, size_t *length, char *spelling)
+{
+    uint32_t code;
+    *length = decode(bytes, &code);
+    if (*length == 0) {
+        *length = 1;
+        return spell_bytes(bytes, 1, mode, spelling);
+    }
+    if (!is_control(code) || mode == VS_ESCAPE_UTF8)
+        return replacement(code, mode);
+    if (!is_json(mode))
+        return spell_bytes(bytes, *length, mode, spelling);
+    snprintf(spelling, SPELLING_SIZE, "\\u%04x", (unsigned)code);
+    return spelling;
+}
+
+void vs_escape_each(const char *text, enum vs_escape mode, void (*emit)(void *context, const char *bytes, size_t size),
+                    void *context)
+{
+    const char *plain = text;
+    while (*text) {
+        unsigned char byte = (unsigned char)*text;
+        if (byte > '\\' && byte < 0x7f) { /* lower case and '_': most of any name */
+            text++;
+            continue;
+        }
+        char buffer[SPELLING_SIZE];
+        size_t length;
+        const char *spelling = spell((const unsigned char *)text, mode, &length, buffer);
+        if (spelling) {
+            emit(context, plain, (size_t)(text - plain));
+            emit(context, spelling, strlen(spelling));
+            plain = text + length;
+        }
+        text += length;
+    }
+    emit(context, plain, (size_t)(text - plain));
+}
+
+static void measure(void *total, const char *bytes, size_t size)
+{
+    (void)bytes;
+    *(size_t *)total += size;
+}
+
+static void copy(void *cursor, const char *bytes, size_t size)
+{
+    *(char **)cursor = mempcpy(*(char **)cursor, bytes, size);
+}
+
+char *vs_escaped(const char *text, enum vs_escape mode)
+{
+    size_t size = 1;
+    vs_escape_each(text, mode, measure, &size);
+    char *escaped = vs_calloc(size, 1), *cursor = escaped;
+    vs_escape_each(text, mode, copy, &cursor);
+    return escaped;
+}

@@ -1,0 +1,80 @@
+/* The command line: options, the commands, and the way a result leaves the program. */
+#pragma once
+
+#include "vstack/format.h"
+#include "vstack/run.h"
+
+enum vs_status {
+    VS_STATUS_OK,
+    VS_STATUS_FAILED,
+    VS_STATUS_USAGE,
+    VS_STATUS_PARTIAL,
+    VS_STATUS_FINDING,
+};
+
+enum vs_command {
+    VS_COMMAND_DUMP,
+    VS_COMMAND_PROFILE,
+    VS_COMMAND_COUNT,
+    VS_COMMAND_DIFF
+};
+extern const char *const vs_command_names[];
+
+enum vs_color_policy {
+    VS_COLOR_AUTO,
+    VS_COLOR_ALWAYS,
+    VS_COLOR_NEVER
+};
+
+/* A command line that makes sense. Its strings lie in argv or in `arena`, as do its vectors. */
+struct vs_cli {
+    struct vs_arena *arena;
+    enum vs_command command;
+    bool help, version;
+    bool as_pstack;            /* called by that name, or as gstack */
+    struct vs_run_options run; /* of diff, the targets are its two files */
+
+    struct vs_view view; /* `color` and `width` are settled once the output is open */
+    bool has_key;        /* --by was given */
+    enum vs_color_policy color;
+    const char *output; /* NULL for stdout */
+
+    /* Dumps. */
+    unsigned fail_on; /* a bit for each enum vs_finding_kind */
+    int64_t min_age;
+
+    /* Profiles and counts. */
+    char **program;   /* what follows "--", ended by NULL; or NULL */
+    int64_t duration; /* 0 for as long as `program` runs */
+    unsigned rate_hz;
+    bool wall;
+    VS_VEC(int) cpus; /* ascending, each once; empty for all */
+    vs_strings syscalls, functions;
+};
+
+/* An error is one of usage. Either way, vs_cli_free releases `cli`. */
+struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli);
+void vs_cli_free(struct vs_cli *cli);
+void vs_cli_help(struct vs_out *out, enum vs_command command);
+
+/* Runs a whole command line, and returns the exit status. */
+int vs_cli_main(int argc, char **argv);
+
+/* The commands, one file each. They return the exit status. */
+int vs_cli_dump(const struct vs_cli *cli);
+
+/* Writes the snapshot or profile of `result`, if it has one, then its notices. Returns the exit status. */
+int vs_cli_report(const struct vs_cli *cli, const struct vs_result *result);
+
+/* Has `render` write to stdout or, whole or not at all, to the file of -o. Reports a failure on stderr. */
+typedef void vs_render(struct vs_out *out, const struct vs_view *view, const void *context);
+bool vs_cli_write(const struct vs_cli *cli, vs_render *render, const void *context);
+/* Whether -o stands a chance, so that a long run is not wasted. */
+struct vs_error *vs_cli_check_output(const struct vs_cli *cli);
+
+/* "vstack: MESSAGE" and "hint: HINT" on stderr, escaped. `hint` may be NULL. */
+void vs_cli_say(const char *message, const char *hint);
+/* Says `error`, frees it, and returns `status`. */
+int vs_cli_fail(struct vs_error *error, int status);
+/* Says the notices of a result and of what it holds, and prints its debug log. */
+void vs_cli_say_notices(const struct vs_result *result);

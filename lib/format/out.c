@@ -1,0 +1,144 @@
+/* The buffered sink that every format writes to. */
+#include "vstack/format.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FILE_BUFFER = 64 << 10,
+    FIRST_MEMORY_BUFFER = 256
+};
+
+static void flush(struct vs_out *out)
+{
+    for (size_t done = 0; done < out->size && !out->error;) {
+        ssize_t written = write(out->fd, out->bytes + done, out->size - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0)
+            out->error = EIO;
+        else if (errno == EAGAIN) /* whoever shares the descriptor has made it non-blocking */
+            poll(&(struct pollfd){.fd = out->fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            out->error = errno;
+    }
+    out->size = 0;
+}
+
+static void make_room(struct vs_out *out, size_t size)
+{
+    if (out->fd >= 0)
+        flush(out);
+    if (out->capacity - out->size > size)
+        return;
+    size_t least = out->fd >= 0 ? FILE_BUFFER : FIRST_MEMORY_BUFFER;
+    out->capacity = VS_MAX(least, 2 * (out->size + size));
+    out->bytes = vs_realloc(out->bytes, out->capacity, 1);
+}
+
+/* Where the next `size` bytes go; there is room for a NUL after them. */
+static inline char *reserve(struct vs_out *out, size_t size)
+{
+    if (out->capacity - out->size <= size)
+        make_room(out, size);
+    return out->bytes + out->size;
+}
+
+void vs_out_bytes(struct vs_out *out, const void *bytes, size_t size)
+{
+    if (size == 0)
+        return;
+    memcpy(reserve(out, size), bytes, size);
+    out->size += size;
+}
+
+void vs_out_char(struct vs_out *out, char c)
+{
+    *reserve(out, 1) = c;
+    out->size++;
+}
+
+void vs_out_repeat(struct vs_out *out, char c, size_t count)
+{
+    memset(reserve(out, count), c, count);
+    out->size += count;
+}
+
+void vs_out_text(struct vs_out *out, const char *text)
+{
+    vs_out_bytes(out, text, strlen(text));
+}
+
+void vs_out_printf(struct vs_out *out, const char *format, ...)
+{
+    for (size_t room = 128;;) {
+        va_list arguments;
+        va_start(arguments, format);
+        int length = vsnprintf(reserve(out, room), room + 1, format, arguments);
+        va_end(arguments);
+        if (length < 0)
+            return;
+        if ((size_t)length <= room) {
+            out->size += (size_t)length;
+            return;
+        }
+        room = (size_t)length;
+    }
+}
+
+static void emit(void *out, const char *bytes, size_t size)
+{
+    vs_out_bytes(out, bytes, size);
+}
+
+void vs_out_escaped(struct vs_out *out, const char *text, enum vs_escape mode)
+{
+    vs_escape_each(text, mode, emit, out);
+}
+
+static inline void put_digits(struct vs_out *out, uint64_t value, unsigned base)
+{
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    do {
+        *--first = "0123456789abcdef"[value % base];
+        value /= base;
+    } while (value);
+    vs_out_bytes(out, first, (size_t)(end - first));
+}
+
+void vs_out_decimal(struct vs_out *out, uint64_t value)
+{
+    put_digits(out, value, 10);
+}
+
+void vs_out_hex(struct vs_out *out, uint64_t value)
+{
+    vs_out_bytes(out, "0x", 2);
+    put_digits(out, value, 16);
+}
+
+const char *vs_out_string(struct vs_out *out)
+{
+    *reserve(out, 0) = '\0';
+    return out->bytes;
+}
+
+int vs_out_finish(struct vs_out *out)
+{
+    if (out->fd >= 0)
+        flush(out);
+    vs_out_discard(out);
+    return out->error;
+}
+
+void vs_out_discard(struct vs_out *out)
+{
+    free(out->bytes);
+    out->bytes = NULL;
+    out->size = out->capacity = 0;
+}

@@ -1,0 +1,74 @@
+/* Names, sizes and ages as all formats word them. */
+#include "vstack/format.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *const vs_format_names[] = {"text", "json", "pstack", "folded", "dot", "html", "speedscope", "pprof", NULL};
+
+struct vs_phrase vs_phrase_bytes(int64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    double amount = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; amount >= 1000 && unit + 1 < VS_COUNT(units); unit++)
+        amount /= 1024;
+    struct vs_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
+    return phrase;
+}
+
+struct vs_phrase vs_phrase_age(int64_t ms)
+{
+    int64_t seconds = ms / 1000, minutes = seconds / 60, hours = minutes / 60;
+    struct vs_phrase phrase;
+    if (ms < 1000)
+        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "ms", ms);
+    else if (seconds < 10)
+        snprintf(phrase.text, sizeof phrase.text, "%d.%ds", (int)seconds, (int)(ms % 1000 / 100));
+    else if (seconds < 60)
+        snprintf(phrase.text, sizeof phrase.text, "%ds", (int)seconds);
+    else if (minutes < 60)
+        snprintf(phrase.text, sizeof phrase.text, "%dm%02ds", (int)minutes, (int)(seconds % 60));
+    else if (hours < 24)
+        snprintf(phrase.text, sizeof phrase.text, "%dh%02dm", (int)hours, (int)(minutes % 60));
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "d%02dh", hours / 24, (int)(hours % 24));
+    return phrase;
+}
+
+void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_escape mode)
+{
+    if (place->function) {
+        vs_out_escaped(out, place->function, mode);
+    } else if (place->module) {
+        vs_out_escaped(out, vs_basename(place->module), mode);
+        vs_out_char(out, '+');
+        vs_out_hex(out, place->offset);
+    } else {
+        vs_out_text(out, "??");
+    }
+}
+
+/* Whether `text` is what may follow a parameter list: qualifiers, or a compiler's "[clone .cold]". */
+static bool ends_a_signature(const char *text)
+{
+    return !*text || vs_starts_with(text, " [clone ") || (*text == ' ' && !strpbrk(text, ":<>(){}"));
+}
+
+char *vs_bare_function(const char *name)
+{
+    char *bare = vs_strdup(name), *close = strrchr(bare, ')');
+    if (!close || !ends_a_signature(close + 1))
+        return bare;
+    size_t depth = 0;
+    for (char *at = close; at > bare; at--) {
+        depth += *at == ')';
+        if (*at == '(' && --depth == 0) {
+            *at = '\0';
+            break;
+        }
+    }
+    return bare;
+}

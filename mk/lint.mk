@@ -1,0 +1,56 @@
+# `make -j2 -k lint` checks every file that changed since it last passed; `make lint FILES="a.c b.bats"` only those.
+
+FILES ?= $(sort $(wildcard vstack.c .ci/run) \
+	$(shell find $(wildcard demo include lib tests scripts examples man completions) -type f \
+		-not -path 'tests/fuzz/seeds/*' -not -path 'tests/golden/*/*' -not -name '*.pyc'))
+LINT := build/lint
+
+with_interpreter = $(shell awk '/^.!.*[\/ ]($(1))$$/ { print FILENAME } { nextfile }' $(FILES) /dev/null)
+stamps = $(patsubst %,$(LINT)/%.$(1),$(2))
+
+define stamp
+@mkdir -p $(@D) && touch $@
+endef
+
+.PHONY: lint
+ifneq ($(filter lint,$(MAKECMDGOALS)),)
+FILES := $(FILES)
+PYTHON_FILES := $(sort $(filter %.py,$(FILES)) $(call with_interpreter,python3))
+lint: $(call stamps,format,$(filter %.c %.h %.cc,$(FILES))) \
+	$(call stamps,layers,$(filter vstack.c lib/%.c lib/%.h include/%.h,$(FILES))) \
+	$(call stamps,shellcheck,$(sort $(filter %.bash %.bats %.sh,$(FILES)) $(call with_interpreter,sh|bash))) \
+	$(call stamps,flake8,$(PYTHON_FILES)) \
+	$(call stamps,mypy,$(filter-out tests/targets/%,$(PYTHON_FILES))) \
+	$(call stamps,groff,$(filter man/%.1 man/%.5 man/%.7,$(FILES))) \
+	$(call stamps,tidy,$(filter %.c,$(FILES)))
+endif
+
+$(LINT)/%.format: % .clang-format
+	@clang-format --dry-run --Werror $<
+	$(stamp)
+
+$(LINT)/%.layers: % scripts/check-layers
+	@scripts/check-layers $<
+	$(stamp)
+
+$(LINT)/%.shellcheck: %
+	@shellcheck $(if $(filter %.bash,$<),--shell=bash) $<
+	$(stamp)
+
+$(LINT)/%.flake8: % .flake8
+	@flake8 $<
+	$(stamp)
+
+$(LINT)/%.mypy: %
+	@MYPYPATH=$(<D) mypy --strict --no-error-summary --cache-dir=$(LINT)/mypy/$(<D) $<
+	$(stamp)
+
+# groff exits with 0 whatever it warns of.
+$(LINT)/%.groff: %
+	@! groff -t -man -Tutf8 -ww -z $< 2>&1 | grep .
+	$(stamp)
+
+$(LINT)/%.tidy: % $(wildcard .clang-tidy tests/.clang-tidy tests/*/.clang-tidy include/*/*.h lib/*/*.h)
+	@echo clang-tidy $<
+	@clang-tidy --quiet $< -- $(VS_CPPFLAGS) -Itests/targets -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+	$(stamp)

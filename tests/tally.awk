@@ -1,0 +1,48 @@
+# Sums up files of TAP from bats and cmocka: the failures in full, the reasons for skips, and last the count.
+# Exits with 1 if a test failed or none passed.
+
+function fail(what) {
+    failed++
+    failed_in[FILENAME] = 1
+    print "FAILED " FILENAME ": " what
+}
+
+FNR == 1 { in_failure = 0 }
+
+# cmocka calls a skipped test "not ok N # SKIP name" and has no place for a reason.
+/^(not )?ok .*# (skip|SKIP)/ {
+    reason = $0
+    sub(/^.*# (skip|SKIP) */, "", reason)
+    skips[reason == "" ? "no reason given in " FILENAME : reason]++
+    skipped++
+    in_failure = 0
+    next
+}
+
+/^ok / {
+    passed++
+    in_failure = 0
+    next
+}
+
+/^not ok / {
+    fail(substr($0, 8))
+    in_failure = 1
+    next
+}
+
+# A crash or a timeout is a failure even if no test has owned up to one.
+/^Bail out!/ {
+    if (!(FILENAME in failed_in))
+        fail("ended with" substr($0, 10))
+    next
+}
+
+in_failure { print "    " $0 }
+
+END {
+    for (reason in skips)
+        printf "skipped %d: %s\n", skips[reason], reason
+    printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+    exit failed || !passed
+}

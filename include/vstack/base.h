@@ -107,6 +107,8 @@ bool vs_starts_with(const char *text, const char *prefix);
 bool vs_ends_with(const char *text, const char *suffix);
 bool vs_same_text(const char *a, const char *b); /* either may be NULL */
 const char *vs_basename(const char *path);
+/* A demangled name without its parameters and what follows them, on the heap: "A::f(int) const" gives "A::f". */
+char *vs_bare_function(const char *name);
 
 /* Reads the start of an open file into `buffer` in one call, with a final NUL. Returns the length, or -errno. */
 ssize_t vs_read_start(int fd, char *buffer, size_t size);

@@ -101,8 +101,6 @@ struct vs_phrase vs_phrase_bytes(int64_t bytes); /* 12.4 MiB */
 struct vs_phrase vs_phrase_age(int64_t ms);      /* 40ms, 2.5s, 4m12s, 3h05m, 2d04h */
 /* The function, else "libc.so.6+0x1f3", else "??". */
 void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_escape mode);
-/* A demangled name without its parameters and what follows them, on the heap: "A::f(int) const" gives "A::f". */
-char *vs_bare_function(const char *name);
 
 /* Dumps, one file each. */
 void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);

@@ -29,10 +29,12 @@ bool vs_tally_has_stack(const struct vs_tally *tally)
 
 const char *vs_place_key(struct vs_arena *arena, const struct vs_place *place)
 {
-    if (place->function)
-        return place->function;
+    if (place->function) {
+        VS_AUTOFREE char *bare = vs_bare_function(place->function);
+        return vs_arena_strdup(arena, bare);
+    }
     if (!place->module)
-        return VS_UNKNOWN_KEY;
+        return "??";
     /* A kernel place's offset counts from its function, so without one it says nothing. */
     if (place->kernel)
         return place->module;

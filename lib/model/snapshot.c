@@ -7,6 +7,7 @@
 const char *const vs_method_names[] = {"registers", "cfi", "frame-pointer", "scan", "signal", NULL};
 const char *const vs_capture_names[] = {"none", "no-stop", "ptrace", "core", NULL};
 const char *const vs_activity_names[] = {"unknown", "still", "waking", "busy", NULL};
+const char *const vs_ownership_names[] = {"unknown", "unrecorded", "known", "exited", "inherited", NULL};
 const char *const vs_wait_kind_names[] = {
     "mutex", "rwlock", "condvar", "semaphore", "barrier", "once",   "join", "stdio-lock", "futex", "file-lock",
     "pipe",  "socket", "child",   "poll",      "sleep",   "signal", "file", "frozen",     "other", NULL,

@@ -1,0 +1,63 @@
+/* The patient's numbered real-time signals. The kernel keeps them in order, so any gap or repeat is harm. */
+#include "patient.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum stream {
+    FROM_ITSELF,
+    FROM_CHILD,
+    STREAMS
+};
+
+static volatile unsigned expected[STREAMS];
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    enum stream stream = number - SIGRTMIN;
+    unsigned value = (unsigned)info->si_value.sival_int;
+    if (info->si_code != SI_QUEUE || value != expected[stream])
+        harm("signal %u of stream %d was due, but %u came with code %d", expected[stream], stream, value,
+             info->si_code);
+    expected[stream] = value + 1;
+}
+
+static void accept_stream(enum stream stream)
+{
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGRTMIN + (int)stream);
+    sigaction(SIGRTMIN + (int)stream, &action, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+FRAME static void *signal_itself(void *unused)
+{
+    accept_stream(FROM_ITSELF);
+    for (unsigned next = 0;;)
+        next += pthread_sigqueue(pthread_self(), SIGRTMIN + FROM_ITSELF, (union sigval){.sival_int = (int)next}) == 0;
+    return unused;
+}
+
+FRAME static void *await_signals(void *unused)
+{
+    accept_stream(FROM_CHILD);
+    for (;;)
+        pause();
+    return unused;
+}
+
+void start_signals(const char *unused)
+{
+    pid_t parent = getpid();
+    if (fork() == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (unsigned next = 0; getppid() == parent; usleep(200))
+            next += sigqueue(parent, SIGRTMIN + FROM_CHILD, (union sigval){.sival_int = (int)next}) == 0;
+        _exit(0);
+    }
+    start_thread("signaller", signal_itself, NULL);
+    start_thread("signalled", await_signals, NULL);
+}

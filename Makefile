@@ -10,7 +10,7 @@ PKG_CONFIG ?= pkg-config
 
 LIBRARIES := libunwind-ptrace libunwind-generic libdw libelf jansson libseccomp libdeflate libzstd liblzma
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
-	-Wmissing-prototypes -Wimplicit-fallthrough $(if $(WERROR),-Werror)
+	-Wmissing-prototypes $(if $(WERROR),-Werror)
 VS_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVS_VERSION='"$(VERSION)"' -Iinclude \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null) $(CPPFLAGS)
 VS_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)

@@ -1,0 +1,87 @@
+/* Steps a command that vstack started through its dynamic loader. Should vstack die, the kernel lets the command go. */
+#include "vstack/perf.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum {
+    SYSCALL_STOP = SIGTRAP | 0x80,
+    LOADER_SPAN = 1 << 20, /* no dynamic loader is larger */
+};
+
+struct launch {
+    pid_t pid;
+    const struct vs_launch_hooks *hooks;
+    bool past_exec;
+    bool in_close; /* a loader closes each library once it is mapped */
+    uint64_t loader;
+};
+
+/* Where the dynamic loader lies, or 0 in a static program. */
+static uint64_t find_loader(pid_t pid, const struct vs_arch *arch)
+{
+    char path[64], words[1024];
+    (void)snprintf(path, sizeof path, "/proc/%d/auxv", pid);
+    ssize_t size = vs_read_small(AT_FDCWD, path, words, sizeof words);
+    for (size_t i = 0; size > 0 && (i + 2) * arch->word_size <= (size_t)size; i += 2)
+        if (vs_arch_word(arch, words, i) == AT_BASE)
+            return vs_arch_word(arch, words, i + 1);
+    return 0;
+}
+
+/* Returns whether there is nothing more to wait for. */
+static bool on_syscall(struct launch *launch)
+{
+    struct __ptrace_syscall_info call;
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, launch->pid, sizeof call, &call) < 0)
+        return true;
+    if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
+        return launch->in_close && launch->hooks->loaded(launch->hooks->context);
+
+    const struct vs_arch *arch = call.arch == vs_arch_native()->audit ? vs_arch_native() : vs_arch_for_word_size(4);
+    if (!arch)
+        return true;
+    if (!launch->loader)
+        launch->loader = find_loader(launch->pid, arch);
+    launch->in_close = (int64_t)call.entry.nr == vs_syscall_number(arch, "close");
+    return !launch->loader || call.instruction_pointer - launch->loader >= LOADER_SPAN;
+}
+
+/* Returns false if the child has ended. Once `give_up` says so, it is asked to stop. */
+static bool await_stop(const struct launch *launch, int *status)
+{
+    for (bool interrupted = false;; vs_sleep(50 * VS_US)) {
+        pid_t found = waitpid(launch->pid, status, __WALL | WNOHANG);
+        if (found)
+            return found > 0 && WIFSTOPPED(*status);
+        if (!interrupted && launch->hooks->give_up(launch->hooks->context))
+            interrupted = ptrace(PTRACE_INTERRUPT, launch->pid, 0, 0) == 0;
+    }
+}
+
+bool vs_perf_follow_launch(pid_t pid, const struct vs_launch_hooks *hooks)
+{
+    if (ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD) < 0)
+        return false;
+    hooks->release(hooks->context);
+
+    struct launch launch = {.pid = pid, .hooks = hooks};
+    for (int status; await_stop(&launch, &status);) {
+        int event = status >> 16;
+        long pending = event || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
+        bool done = event == PTRACE_EVENT_STOP; /* by a stop signal, or because vstack gives up */
+        if (event == PTRACE_EVENT_EXEC) {
+            launch.past_exec = true;
+            done = hooks->loaded(hooks->context);
+        } else if (WSTOPSIG(status) == SYSCALL_STOP) {
+            done = on_syscall(&launch);
+        }
+        ptrace(done ? PTRACE_DETACH : launch.past_exec ? PTRACE_SYSCALL : PTRACE_CONT, pid, 0, pending);
+        if (done)
+            break;
+    }
+    return true;
+}

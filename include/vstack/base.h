@@ -110,6 +110,12 @@ const char *vs_basename(const char *path);
 /* A demangled name without its parameters and what follows them, on the heap: "A::f(int) const" gives "A::f". */
 char *vs_bare_function(const char *name);
 
+/* A short phrase, returned by value so that it can stand among printf's arguments. */
+struct vs_phrase {
+    char text[32];
+};
+struct vs_phrase vs_phrase_age(int64_t ms); /* 40ms, 2.5s, 4m12s, 3h05m, 2d04h */
+
 /* Reads the start of an open file into `buffer` in one call, with a final NUL. Returns the length, or -errno. */
 ssize_t vs_read_start(int fd, char *buffer, size_t size);
 /* The same for the file `name` below the folder `dir`. */

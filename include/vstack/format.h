@@ -93,12 +93,7 @@ void vs_json_raw(struct vs_json *json, const char *key, const char *bytes, size_
 
 /* Wording that formats share. */
 
-/* A short phrase, returned by value so that it can stand among printf's arguments. */
-struct vs_phrase {
-    char text[32];
-};
 struct vs_phrase vs_phrase_bytes(int64_t bytes); /* 12.4 MiB */
-struct vs_phrase vs_phrase_age(int64_t ms);      /* 40ms, 2.5s, 4m12s, 3h05m, 2d04h */
 /* The function, else "libc.so.6+0x1f3", else "??". */
 void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_escape mode);
 

@@ -99,6 +99,9 @@ struct vs_polled {
     const char *object;
 };
 
+/* The `detail` of a wait on a full pipe or socket. Unlike a wait for input, it is no way to be idle. */
+#define VS_WAIT_TO_WRITE "to write"
+
 struct vs_wait {
     enum vs_wait_kind kind;
     const char *object;

@@ -1,7 +1,6 @@
-/* Names, sizes and ages as all formats word them. */
+/* Names and sizes as all formats word them. */
 #include "vstack/format.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,25 +15,6 @@ struct vs_phrase vs_phrase_bytes(int64_t bytes)
         amount /= 1024;
     struct vs_phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
-    return phrase;
-}
-
-struct vs_phrase vs_phrase_age(int64_t ms)
-{
-    int64_t seconds = ms / 1000, minutes = seconds / 60, hours = minutes / 60;
-    struct vs_phrase phrase;
-    if (ms < 1000)
-        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "ms", ms);
-    else if (seconds < 10)
-        snprintf(phrase.text, sizeof phrase.text, "%d.%ds", (int)seconds, (int)(ms % 1000 / 100));
-    else if (seconds < 60)
-        snprintf(phrase.text, sizeof phrase.text, "%ds", (int)seconds);
-    else if (minutes < 60)
-        snprintf(phrase.text, sizeof phrase.text, "%dm%02ds", (int)minutes, (int)(seconds % 60));
-    else if (hours < 24)
-        snprintf(phrase.text, sizeof phrase.text, "%dh%02dm", (int)hours, (int)(minutes % 60));
-    else
-        snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "d%02dh", hours / 24, (int)(hours % 24));
     return phrase;
 }
 

@@ -10,3 +10,7 @@ void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms);
 #define VS_FINDING_BIT(kind) (1U << (kind))
 /* Whether the findings mean exit status 4: one is proven, or of a kind whose VS_FINDING_BIT is in `fail_on`. */
 bool vs_findings_fail(const struct vs_snapshot *snapshot, unsigned fail_on);
+
+/* Appends to a heap vector the threads that a deadlock or dead-owner finding would rest on, were they `unmoved`. */
+typedef VS_VEC(struct vs_thread *) vs_thread_list;
+void vs_list_suspects(const struct vs_snapshot *snapshot, vs_thread_list *suspects);

@@ -1,0 +1,96 @@
+/* What the verdict could not cover, so that its silence is not taken for an all-clear. */
+#include "verdict.h"
+
+#include <string.h>
+
+enum {
+    LOCKS_NAMED = 3,  /* the rest are counted */
+    RUNTIME_REACH = 6 /* frames from a futex call to the runtime that made it */
+};
+
+/* Runtimes that keep their locks, and who holds them, to themselves. */
+static const struct runtime {
+    const char *module, *function; /* how a name starts */
+    const char *locks;
+} runtimes[] = {
+    {"libjvm.so", NULL, "Java's locks were not analysed; jstack shows their owners"},
+    {NULL, "runtime.futex", "Go's mutexes and channels record no owner and were not analysed"},
+};
+
+static const struct runtime *runtime_of(const struct vs_thread *thread)
+{
+    size_t physical = 0;
+    for (size_t i = 0; i < thread->frames.count && physical < RUNTIME_REACH; i++) {
+        const struct vs_place *place = thread->frames.items[i].place;
+        physical += !place->inlined;
+        for (const struct runtime *it = runtimes; it < runtimes + VS_COUNT(runtimes); it++)
+            if (it->module ? place->module && vs_starts_with(vs_basename(place->module), it->module)
+                           : place->function && vs_starts_with(place->function, it->function))
+                return it;
+    }
+    return NULL;
+}
+
+static bool was_not_analysed(const struct vs_wait *wait)
+{
+    return wait->key && !wait->owners.count && wait->kind != VS_WAIT_CONDVAR &&
+           (wait->ownership == VS_OWNERSHIP_UNRECORDED || wait->ownership == VS_OWNERSHIP_UNKNOWN);
+}
+
+static void add(struct vs_verdict *verdict, const char *caveat)
+{
+    VS_APPEND(verdict->snapshot->arena, &verdict->snapshot->caveats, caveat);
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+    const vs_nodes *a = &((const struct vs_party *)left)->culprits, *b = &((const struct vs_party *)right)->culprits;
+    return VS_COMPARE(b->count, a->count) ?: VS_COMPARE(a->items[0], b->items[0]);
+}
+
+static void name_locks(struct vs_verdict *verdict, vs_parties *locks)
+{
+    VS_SORT(locks, compare_sizes);
+    size_t named = locks->count > LOCKS_NAMED ? LOCKS_NAMED - 1 : locks->count, unnamed_threads = 0;
+    for (size_t i = 0; i < locks->count; i++) {
+        const vs_nodes *waiters = &locks->items[i].culprits;
+        const struct vs_wait *wait = vs_verdict_wait(verdict, waiters->items[0]);
+        if (i >= named)
+            unnamed_threads += waiters->count;
+        else
+            add(verdict,
+                VS_SAY(verdict, "%s on %s: not analysed, as %s", vs_say_threads(verdict, waiters->count),
+                       vs_say_wait(verdict, wait),
+                       wait->ownership == VS_OWNERSHIP_UNRECORDED ? "it records no owner" : "its owner was not found"));
+    }
+    if (unnamed_threads)
+        add(verdict, VS_SAY(verdict, "%zu threads on %zu more locks without a known owner: not analysed",
+                            unnamed_threads, locks->count - named));
+}
+
+void vs_find_caveats(struct vs_verdict *verdict)
+{
+    vs_parties locks = {0};
+    struct vs_index keys = {0};
+    bool said[VS_COUNT(runtimes)] = {0};
+    size_t unseen = 0;
+    for (uint32_t node = 0; node < verdict->nodes.count; node++) {
+        const struct vs_node *it = &verdict->nodes.items[node];
+        const struct vs_wait *wait = vs_verdict_wait(verdict, node);
+        if (!wait || it->process->outsider)
+            continue;
+        const struct runtime *runtime = runtime_of(it->thread);
+        if (runtime && !said[runtime - runtimes])
+            add(verdict, runtime->locks);
+        if (runtime)
+            said[runtime - runtimes] = true;
+        else if (was_not_analysed(wait))
+            vs_party_join(verdict, &locks, &keys, wait->key, node);
+        unseen += wait->key && wait->owners.count && vs_verdict_find(verdict, wait->owners.items[0]) == VS_WORLD;
+    }
+    vs_index_free(&keys);
+    name_locks(verdict, &locks);
+    if (unseen)
+        add(verdict, VS_SAY(verdict, "%s behind owners that are not in this dump: not followed further",
+                            vs_say_threads(verdict, unseen)));
+}

@@ -1,0 +1,253 @@
+/* The two findings that can be proven: cycles, and locks whose owner is gone. */
+#include "verdict.h"
+
+#include <stdlib.h>
+
+struct cycle {
+    vs_nodes members; /* threads and processes */
+    bool leaks;       /* a member waits also for somebody else */
+};
+
+struct cycles {
+    struct cycle *items;
+    size_t count;
+    const uint32_t *number; /* of each node's cycle, from 1 */
+    const bool *escapes;
+};
+
+static bool has_dead_owner(const struct vs_wait *wait)
+{
+    return wait && !wait->owners.count &&
+           (wait->ownership == VS_OWNERSHIP_EXITED || wait->ownership == VS_OWNERSHIP_INHERITED);
+}
+
+/* Healthy programs are full of cycles that some thread can still break: two that each listen to the other, or one
+ * whose threads share a pipe or a file lock. Such edges count only where nobody is left to go on. */
+static bool is_everyday(const struct vs_verdict *verdict, uint32_t from, uint32_t to)
+{
+    const struct vs_wait *wait = vs_verdict_wait(verdict, from);
+    const struct vs_node *owner = &verdict->nodes.items[to];
+    if (!wait)
+        return false;
+    if (!owner->thread && owner->process == verdict->nodes.items[from].process)
+        return true;
+    if (wait->kind == VS_WAIT_PIPE || wait->kind == VS_WAIT_SOCKET)
+        return !vs_same_text(wait->detail, VS_WAIT_TO_WRITE);
+    return wait->kind == VS_WAIT_FILE;
+}
+
+static struct cycles find_cycles(const struct vs_verdict *verdict)
+{
+    const struct vs_graph *whole = &verdict->graph;
+    uint32_t *dead_end = vs_verdict_numbers(verdict);
+    for (uint32_t node = 0; node < whole->count; node++)
+        dead_end[node] = has_dead_owner(vs_verdict_wait(verdict, node));
+    struct cycles cycles = {.escapes = vs_graph_escapes(whole, dead_end)};
+
+    vs_edges edges = {0};
+    for (uint32_t node = 0; node < whole->count; node++)
+        VS_NEIGHBOURS (owner, &whole->out, node)
+            if (!cycles.escapes[node] || !is_everyday(verdict, node, *owner))
+                VS_PUSH(&edges, (struct vs_edge){node, *owner});
+    struct vs_graph telling = vs_graph_new(verdict->scratch, whole->count, &edges);
+    free(edges.items);
+
+    uint32_t count;
+    cycles.number = vs_graph_cycles(&telling, &count);
+    cycles.count = count;
+    cycles.items = vs_arena_alloc(verdict->scratch, cycles.count + 1, sizeof *cycles.items);
+    for (uint32_t node = 0; node < whole->count; node++) {
+        if (!cycles.number[node])
+            continue;
+        struct cycle *cycle = &cycles.items[cycles.number[node] - 1];
+        VS_APPEND(verdict->scratch, &cycle->members, node);
+        VS_NEIGHBOURS (owner, &whole->out, node)
+            cycle->leaks |= cycles.number[*owner] != cycles.number[node];
+    }
+    return cycles;
+}
+
+/* A cycle whose only ways out lead into another hang is a victim of that one. */
+static bool stands_alone(const struct cycles *cycles, const struct cycle *cycle)
+{
+    return !cycle->leaks || cycles->escapes[cycle->members.items[0]];
+}
+
+void vs_list_suspects(const struct vs_snapshot *snapshot, vs_thread_list *suspects)
+{
+    struct vs_verdict verdict;
+    vs_verdict_init(&verdict, snapshot);
+    struct cycles cycles = find_cycles(&verdict);
+    for (uint32_t node = 0; node < verdict.nodes.count; node++) {
+        const struct vs_wait *wait = vs_verdict_wait(&verdict, node);
+        if (has_dead_owner(wait) || (wait && cycles.number[node]))
+            VS_PUSH(suspects, verdict.nodes.items[node].thread);
+    }
+    vs_verdict_destroy(&verdict);
+}
+
+/* The thread of its own process that a thread waits for, or VS_WORLD. */
+static uint32_t sibling_awaited(const struct vs_verdict *verdict, uint32_t node)
+{
+    const struct vs_wait *wait = vs_verdict_wait(verdict, node);
+    if (!wait || wait->owners.count != 1 || !wait->owners.items[0].tid)
+        return VS_WORLD;
+    uint32_t owner = vs_verdict_find(verdict, wait->owners.items[0]);
+    return verdict->nodes.items[owner].process == verdict->nodes.items[node].process ? owner : VS_WORLD;
+}
+
+/* A cycle through a whole process takes in all its blocked threads, since any could close a descriptor. Those that
+ * only queue behind a sibling, and that no culprit names, are victims all the same. */
+static uint32_t *mark_followers(const struct vs_verdict *verdict, const struct cycles *cycles)
+{
+    uint32_t *named = vs_verdict_numbers(verdict), *follows = vs_verdict_numbers(verdict);
+    for (uint32_t node = 0; node < verdict->nodes.count; node++)
+        if (cycles->number[node] && verdict->nodes.items[node].thread)
+            VS_NEIGHBOURS (owner, &verdict->graph.out, node)
+                named[*owner]++;
+    for (uint32_t first = 0; first < verdict->nodes.count; first++) {
+        uint32_t node = first, owner;
+        while (cycles->number[node] && !named[node] && !follows[node] &&
+               (owner = sibling_awaited(verdict, node)) != VS_WORLD) {
+            follows[node] = true;
+            named[owner]--;
+            node = owner;
+        }
+    }
+    return follows;
+}
+
+/* Why this thread's wait proves nothing, or NULL. */
+static const char *weakness(struct vs_verdict *verdict, uint32_t node)
+{
+    const struct vs_thread *thread = verdict->nodes.items[node].thread;
+    if (!thread)
+        return NULL;
+    if (thread->wait->timed)
+        return VS_SAY(verdict, "the wait of %s has a timeout", vs_say_who(verdict, node));
+    if (!thread->unmoved)
+        return VS_SAY(verdict, "%s may have run", vs_say_who(verdict, node));
+    return thread->wait->doubt;
+}
+
+static const char *way_out(struct vs_verdict *verdict, const struct cycles *cycles, uint32_t node)
+{
+    VS_NEIGHBOURS (owner, &verdict->graph.out, node) {
+        if (cycles->number[*owner] == cycles->number[node] || !cycles->escapes[*owner])
+            continue;
+        if (*owner == VS_WORLD)
+            return "a thread that is not in this dump could end a wait";
+        return VS_SAY(verdict, "%s could end a wait", vs_say_who(verdict, *owner));
+    }
+    return NULL;
+}
+
+static const char *cycle_advice(struct vs_verdict *verdict, const struct vs_party *party, bool proven)
+{
+    if (!proven)
+        return "dump again in a while; if the same threads still wait, treat it as real";
+    uint32_t first = party->culprits.items[0];
+    VS_EACH (node, &party->culprits)
+        if (verdict->nodes.items[*node].process != verdict->nodes.items[first].process)
+            return VS_SAY(verdict, "keep this dump, then restart %s or %s", vs_say_process(verdict, first),
+                          vs_say_process(verdict, *node));
+    return VS_SAY(verdict, "keep this dump, then restart %s", vs_say_process(verdict, first));
+}
+
+static void report_cycle(struct vs_verdict *verdict, const struct cycles *cycles, const struct vs_party *party)
+{
+    const struct cycle *cycle = &cycles->items[cycles->number[party->culprits.items[0]] - 1];
+    const char *doubt = NULL;
+    VS_EACH (node, &cycle->members)
+        doubt = doubt ?: way_out(verdict, cycles, *node) ?: weakness(verdict, *node);
+    size_t size = party->culprits.count;
+    const char *behind = vs_say_behind(verdict, party);
+    struct vs_finding finding = {
+        .kind = VS_FINDING_DEADLOCK,
+        .proven = !doubt && !cycle->leaks,
+        .summary = size == 1 ? VS_SAY(verdict, "1 thread waits for itself%s", behind)
+                             : VS_SAY(verdict, "%zu threads in a cycle%s", size, behind),
+        .evidence = doubt ? VS_SAY(verdict, "nothing in the cycle ran meanwhile, but %s", doubt)
+                          : "nothing in the cycle ran meanwhile; no timeout, and nobody else can end it",
+        .fingerprint = vs_fingerprint(verdict, VS_FINDING_DEADLOCK, vs_hash_sites(verdict, &party->culprits)),
+        .age_ms = vs_verdict_age(verdict, &party->culprits),
+    };
+    finding.advice = cycle_advice(verdict, party, finding.proven);
+    vs_verdict_report(verdict, party, finding);
+}
+
+static void report_dead_owner(struct vs_verdict *verdict, const struct vs_party *party)
+{
+    /* One waiter without a way out is proof enough. */
+    uint32_t witness = party->culprits.items[0];
+    int64_t age = VS_UNKNOWN;
+    VS_EACH (node, &party->culprits) {
+        const struct vs_thread *thread = verdict->nodes.items[*node].thread;
+        if (!thread->wait->timed && !thread->wait->doubt)
+            witness = *node;
+        age = VS_MAX(age, thread->last_ran_ms);
+    }
+    const struct vs_wait *wait = vs_verdict_wait(verdict, witness);
+    const char *doubt = weakness(verdict, witness), *process = vs_say_process(verdict, witness);
+    bool inherited = wait->ownership == VS_OWNERSHIP_INHERITED;
+    const char *owner = !wait->gone_tid ? "a thread" : vs_arena_format(verdict->scratch, "thread %d", wait->gone_tid);
+    const char *seen = inherited ? VS_SAY(verdict, "%s held it when this process was forked", owner)
+                                 : VS_SAY(verdict, "it is held by %s, which no longer exists", owner);
+    struct vs_finding finding = {
+        .kind = VS_FINDING_DEAD_OWNER,
+        .proven = !doubt,
+        .summary = VS_SAY(verdict, "%s blocked on %s, %s%s", vs_say_threads(verdict, party->culprits.count),
+                          vs_say_wait(verdict, wait), inherited ? "inherited over fork" : "whose owner is gone",
+                          vs_say_behind(verdict, party)),
+        .evidence = doubt ? VS_SAY(verdict, "%s, but %s", seen, doubt) : seen,
+        .advice = doubt ? VS_SAY(verdict, "dump again in a while; if the same threads still wait, restart %s", process)
+                        : VS_SAY(verdict, "keep this dump, then restart %s", process),
+        .fingerprint = vs_fingerprint(verdict, VS_FINDING_DEAD_OWNER, vs_hash_lock(verdict, witness)),
+        .age_ms = age,
+    };
+    vs_verdict_report(verdict, party, finding);
+}
+
+static void gather_orphans(struct vs_verdict *verdict, vs_parties *parties)
+{
+    struct vs_index locks = {0};
+    for (uint32_t node = 0; node < verdict->nodes.count; node++) {
+        const struct vs_wait *wait = vs_verdict_wait(verdict, node);
+        if (has_dead_owner(wait) && wait->key && verdict->nodes.items[node].thread->unmoved)
+            vs_party_join(verdict, parties, &locks, wait->key, node);
+    }
+    vs_index_free(&locks);
+}
+
+static void gather_cycles(struct vs_verdict *verdict, const struct cycles *cycles, vs_parties *parties)
+{
+    const uint32_t *follows = mark_followers(verdict, cycles);
+    VS_EACH (cycle, cycles) {
+        struct vs_party party = {0};
+        bool unmoved = true;
+        VS_EACH (node, &cycle->members) {
+            const struct vs_thread *thread = verdict->nodes.items[*node].thread;
+            if (!thread || follows[*node])
+                continue;
+            unmoved &= thread->unmoved;
+            VS_APPEND(verdict->scratch, &party.culprits, *node);
+        }
+        if (unmoved && party.culprits.count && stands_alone(cycles, cycle))
+            VS_APPEND(verdict->scratch, parties, party);
+    }
+}
+
+void vs_find_deadlocks(struct vs_verdict *verdict)
+{
+    struct cycles cycles = find_cycles(verdict);
+    vs_parties parties = {0};
+    gather_orphans(verdict, &parties);
+    size_t dead_owners = parties.count;
+    gather_cycles(verdict, &cycles, &parties);
+    verdict->doomed = vs_parties_add_victims(verdict, &parties);
+    for (size_t i = 0; i < parties.count; i++)
+        if (i < dead_owners)
+            report_dead_owner(verdict, &parties.items[i]);
+        else
+            report_cycle(verdict, &cycles, &parties.items[i]);
+}

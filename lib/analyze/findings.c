@@ -1,0 +1,86 @@
+/* The order of the verdict's steps, and of its findings. */
+#include "verdict.h"
+
+int64_t vs_verdict_age(const struct vs_verdict *verdict, const vs_nodes *nodes)
+{
+    int64_t age = nodes->count ? INT64_MAX : VS_UNKNOWN;
+    VS_EACH (node, nodes)
+        age = VS_MIN(age, verdict->nodes.items[*node].thread->last_ran_ms);
+    return age < 0 ? VS_UNKNOWN : age;
+}
+
+static bool touches_a_target(const struct vs_verdict *verdict, const vs_nodes *nodes)
+{
+    VS_EACH (node, nodes)
+        if (!verdict->nodes.items[*node].process->outsider)
+            return true;
+    return false;
+}
+
+static bool is_too_young(const struct vs_verdict *verdict, const struct vs_finding *finding)
+{
+    bool may_pass = finding->kind == VS_FINDING_PILE_UP || finding->kind == VS_FINDING_UNINTERRUPTIBLE ||
+                    finding->kind == VS_FINDING_STOPPED;
+    return may_pass && verdict->min_age_ms > 0 && finding->age_ms < verdict->min_age_ms;
+}
+
+void vs_verdict_report(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding finding)
+{
+    /* An outsider's own troubles are no reason to restart a target. */
+    if (!touches_a_target(verdict, &party->culprits) && !touches_a_target(verdict, &party->victims))
+        return;
+    if (is_too_young(verdict, &finding))
+        return;
+    struct vs_arena *arena = verdict->snapshot->arena;
+    VS_EACH (node, &party->culprits)
+        VS_APPEND(arena, &finding.threads, vs_verdict_id(verdict, *node));
+    VS_EACH (node, &party->victims)
+        VS_APPEND(arena, &finding.victims, vs_verdict_id(verdict, *node));
+    VS_APPEND(arena, &verdict->snapshot->findings, finding);
+}
+
+/* A stopped or uninterruptible holder explains the pile-up behind it, so it comes first. */
+static int rank(const struct vs_finding *finding)
+{
+    if (finding->kind == VS_FINDING_DEADLOCK || finding->kind == VS_FINDING_DEAD_OWNER)
+        return !finding->proven;
+    return finding->kind == VS_FINDING_PILE_UP ? 3 : finding->victims.count ? 2 : 4;
+}
+
+static pid_t first_thread(const struct vs_finding *finding)
+{
+    return finding->victims.count ? finding->victims.items[0].tid : finding->threads.items[0].tid;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct vs_finding *a = left, *b = right;
+    int order = VS_COMPARE(rank(a), rank(b));
+    order = order ?: VS_COMPARE(b->threads.count + b->victims.count, a->threads.count + a->victims.count);
+    order = order ?: VS_COMPARE(a->kind, b->kind);
+    order = order ?: VS_COMPARE(b->age_ms, a->age_ms);
+    return order ?: VS_COMPARE(first_thread(a), first_thread(b));
+}
+
+void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms)
+{
+    struct vs_verdict verdict;
+    vs_verdict_init(&verdict, snapshot);
+    verdict.snapshot = snapshot;
+    verdict.min_age_ms = min_age_ms;
+    snapshot->findings.count = snapshot->caveats.count = 0;
+    vs_find_deadlocks(&verdict);
+    vs_find_pile_ups(&verdict);
+    vs_find_stalls(&verdict);
+    vs_find_caveats(&verdict);
+    VS_SORT(&snapshot->findings, compare_findings);
+    vs_verdict_destroy(&verdict);
+}
+
+bool vs_findings_fail(const struct vs_snapshot *snapshot, unsigned fail_on)
+{
+    VS_EACH (finding, &snapshot->findings)
+        if (finding->proven || (fail_on & VS_FINDING_BIT(finding->kind)))
+            return true;
+    return false;
+}

@@ -1,0 +1,84 @@
+/* Fingerprints, by which a repeat of an incident is known. */
+#include "verdict.h"
+
+#include <inttypes.h>
+
+enum {
+    SITE_DEPTH = 3
+};
+
+/* FNV-1a. Stored fingerprints must keep matching, so this must never change. */
+static uint64_t hash_byte(uint64_t hash, uint8_t byte)
+{
+    return ((hash ?: UINT64_C(0xcbf29ce484222325)) ^ byte) * UINT64_C(0x100000001b3);
+}
+
+static uint64_t hash_number(uint64_t hash, uint64_t number)
+{
+    for (int shift = 0; shift < 64; shift += 8)
+        hash = hash_byte(hash, (uint8_t)(number >> shift));
+    return hash;
+}
+
+uint64_t vs_hash_text(uint64_t hash, const char *text)
+{
+    for (; text && *text; text++)
+        hash = hash_byte(hash, (uint8_t)*text);
+    return hash_byte(hash, 0);
+}
+
+/* The C library's frames have names only where its debug info is installed, and inlined ones only with source. */
+static bool is_own(const struct vs_place *place)
+{
+    static const char *const libraries[] = {"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-musl", "["};
+    for (size_t i = 0; place->module && i < VS_COUNT(libraries); i++)
+        if (vs_starts_with(vs_basename(place->module), libraries[i]))
+            return false;
+    return !place->inlined;
+}
+
+/* Of the kind of wait and the program's own innermost frames. */
+static uint64_t hash_site(const struct vs_thread *thread)
+{
+    uint64_t hash = vs_hash_text(0, thread->wait ? vs_wait_kind_names[thread->wait->kind] : NULL);
+    size_t taken = 0;
+    for (size_t i = 0; i < thread->frames.count && taken < SITE_DEPTH; i++) {
+        const struct vs_place *place = thread->frames.items[i].place;
+        if (!is_own(place))
+            continue;
+        taken++;
+        if (place->function)
+            hash = vs_hash_text(hash, place->function);
+        else if (place->module)
+            hash = hash_number(vs_hash_text(hash, vs_basename(place->module)), place->offset);
+    }
+    return hash;
+}
+
+uint64_t vs_hash_sites(const struct vs_verdict *verdict, const vs_nodes *nodes)
+{
+    struct vs_index seen = {0};
+    uint64_t sum = 0;
+    VS_EACH (node, nodes) {
+        uint64_t hash = hash_site(verdict->nodes.items[*node].thread);
+        size_t before = seen.count;
+        if (vs_index_bytes(&seen, &hash, sizeof hash) == before)
+            sum += hash;
+    }
+    vs_index_free(&seen);
+    return sum;
+}
+
+uint64_t vs_hash_lock(const struct vs_verdict *verdict, uint32_t node)
+{
+    const struct vs_node *waiter = &verdict->nodes.items[node];
+    const char *name = waiter->thread->wait->object;
+    uint64_t hash = name && !vs_starts_with(name, "0x") ? vs_hash_text(0, name) : hash_site(waiter->thread);
+    return vs_hash_text(hash, waiter->process->name);
+}
+
+const char *vs_fingerprint(struct vs_verdict *verdict, enum vs_finding_kind kind, uint64_t hash)
+{
+    hash = hash_number(vs_hash_text(0, vs_finding_kind_names[kind]), hash);
+    return VS_SAY(verdict, "%08" PRIx32, (uint32_t)(hash ^ hash >> 32));
+}

@@ -1,0 +1,44 @@
+/* The pieces that findings and caveats are worded from. */
+#include "verdict.h"
+
+const char *vs_say_threads(struct vs_verdict *verdict, size_t count)
+{
+    return vs_arena_format(verdict->scratch, "%zu thread%s", count, count == 1 ? "" : "s");
+}
+
+const char *vs_say_process(struct vs_verdict *verdict, uint32_t node)
+{
+    const struct vs_process *process = verdict->nodes.items[node].process;
+    if (!process->name)
+        return vs_arena_format(verdict->scratch, "PID %d", process->pid);
+    return vs_arena_format(verdict->scratch, "%s (PID %d)", process->name, process->pid);
+}
+
+const char *vs_say_who(struct vs_verdict *verdict, uint32_t node)
+{
+    const struct vs_thread *thread = verdict->nodes.items[node].thread;
+    if (!thread)
+        return vs_say_process(verdict, node);
+    if (!thread->name)
+        return vs_arena_format(verdict->scratch, "thread %d", thread->tid);
+    return vs_arena_format(verdict->scratch, "%d \"%s\"", thread->tid, thread->name);
+}
+
+const char *vs_say_wait(struct vs_verdict *verdict, const struct vs_wait *wait)
+{
+    const char *kind = vs_wait_kind_names[wait->kind];
+    if (!wait->object)
+        return kind;
+    /* The kernel's own names, such as pipe:[4711], say what they are. */
+    if (vs_starts_with(wait->object, vs_arena_format(verdict->scratch, "%s:[", kind)))
+        return wait->object;
+    return vs_arena_format(verdict->scratch, "%s %s", kind, wait->object);
+}
+
+const char *vs_say_behind(struct vs_verdict *verdict, const struct vs_party *party)
+{
+    if (!party->victims.count)
+        return "";
+    return vs_arena_format(verdict->scratch, ", %zu more blocked behind %s", party->victims.count,
+                           party->culprits.count == 1 ? "it" : "them");
+}

@@ -1,0 +1,205 @@
+/* Threads that no lock holds up: they are stopped, frozen, stuck in the kernel or spinning. */
+#include "verdict.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_frozen(const struct vs_thread *thread)
+{
+    return thread->wait && thread->wait->kind == VS_WAIT_FROZEN;
+}
+
+/* Each kind has a key that is equal for the threads of one finding, and NULL for those that it does not concern. */
+static const char *stopped_key(struct vs_verdict *verdict, const struct vs_node *node)
+{
+    if (is_frozen(node->thread))
+        return vs_arena_format(verdict->scratch, "%d frozen", node->process->pid);
+    if (node->thread->state == 'T' || node->thread->state == 't')
+        return vs_arena_format(verdict->scratch, "%d %c", node->process->pid, node->thread->state);
+    return NULL;
+}
+
+static void describe_stopped(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding *finding)
+{
+    const struct vs_node *node = &verdict->nodes.items[party->culprits.items[0]];
+    const struct vs_thread *thread = node->thread;
+    const char *how = "stopped by a signal";
+    finding->evidence = "it is in state T, as after SIGSTOP or Ctrl-Z";
+    finding->advice = VS_SAY(verdict, "let it go on: kill -CONT %d", node->process->pid);
+    if (is_frozen(thread)) {
+        how = "frozen";
+        finding->evidence = VS_SAY(verdict, "its cgroup %s is frozen", thread->wait->object ?: "(unknown)");
+        finding->advice = "thaw it: docker unpause, systemctl thaw, or 0 into cgroup.freeze";
+    } else if (thread->state == 't') {
+        how = "stopped by a debugger";
+        finding->evidence = "it is in state t, where only its tracer can let it go on";
+        finding->advice = thread->tracer ? VS_SAY(verdict, "continue or detach in its tracer, PID %d", thread->tracer)
+                                         : "continue or detach in its tracer";
+    }
+    size_t waiting = party->victims.count;
+    finding->summary = VS_SAY(verdict, "%s is %s%s%s", vs_say_process(verdict, party->culprits.items[0]), how,
+                              waiting ? ", and holds up " : "", waiting ? vs_say_threads(verdict, waiting) : "");
+    finding->fingerprint =
+        vs_fingerprint(verdict, finding->kind, vs_hash_text(vs_hash_text(0, how), node->process->name));
+}
+
+static const char *uninterruptible_key(struct vs_verdict *verdict, const struct vs_node *node)
+{
+    const struct vs_thread *thread = node->thread;
+    if (thread->state != 'D' || is_frozen(thread))
+        return NULL;
+    const struct vs_wait_mount *mount = thread->wait ? thread->wait->mount : NULL;
+    return vs_arena_format(verdict->scratch, "%s %s %s", thread->syscall.name ?: "", thread->wchan ?: "",
+                           mount && mount->point ? mount->point : "");
+}
+
+/* Kernel functions that tell how a thread sleeps. The innermost that is listed decides. */
+static const struct sleep_site {
+    const char *part_of_name;
+    const char *sigkill; /* NULL if it depends on more than the frames show */
+    const char *advice;
+} sleep_sites[] = {
+    {"killable", "will probably", NULL},
+    {"wait_for_vfork_done", "will probably", NULL},
+    {"kernel_clone", "will probably", NULL},
+    {"request_wait_answer", NULL, NULL},
+    {"percpu_rwsem_wait", NULL, "see whether the file system was left frozen: fsfreeze --unfreeze"},
+    {"jbd2_log_wait_commit", "will probably not", "look at the disk under it: dmesg, iostat -x 1"},
+    {"wait_transaction_locked", "will probably not", "look at the disk under it: dmesg, iostat -x 1"},
+    {"__wait_on_buffer", "will probably not", "look at the disk under it: dmesg, iostat -x 1"},
+    {"submit_bio_wait", "will probably not", "look at the disk under it: dmesg, iostat -x 1"},
+    {"rq_qos_wait", "will probably not", "look at the disk under it: dmesg, iostat -x 1"},
+    {"blk_mq_get_tag", "will probably not", "look at the disk under it: dmesg, iostat -x 1"},
+    {"wb_wait_for_completion", "will probably not", NULL},
+};
+
+static struct sleep_site site_of(const char *function)
+{
+    for (size_t i = 0; function && i < VS_COUNT(sleep_sites); i++)
+        if (strstr(function, sleep_sites[i].part_of_name))
+            return sleep_sites[i];
+    return (struct sleep_site){0};
+}
+
+/* Only the innermost frames count: further out, a function may have called one that sleeps in another way. */
+static struct sleep_site find_sleep_site(const struct vs_thread *thread)
+{
+    enum {
+        REACH = 2
+    };
+    struct sleep_site site = site_of(thread->wchan);
+    for (size_t i = 0; !site.part_of_name && i < VS_MIN(thread->kernel_frames.count, (size_t)REACH); i++) {
+        site = site_of(thread->kernel_frames.items[i].place->function);
+        if (i && vs_same_text(site.part_of_name, "kernel_clone"))
+            return (struct sleep_site){0};
+    }
+    return site;
+}
+
+static const char *say_call(struct vs_verdict *verdict, const struct vs_thread *thread)
+{
+    const struct vs_wait *wait = thread->wait;
+    const char *call = thread->syscall.name ?: thread->wchan ?: "the kernel";
+    if (thread->syscall.name && wait && wait->kind == VS_WAIT_FILE && wait->object)
+        call = vs_arena_format(verdict->scratch, "%s(\"%s\")", call, wait->object);
+    if (wait && wait->mount && wait->mount->type)
+        call =
+            vs_arena_format(verdict->scratch, "%s, on %s mount %s", call, wait->mount->type,
+                            (strchr(wait->mount->source ?: "", ':') ? wait->mount->source : wait->mount->point) ?: "");
+    return call;
+}
+
+static const char *uninterruptible_advice(struct vs_verdict *verdict, const struct vs_thread *thread)
+{
+    const struct vs_wait *wait = thread->wait;
+    if (wait && wait->mount && wait->mount->server)
+        return VS_SAY(verdict, "look at the FUSE server, PID %d; ending it fails the call", wait->mount->server);
+    if (wait && wait->mount && wait->mount->source && strchr(wait->mount->source, ':'))
+        return VS_SAY(verdict, "see whether the server of %s answers", wait->mount->source);
+    if (wait && wait->owners.count)
+        return VS_SAY(verdict, "look at PID %d, which it waits for", wait->owners.items[0].pid);
+    return find_sleep_site(thread).advice ?: "see who else is stuck (vstack --all --state D), and read dmesg";
+}
+
+static void describe_uninterruptible(struct vs_verdict *verdict, const struct vs_party *party,
+                                     struct vs_finding *finding)
+{
+    uint32_t oldest = party->culprits.items[0];
+    VS_EACH (node, &party->culprits)
+        if (verdict->nodes.items[*node].thread->last_ran_ms > verdict->nodes.items[oldest].thread->last_ran_ms)
+            oldest = *node;
+    const struct vs_thread *thread = verdict->nodes.items[oldest].thread;
+    finding->age_ms = VS_MAX(thread->last_ran_ms, VS_UNKNOWN);
+    const char *sigkill = find_sleep_site(thread).sigkill;
+    size_t count = party->culprits.count;
+    finding->summary =
+        VS_SAY(verdict, "%s uninterruptible%s%s in %s%s%s%s%s",
+               count == 1 ? vs_say_who(verdict, oldest) : vs_say_threads(verdict, count),
+               finding->age_ms < 0 ? ""
+               : count == 1        ? " for "
+                                   : " for up to ",
+               finding->age_ms < 0 ? "" : vs_phrase_age(finding->age_ms).text, say_call(verdict, thread),
+               vs_say_behind(verdict, party), sigkill ? "; SIGKILL " : "", sigkill ?: "", sigkill ? " end it" : "");
+    finding->evidence = VS_SAY(verdict, "state D, asleep in %s; the wait may yet end", thread->wchan ?: "the kernel");
+    finding->advice = uninterruptible_advice(verdict, thread);
+    finding->fingerprint = vs_fingerprint(verdict, finding->kind,
+                                          vs_hash_text(0, uninterruptible_key(verdict, &verdict->nodes.items[oldest])));
+}
+
+static const char *spin_key(struct vs_verdict *verdict, const struct vs_node *node)
+{
+    if (!node->thread->spinning)
+        return NULL;
+    return vs_arena_format(verdict->scratch, "%d %s", node->process->pid, node->thread->hottest ?: "");
+}
+
+static void describe_spin(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding *finding)
+{
+    uint32_t first = party->culprits.items[0];
+    const struct vs_node *node = &verdict->nodes.items[first];
+    const char *where = node->thread->hottest ?: "code without a name";
+    size_t count = party->culprits.count;
+    finding->summary =
+        VS_SAY(verdict, "%s spinning in %s%s", count == 1 ? vs_say_who(verdict, first) : vs_say_threads(verdict, count),
+               where, vs_say_behind(verdict, party));
+    finding->evidence = "busy, and in the same loop at every look; a long computation looks alike";
+    finding->advice =
+        VS_SAY(verdict, "watch for longer; if it stays there, restart %s", vs_say_process(verdict, first));
+    finding->age_ms = VS_UNKNOWN;
+    finding->fingerprint =
+        vs_fingerprint(verdict, finding->kind, vs_hash_text(vs_hash_text(0, where), node->process->name));
+}
+
+static const struct stall {
+    enum vs_finding_kind kind;
+    const char *(*key)(struct vs_verdict *verdict, const struct vs_node *node);
+    void (*describe)(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding *finding);
+} stalls[] = {
+    {VS_FINDING_STOPPED, stopped_key, describe_stopped},
+    {VS_FINDING_UNINTERRUPTIBLE, uninterruptible_key, describe_uninterruptible},
+    {VS_FINDING_SPIN, spin_key, describe_spin},
+};
+
+static void find(struct vs_verdict *verdict, const struct stall *stall)
+{
+    vs_parties parties = {0};
+    struct vs_index keys = {0};
+    for (uint32_t node = 0; node < verdict->nodes.count; node++) {
+        const char *key = verdict->nodes.items[node].thread ? stall->key(verdict, &verdict->nodes.items[node]) : NULL;
+        if (key)
+            vs_party_join(verdict, &parties, &keys, key, node);
+    }
+    vs_index_free(&keys);
+    vs_parties_add_victims(verdict, &parties);
+    VS_EACH (party, &parties) {
+        struct vs_finding finding = {.kind = stall->kind, .age_ms = vs_verdict_age(verdict, &party->culprits)};
+        stall->describe(verdict, party, &finding);
+        vs_verdict_report(verdict, party, finding);
+    }
+}
+
+void vs_find_stalls(struct vs_verdict *verdict)
+{
+    for (size_t i = 0; i < VS_COUNT(stalls); i++)
+        find(verdict, &stalls[i]);
+}

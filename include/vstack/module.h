@@ -13,15 +13,29 @@ struct vs_bytes {
     size_t size;
 };
 
+typedef VS_VEC(GElf_Phdr) vs_segments;
+
+/* Reads the file header and appends the program headers to a heap vector. False if `image` is not little-endian ELF. */
+bool vs_image_headers(struct vs_bytes image, GElf_Ehdr *header, vs_segments *segments);
+
+struct vs_note {
+    const char *owner;
+    uint32_t type;
+    struct vs_bytes content;
+};
+/* Takes the first note off `notes`; false if no whole one is left. */
+bool vs_note_next(struct vs_bytes *notes, size_t alignment, struct vs_note *note);
+
 /* An ELF image: a mapped file, or a copy of what the target has in memory. It holds no descriptor. */
 struct vs_module {
     size_t index;     /* counts the modules of a run from 0, so that other layers can keep tables beside them */
     const char *path; /* as the first process that mapped it sees it */
     struct vs_bytes image, build_id;
-    Elf *elf;
-    const struct vs_arch *arch;
-    bool from_memory; /* only the loaded segments are there */
-    VS_VEC(GElf_Phdr) segments;
+    Elf *elf;                   /* without sections if their headers are unusable */
+    const struct vs_arch *arch; /* NULL for a machine that vstack does not know */
+    bool from_memory;           /* only the loaded segments are there; .dynamic holds link-time addresses */
+    vs_segments segments;
+    size_t *held; /* of a copy from memory: how many bytes of each segment could be read */
 };
 
 /* The bytes from this link-time address to the end of its segment; empty if the image has none there. */
@@ -31,7 +45,8 @@ const GElf_Phdr *vs_module_segment(const struct vs_module *module, uint32_t type
 /* A section's bytes as they lie in the image; empty if it is missing or out of bounds. `header` may be NULL. */
 struct vs_bytes vs_module_section(const struct vs_module *module, const char *name, GElf_Shdr *header);
 
-/* The modules of a run. */
+/* The modules of a run. Several threads at once may map and open files and read a live process's memory; all else
+ * here is for one thread at a time. */
 struct vs_modules;
 struct vs_modules *vs_modules_new(struct vs_guard *guard);
 void vs_modules_free(struct vs_modules *modules);
@@ -42,7 +57,7 @@ struct vs_loaded {
     uint64_t start, end, bias;
     bool deleted;
     struct vs_module *module; /* NULL if the true bytes cannot be had; `bias` is then a best reading of the mappings */
-    const char *problem;      /* why not */
+    const char *problem;      /* why its file is not used, or NULL */
 };
 
 /* One process's address space. All that it returns lives as long as it does. */
@@ -50,7 +65,11 @@ struct vs_space;
 
 /* Reads the mappings of a live process through its thread `tid`. */
 struct vs_error *vs_space_open(struct vs_modules *modules, pid_t pid, pid_t tid, struct vs_space **space);
-/* Reads them again, for what was loaded since. */
+/* A process that has just called exec: it has no mappings until they are added. */
+struct vs_space *vs_space_empty(struct vs_modules *modules, pid_t pid);
+/* The process `pid` that `parent` has just forked. Either may be freed first. */
+struct vs_space *vs_space_fork(const struct vs_space *parent, pid_t pid);
+/* Reads the mappings again, for what was loaded since. A process that has exited keeps those that it had. */
 void vs_space_refresh(struct vs_space *space);
 /* Notes a mapping that a perf event told of; it replaces what it overlaps. */
 void vs_space_add(struct vs_space *space, const struct vs_mapping *mapping);
@@ -58,6 +77,8 @@ void vs_space_add(struct vs_space *space, const struct vs_mapping *mapping);
 struct vs_core_space {
     pid_t pid;
     const struct vs_arch *arch;
+    /* In rising order. Those of one file share an inode number other than 0, and have no permissions if the core
+     * does not tell them. */
     const vs_mappings *mappings;
     struct vs_memory memory; /* what the core holds */
     uint64_t entry, vdso;    /* from the auxiliary vector */
@@ -71,11 +92,15 @@ void vs_space_free(struct vs_space *space);
 
 pid_t vs_space_pid(const struct vs_space *space);
 bool vs_space_is_live(const struct vs_space *space);
+/* NULL for a kind of program that vstack does not know. */
 const struct vs_arch *vs_space_arch(struct vs_space *space);
 const struct vs_mapping *vs_space_mapping(const struct vs_space *space, uint64_t address);
 /* The module whose segments cover this address, .bss and text moved to anonymous memory included; opened on first
  * use. NULL for other memory. */
 const struct vs_loaded *vs_space_module(struct vs_space *space, uint64_t address);
+/* Calls `visit` once for each module, in the order of their addresses. */
+void vs_space_each_module(struct vs_space *space, void (*visit)(void *context, const struct vs_loaded *loaded),
+                          void *context);
 /* Appends every module to a process's list. */
 void vs_space_list_modules(struct vs_space *space, struct vs_arena *arena, struct vs_process *process);
 

@@ -118,7 +118,8 @@ static enum likeness compare_with_memory(struct vs_space *space, const struct vs
 }
 
 /* For a file whose device and inode are not both the mapping's. On btrfs and overlays, stat and maps give different
- * devices for one file. A core tells neither; the file at a path that was deleted is another, unless the user chose it. */
+ * devices for one file. A core tells neither; the file at a path that was deleted is another, unless the user chose it.
+ */
 static bool is_the_mapped_file(struct vs_space *space, const struct vs_mapping *mapping, const struct vs_module *module,
                                const struct stat *status, way *reached_by)
 {
@@ -143,7 +144,8 @@ static bool try_way(struct vs_space *space, const struct vs_mapping *mapping, wa
     if (fd >= 0) {
         bool certain = vs_space_is_live(space) && status.st_dev == mapping->device && status.st_ino == mapping->inode;
         struct vs_module *module = vs_image_map(fd, status.st_size);
-        if (module ? certain || is_the_mapped_file(space, mapping, module, &status, reach) : certain && errno == ENOEXEC) {
+        if (module ? certain || is_the_mapped_file(space, mapping, module, &status, reach)
+                   : certain && errno == ENOEXEC) {
             module = vs_modules_keep(space->modules, module, mapping->path);
             *found = (struct vs_found){.module = module, .not_elf = !module, .certain = certain};
             return true;

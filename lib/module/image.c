@@ -120,7 +120,7 @@ static struct vs_bytes build_id_among(struct vs_bytes notes, size_t alignment)
 
 static struct vs_bytes find_build_id(const struct vs_module *module)
 {
-    VS_EACH(segment, &module->segments) {
+    VS_EACH (segment, &module->segments) {
         if (segment->p_type != PT_NOTE)
             continue;
         struct vs_bytes notes = slice(module->image, segment->p_offset, segment->p_filesz);
@@ -206,7 +206,8 @@ struct vs_bytes vs_module_at(const struct vs_module *module, uint64_t address)
         const GElf_Phdr *segment = &module->segments.items[i];
         if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_filesz)
             continue;
-        struct vs_bytes whole = slice(module->image, segment->p_offset, module->held ? module->held[i] : segment->p_filesz);
+        struct vs_bytes whole =
+            slice(module->image, segment->p_offset, module->held ? module->held[i] : segment->p_filesz);
         return slice(whole, address - segment->p_vaddr, UINT64_MAX);
     }
     return (struct vs_bytes){0};
@@ -214,7 +215,7 @@ struct vs_bytes vs_module_at(const struct vs_module *module, uint64_t address)
 
 const GElf_Phdr *vs_module_segment(const struct vs_module *module, uint32_t type)
 {
-    VS_EACH(segment, &module->segments)
+    VS_EACH (segment, &module->segments)
         if (segment->p_type == type)
             return segment;
     return NULL;

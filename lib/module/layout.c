@@ -26,7 +26,7 @@ static size_t count_in_place(const struct vs_space *space, const struct vs_mappi
                              const vs_segments *segments, uint64_t bias)
 {
     size_t count = 0;
-    VS_EACH(segment, segments) {
+    VS_EACH (segment, segments) {
         if (!is_loaded(segment))
             continue;
         uint64_t address = bias + segment->p_vaddr;
@@ -50,7 +50,7 @@ static size_t count_in_place(const struct vs_space *space, const struct vs_mappi
 static void span_segments(const vs_segments *segments, struct vs_loaded *loaded)
 {
     uint64_t low = UINT64_MAX, high = 0;
-    VS_EACH(segment, segments) {
+    VS_EACH (segment, segments) {
         if (segment->p_type == PT_LOAD) {
             low = VS_MIN(low, segment->p_vaddr);
             high = VS_MAX(high, segment->p_vaddr + segment->p_memsz);
@@ -65,7 +65,7 @@ bool vs_space_lay_out(const struct vs_space *space, const struct vs_mapping *map
 {
     size_t best = 0;
     bool is_code = false;
-    VS_EACH(segment, segments) {
+    VS_EACH (segment, segments) {
         if (!is_loaded(segment) || !overlaps_in_file(segment, mapping))
             continue;
         uint64_t bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;

@@ -33,7 +33,8 @@ static bool leads_to_code(const struct vs_space *space, size_t index, int direct
 static bool may_be_module(const struct vs_space *space, size_t index)
 {
     const struct vs_mapping *mapping = mapping_at(space, index);
-    return mapping->executable || (!mapping->shared && (leads_to_code(space, index, -1) || leads_to_code(space, index, 1)));
+    return mapping->executable ||
+           (!mapping->shared && (leads_to_code(space, index, -1) || leads_to_code(space, index, 1)));
 }
 
 /* Without program headers: the run of mappings of this file, taken to start at its first byte. */
@@ -195,7 +196,7 @@ static bool holds_code(const struct vs_loaded *loaded, const struct vs_mapping *
 {
     if (!loaded->module)
         return true;
-    VS_EACH(segment, &loaded->module->segments) {
+    VS_EACH (segment, &loaded->module->segments) {
         uint64_t start = loaded->bias + segment->p_vaddr;
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && start < mapping->end &&
             mapping->start < start + segment->p_filesz)

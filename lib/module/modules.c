@@ -24,7 +24,7 @@ void vs_modules_free(struct vs_modules *modules)
 {
     if (!modules)
         return;
-    VS_EACH(module, &modules->all)
+    VS_EACH (module, &modules->all)
         vs_image_free(*module);
     free(modules->all.items);
     free(modules->vdsos.items);

@@ -35,7 +35,7 @@ static void learn_mounts(struct vs_modules *modules, int dir, const char *name)
     vs_mounts mounts = {0};
     if (text)
         vs_mounts_parse(text, &mounts);
-    VS_EACH(mount, &mounts) {
+    VS_EACH (mount, &mounts) {
         if (known_device(modules, mount->device))
             continue;
         struct vs_known_device *device = VS_NEW(modules->arena, struct vs_known_device);
@@ -72,8 +72,8 @@ static bool is_plain_memory(const struct vs_mapping *mapping)
 {
     const char *path = mapping->path;
     return vs_starts_with(path, "[anon_shmem:") ||
-           (mapping->deleted && (vs_starts_with(path, "/memfd:") || vs_starts_with(path, "/SYSV") ||
-                                 strcmp(path, "/anon_hugepage") == 0));
+           (mapping->deleted &&
+            (vs_starts_with(path, "/memfd:") || vs_starts_with(path, "/SYSV") || strcmp(path, "/anon_hugepage") == 0));
 }
 
 struct vs_backing vs_space_backing(struct vs_space *space, const struct vs_mapping *mapping)
@@ -81,8 +81,9 @@ struct vs_backing vs_space_backing(struct vs_space *space, const struct vs_mappi
     if (!vs_space_is_live(space) || !vs_mapping_has_file(mapping) || is_plain_memory(mapping) ||
         strcmp(mapping->path, "/dev/zero") == 0)
         return (struct vs_backing){0};
-    if (mapping->path[0] != '/' || (vs_starts_with(mapping->path, "/dev/") && !vs_starts_with(mapping->path, "/dev/shm/") &&
-                                    !vs_starts_with(mapping->path, "/dev/hugepages/")))
+    if (mapping->path[0] != '/' ||
+        (vs_starts_with(mapping->path, "/dev/") && !vs_starts_with(mapping->path, "/dev/shm/") &&
+         !vs_starts_with(mapping->path, "/dev/hugepages/")))
         return (struct vs_backing){.device = true};
     const struct vs_known_device *device = find_device(space, mapping->device);
     if (device)

@@ -15,7 +15,7 @@ enum {
 /* The size of a file that holds just the loaded segments, or 0 if that is past the limit. */
 static size_t image_size(const vs_segments *segments, size_t least)
 {
-    VS_EACH(segment, segments) {
+    VS_EACH (segment, segments) {
         if (segment->p_type != PT_LOAD)
             continue;
         if (segment->p_offset > LARGEST_IMAGE || segment->p_filesz > LARGEST_IMAGE - segment->p_offset)
@@ -29,7 +29,8 @@ static size_t image_size(const vs_segments *segments, size_t least)
 static size_t copy_segment(struct vs_space *space, uint64_t address, uint8_t *copy, size_t size)
 {
     size_t done = 0, length;
-    while (done < size && (length = vs_space_read(space, address + done, copy + done, VS_MIN(size - done, (size_t)COPY_SIZE))))
+    while (done < size &&
+           (length = vs_space_read(space, address + done, copy + done, VS_MIN(size - done, (size_t)COPY_SIZE))))
         done += length;
     return done;
 }
@@ -123,7 +124,7 @@ struct vs_module *vs_space_vdso(struct vs_space *space, const struct vs_mapping 
     if (vs_space_read(space, mapping->start, copy, size) < size &&
         !(vs_space_is_live(space) && copy_own_vdso(mapping, copy, size)))
         return NULL;
-    VS_EACH(known, &space->modules->vdsos)
+    VS_EACH (known, &space->modules->vdsos)
         if ((*known)->image.size == size && memcmp((*known)->image.data, copy, size) == 0)
             return *known;
     uint8_t *pages = vs_image_pages(size);

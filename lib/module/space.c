@@ -101,7 +101,8 @@ int vs_space_handle(struct vs_space *space, enum vs_handle handle)
     if (held >= 0)
         return held;
     int fd = open_handle(space, handle);
-    if (fd < 0 || __atomic_compare_exchange_n(&space->handles[handle], &held, fd, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+    if (fd < 0 ||
+        __atomic_compare_exchange_n(&space->handles[handle], &held, fd, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
         return fd;
     close(fd); /* another thread was quicker */
     return held;
@@ -154,7 +155,7 @@ static struct vs_region *unchanged_region(const struct vs_space *space, const st
 static void set_mappings(struct vs_space *space, const vs_mappings *mappings)
 {
     vs_regions regions = {0};
-    VS_EACH(mapping, mappings) {
+    VS_EACH (mapping, mappings) {
         if (mapping->start >= mapping->end)
             continue;
         /* maps is read in pieces, between which a mapping can grow over those already listed. */
@@ -214,7 +215,7 @@ void vs_space_refresh(struct vs_space *space)
 struct vs_space *vs_space_fork(const struct vs_space *parent, pid_t pid)
 {
     struct vs_space *space = vs_space_empty(parent->modules, pid);
-    VS_EACH(region, &parent->regions)
+    VS_EACH (region, &parent->regions)
         VS_PUSH(&space->regions, new_region(space, &(*region)->mapping));
     return space;
 }
@@ -285,7 +286,7 @@ const struct vs_arch *vs_space_arch(struct vs_space *space)
     /* Only a 64-bit program has memory above 4 GiB. That mostly settles it, without a look at a file that may block. */
     if (!space->regions.count || space->regions.items[space->regions.count - 1]->mapping.start > UINT32_MAX)
         return vs_arch_native();
-    VS_EACH(region, &space->regions) {
+    VS_EACH (region, &space->regions) {
         const struct vs_mapping *mapping = &(*region)->mapping;
         const struct vs_loaded *loaded = mapping->executable ? vs_space_module(space, mapping->start) : NULL;
         if (loaded && loaded->module)

@@ -215,6 +215,7 @@ struct vs_snapshot {
     struct vs_host host;
     VS_VEC(struct vs_process *) processes;
     VS_VEC(struct vs_finding) findings;
+    int64_t min_age_ms; /* the --min-age that the findings were made with */
     vs_strings caveats; /* what the verdict could not cover, such as locks that record no owner */
     vs_notices notices; /* targets that failed, privileges or symbols that were missing */
     bool partial;       /* a target failed, the deadline passed or a core is cut off */

@@ -33,6 +33,7 @@ struct vs_cli {
     bool help, version;
     bool as_pstack;            /* called by that name, or as gstack */
     struct vs_run_options run; /* of diff, the targets are its two files */
+    bool no_stop, stop_all, has_depth;
 
     struct vs_view view; /* `color` and `width` are settled once the output is open */
     bool has_key;        /* --by was given */
@@ -41,7 +42,7 @@ struct vs_cli {
 
     /* Dumps. */
     unsigned fail_on; /* a bit for each enum vs_finding_kind */
-    int64_t min_age;
+    int64_t min_age; /* VS_UNKNOWN if not given */
 
     /* Profiles and counts. */
     char **program;   /* what follows "--", ended by NULL; or NULL */
@@ -55,7 +56,9 @@ struct vs_cli {
 /* An error is one of usage. Either way, vs_cli_free releases `cli`. */
 struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli);
 void vs_cli_free(struct vs_cli *cli);
-void vs_cli_help(struct vs_out *out, enum vs_command command);
+/* Refuses the options that only a saved profile would give a meaning. */
+struct vs_error *vs_cli_check_dump_view(const struct vs_cli *cli);
+void vs_cli_help(struct vs_out *out, enum vs_command command, bool every_option);
 
 /* Runs a whole command line, and returns the exit status. */
 int vs_cli_main(int argc, char **argv);

@@ -47,6 +47,11 @@ static char peek(struct vs_json_reader *reader)
     return reader->error || reader->at == reader->end ? '\0' : *reader->at;
 }
 
+bool vs_read_at_end(struct vs_json_reader *reader)
+{
+    return !peek(reader) && reader->at == reader->end;
+}
+
 static bool take(struct vs_json_reader *reader, char c)
 {
     bool found = peek(reader) == c;

@@ -30,3 +30,29 @@ void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_esca
         vs_out_text(out, "??");
     }
 }
+
+const char *vs_state_word(const struct vs_thread *thread)
+{
+    static const char letters[] = "RSDTtZXIP";
+    static const char *const words[] = {"running", "asleep", "uninterruptible", "stopped", "stopped by a tracer",
+                                        "zombie",  "dead",   "idle",            "parked"};
+    if (thread->exited && thread->state != 'Z')
+        return "exited";
+    const char *letter = thread->state ? strchr(letters, thread->state) : NULL;
+    return letter ? words[letter - letters] : NULL;
+}
+
+void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_escape mode)
+{
+    const char *noun = wait->kind == VS_WAIT_JOIN ? "the end of" : vs_wait_kind_names[wait->kind];
+    vs_out_text(out, noun);
+    if (wait->object) {
+        vs_out_char(out, ' ');
+        vs_out_escaped(out, wait->object, mode);
+    }
+    if (wait->detail) {
+        vs_out_text(out, " (");
+        vs_out_escaped(out, wait->detail, mode);
+        vs_out_char(out, ')');
+    }
+}

@@ -1,0 +1,71 @@
+/* Threads that are alike, within one dump and between two. All of it takes time in proportion to the frames. */
+#pragma once
+
+#include "vstack/index.h"
+#include "vstack/snapshot.h"
+
+struct vs_member {
+    const struct vs_process *process;
+    const struct vs_thread *thread;
+};
+typedef VS_VEC(struct vs_member) vs_members;
+
+/* Finds the threads of a snapshot by ID. */
+struct vs_roster {
+    struct vs_index ids;
+    vs_members members; /* each thread in the snapshot's order; each process before its threads, with no thread */
+};
+struct vs_roster vs_roster_of(const struct vs_snapshot *snapshot);
+/* NULL if the snapshot has no such thread or process. */
+const struct vs_member *vs_roster_find(const struct vs_roster *roster, struct vs_id id);
+void vs_roster_free(struct vs_roster *roster);
+
+/* Why a thread is of interest, most pressing first. */
+enum vs_role {
+    VS_ROLE_FATAL,   /* it took the signal that made a core */
+    VS_ROLE_CULPRIT, /* among the `threads` of a finding */
+    VS_ROLE_VICTIM,
+    VS_ROLE_ACTIVE, /* running, stuck or stopped */
+    VS_ROLE_OTHER,
+};
+
+/* Threads of one program with the same stacks, state, role and kind of wait. */
+struct vs_group {
+    enum vs_role role;
+    size_t rank; /* within a role: of the finding that names them, else of the first one's process */
+    vs_members members;
+    /* The members once more, parted by what exactly they wait for, largest part first. */
+    VS_VEC(vs_members) parts;
+};
+typedef VS_VEC(struct vs_group) vs_groups;
+
+/* Most pressing first, in `arena`. Unless `merge` is set, each thread is a group of its own. */
+vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *snapshot, bool merge);
+
+/* Whether two frames, of any processes, are at the same instruction of the same code. */
+bool vs_same_frame(const struct vs_frame *a, const struct vs_frame *b);
+/* The innermost frame that is the program's own rather than its runtime's; failing that the innermost, or NULL. */
+const struct vs_frame *vs_telling_frame(const struct vs_thread *thread);
+
+enum vs_move {
+    VS_MOVE_SAME,
+    VS_MOVE_MOVED,
+    VS_MOVE_NEW,
+    VS_MOVE_GONE
+};
+extern const char *const vs_move_names[];
+
+struct vs_thread_change {
+    enum vs_move move;
+    const struct vs_process *process;
+    const struct vs_thread *before, *after; /* one is NULL if the thread is new or gone */
+    bool never_ran;                         /* known not to have run at all between the dumps */
+};
+
+struct vs_snapshot_diff {
+    int64_t elapsed_s; /* negative if `after` is the older */
+    bool has_elapsed;
+    VS_VEC(struct vs_thread_change) threads; /* those of `after` in order, then those that are gone */
+};
+struct vs_snapshot_diff vs_compare_snapshots(struct vs_arena *arena, const struct vs_snapshot *before,
+                                             const struct vs_snapshot *after);

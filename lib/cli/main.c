@@ -1,0 +1,48 @@
+/* Hands a command line to its command. */
+#include "cli.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static void render_about(struct vs_out *out, const struct vs_view *view, const void *context)
+{
+    const struct vs_cli *cli = context;
+    if (cli->help)
+        vs_cli_help(out, cli->command, view->verbose);
+    else
+        vs_out_text(out, "vstack " VS_VERSION "\n");
+}
+
+/* A closed stdout would be the next file opened, and the report would go there. Writes to this stand-in fail. */
+static void reserve_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH) < 0)
+            return;
+}
+
+static int run(int argc, char **argv, struct vs_cli *cli)
+{
+    struct vs_error *error = vs_cli_parse(argc, argv, cli);
+    if (error)
+        return vs_cli_fail(error, VS_STATUS_USAGE);
+    if (cli->help || cli->version) {
+        cli->output = NULL;
+        cli->view.format = VS_FORMAT_TEXT;
+        return vs_cli_write(cli, render_about, cli) ? VS_STATUS_OK : VS_STATUS_FAILED;
+    }
+    error = vs_cli_check_output(cli);
+    if (error)
+        return vs_cli_fail(error, VS_STATUS_FAILED);
+    return vs_cli_dump(cli);
+}
+
+int vs_cli_main(int argc, char **argv)
+{
+    reserve_standard_descriptors();
+    VS_CLEANUP(vs_cli_free) struct vs_cli cli = {0};
+    int status = run(argc, argv, &cli);
+    if (cli.as_pstack && status != VS_STATUS_OK)
+        return VS_STATUS_FAILED;
+    return status;
+}

@@ -1,0 +1,247 @@
+/* What each option means. */
+#include "options.h"
+#include "vstack/analyze.h"
+
+#include <string.h>
+
+enum {
+    DUMP = VS_COMMAND_BIT(VS_COMMAND_DUMP),
+    PROFILE = VS_COMMAND_BIT(VS_COMMAND_PROFILE),
+    COUNT = VS_COMMAND_BIT(VS_COMMAND_COUNT),
+    DIFF = VS_COMMAND_BIT(VS_COMMAND_DIFF),
+    OBSERVE = PROFILE | COUNT,
+    LIVE = DUMP | OBSERVE,
+    ANY = LIVE | DIFF,
+};
+
+enum {
+    MAX_DEPTH = 1000000,
+    MAX_RATE_HZ = 10000
+};
+#define EVERY_CHOICE (~0U)
+
+const char *const vs_command_names[] = {"dump", "profile", "count", "diff", NULL};
+
+unsigned vs_command_formats(enum vs_command command)
+{
+    switch (command) {
+    case VS_COMMAND_DUMP:
+        return EVERY_CHOICE;
+    case VS_COMMAND_DIFF:
+        return 1U << VS_FORMAT_TEXT | 1U << VS_FORMAT_JSON | 1U << VS_FORMAT_FOLDED | 1U << VS_FORMAT_HTML;
+    default:
+        return ~(1U << VS_FORMAT_PSTACK | 1U << VS_FORMAT_DOT);
+    }
+}
+
+/* Every setter has the same parameters, and few need them all. */
+#define SETTER(name) \
+    static struct vs_error *name(struct vs_cli *cli, __attribute__((unused)) const struct vs_option *option, \
+                                 __attribute__((unused)) const char *value)
+
+static void *field_of(struct vs_cli *cli, const struct vs_option *option)
+{
+    return (char *)cli + option->field;
+}
+
+SETTER(set_true)
+{
+    *(bool *)field_of(cli, option) = true;
+    return NULL;
+}
+
+SETTER(set_false)
+{
+    *(bool *)field_of(cli, option) = false;
+    return NULL;
+}
+
+SETTER(set_text)
+{
+    *(const char **)field_of(cli, option) = value;
+    return NULL;
+}
+
+SETTER(add_text)
+{
+    VS_APPEND(cli->arena, (vs_strings *)field_of(cli, option), value);
+    return NULL;
+}
+
+SETTER(add_words)
+{
+    char *rest = vs_arena_strdup(cli->arena, value);
+    while (rest) {
+        const char *word = strsep(&rest, ",");
+        if (!*word)
+            return vs_error_new("names separated by commas");
+        add_text(cli, option, word);
+    }
+    return NULL;
+}
+
+SETTER(set_duration)
+{
+    return vs_parse_duration(value, field_of(cli, option));
+}
+
+SETTER(set_period)
+{
+    struct vs_error *error = set_duration(cli, option, value);
+    return error || *(int64_t *)field_of(cli, option) > 0 ? error : vs_error_new("a duration above 0");
+}
+
+static struct vs_error *add_target(struct vs_cli *cli, enum vs_target_kind kind, const char *text)
+{
+    VS_APPEND(cli->arena, &cli->run.targets, (struct vs_target){.kind = kind, .text = text});
+    return NULL;
+}
+
+SETTER(add_pid)
+{
+    struct vs_target target;
+    struct vs_error *error = vs_parse_target(value, &target);
+    if (!error)
+        VS_APPEND(cli->arena, &cli->run.targets, target);
+    return error;
+}
+
+SETTER(add_pidfile)
+{
+    return add_target(cli, VS_TARGET_PIDFILE, value);
+}
+
+SETTER(add_name)
+{
+    return add_target(cli, VS_TARGET_NAME, value);
+}
+
+SETTER(add_all)
+{
+    return add_target(cli, VS_TARGET_ALL, NULL);
+}
+
+SETTER(set_states)
+{
+    if (value[strspn(value, "RSDTtZXIP,")] || !value[strspn(value, ",")])
+        return vs_error_new("letters from R, S, D, T, t, Z, X, I and P");
+    cli->run.states = value;
+    return NULL;
+}
+
+SETTER(set_depth)
+{
+    uint64_t depth = 0;
+    struct vs_error *error = vs_parse_number(value, MAX_DEPTH, &depth);
+    cli->run.depth = (size_t)depth;
+    cli->has_depth = true;
+    return error;
+}
+
+SETTER(set_rate)
+{
+    uint64_t rate = 0;
+    struct vs_error *error = vs_parse_number(value, MAX_RATE_HZ, &rate);
+    cli->rate_hz = (unsigned)rate;
+    return error;
+}
+
+SETTER(add_cpus)
+{
+    return vs_parse_cpus(value, cli);
+}
+
+SETTER(set_format)
+{
+    int format = VS_FORMAT_TEXT;
+    struct vs_error *error = vs_parse_choice(value, vs_format_names, vs_command_formats(cli->command), &format);
+    cli->view.format = format;
+    return error;
+}
+
+SETTER(set_json)
+{
+    cli->view.format = VS_FORMAT_JSON;
+    return NULL;
+}
+
+SETTER(set_color)
+{
+    static const char *const names[] = {"auto", "always", "never", NULL};
+    int color = VS_COLOR_AUTO;
+    struct vs_error *error = vs_parse_choice(value, names, EVERY_CHOICE, &color);
+    cli->color = color;
+    return error;
+}
+
+SETTER(set_key)
+{
+    int key = VS_KEY_FUNCTION;
+    struct vs_error *error = vs_parse_choice(value, vs_key_names, EVERY_CHOICE, &key);
+    cli->view.key = key;
+    cli->has_key = true;
+    return error;
+}
+
+SETTER(add_fail_on)
+{
+    char *rest = vs_arena_strdup(cli->arena, value);
+    while (rest) {
+        int kind = 0;
+        struct vs_error *error = vs_parse_choice(strsep(&rest, ","), vs_finding_kind_names, EVERY_CHOICE, &kind);
+        if (error)
+            return error;
+        cli->fail_on |= VS_FINDING_BIT(kind);
+    }
+    return NULL;
+}
+
+#define AT(member) offsetof(struct vs_cli, member)
+
+const struct vs_option vs_options[] = {
+    {"pid", 'p', "PID", LIVE, 0, "this process, or the one thread PID/TID", add_pid, 0},
+    {"pidfile", 0, "FILE", LIVE, 0, "the process whose ID is on the first line of FILE", add_pidfile, 0},
+    {"name", 'n', "NAME", LIVE, OBSERVE, "every process of that name", add_name, 0},
+    {"all", 'a', NULL, LIVE, 0, "every process and kernel thread", add_all, 0},
+    {"tree", 't', NULL, LIVE, LIVE, "also every descendant", set_true, AT(run.tree)},
+    {"state", 0, "LETTERS", DUMP, 0, "only threads in these states", set_states, 0},
+    {"cpu", 0, "LIST", OBSERVE, 0, "only what happens on these CPUs: 0,4-7", add_cpus, 0},
+
+    {"duration", 'd', "SECONDS", OBSERVE, OBSERVE, "how long (5, or until CMD ends; Ctrl-C ends early)", set_period,
+     AT(duration)},
+    {"rate", 'r', "HZ", PROFILE, PROFILE, "samples per second and thread (99)", set_rate, 0},
+    {"wall", 0, NULL, PROFILE, PROFILE, "sleeping threads too", set_true, AT(wall)},
+    {"syscall", 0, "NAMES", COUNT, COUNT, "only these system calls, separated by commas", add_words, AT(syscalls)},
+    {"function", 0, "NAME", COUNT, COUNT, "calls of [MODULE:]NAME instead; may be repeated", add_text, AT(functions)},
+    {"watch", 'w', "SECONDS", DUMP, DUMP, "keep looking: which threads are still, waking or busy?", set_period,
+     AT(run.watch)},
+    {"timeout", 0, "SECONDS", ANY, DUMP, "print what there is after this long (10)", set_period, AT(run.timeout)},
+    {"stop-timeout", 0, "SECONDS", DUMP | PROFILE, 0, "how long one thread may take to stop (0.1)", set_period,
+     AT(run.stop_timeout)},
+    {"no-stop", 0, NULL, DUMP | PROFILE, 0, "never stop or wake a thread", set_true, AT(no_stop)},
+    {"stop-all", 0, NULL, DUMP, 0, "hold all threads at once; may interrupt a call", set_true, AT(stop_all)},
+    {"fail-on", 0, "KINDS", DUMP, 0, "exit with 4 on these findings too: pile-up,stopped", add_fail_on, 0},
+    {"min-age", 0, "SECONDS", DUMP, 0, "ignore younger pile-ups, stuck and stopped threads", set_duration, AT(min_age)},
+
+    {"depth", 0, "N", LIVE, 0, "frames per stack (1024)", set_depth, 0},
+    {"kernel", 'k', NULL, DUMP, 0, "kernel stacks of all threads", set_true, AT(run.kernel_stacks)},
+    {"no-source", 0, NULL, LIVE, 0, "no files, lines or inlined frames", set_false, AT(run.source)},
+    {"debug-dir", 0, "DIR", LIVE, 0, "more debug info, laid out like /usr/lib/debug", add_text, AT(run.debug_dirs)},
+    {"debuginfod", 0, NULL, LIVE, 0, "ask the servers in DEBUGINFOD_URLS", set_true, AT(run.debuginfod)},
+    {"exe", 0, "FILE", DUMP, 0, "where a core's program is now", set_text, AT(run.exe)},
+    {"sysroot", 0, "DIR", DUMP, 0, "where a core's libraries are now", set_text, AT(run.sysroot)},
+
+    {"by", 0, "KEY", ANY, OBSERVE | DIFF, "rows: function module stack syscall file thread process cpu", set_key, 0},
+    {"summary", 0, NULL, DUMP, DUMP, "only the findings, and a line for each group of threads", set_true,
+     AT(view.summary)},
+    {"no-group", 0, NULL, DUMP | DIFF, 0, "list every thread by itself", set_true, AT(view.no_group)},
+    {"format", 'f', "FORMAT", ANY, ANY, NULL, set_format, 0},
+    {"json", 0, NULL, ANY, 0, "short for --format json", set_json, 0},
+    {"output", 'o', "FILE", ANY, ANY & ~DUMP, "write to FILE, whole or not at all", set_text, AT(output)},
+    {"color", 0, "WHEN", ANY, 0, "auto, always or never", set_color, 0},
+    {"verbose", 'v', NULL, ANY, DUMP, "more detail; with --help, every option", set_true, AT(view.verbose)},
+    {"debug", 'D', NULL, ANY, 0, "log what vstack does to stderr", set_true, AT(run.debug)},
+    {"help", 'h', NULL, ANY, 0, "show this help", set_true, AT(help)},
+    {"version", 'V', NULL, ANY, 0, "show the version", set_true, AT(version)},
+    {0},
+};

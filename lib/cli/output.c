@@ -1,0 +1,259 @@
+/* Where reports and diagnostics go. */
+#include "cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_LINKS = 40,
+    MAX_NAME_TRIES = 100
+};
+
+struct job {
+    const struct vs_cli *cli;
+    vs_render *render;
+    const void *context;
+};
+
+/* These signals would end the program without a word; ignored, they become write errors. Only for a scope, because a
+ * command that vstack starts would inherit the setting. */
+struct calm {
+    sighandler_t pipe, file_size;
+};
+
+static void restore_signals(struct calm *before)
+{
+    signal(SIGPIPE, before->pipe);
+    signal(SIGXFSZ, before->file_size);
+}
+#define IGNORE_WRITE_SIGNALS() \
+    VS_CLEANUP(restore_signals) __attribute__((unused)) struct calm calm = {signal(SIGPIPE, SIG_IGN), \
+                                                                            signal(SIGXFSZ, SIG_IGN)}
+
+static bool wants_color(const struct vs_cli *cli, int fd)
+{
+    if (cli->color != VS_COLOR_AUTO)
+        return cli->color == VS_COLOR_ALWAYS;
+    const char *no_color = getenv("NO_COLOR");
+    return isatty(fd) && !(no_color && *no_color) && !vs_same_text(getenv("TERM"), "dumb");
+}
+
+/* This and the functions below return an errno value, or 0. */
+static int render_to(int fd, const struct job *job)
+{
+    struct vs_view view = job->cli->view;
+    struct winsize window;
+    view.color = wants_color(job->cli, fd);
+    view.width = isatty(fd) && ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+    struct vs_out out = VS_OUT_FD(fd);
+    job->render(&out, &view, job->context);
+    return vs_out_finish(&out);
+}
+
+/* The descriptor that a path such as /dev/stdout stands for, or -1. Opening it anew would lose its offset. */
+static int own_descriptor(const char *path)
+{
+    if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    pid_t number;
+    bool listed = vs_starts_with(path, "/dev/fd/") || vs_starts_with(path, "/proc/self/fd/");
+    return listed && vs_parse_pid(vs_basename(path), &number) ? number : -1;
+}
+
+static char *folder_of(const char *path)
+{
+    int length = (int)(vs_basename(path) - path);
+    return length ? vs_format("%.*s", length, path) : vs_strdup("./");
+}
+
+/* The kernel's rule for links in places like /tmp, where anybody may have planted one for root to write through. */
+static bool is_planted(const struct stat *link, const char *folder)
+{
+    struct stat around;
+    return stat(folder, &around) == 0 && around.st_mode & S_ISVTX && around.st_mode & S_IWOTH &&
+           link->st_uid != geteuid() && link->st_uid != around.st_uid;
+}
+
+/* Replaces `*path` by the file that it leads to, which need not exist. */
+static int follow_links(char **path)
+{
+    for (int i = 0; i < MAX_LINKS; i++) {
+        struct stat link;
+        if (lstat(*path, &link) != 0)
+            return errno == ENOENT ? 0 : errno;
+        if (!S_ISLNK(link.st_mode))
+            return 0;
+        VS_AUTOFREE char *folder = folder_of(*path);
+        if (is_planted(&link, folder))
+            return EACCES;
+        char target[PATH_MAX];
+        ssize_t length = readlink(*path, target, sizeof target);
+        if (length < 0)
+            return errno;
+        free(*path);
+        *path = vs_format("%s%.*s", target[0] == '/' ? "" : folder, (int)length, target);
+    }
+    return ELOOP;
+}
+
+/* Closing counts: NFS reports a full disk only then. */
+static int render_and_close(int fd, const struct job *job)
+{
+    int code = render_to(fd, job);
+    return close(fd) != 0 && !code ? errno : code;
+}
+
+static int name_unnamed(int fd, const char *folder, char **name)
+{
+    VS_AUTOFREE char *handle = vs_format("/proc/self/fd/%d", fd);
+    int code = EEXIST;
+    for (int i = 0; i < MAX_NAME_TRIES && code == EEXIST; i++) {
+        VS_AUTOFREE char *candidate = vs_format("%s.vstack-%d-%d", folder, getpid(), i);
+        code = linkat(AT_FDCWD, handle, AT_FDCWD, candidate, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
+        if (!code)
+            *name = vs_strdup(candidate);
+    }
+    return code;
+}
+
+/* Writes a new file in `folder`. Where the system allows, it gets its name last, so that no kill leaves litter. */
+static int write_temporary(const char *folder, const struct job *job, char **name)
+{
+    bool nameable = access("/proc/self/fd", X_OK) == 0;
+    VS_AUTOCLOSE int unnamed = nameable ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600) : -1;
+    if (unnamed >= 0) {
+        int code = render_to(unnamed, job);
+        return code ? code : name_unnamed(unnamed, folder, name);
+    }
+    VS_AUTOFREE char *pattern = vs_format("%s.vstack-XXXXXX", folder);
+    int fd = mkostemp(pattern, O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    *name = vs_strdup(pattern);
+    return render_and_close(fd, job);
+}
+
+static int replace_file(const char *path, const struct job *job)
+{
+    VS_AUTOFREE char *folder = folder_of(path), *temporary = NULL;
+    int code = write_temporary(folder, job, &temporary);
+    if (!code && rename(temporary, path) != 0)
+        code = errno;
+    if (code && temporary)
+        unlink(temporary);
+    return code;
+}
+
+/* Finds out what -o names. `*file` is the regular file to replace, or NULL for a pipe or device. */
+static int examine(const char *path, char **file)
+{
+    VS_AUTOFREE char *final = vs_strdup(path);
+    int code = follow_links(&final);
+    struct stat status;
+    if (code)
+        return code;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : 0;
+    *file = vs_strdup(final);
+    VS_AUTOFREE char *folder = folder_of(final);
+    return faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) == 0 ? 0 : errno;
+}
+
+static int write_output(const struct job *job)
+{
+    const char *path = job->cli->output;
+    int fd = own_descriptor(path);
+    if (fd >= 0)
+        return render_to(fd, job);
+    VS_AUTOFREE char *file = NULL;
+    int code = examine(path, &file);
+    if (code || file)
+        return code ? code : replace_file(file, job);
+    fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    return fd < 0 ? errno : render_and_close(fd, job);
+}
+
+static struct vs_error *cannot_write(const struct vs_cli *cli, int code)
+{
+    return code ? vs_error_errno(code, "cannot write %s", cli->output ? cli->output : "to stdout") : NULL;
+}
+
+struct vs_error *vs_cli_check_output(const struct vs_cli *cli)
+{
+    int fd = own_descriptor(cli->output);
+    if (fd >= 0 && cli->view.format == VS_FORMAT_PPROF && isatty(fd))
+        return vs_error_hint(vs_error_new("cannot write to a terminal: pprof is binary"), "add -o FILE");
+    VS_AUTOFREE char *file = NULL;
+    return fd >= 0 ? NULL : cannot_write(cli, examine(cli->output, &file));
+}
+
+bool vs_cli_write(const struct vs_cli *cli, vs_render *render, const void *context)
+{
+    IGNORE_WRITE_SIGNALS();
+    struct vs_error *error = cannot_write(cli, write_output(&(struct job){cli, render, context}));
+    return !error || !vs_cli_fail(error, VS_STATUS_FAILED);
+}
+
+static void put_line(struct vs_out *out, const char *prefix, const char *text)
+{
+    vs_out_text(out, prefix);
+    vs_out_escaped(out, text, VS_ESCAPE_TERMINAL);
+    vs_out_char(out, '\n');
+}
+
+void vs_cli_say(const char *message, const char *hint)
+{
+    IGNORE_WRITE_SIGNALS();
+    struct vs_out out = VS_OUT_FD(STDERR_FILENO);
+    put_line(&out, "vstack: ", message);
+    if (hint)
+        put_line(&out, "hint: ", hint);
+    vs_out_finish(&out);
+}
+
+int vs_cli_fail(struct vs_error *error, int status)
+{
+    vs_cli_say(error->message, error->hint);
+    vs_error_free(error);
+    return status;
+}
+
+static void say_all(const vs_notices *notices)
+{
+    VS_EACH (notice, notices) {
+        /* A run of notices with one remedy gets it once, at its end. */
+        bool repeats = notice + 1 < notices->items + notices->count && vs_same_text(notice->hint, notice[1].hint);
+        vs_cli_say(notice->message, repeats ? NULL : notice->hint);
+    }
+}
+
+static void say_log(const char *log)
+{
+    IGNORE_WRITE_SIGNALS();
+    struct vs_out out = VS_OUT_FD(STDERR_FILENO);
+    VS_AUTOFREE char *copy = vs_strdup(log);
+    for (char *rest = copy; rest && *rest;)
+        put_line(&out, "debug: ", strsep(&rest, "\n"));
+    vs_out_finish(&out);
+}
+
+void vs_cli_say_notices(const struct vs_result *result)
+{
+    if (result->debug_log)
+        say_log(result->debug_log);
+    if (result->snapshot)
+        say_all(&result->snapshot->notices);
+    if (result->profile)
+        say_all(&result->profile->notices);
+    say_all(&result->notices);
+}

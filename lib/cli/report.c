@@ -1,0 +1,64 @@
+/* From a result to its report and exit status. */
+#include "cli.h"
+#include "vstack/analyze.h"
+
+static void render_dump(struct vs_out *out, const struct vs_view *view, const void *snapshot)
+{
+    static void (*const formats[])(struct vs_out *, const struct vs_snapshot *, const struct vs_view *) = {
+        [VS_FORMAT_TEXT] = vs_dump_text,     [VS_FORMAT_JSON] = vs_dump_json, [VS_FORMAT_PSTACK] = vs_dump_pstack,
+        [VS_FORMAT_FOLDED] = vs_dump_folded, [VS_FORMAT_DOT] = vs_dump_dot,   [VS_FORMAT_HTML] = vs_dump_text,
+    };
+    formats[view->format](out, snapshot, view);
+}
+
+/* What became of the targets. */
+struct harvest {
+    bool read_a_process, has_stack, partial;
+};
+
+static struct harvest take_stock(const struct vs_snapshot *snapshot)
+{
+    struct harvest harvest = {.partial = snapshot->partial};
+    VS_EACH (item, &snapshot->processes) {
+        const struct vs_process *process = *item;
+        if (process->outsider)
+            continue;
+        harvest.read_a_process |= !process->error;
+        harvest.partial |= process->error != NULL;
+        VS_EACH (thread, &process->threads) {
+            harvest.has_stack |= thread->frames.count > 0;
+            harvest.partial |= vs_thread_lacks_stack(process, thread);
+        }
+    }
+    return harvest;
+}
+
+static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snapshot)
+{
+    struct vs_error *error = vs_cli_check_dump_view(cli);
+    if (error)
+        return vs_cli_fail(error, VS_STATUS_USAGE);
+    struct harvest harvest = take_stock(snapshot);
+    /* No process and no failure is an answer: --state matched nothing. */
+    if (!harvest.read_a_process && harvest.partial) {
+        if (!snapshot->notices.count)
+            VS_EACH (process, &snapshot->processes)
+                if ((*process)->error)
+                    vs_cli_fail(vs_error_new("cannot read %d: %s", (*process)->pid, (*process)->error), 0);
+        return VS_STATUS_FAILED;
+    }
+    if (!vs_cli_write(cli, render_dump, snapshot))
+        return VS_STATUS_FAILED;
+    if (cli->as_pstack)
+        return harvest.has_stack ? VS_STATUS_OK : VS_STATUS_FAILED;
+    if (vs_findings_fail(snapshot, cli->fail_on))
+        return VS_STATUS_FINDING;
+    return harvest.partial ? VS_STATUS_PARTIAL : VS_STATUS_OK;
+}
+
+int vs_cli_report(const struct vs_cli *cli, const struct vs_result *result)
+{
+    int status = result->snapshot ? report_dump(cli, result->snapshot) : VS_STATUS_FAILED;
+    vs_cli_say_notices(result);
+    return status;
+}

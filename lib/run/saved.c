@@ -1,0 +1,84 @@
+#include "saved.h"
+#include "vstack/format.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_GIB = 2,
+    CHUNK = 64 << 10
+};
+#define MAX_BYTES ((uint64_t)MAX_GIB << 30)
+
+static struct vs_error *too_large(void)
+{
+    return vs_error_new("it is larger than the limit of %d GiB", MAX_GIB);
+}
+
+static struct vs_error *read_failure(int code)
+{
+    return vs_error_errno(code, "reading failed");
+}
+
+/* A mapping costs no memory that the kernel cannot take back. */
+static struct vs_error *parse_file(int fd, size_t size, struct vs_arena *arena, struct vs_saved *saved)
+{
+    const char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (bytes == MAP_FAILED)
+        return read_failure(errno);
+    struct vs_error *error = vs_saved_parse(bytes, size, arena, saved);
+    munmap((void *)bytes, size);
+    return error;
+}
+
+static struct vs_error *parse_stream(int fd, uint64_t known_size, struct vs_arena *arena, struct vs_saved *saved)
+{
+    VS_CLEANUP(vs_out_discard) struct vs_out all = VS_OUT_MEMORY;
+    VS_AUTOFREE char *chunk = vs_calloc(CHUNK, 1);
+    for (ssize_t size; (size = read(fd, chunk, CHUNK)) != 0;) {
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size < 0)
+            return read_failure(errno);
+        vs_out_bytes(&all, chunk, (size_t)size);
+        /* What is no JSON is refused as soon as that shows, however much more would come. */
+        bool first_look = all.size >= CHUNK && all.size - (size_t)size < CHUNK;
+        struct vs_error *error = first_look ? vs_saved_sniff(all.bytes, all.size) : NULL;
+        if (error)
+            return error;
+        if (VS_MAX(all.size, known_size) > MAX_BYTES)
+            return too_large();
+    }
+    return vs_saved_parse(vs_out_string(&all), all.size, arena, saved);
+}
+
+static struct vs_error *parse(int fd, struct vs_arena *arena, struct vs_saved *saved)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return read_failure(errno);
+    uint64_t size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    if (size > CHUNK && size <= MAX_BYTES)
+        return parse_file(fd, (size_t)size, arena, saved);
+    return parse_stream(fd, size, arena, saved);
+}
+
+bool vs_run_read_saved(int fd, const char *path, struct vs_result *result)
+{
+    struct vs_saved saved = {0};
+    struct vs_error *error = parse(fd, result->arena, &saved);
+    if (error) {
+        VS_AUTOFREE char *message = vs_format("cannot read %s: %s", path, error->message);
+        vs_notice_add(result->arena, &result->notices, message, error->hint);
+        vs_error_free(error);
+        return false;
+    }
+    result->has_key = saved.profile != NULL;
+    result->key = saved.key;
+    VS_PUBLISH();
+    result->snapshot = saved.snapshot;
+    result->profile = saved.profile;
+    return true;
+}

@@ -112,6 +112,12 @@ void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const s
 void vs_dump_diff(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
                   const struct vs_view *view);
 
+/* A profile or a count, cut by `view->key`, in any format but pstack and dot. */
+void vs_format_profile(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
+/* The comparison of two of one kind, as text, JSON, folded or HTML. */
+void vs_format_profile_diff(struct vs_out *out, const struct vs_profile *before, const struct vs_profile *after,
+                            const struct vs_view *view);
+
 /* What a file that vstack saved holds: one of the two. */
 struct vs_saved {
     struct vs_snapshot *snapshot;

@@ -9,6 +9,7 @@ enum vs_profile_kind {
     VS_COUNT_SYSCALLS,
     VS_COUNT_FUNCTIONS
 };
+extern const char *const vs_profile_kind_names[];
 
 /* Innermost first, kernel places before user places. Each distinct stack exists once. */
 struct vs_stack {

@@ -37,6 +37,12 @@ enum vs_naming {
     VS_WITHOUT_IDS
 };
 
+/* A thread's key by thread ("4711/4713 debit") or by process ("4711 bankd"). */
+const char *vs_task_key(struct vs_arena *arena, const struct vs_task *task, enum vs_key key, enum vs_naming naming);
+/* A tally's key by anything that is not of its stack; by the rest, what stands in for a stack that it lacks. */
+const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, enum vs_key key, enum vs_naming naming);
+bool vs_tally_has_stack(const struct vs_tally *tally);
+
 struct vs_report *vs_report_new(const struct vs_profile *profile, enum vs_key key, enum vs_naming naming);
 void vs_report_free(struct vs_report *report);
 /* `part` as a share of all that the profile holds, from 0 to 1. */
@@ -67,12 +73,27 @@ struct vs_paths {
     VS_VEC(uint32_t) label_of_place, path_of_source;
 };
 
-struct vs_paths *vs_paths_new(enum vs_key key, enum vs_naming naming);
-/* The number of a tally's path, which is added if it is new. */
-size_t vs_paths_add(struct vs_paths *paths, const struct vs_tally *tally);
-void vs_paths_add_all(struct vs_paths *paths, const struct vs_profile *profile);
-/* The profile's samples or calls on each path, once all profiles have been added. It lives as long as `paths`. */
+struct vs_paths *vs_paths_of(const struct vs_profile *profile, enum vs_key key);
+/* The samples or calls on each path, of a profile that the paths were made of. It lives as long as `paths`. */
 const uint64_t *vs_paths_weigh(struct vs_paths *paths, const struct vs_profile *profile);
+
+struct vs_weight {
+    size_t path;
+    uint64_t count;
+};
+
+struct vs_task_paths {
+    const struct vs_task *task;
+    VS_VEC(struct vs_weight) weights; /* a path may come more than once */
+};
+
+struct vs_paths_by_task {
+    struct vs_task_paths *items;
+    size_t count, capacity;
+};
+
+/* The same for each thread that has any. */
+struct vs_paths_by_task vs_paths_weigh_tasks(struct vs_paths *paths, const struct vs_profile *profile);
 void vs_paths_free(struct vs_paths *paths);
 
 /* A row as it is on one side of a comparison. */
@@ -95,4 +116,6 @@ struct vs_profile_diff {
 /* The two must be of one kind. */
 struct vs_profile_diff *vs_profile_diff_new(const struct vs_profile *before, const struct vs_profile *after,
                                             enum vs_key key);
+/* The paths of both sides. */
+struct vs_paths *vs_paths_of_diff(const struct vs_profile_diff *diff);
 void vs_profile_diff_free(struct vs_profile_diff *diff);

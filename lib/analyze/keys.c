@@ -46,7 +46,7 @@ static const char *or_else(const char *text, const char *fallback)
     return text ? text : fallback;
 }
 
-static const char *task_key(struct vs_arena *arena, const struct vs_task *task, enum vs_key key, enum vs_naming naming)
+const char *vs_task_key(struct vs_arena *arena, const struct vs_task *task, enum vs_key key, enum vs_naming naming)
 {
     bool by_thread = key == VS_KEY_THREAD;
     const char *name = or_else(by_thread ? task->thread_name : task->process_name, VS_UNKNOWN_KEY);
@@ -66,7 +66,7 @@ const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, e
         return or_else(tally->file, "[none]");
     case VS_KEY_THREAD:
     case VS_KEY_PROCESS:
-        return task_key(arena, tally->task, key, naming);
+        return vs_task_key(arena, tally->task, key, naming);
     case VS_KEY_CPU:
         return tally->cpu < 0 ? VS_UNKNOWN_KEY : vs_arena_format(arena, "%d", tally->cpu);
     default:

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-struct vs_paths *vs_paths_new(enum vs_key key, enum vs_naming naming)
+static struct vs_paths *new_paths(enum vs_key key, enum vs_naming naming)
 {
     struct vs_arena *arena = vs_arena_new();
     struct vs_paths *paths = VS_NEW(arena, struct vs_paths);
@@ -62,7 +62,7 @@ static uint32_t path_of(struct vs_paths *paths, int64_t root, const struct vs_st
     return (uint32_t)number;
 }
 
-size_t vs_paths_add(struct vs_paths *paths, const struct vs_tally *tally)
+static size_t path_of_tally(struct vs_paths *paths, const struct vs_tally *tally)
 {
     int64_t root = NO_ROOT;
     if (!vs_key_is_of_stack(paths->key) || !vs_tally_has_stack(tally))
@@ -78,11 +78,26 @@ size_t vs_paths_add(struct vs_paths *paths, const struct vs_tally *tally)
     return paths->path_of_source.items[number];
 }
 
-void vs_paths_add_all(struct vs_paths *paths, const struct vs_profile *profile)
+static void add_profile(struct vs_paths *paths, const struct vs_profile *profile)
 {
     VS_EACH (tally, &profile->tallies)
         if ((*tally)->count)
-            vs_paths_add(paths, *tally);
+            path_of_tally(paths, *tally);
+}
+
+struct vs_paths *vs_paths_of(const struct vs_profile *profile, enum vs_key key)
+{
+    struct vs_paths *paths = new_paths(key, VS_WITH_IDS);
+    add_profile(paths, profile);
+    return paths;
+}
+
+struct vs_paths *vs_paths_of_diff(const struct vs_profile_diff *diff)
+{
+    struct vs_paths *paths = new_paths(diff->after->key, VS_WITHOUT_IDS);
+    add_profile(paths, diff->before->profile);
+    add_profile(paths, diff->after->profile);
+    return paths;
 }
 
 const uint64_t *vs_paths_weigh(struct vs_paths *paths, const struct vs_profile *profile)
@@ -90,6 +105,23 @@ const uint64_t *vs_paths_weigh(struct vs_paths *paths, const struct vs_profile *
     uint64_t *weights = vs_arena_alloc(paths->arena, paths->paths.count, sizeof *weights);
     VS_EACH (tally, &profile->tallies)
         if ((*tally)->count)
-            weights[vs_paths_add(paths, *tally)] += (*tally)->count;
+            weights[path_of_tally(paths, *tally)] += (*tally)->count;
     return weights;
+}
+
+struct vs_paths_by_task vs_paths_weigh_tasks(struct vs_paths *paths, const struct vs_profile *profile)
+{
+    struct vs_paths_by_task tasks = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index index = {0};
+    VS_EACH (each, &profile->tallies) {
+        const struct vs_tally *tally = *each;
+        if (!tally->count)
+            continue;
+        size_t number = vs_index_pointer(&index, tally->task);
+        if (number == tasks.count)
+            VS_APPEND(paths->arena, &tasks, (struct vs_task_paths){.task = tally->task});
+        struct vs_weight weight = {path_of_tally(paths, tally), tally->count};
+        VS_APPEND(paths->arena, &tasks.items[number].weights, weight);
+    }
+    return tasks;
 }

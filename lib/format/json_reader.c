@@ -151,7 +151,7 @@ static json_t *read_key(struct vs_json_reader *reader, size_t *budget)
     return expect(reader, ':', "':'") ? json_incref(key) : NULL;
 }
 
-static void read_list(struct vs_json_reader *reader, const struct vs_json_list *list, void *context)
+void vs_read_list(struct vs_json_reader *reader, const struct vs_json_list *list, void *context)
 {
     if (!take(reader, '[')) {
         json_auto_t *value = vs_read_value(reader);
@@ -179,7 +179,7 @@ static void read_member(struct vs_json_reader *reader, json_t *tree, size_t *bud
     while (lists && lists->key && strcmp(lists->key, name) != 0)
         lists++;
     if (lists && lists->key) {
-        read_list(reader, lists, context);
+        vs_read_list(reader, lists, context);
         json_object_set_new_nocheck(tree, name, json_null());
     } else {
         json_object_set_new_nocheck(tree, name, parse(reader, budget));

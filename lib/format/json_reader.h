@@ -27,6 +27,8 @@ struct vs_json_list {
     void (*read_item)(struct vs_json_reader *reader, void *context);
 };
 
+/* Takes an array, or null. */
+void vs_read_list(struct vs_json_reader *reader, const struct vs_json_list *list, void *context);
 /* Takes an object. Members named in `lists`, which ends with a NULL key or is NULL, are streamed in the order of the
  * file; the others are returned as a tree, which the caller releases (json_auto_t). */
 json_t *vs_read_object(struct vs_json_reader *reader, const struct vs_json_list *lists, void *context);
@@ -56,3 +58,4 @@ void vs_get_notices(struct vs_json_reader *reader, json_t *object, vs_notices *n
 
 /* The documents. Each takes the outermost object, whose format and version are known to be right. */
 void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved);
+void vs_read_profile(struct vs_json_reader *reader, struct vs_saved *saved);

@@ -1,5 +1,6 @@
 #include "vstack/profile.h"
 
+const char *const vs_profile_kind_names[] = {"cpu", "wall", "syscalls", "functions", NULL};
 const char *const vs_key_names[] = {"function", "module", "stack", "syscall", "file", "thread", "process", "cpu", NULL};
 
 static size_t nesting(const struct vs_place *place)

@@ -12,6 +12,22 @@ struct vs_bytes {
     const uint8_t *data;
     size_t size;
 };
+#define VS_NO_BYTES ((struct vs_bytes){0})
+
+/* What follows the first `offset` bytes; empty past the end. */
+static inline struct vs_bytes vs_bytes_from(struct vs_bytes bytes, uint64_t offset)
+{
+    return offset < bytes.size ? (struct vs_bytes){bytes.data + offset, bytes.size - offset} : VS_NO_BYTES;
+}
+
+/* A little-endian number of up to 8 bytes; 0 if it is not all there. */
+static inline uint64_t vs_bytes_word(struct vs_bytes bytes, uint64_t offset, size_t size)
+{
+    uint64_t value = 0;
+    if (offset < bytes.size && size <= bytes.size - offset)
+        __builtin_memcpy(&value, bytes.data + offset, size);
+    return value;
+}
 
 typedef VS_VEC(GElf_Phdr) vs_segments;
 
@@ -35,7 +51,8 @@ struct vs_module {
     const struct vs_arch *arch; /* NULL for a machine that vstack does not know */
     bool from_memory;           /* only the loaded segments are there; .dynamic holds link-time addresses */
     vs_segments segments;
-    size_t *held; /* of a copy from memory: how many bytes of each segment could be read */
+    size_t *held;           /* of a copy from memory: how many bytes of each segment could be read */
+    struct vs_go_table *go; /* see gopcln.h */
 };
 
 /* The bytes from this link-time address to the end of its segment; empty if the image has none there. */

@@ -197,6 +197,7 @@ void vs_image_free(struct vs_module *module)
     munmap((void *)module->image.data, module->image.size);
     free(module->segments.items);
     free(module->held);
+    free(module->go);
     free(module);
 }
 

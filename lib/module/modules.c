@@ -1,5 +1,6 @@
 #include "image.h"
 
+#include "vstack/gopcln.h"
 #include "vstack/hash.h"
 
 #include <sys/stat.h>
@@ -41,6 +42,7 @@ struct vs_module *vs_modules_keep(struct vs_modules *modules, struct vs_module *
         vs_image_free(module);
         return NULL;
     }
+    module->go = vs_go_table_find(module);
     module->path = vs_arena_strdup(modules->arena, path);
     pthread_mutex_lock(&modules->lock);
     module->index = modules->all.count;

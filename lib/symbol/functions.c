@@ -1,0 +1,74 @@
+/* Gives places their functions. */
+#include "listing.h"
+#include "symbolizer.h"
+
+static void name_from_disk(struct vs_symbolizer *symbolizer, struct vs_object *object)
+{
+    vs_queries *queries = &object->to_name;
+    VS_SYMBOLS_STEP(step, symbolizer, object);
+    if (step.banned)
+        return;
+    vs_go_describe(object->module, queries, false, symbolizer->arena);
+    for (enum vs_table_source source = 0; source < VS_TABLE_SOURCES && queries->count; source++) {
+        struct vs_table table = vs_object_table(symbolizer, object, source);
+        vs_table_name(&table, queries, symbolizer->arena);
+        if (source == VS_TABLE_DYNAMIC)
+            vs_plt_name(object->module, &table, queries, symbolizer->arena);
+        else
+            object->has_symbols |= table.count > 0;
+    }
+}
+
+static void name_from_server(struct vs_symbolizer *symbolizer, struct vs_object *object)
+{
+    const struct vs_module *file = vs_debug_file_fetch(symbolizer, object);
+    if (!file)
+        return;
+    VS_SYMBOLS_STEP(step, symbolizer, object);
+    struct vs_table table = step.banned ? (struct vs_table){0} : vs_table_full(file);
+    vs_table_name(&table, &object->to_name, symbolizer->arena);
+    object->has_symbols |= table.count > 0;
+}
+
+static void name_kernel_places(struct vs_symbolizer *symbolizer)
+{
+    vs_queries *queries = &symbolizer->kernel_to_name;
+    VS_STEP(step, symbolizer->guard, "reading /proc/kallsyms");
+    FILE *file = step.banned ? NULL : fopen("/proc/kallsyms", "re");
+    size_t wanted = queries->count;
+    if (file) {
+        char buffer[1 << 16];
+        setvbuf(file, buffer, _IOFBF, sizeof buffer);
+        vs_queries_sort(queries);
+        vs_kallsyms_name(file, queries, symbolizer->arena);
+        fclose(file);
+    }
+    symbolizer->kernel_nameless = queries->count == wanted;
+    queries->count = 0;
+}
+
+void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
+{
+    for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {
+        if (!object->to_name.count)
+            continue;
+        vs_queries_sort(&object->to_name);
+        VS_EACH (query, &object->to_name)
+            VS_PUSH(&object->to_source, *query);
+        name_from_disk(symbolizer, object);
+    }
+    for (struct vs_generated *generated = symbolizer->generated; generated; generated = generated->hh.next)
+        if (generated->to_name.count)
+            vs_generated_name(symbolizer, generated);
+    if (symbolizer->kernel_to_name.count)
+        name_kernel_places(symbolizer);
+
+    /* Servers come last: they may use up the time. */
+    for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {
+        if (object->to_name.count)
+            name_from_server(symbolizer, object);
+        VS_EACH (query, &object->to_name)
+            VS_PUSH(&object->nameless, *query);
+        object->to_name.count = 0;
+    }
+}

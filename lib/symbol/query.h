@@ -1,0 +1,33 @@
+/* Addresses that wait for an answer. Every table is read once, against a sorted list of them. */
+#pragma once
+
+#include "vstack/snapshot.h"
+
+struct vs_query {
+    uint64_t address; /* link-time in a module; of a return address, the call's last byte */
+    struct vs_place *place;
+};
+typedef VS_VEC(struct vs_query) vs_queries;
+
+void vs_queries_sort(vs_queries *queries);
+/* Keeps those whose place has no function. */
+void vs_queries_drop_named(vs_queries *queries);
+
+/* The index of the first query at or above `address`, or the count. */
+static inline size_t vs_queries_from(const vs_queries *queries, uint64_t address)
+{
+    size_t low = 0, high = queries->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (queries->items[middle].address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Loops over the indexes of the queries in `size` bytes from `start`. */
+#define VS_QUERIES_IN(index, queries, start, size) \
+    for (size_t index = vs_queries_from(queries, start); \
+         (index) < (queries)->count && (queries)->items[index].address - (start) < (size); (index)++)

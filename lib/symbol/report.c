@@ -1,0 +1,76 @@
+/* Tells the user, once, why frames have no names and what would give them some. */
+#include "symbolizer.h"
+
+enum {
+    MODULES_LISTED = 4
+};
+
+static bool lacks_symbols(struct vs_object *object)
+{
+    /* Nobody can install the vDSO's symbols, and a module that has its own only has gaps between them. */
+    vs_queries_drop_named(&object->nameless);
+    return object->nameless.count && !object->has_symbols && object->loaded->path[0] != '[';
+}
+
+static void report_stripped(struct vs_symbolizer *symbolizer, vs_notices *notices)
+{
+    const char *list = "";
+    size_t count = 0;
+    for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
+        if (lacks_symbols(object) && count++ < MODULES_LISTED)
+            list = vs_arena_format(symbolizer->scratch, "%s%s%s", list, *list ? ", " : "", object->loaded->path);
+    if (!count)
+        return;
+    if (count > MODULES_LISTED)
+        list = vs_arena_format(symbolizer->scratch, "%s and %zu more", list, count - MODULES_LISTED);
+    vs_notice_add(
+        symbolizer->arena, notices,
+        vs_arena_format(symbolizer->arena, "some frames have no name: no symbols for %s", list),
+        symbolizer->options.debuginfod
+            ? "install the debug package (-dbgsym, -dbg or -debuginfo), or use --debug-dir DIR"
+            : "install the debug package (-dbgsym, -dbg or -debuginfo), or use --debug-dir DIR or --debuginfod");
+}
+
+static void report_files(struct vs_symbolizer *symbolizer, vs_notices *notices)
+{
+    struct vs_arena *arena = symbolizer->arena;
+    for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
+        if (object->wrong_debug_file && !object->debug_file)
+            vs_notice_add(arena, notices,
+                          vs_arena_format(arena, "not using %s: it is of another build than %s",
+                                          object->wrong_debug_file, object->loaded->path),
+                          NULL);
+    for (struct vs_binding *binding = symbolizer->bindings; binding; binding = binding->hh.next)
+        if (binding->has_frames && !binding->object && binding->loaded->problem)
+            vs_notice_add(arena, notices,
+                          vs_arena_format(arena, "no names for %s: %s", binding->path, binding->loaded->problem), NULL);
+    if (symbolizer->debuginfod_problem)
+        vs_notice_add(arena, notices,
+                      vs_arena_format(arena, "cannot use debuginfod: %s", symbolizer->debuginfod_problem), NULL);
+}
+
+static void report_generated(struct vs_symbolizer *symbolizer, vs_notices *notices)
+{
+    struct vs_arena *arena = symbolizer->arena;
+    for (struct vs_generated *generated = symbolizer->generated; generated; generated = generated->hh.next) {
+        if (generated->refusal)
+            vs_notice_add(
+                arena, notices,
+                vs_arena_format(arena, "not using /tmp/perf-%d.map: %s", generated->local_pid, generated->refusal),
+                NULL);
+        else if (generated->nameless && generated->local_pid)
+            vs_notice_add(arena, notices, "some frames have no name: their code was generated at run time",
+                          "have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, jcmd PID "
+                          "Compiler.perfmap, DOTNET_PerfMapEnabled=1");
+    }
+}
+
+void vs_symbolizer_report(struct vs_symbolizer *symbolizer, vs_notices *notices)
+{
+    report_files(symbolizer, notices);
+    report_stripped(symbolizer, notices);
+    report_generated(symbolizer, notices);
+    if (symbolizer->kernel_nameless)
+        vs_notice_add(symbolizer->arena, notices, "kernel frames have no name: /proc/kallsyms does not show addresses",
+                      "run vstack as root, with kernel.kptr_restrict below 2");
+}

@@ -1,0 +1,120 @@
+/* What the files of this layer share. */
+#pragma once
+
+#include "table.h"
+#include "vstack/hash.h"
+#include "vstack/symbol.h"
+
+#include <pthread.h>
+
+struct vs_variable {
+    struct vs_symbol symbol;
+    const char *spelled;
+};
+
+/* One module, however many processes have it loaded. */
+struct vs_object {
+    const struct vs_module *module;
+    struct vs_space *space; /* the first that had it; its other files are looked for there */
+    const struct vs_loaded *loaded;
+    vs_queries to_name, to_source;
+    vs_queries nameless; /* no table covers them */
+    bool has_symbols;    /* more than the dynamic ones */
+
+    bool sought_debug_file, asked_server, unpacked_mini, indexed_variables;
+    const struct vs_module *debug_file, *mini;
+    const char *wrong_debug_file; /* the path of one that is of another build */
+    VS_VEC(struct vs_variable) variables;
+    struct vs_debug_info *debug_info;
+    UT_hash_handle hh;
+};
+
+/* A process's code outside any module whose bytes can be had: what a runtime compiled, mostly. */
+struct vs_generated {
+    struct vs_space *space;
+    vs_queries to_name;
+    pid_t local_pid; /* 0 if it can have no perf map */
+    int64_t user;
+    time_t started;
+    bool nameless;
+    const char *refusal; /* why its perf map was not used */
+    UT_hash_handle hh;
+};
+
+/* A module as one process has it loaded. */
+struct vs_binding {
+    const struct vs_loaded *loaded;
+    struct vs_object *object; /* NULL if its bytes cannot be had */
+    const char *path;         /* one pointer for each distinct text */
+    bool has_frames;
+    UT_hash_handle hh;
+};
+
+struct vs_recent_place {
+    const struct vs_loaded *loaded;
+    uint64_t pc;
+    const struct vs_place *place;
+};
+
+enum {
+    VS_RECENT_BITS = 9
+};
+
+struct vs_symbolizer {
+    struct vs_arena *arena;
+    struct vs_arena *scratch; /* holds the entries of the tables below */
+    struct vs_guard *guard;
+    struct vs_modules *modules;
+    struct vs_symbol_options options;
+
+    struct vs_object *objects;
+    struct vs_generated *generated;
+    struct vs_binding *bindings;
+    struct vs_known_place *places;
+    struct vs_known_path *paths;
+    struct vs_recent_place recent[2][1 << VS_RECENT_BITS]; /* by is_return */
+    vs_queries kernel_to_name;
+    bool kernel_nameless;
+
+    struct vs_debuginfod *debuginfod;
+    const char *debuginfod_problem;
+};
+
+struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_space *space,
+                                 const struct vs_loaded *loaded);
+
+/* tables.c */
+enum vs_table_source {
+    VS_TABLE_FULL,
+    VS_TABLE_DYNAMIC,
+    VS_TABLE_DEBUG_FILE,
+    VS_TABLE_MINI,
+    VS_TABLE_SOURCES
+};
+/* The later ones cost more to get, and are opened only when asked for. */
+struct vs_table vs_object_table(struct vs_symbolizer *symbolizer, struct vs_object *object,
+                                enum vs_table_source source);
+#define VS_SYMBOLS_STEP(name, symbolizer, object) \
+    VS_STEP(name, (symbolizer)->guard, "reading the symbols of %s", (object)->loaded->path)
+
+/* generated.c */
+struct vs_generated *vs_generated_of(struct vs_symbolizer *symbolizer, struct vs_space *space);
+void vs_generated_name(struct vs_symbolizer *symbolizer, struct vs_generated *generated);
+
+/* debug_file.c. Whatever these return was checked to belong to the object; NULL if there is none. */
+const struct vs_module *vs_debug_file(struct vs_symbolizer *symbolizer, struct vs_object *object);
+/* Asks the servers for a debug file that is not on disk, once and only under --debuginfod. */
+const struct vs_module *vs_debug_file_fetch(struct vs_symbolizer *symbolizer, struct vs_object *object);
+/* What dwz moved out of `file`, which is the object's module or its debug file. */
+const struct vs_module *vs_debug_file_common(struct vs_symbolizer *symbolizer, struct vs_object *object,
+                                             const struct vs_module *file);
+/* An ELF file at a path of the target's or else of our own, unchecked. */
+const struct vs_module *vs_debug_file_at(struct vs_symbolizer *symbolizer, struct vs_object *object, const char *path,
+                                         bool in_target);
+
+/* debuginfod.c. Returns a descriptor, or a negative number. */
+int vs_debuginfod_fetch(struct vs_symbolizer *symbolizer, struct vs_bytes build_id, char **path);
+void vs_debuginfod_free(struct vs_debuginfod *debuginfod);
+
+/* go.c. Fills in the places in Go functions, and drops their queries. */
+void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool with_source, struct vs_arena *arena);

@@ -65,9 +65,16 @@ int vs_cli_main(int argc, char **argv);
 
 /* The commands, one file each. They return the exit status. */
 int vs_cli_dump(const struct vs_cli *cli);
+int vs_cli_diff(const struct vs_cli *cli);
 
 /* Writes the snapshot or profile of `result`, if it has one, then its notices. Returns the exit status. */
 int vs_cli_report(const struct vs_cli *cli, const struct vs_result *result);
+/* Its part for a profile or a count. */
+int vs_cli_report_profile(const struct vs_cli *cli, const struct vs_result *result);
+/* Refuses a format that a profile cannot be written in, or not to where the output goes. */
+struct vs_error *vs_cli_check_profile_view(const struct vs_cli *cli);
+/* Refuses a key that a saved profile, called `name` in the error, did not record. */
+struct vs_error *vs_cli_check_key(const struct vs_result *saved, const char *name, enum vs_key key);
 
 /* Has `render` write to stdout or, whole or not at all, to the file of -o. Reports a failure on stderr. */
 typedef void vs_render(struct vs_out *out, const struct vs_view *view, const void *context);

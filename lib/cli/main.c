@@ -34,7 +34,7 @@ static int run(int argc, char **argv, struct vs_cli *cli)
     error = vs_cli_check_output(cli);
     if (error)
         return vs_cli_fail(error, VS_STATUS_FAILED);
-    return vs_cli_dump(cli);
+    return cli->command == VS_COMMAND_DIFF ? vs_cli_diff(cli) : vs_cli_dump(cli);
 }
 
 int vs_cli_main(int argc, char **argv)

@@ -172,7 +172,7 @@ static struct vs_error *check_observation(const struct vs_cli *cli)
         return vs_error_new("give running processes or -- COMMAND, not both");
     if (cli->syscalls.count && cli->functions.count)
         return vs_error_new("--syscall and --function exclude each other");
-    return NULL;
+    return vs_cli_check_profile_view(cli);
 }
 
 static struct vs_error *check(const struct vs_cli *cli)

@@ -58,7 +58,11 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
 
 int vs_cli_report(const struct vs_cli *cli, const struct vs_result *result)
 {
-    int status = result->snapshot ? report_dump(cli, result->snapshot) : VS_STATUS_FAILED;
+    int status = VS_STATUS_FAILED;
+    if (result->snapshot)
+        status = report_dump(cli, result->snapshot);
+    else if (result->profile)
+        status = vs_cli_report_profile(cli, result);
     vs_cli_say_notices(result);
     return status;
 }

@@ -8,6 +8,8 @@ static const struct {
     void (*read)(struct vs_json_reader *reader, struct vs_saved *saved);
 } documents[] = {
     {"vstack-dump", vs_read_dump},
+    {"vstack-profile", vs_read_profile},
+    {"vstack-count", vs_read_profile},
 };
 
 enum encoding {

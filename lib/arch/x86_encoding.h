@@ -20,6 +20,7 @@ struct vs_x86_parts {
     int reg;     /* ModRM's register, or the rest of the opcode */
     bool direct; /* the other operand is the register `base`, not memory at `base` + `displacement` */
     int base;    /* VS_X86_NO_BASE also where an index is added */
+    bool fixed;  /* the displacement alone makes the address, which in 64-bit code is relative to the pc */
     int64_t displacement, immediate;
 };
 

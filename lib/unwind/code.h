@@ -1,0 +1,42 @@
+/* What a target's instructions tell about its stack. */
+#pragma once
+
+#include "cfi.h"
+
+struct vs_code {
+    struct vs_space *space;
+    const struct vs_arch *arch;
+    /* Code outside any module costs a system call to read, so a stretch of it is kept. */
+    uint64_t window_start;
+    size_t window_size;
+    uint8_t window[512];
+};
+
+/* The code from `address` on; empty if it cannot be read. Good until the next call. */
+struct vs_bytes vs_code_at(struct vs_code *code, uint64_t address);
+bool vs_code_decode(struct vs_code *code, uint64_t address, struct vs_instruction *instruction);
+/* Where a call or jump goes, a pointer at a fixed address followed; 0 if only the run knows. */
+uint64_t vs_code_target(struct vs_code *code, const struct vs_instruction *instruction);
+bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct vs_instruction *call);
+/* The signal trampoline that starts at `pc`, or NULL. */
+const struct vs_signal_return *vs_code_signal_return(struct vs_code *code, uint64_t pc);
+
+/* The rest follow every branch from some address, keeping track of the stack pointer. */
+
+enum vs_answer {
+    VS_NO,
+    VS_PERHAPS,
+    VS_YES
+};
+/* Whether a call of `entry` can come to `pc` without a further call. */
+enum vs_answer vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc);
+
+/* The rule at `pc`, from what the code does on its way to return. False if it finds no such way. */
+bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule);
+
+/* How far above sp the frame pointer is at some instruction: exactly, or at least. */
+struct vs_frame_size {
+    int64_t bytes;
+    bool exact;
+};
+struct vs_frame_size vs_code_frame_size(struct vs_code *code, struct vs_extent function, uint64_t pc);

@@ -1,0 +1,29 @@
+/* Follows every branch of some code without running it, and keeps track of the stack pointer on the way. */
+#pragma once
+
+#include "code.h"
+
+/* The state before one instruction. Offsets count from what `base` held where the exploration began. */
+struct vs_path {
+    uint64_t pc;
+    int8_t base;     /* sp, until the path takes sp from a frame pointer that it did not set itself */
+    bool sp_unknown; /* `sp` is then the most that it can be */
+    bool fp_set;
+    int64_t sp, fp;
+    uint32_t loaded; /* the registers that it has read from the stack, and where */
+    int32_t loaded_from[VS_MAX_REGISTERS];
+};
+
+struct vs_exploration {
+    struct vs_code *code;
+    struct vs_extent bounds; /* all zero for none */
+    /* Called once for each instruction, those reached without passing a call first. True ends the exploration. */
+    bool (*visit)(void *context, const struct vs_path *path, const struct vs_instruction *instruction);
+    void *context;
+
+    bool gaps;      /* some code was out of reach: behind an indirect jump, unreadable or too much */
+    bool irregular; /* the depth of the stack depends on the run */
+};
+
+/* Returns whether `visit` ended it. */
+bool vs_explore(struct vs_exploration *exploration, uint64_t start);

@@ -1,0 +1,143 @@
+/* Call frame information through libdw. */
+#include "cfi.h"
+#include "expression.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+enum {
+    MOST_ROWS = 256
+};
+
+/* The Elf is our own, because libdw changes the one that it reads and names are looked up on other threads. */
+struct tables {
+    bool opened;
+    Elf *elf;
+    Dwarf *dwarf;
+    Dwarf_CFI *eh_frame, *debug_frame;
+};
+
+struct vs_libdw {
+    VS_VEC(struct tables) by_module;
+};
+
+struct vs_libdw *vs_libdw_new(void)
+{
+    return vs_calloc(1, sizeof(struct vs_libdw));
+}
+
+void vs_libdw_free(struct vs_libdw *libdw)
+{
+    if (!libdw)
+        return;
+    VS_EACH (tables, &libdw->by_module) {
+        if (tables->eh_frame)
+            dwarf_cfi_end(tables->eh_frame);
+        dwarf_end(tables->dwarf);
+        elf_end(tables->elf);
+    }
+    free(libdw->by_module.items);
+    free(libdw);
+}
+
+static const struct tables *tables_of(struct vs_libdw *libdw, const struct vs_module *module)
+{
+    while (libdw->by_module.count <= module->index)
+        VS_PUSH(&libdw->by_module, (struct tables){0});
+    struct tables *tables = &libdw->by_module.items[module->index];
+    if (tables->opened)
+        return tables;
+    tables->opened = true;
+    tables->elf = elf_memory((char *)module->image.data, module->image.size);
+    tables->eh_frame = tables->elf ? dwarf_getcfi_elf(tables->elf) : NULL;
+    if (tables->elf && vs_module_section(module, ".debug_frame", NULL).size)
+        tables->dwarf = dwarf_begin_elf(tables->elf, DWARF_C_READ, NULL);
+    tables->debug_frame = tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
+    return tables;
+}
+
+/* The row of the table that covers `pc`, on the heap; or NULL. */
+static Dwarf_Frame *row_at(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc)
+{
+    const struct tables *tables = tables_of(libdw, loaded->module);
+    Dwarf_Frame *row = NULL;
+    if (tables->eh_frame && dwarf_cfi_addrframe(tables->eh_frame, pc - loaded->bias, &row) == 0)
+        return row;
+    if (tables->debug_frame && dwarf_cfi_addrframe(tables->debug_frame, pc - loaded->bias, &row) == 0)
+        return row;
+    return NULL;
+}
+
+/* VS_OUTERMOST stands for a register that the row leaves undefined. */
+static enum vs_outcome caller_value(Dwarf_Frame *row, int number, struct vs_expression expression,
+                                    struct vs_stride *stride, uint64_t *value)
+{
+    Dwarf_Op room[3], *operations, unchanged = {.atom = DW_OP_regx, .number = (Dwarf_Word)number};
+    if (dwarf_frame_register(row, number, room, &operations, &expression.count) != 0)
+        return VS_NO_RULE;
+    if (!expression.count && operations)
+        return VS_OUTERMOST;
+    expression.operations = expression.count ? operations : &unchanged;
+    expression.count = VS_MAX(expression.count, 1);
+    enum vs_outcome outcome = vs_expression_evaluate(&expression, stride, value);
+    uint8_t last = expression.operations[expression.count - 1].atom;
+    if (outcome != VS_STEPPED || last == DW_OP_stack_value || last == DW_OP_regx)
+        return outcome;
+    return vs_stride_read(stride, *value, value) ? VS_STEPPED : VS_NO_MEMORY;
+}
+
+enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc,
+                              struct vs_stride *stride)
+{
+    VS_AUTOFREE Dwarf_Frame *row = row_at(libdw, loaded, pc);
+    Dwarf_Op *operations;
+    struct vs_expression expression = {.pc = pc};
+    if (!row || dwarf_frame_cfa(row, &operations, &expression.count) != 0)
+        return VS_NO_RULE;
+    expression.operations = operations;
+    struct vs_regs *caller = stride->caller;
+    *caller = (struct vs_regs){0};
+    enum vs_outcome outcome = vs_expression_evaluate(&expression, stride, &expression.cfa);
+    if (outcome == VS_STEPPED)
+        outcome = caller_value(row, dwarf_frame_info(row, NULL, NULL, NULL), expression, stride, &caller->pc);
+    if (outcome != VS_STEPPED)
+        return outcome;
+    vs_regs_set(caller, stride->arch->sp, expression.cfa);
+    for (int number = 0; number < stride->arch->register_count; number++) {
+        uint64_t value;
+        if (stride->arch->preserved >> number & 1 &&
+            caller_value(row, number, expression, stride, &value) == VS_STEPPED)
+            vs_regs_set(caller, number, value);
+    }
+    return VS_STEPPED;
+}
+
+/* How far above sp the row puts the caller's frame; negative if it goes by another register. */
+static int64_t height_of(Dwarf_Frame *row, const struct vs_arch *arch)
+{
+    Dwarf_Op *operations;
+    size_t count;
+    if (dwarf_frame_cfa(row, &operations, &count) != 0 || count != 1)
+        return -1;
+    return operations->atom == DW_OP_bregx && operations->number == (Dwarf_Word)arch->sp ? (int64_t)operations->number2
+                                                                                         : -1;
+}
+
+/* libdw tells only the bounds of a row. An empty frame that the next row makes deeper is an entry, not an epilogue. */
+uint64_t vs_libdw_function_start(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc)
+{
+    const struct vs_arch *arch = loaded->module->arch;
+    int64_t empty = vs_rule_at_entry(arch).cfa_offset, next_height = -1;
+    for (int rows = 0; rows < MOST_ROWS; rows++) {
+        VS_AUTOFREE Dwarf_Frame *row = row_at(libdw, loaded, pc);
+        Dwarf_Addr start;
+        if (!row || dwarf_frame_info(row, &start, NULL, NULL) < 0)
+            break;
+        int64_t height = height_of(row, arch);
+        if (height == empty && next_height > empty)
+            return start + loaded->bias;
+        next_height = height;
+        pc = start + loaded->bias - 1;
+    }
+    return 0;
+}

@@ -1,0 +1,60 @@
+/* All that the unwinder knows of one code address, worked out when first needed and kept for each module. */
+#pragma once
+
+#include "code.h"
+#include "vstack/hash.h"
+#include "vstack/unwind.h"
+
+enum vs_way {
+    VS_WAY_UNSTUDIED,
+    VS_WAY_RULE,      /* from the module's tables */
+    VS_WAY_LIBUNWIND, /* likewise, but too odd for a rule, so the library is asked each time */
+    VS_WAY_LIBDW,
+    VS_WAY_CODE, /* a rule from reading the code */
+    VS_WAY_NONE,
+    VS_WAY_OUTERMOST,
+    VS_WAY_STACK_SWITCH,
+};
+
+struct vs_site {
+    struct vs_site_key {
+        uint64_t offset;
+        uint32_t module, is_return;
+    } key;
+    bool is_code;
+    bool generated;          /* it lies outside any module */
+    bool can_be_returned_to; /* a call precedes it, or nothing speaks against that */
+    const struct vs_signal_return *signal_return;
+    enum vs_way way;
+    struct vs_rule rule;
+    struct vs_extent function; /* link-time addresses */
+    bool measured;
+    struct vs_frame_size frame_size;
+    UT_hash_handle hh;
+};
+
+struct vs_unwinder {
+    struct vs_guard *guard;
+    struct vs_libunwind *libunwind;
+    struct vs_libdw *libdw;
+    struct vs_site *sites;
+};
+
+/* A frame of a walk under way. */
+struct vs_cursor {
+    struct vs_regs regs;
+    bool is_return;
+    enum vs_method method;
+    const struct vs_loaded *loaded; /* NULL unless the module's bytes are at hand */
+    struct vs_site *site;
+    struct vs_site unkept; /* the site, where no module gives it a lasting key */
+};
+
+/* Sets the cursor's module and site from its pc. */
+void vs_site_find(struct vs_unwinder *unwinder, struct vs_code *code, struct vs_cursor *cursor);
+/* How frames at this site are left. */
+enum vs_way vs_site_way(struct vs_unwinder *unwinder, struct vs_code *code, const struct vs_cursor *cursor);
+/* Takes the step that way; VS_NO_RULE if there is none. */
+enum vs_outcome vs_site_step(struct vs_unwinder *unwinder, const struct vs_cursor *cursor, struct vs_stride *stride);
+struct vs_frame_size vs_site_frame_size(struct vs_unwinder *unwinder, struct vs_code *code,
+                                        const struct vs_cursor *cursor);

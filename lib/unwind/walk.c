@@ -1,0 +1,137 @@
+#include "walker.h"
+
+enum {
+    EFFORT = 4000
+};
+
+const char vs_outermost[] = "the outermost frame";
+const char vs_stack_unreadable[] = "the rest of the stack could not be read";
+
+struct vs_stride vs_walker_stride(const struct vs_walker *walker, const struct vs_regs *regs, struct vs_cursor *caller)
+{
+    return (struct vs_stride){.arch = walker->code.arch, .stack = walker->stack, .regs = regs, .caller = &caller->regs};
+}
+
+/* Callers lie higher on a stack, or on another one. Only a frame that has yet to save its return address is empty. */
+static bool moves_outward(const struct vs_walker *walker, const struct vs_regs *regs, const struct vs_regs *caller)
+{
+    const struct vs_arch *arch = walker->code.arch;
+    uint64_t sp = regs->value[arch->sp], caller_sp = caller->value[arch->sp];
+    if (caller_sp >= sp)
+        return caller_sp > sp || regs->known & ~arch->preserved & ~(UINT32_C(1) << arch->sp);
+    return vs_space_mapping(walker->code.space, sp) != vs_space_mapping(walker->code.space, caller_sp);
+}
+
+static const char *explain(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_stride *stride)
+{
+    switch (outcome) {
+    case VS_NO_MEMORY:
+        walker->walk->missing_address = stride->missing;
+        return vs_stack_unreadable;
+    case VS_LACKS_REGISTER:
+        walker->walk->wants_registers = true;
+        return "the next frame is found through a register whose value is not known";
+    case VS_OUTERMOST: /* a site that is outermost takes no stride, so this one read a zero */
+        return "the return address is zero";
+    default:
+        return "the unwind tables make no sense here";
+    }
+}
+
+const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_stride *stride,
+                             struct vs_cursor *caller, enum vs_method method)
+{
+    if (outcome == VS_STEPPED && !(caller->regs.pc &= stride->arch->address_mask))
+        outcome = VS_OUTERMOST;
+    if (outcome != VS_STEPPED)
+        return explain(walker, outcome, stride);
+    caller->method = method;
+    caller->is_return = true;
+    vs_site_find(walker->unwinder, &walker->code, caller);
+    if (!caller->site->is_code) {
+        walker->walk->left_mappings |= method == VS_METHOD_CFI;
+        return "the return address is not in any code: the stack may be corrupt";
+    }
+    if (!caller->site->can_be_returned_to)
+        return "the return address follows no call: the stack is corrupt, or a coroutine began here";
+    if (!moves_outward(walker, stride->regs, &caller->regs))
+        return "the next frame does not lie outside this one: the stack may be corrupt";
+    return NULL;
+}
+
+static const char *step_through_signal(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                       struct vs_cursor *caller)
+{
+    const struct vs_arch *arch = walker->code.arch;
+    const struct vs_signal_return *trampoline = cursor->site->signal_return;
+    uint64_t context[VS_MAX_REGISTERS + 1], address = cursor->regs.value[arch->sp] + trampoline->context;
+    size_t size = ((size_t)trampoline->layout->pc + 1) * arch->word_size;
+    for (int number = 0; number < arch->register_count; number++)
+        size = VS_MAX(size, ((size_t)trampoline->layout->slot[number] + 1) * arch->word_size);
+    if (!vs_memory_read(walker->stack, address, context, size)) {
+        walker->walk->missing_address = address + size - 1;
+        return vs_stack_unreadable;
+    }
+    vs_regs_load(arch, trampoline->layout, context, &caller->regs);
+    caller->method = VS_METHOD_SIGNAL;
+    caller->is_return = false;
+    vs_site_find(walker->unwinder, &walker->code, caller);
+    return NULL;
+}
+
+const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+{
+    if (cursor->site->signal_return)
+        return step_through_signal(walker, cursor, caller);
+    /* Generated code is read only if its frame pointer fails. */
+    switch (cursor->loaded ? vs_site_way(walker->unwinder, &walker->code, cursor) : VS_WAY_NONE) {
+    case VS_WAY_OUTERMOST:
+        return vs_outermost;
+    case VS_WAY_STACK_SWITCH:
+        return "Go's runtime switched stacks here";
+    case VS_WAY_CODE:
+    case VS_WAY_NONE:
+        return vs_step_without_table(walker, cursor, caller);
+    default:
+        break;
+    }
+    struct vs_stride stride = vs_walker_stride(walker, &cursor->regs, caller);
+    enum vs_outcome outcome = vs_site_step(walker->unwinder, cursor, &stride);
+    if (outcome == VS_LACKS_REGISTER && stride.missing == (uint64_t)stride.arch->fp)
+        return vs_step_without_frame_pointer(walker, cursor, caller);
+    return vs_walker_arrive(walker, outcome, &stride, caller, VS_METHOD_CFI);
+}
+
+static void record(struct vs_walk *walk, const struct vs_cursor *cursor)
+{
+    /* Nothing called the trampoline: it is named from its own address. */
+    bool is_return = cursor->is_return && !cursor->site->signal_return;
+    VS_PUSH(&walk->frames, (struct vs_walk_frame){cursor->regs.pc, cursor->method, is_return});
+}
+
+void vs_unwind(struct vs_unwinder *unwinder, struct vs_space *space, const struct vs_regs *regs,
+               const struct vs_memory *stack, size_t depth, struct vs_walk *walk)
+{
+    *walk = (struct vs_walk){.frames = walk->frames};
+    walk->frames.count = 0;
+    struct vs_walker walker = {.unwinder = unwinder, .stack = stack, .walk = walk, .effort_left = EFFORT};
+    walker.code.space = space;
+    walker.code.arch = vs_space_arch(space);
+    struct vs_cursor cursors[2], *cursor = &cursors[0];
+    cursor->regs = *regs;
+    cursor->method = VS_METHOD_REGISTERS;
+    cursor->is_return = false;
+    vs_site_find(unwinder, &walker.code, cursor);
+    walk->left_mappings = !cursor->site->is_code;
+
+    const char *end = NULL;
+    while (!end) {
+        record(walk, cursor);
+        struct vs_cursor *caller = &cursors[cursor == cursors];
+        end = vs_walker_step(&walker, cursor, caller);
+        if (!end && walk->frames.count >= depth)
+            end = VS_CUT_AT_DEPTH;
+        cursor = caller;
+    }
+    walk->stop_reason = end == vs_outermost ? NULL : end;
+}

@@ -82,6 +82,8 @@ struct vs_mapping {
     const char *path; /* "" for plain anonymous memory */
 };
 typedef VS_VEC(struct vs_mapping) vs_mappings;
+/* Sets `path` and `deleted` from a path as the kernel spells it, which is changed. */
+void vs_mapping_set_path(struct vs_mapping *mapping, char *path);
 /* Appends to a heap vector. The paths point into `text`, which is changed. */
 void vs_maps_parse(char *text, vs_mappings *mappings);
 

@@ -34,19 +34,23 @@ static bool scan_permissions(const char **cursor, struct vs_mapping *mapping)
     return true;
 }
 
-static bool parse_mapping(char *line, struct vs_mapping *mapping)
+void vs_mapping_set_path(struct vs_mapping *mapping, char *path)
 {
     static const char deleted[] = " (deleted)";
+    mapping->path = path;
+    mapping->deleted = vs_ends_with(path, deleted);
+    if (mapping->deleted)
+        path[strlen(path) - strlen(deleted)] = '\0';
+}
+
+static bool parse_mapping(char *line, struct vs_mapping *mapping)
+{
     const char *at = line;
     if (!vs_scan_hex(&at, &mapping->start) || !skip(&at, '-') || !vs_scan_hex(&at, &mapping->end) || !skip(&at, ' ') ||
         !scan_permissions(&at, mapping) || !vs_scan_hex(&at, &mapping->offset) ||
         !scan_device(&at, vs_scan_hex, &mapping->device) || !vs_scan_decimal(&at, &mapping->inode))
         return false;
-    char *path = line + (at - line) + strspn(at, " ");
-    mapping->path = path;
-    mapping->deleted = vs_ends_with(path, deleted);
-    if (mapping->deleted)
-        path[strlen(path) - strlen(deleted)] = '\0';
+    vs_mapping_set_path(mapping, line + (at - line) + strspn(at, " "));
     return mapping->start < mapping->end;
 }
 

@@ -73,6 +73,7 @@ struct vs_loaded {
     const char *path; /* as the target sees it */
     uint64_t start, end, bias;
     bool deleted;
+    bool unchecked;           /* a core names this file, but holds nothing to compare it with */
     struct vs_module *module; /* NULL if the true bytes cannot be had; `bias` is then a best reading of the mappings */
     const char *problem;      /* why its file is not used, or NULL */
 };
@@ -98,6 +99,7 @@ struct vs_core_space {
      * does not tell them. */
     const vs_mappings *mappings;
     struct vs_memory memory; /* what the core holds */
+    void (*release)(void *); /* is given the memory's context when the space is freed; may be NULL */
     uint64_t entry, vdso;    /* from the auxiliary vector */
     const char *exe, *sysroot;
 };

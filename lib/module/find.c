@@ -148,6 +148,8 @@ static bool try_way(struct vs_space *space, const struct vs_mapping *mapping, wa
                    : certain && errno == ENOEXEC) {
             module = vs_modules_keep(space->modules, module, mapping->path);
             *found = (struct vs_found){.module = module, .not_elf = !module, .certain = certain};
+            found->unchecked =
+                module && !vs_space_is_live(space) && compare_with_memory(space, mapping, module) == UNTOLD;
             return true;
         }
         vs_image_free(module);

@@ -31,7 +31,7 @@ struct vs_file_key {
 struct vs_found {
     struct vs_module *module;
     const char *problem; /* why the file itself is not used; lives as long as the run */
-    bool not_elf;
+    bool not_elf, unchecked;
     bool certain; /* no other file can have the same key */
 };
 

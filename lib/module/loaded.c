@@ -91,6 +91,7 @@ static const struct vs_loaded *load_file(struct vs_space *space, size_t index)
     struct vs_found found = vs_space_find(space, mapping);
     struct vs_loaded loaded = {
         .path = mapping->path, .deleted = mapping->deleted, .module = found.module, .problem = found.problem};
+    loaded.unchecked = found.unchecked;
     if (found.module ? vs_space_lay_out(space, mapping, &found.module->segments, &loaded)
                      : !found.not_elf && guess_layout(space, index, &loaded))
         settle(space, mapping, &loaded);

@@ -34,6 +34,8 @@ void vs_space_free(struct vs_space *space)
     if (!space)
         return;
     vs_space_rest(space);
+    if (space->core.release)
+        space->core.release(space->core.memory.context);
     free(space->regions.items);
     vs_arena_free(space->arena);
     free(space);

@@ -1,0 +1,185 @@
+/* A core file as a target. */
+#include "vstack/core.h"
+#include "engine.h"
+#include "supervise.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct reading {
+    struct vs_engine *engine;
+    const char *path;
+    const struct vs_core *core;
+    struct vs_space *space;
+    struct vs_walk walk;
+};
+
+static void tell(struct vs_engine *engine, struct vs_error *error)
+{
+    vs_notice_add_error(engine->arena, &engine->snapshot->notices, error);
+}
+
+static struct vs_error *check_places(const struct vs_run_options *options)
+{
+    struct stat status;
+    if (options->sysroot && stat(options->sysroot, &status) != 0)
+        return vs_error_errno(errno, "--sysroot %s", options->sysroot);
+    if (options->sysroot && !S_ISDIR(status.st_mode))
+        return vs_error_errno(ENOTDIR, "--sysroot %s", options->sysroot);
+    if (options->exe && stat(options->exe, &status) != 0)
+        return vs_error_errno(errno, "--exe %s", options->exe);
+    return NULL;
+}
+
+static struct vs_error *open_core(struct vs_engine *engine, const char *path, struct vs_core **core)
+{
+    VS_STEP(step, engine->guard, "reading the core %s", path);
+    if (step.banned)
+        return vs_error_new("%s", step.banned);
+    VS_AUTOFREE char *own_path = vs_caller_path(path);
+    return check_places(engine->options) ?: vs_core_open(own_path, core);
+}
+
+/* The machine that reads a core need not be the one that wrote it, and a core does not name that one. */
+static void stamp(const struct reading *reading)
+{
+    struct vs_engine *engine = reading->engine;
+    if (engine->options->targets.count != 1)
+        return;
+    engine->snapshot->host = (struct vs_host){.arch = reading->core->arch->name};
+    engine->snapshot->time = vs_time_text(engine->arena, reading->core->written) ?: engine->snapshot->time;
+}
+
+static struct vs_process *add_process(const struct reading *reading)
+{
+    struct vs_engine *engine = reading->engine;
+    const struct vs_core *core = reading->core;
+    struct vs_process *process = vs_process_new(engine->arena, core->pid);
+    process->ppid = core->ppid;
+    process->name = vs_arena_strdup(engine->arena, core->name);
+    process->thread_count = (int)core->threads.count;
+    process->fatal_signal = core->fatal_signal;
+    VS_EACH (argument, &core->arguments)
+        VS_APPEND(engine->arena, &process->cmdline, vs_arena_strdup(engine->arena, *argument));
+    VS_APPEND(engine->arena, &engine->snapshot->processes, process);
+    struct vs_subject *subject = VS_NEW(engine->arena, struct vs_subject);
+    *subject = (struct vs_subject){.process = process, .space = reading->space};
+    VS_PUSH(&engine->subjects, subject);
+    return process;
+}
+
+static void read_call(const struct reading *reading, const struct vs_core_thread *source, struct vs_thread *thread)
+{
+    const struct vs_arch *arch = reading->core->arch;
+    struct vs_memory memory = vs_space_memory(reading->space);
+    if (!vs_core_thread_in_call(reading->core, source, &memory))
+        return;
+    thread->syscall.name = vs_syscall_name(reading->engine->syscall_names, arch, source->call);
+    for (size_t i = 0; i < VS_COUNT(thread->syscall.args); i++)
+        thread->syscall.args[i] = source->regs.value[arch->syscall_args[i]];
+}
+
+static void read_stack(struct reading *reading, const struct vs_core_thread *source, struct vs_thread *thread)
+{
+    struct vs_engine *engine = reading->engine;
+    const struct vs_core *core = reading->core;
+    struct vs_walk *walk = &reading->walk;
+    vs_unwind(engine->unwinder, reading->space, &source->regs, &core->memory, engine->options->depth, walk);
+    thread->frames.items = vs_arena_alloc(engine->arena, walk->frames.count, sizeof *thread->frames.items);
+    vs_engine_place_frames(engine, reading->space, walk, thread->frames.items);
+    thread->frames.count = walk->frames.count;
+    thread->complete = !walk->stop_reason;
+    thread->stop_reason = walk->stop_reason;
+    if (walk->stop_reason && walk->missing_address && core->size < core->whole_size)
+        thread->stop_reason = "the core is cut off before the rest of this stack";
+}
+
+static void add_thread(struct reading *reading, struct vs_process *process, const struct vs_core_thread *source)
+{
+    struct vs_thread thread = vs_thread_blank(source->tid);
+    thread.name = source->tid == process->pid ? process->name : NULL;
+    thread.capture = VS_CAPTURE_CORE;
+    thread.unmoved = true;
+    thread.pthread = reading->core->arch->machine == EM_AARCH64 ? 0 : source->thread_pointer;
+    read_call(reading, source, &thread);
+    read_stack(reading, source, &thread);
+    VS_APPEND(reading->engine->arena, &process->threads, thread);
+}
+
+struct doubts {
+    const struct vs_loaded *program, *first_missing, *first_unchecked;
+    size_t missing, unchecked;
+};
+
+static void count_doubt(void *context, const struct vs_loaded *loaded)
+{
+    struct doubts *doubts = context;
+    if (loaded->problem && loaded != doubts->program && loaded->path[0] != '[' && !doubts->missing++)
+        doubts->first_missing = loaded;
+    if (loaded->unchecked && !doubts->unchecked++)
+        doubts->first_unchecked = loaded;
+}
+
+static char *name_files(const struct vs_loaded *first, size_t count)
+{
+    return count == 1 ? vs_strdup(first->path) : vs_format("%s and %zu more", first->path, count - 1);
+}
+
+static void tell_of_files(const struct reading *reading)
+{
+    struct doubts doubts = {.program = vs_space_module(reading->space, reading->core->entry)};
+    vs_space_each_module(reading->space, count_doubt, &doubts);
+    if (doubts.program && doubts.program->problem)
+        tell(reading->engine, vs_error_hint(vs_error_new("%s needs the program %s: %s", reading->path,
+                                                         doubts.program->path, doubts.program->problem),
+                                            "give the very build that ran with --exe FILE"));
+    if (doubts.missing) {
+        VS_AUTOFREE char *files = name_files(doubts.first_missing, doubts.missing);
+        tell(reading->engine,
+             vs_error_hint(vs_error_new("%s needs %s: %s", reading->path, files, doubts.first_missing->problem),
+                           "give a copy of the tree that the process ran in with --sysroot DIR"));
+    }
+    if (doubts.unchecked) {
+        VS_AUTOFREE char *files = name_files(doubts.first_unchecked, doubts.unchecked);
+        tell(reading->engine, vs_error_hint(vs_error_new("cannot check %s against %s: the core lacks their headers",
+                                                         files, reading->path),
+                                            "frames in them are right only if the files have not changed since"));
+    }
+}
+
+static void tell_if_cut_off(const struct reading *reading)
+{
+    const struct vs_core *core = reading->core;
+    if (core->size == core->whole_size)
+        return;
+    reading->engine->snapshot->partial = true;
+    tell(reading->engine, vs_error_hint(vs_error_new("%s is cut off after %" PRIu64 " of %" PRIu64 " bytes",
+                                                     reading->path, core->size, core->whole_size),
+                                        "the disk was full, ulimit -c was too low, or a copy did not finish"));
+}
+
+void vs_engine_read_core(struct vs_engine *engine, const char *path)
+{
+    struct vs_core *core = NULL;
+    struct vs_error *error = open_core(engine, path, &core);
+    if (error) {
+        VS_AUTOFREE char *message = vs_format("cannot read %s: %s", path, error->message);
+        vs_notice_add(engine->arena, &engine->snapshot->notices, message, error->hint);
+        vs_error_free(error);
+        engine->snapshot->partial = true;
+        return;
+    }
+    struct reading reading = {.engine = engine, .path = path, .core = core};
+    reading.space = vs_core_space(core, engine->modules, engine->options->exe, engine->options->sysroot);
+    stamp(&reading);
+    tell_if_cut_off(&reading);
+    struct vs_process *process = add_process(&reading);
+    VS_EACH (thread, &core->threads)
+        add_thread(&reading, process, thread);
+    vs_space_list_modules(reading.space, engine->arena, process);
+    tell_of_files(&reading);
+    free(reading.walk.frames.items);
+}

@@ -51,8 +51,10 @@ static bool guess_layout(const struct vs_space *space, size_t index, struct vs_l
     loaded->start = mapping_at(space, first)->start;
     loaded->end = mapping_at(space, last)->end;
     loaded->bias = loaded->start - mapping_at(space, first)->offset;
+    /* Where a core tells no permissions: a module has a mapping for its data besides, and a data file has just one. */
+    bool may_hide_code = !vs_space_is_live(space) && first < last;
     for (size_t i = first; i <= last; i++)
-        if (mapping_at(space, i)->executable || (!vs_space_is_live(space) && lacks_permissions(mapping_at(space, i))))
+        if (mapping_at(space, i)->executable || (may_hide_code && lacks_permissions(mapping_at(space, i))))
             return !mapping->shared;
     return false;
 }

@@ -131,13 +131,24 @@ const struct vs_mapping *vs_space_mapping(const struct vs_space *space, uint64_t
     return &space->regions.items[index]->mapping;
 }
 
+/* maps spells a newline as \012, and escapes nothing else. */
+static const char *restore_newlines(char *path)
+{
+    static const char escape[] = "\\012";
+    for (char *at = path; (at = strstr(at, escape));) {
+        *at++ = '\n';
+        memmove(at, at + strlen(escape) - 1, strlen(at + strlen(escape) - 1) + 1);
+    }
+    return path;
+}
+
 static struct vs_region *new_region(struct vs_space *space, const struct vs_mapping *mapping)
 {
     struct vs_region *region = VS_NEW(space->arena, struct vs_region);
     region->mapping = *mapping;
     /* "//anon" is how perf events spell a mapping without a name. */
     bool named = mapping->path && *mapping->path && strcmp(mapping->path, "//anon") != 0;
-    region->mapping.path = named ? vs_arena_strdup(space->arena, mapping->path) : "";
+    region->mapping.path = named ? restore_newlines(vs_arena_strdup(space->arena, mapping->path)) : "";
     return region;
 }
 

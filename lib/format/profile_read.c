@@ -2,6 +2,7 @@
 #include "json_reader.h"
 #include "profile_formats.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -125,6 +126,8 @@ static uint64_t *get_histogram(struct vs_json_reader *reader, json_t *object, ui
 static void get_amounts(struct loader *loader, json_t *object, struct vs_tally *tally)
 {
     struct vs_json_reader *reader = loader->reader;
+    if (!vs_get(reader, object, "count", JSON_INTEGER))
+        vs_read_fail(reader, "a tally has no \"count\"");
     tally->count = (uint64_t)vs_get_int(reader, object, "count", MAX_COUNT, 0);
     if (vs_profile_is_count(loader->profile)) {
         tally->function = vs_get_text(reader, object, "function");
@@ -212,6 +215,10 @@ void vs_read_profile(struct vs_json_reader *reader, struct vs_saved *saved)
     reader->at = end;
     if (!json_object_get(object, "tallies"))
         vs_read_fail(reader, "it has no \"tallies\", from which every report is made");
+    uint64_t total = (uint64_t)vs_get_int(reader, object, "total", INT64_MAX, (int64_t)profile->total);
+    if (total != profile->total)
+        vs_read_fail(reader, "its tallies add up to %" PRIu64 ", not to its \"total\" of %" PRIu64, profile->total,
+                     total);
 
     saved->profile = profile;
     saved->key = (enum vs_key)vs_get_name(reader, object, "by", vs_key_names, (int)vs_profile_default_key(profile));

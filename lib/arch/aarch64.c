@@ -13,44 +13,9 @@ enum {
 };
 
 /* ptrace and signal frames both hold x0 to x30, sp and pc in that order. */
-#define IN_ORDER \
-    { \
-        .pc = 32, .slot = { \
-            0, \
-            1, \
-            2, \
-            3, \
-            4, \
-            5, \
-            6, \
-            7, \
-            8, \
-            9, \
-            10, \
-            11, \
-            12, \
-            13, \
-            14, \
-            15, \
-            16, \
-            17, \
-            18, \
-            19, \
-            20, \
-            21, \
-            22, \
-            23, \
-            24, \
-            25, \
-            26, \
-            27, \
-            28, \
-            29, \
-            30, \
-            31 \
-        } \
-    }
-static const struct vs_reg_layout interrupted = IN_ORDER;
+#define EIGHT_FROM(n) (n), (n) + 1, (n) + 2, (n) + 3, (n) + 4, (n) + 5, (n) + 6, (n) + 7
+#define IN_ORDER .pc = REGISTERS, .slot = {EIGHT_FROM(0), EIGHT_FROM(8), EIGHT_FROM(16), EIGHT_FROM(24)}
+static const struct vs_reg_layout interrupted = {IN_ORDER};
 
 /* mov x8, #139; svc #0. The registers follow the siginfo, the head of the ucontext and the fault address. */
 static const struct vs_signal_return signal_returns[] = {
@@ -70,7 +35,7 @@ const struct vs_arch vs_arch_aarch64 = {
     .preserved = VS_BIT(LR) - VS_BIT(X19),
     .address_mask = (UINT64_C(1) << 48) - 1, /* code lies higher only where a program asks for that */
     .syscall_args = {0, 1, 2, 3, 4, 5},
-    .regset = IN_ORDER,
+    .regset = {IN_ORDER},
     .regset_words = 34,
     .regset_syscall = X8,
     .regset_result = 0,

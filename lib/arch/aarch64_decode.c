@@ -103,6 +103,21 @@ static void decode_stack(uint32_t word, struct vs_instruction *instruction)
         decode_single(word, instruction);
 }
 
+/* A stub of the PLT is `adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset`, and then jumps to x17. */
+static void decode_stub(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction)
+{
+    uint32_t words[3];
+    if (size < sizeof words)
+        return;
+    memcpy(words, code, sizeof words);
+    if ((words[0] & 0x9f00001f) != 0x90000010 || (words[1] & 0xffc003ff) != 0xf9400211 ||
+        (words[2] & 0xffc003ff) != 0x91000210)
+        return;
+    int64_t pages = signed_field(words[0], 5, 19) * 4 + field(words[0], 29, 2);
+    instruction->flow = VS_FLOW_JUMP;
+    instruction->pointer = (address & ~UINT64_C(0xfff)) + (uint64_t)(pages * 4096) + field(words[2], 10, 12);
+}
+
 bool vs_decode_aarch64(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction)
 {
     uint32_t word;
@@ -116,5 +131,6 @@ bool vs_decode_aarch64(const uint8_t *code, size_t size, uint64_t address, struc
     };
     decode_flow(word, address, instruction);
     decode_stack(word, instruction);
+    decode_stub(code, size, address, instruction);
     return true;
 }

@@ -25,21 +25,6 @@ static enum vs_answer was_called_by(struct vs_walker *walker, const struct vs_cu
     return vs_code_leads_to(&walker->code, target, cursor->regs.pc);
 }
 
-static bool goes_on_to_the_end(struct vs_walker *walker, const struct vs_cursor *start)
-{
-    if (walker->trial_depth == MOST_NESTED_TRIALS)
-        return false;
-    walker->trial_depth++;
-    struct vs_cursor cursors[2];
-    const struct vs_cursor *cursor = start;
-    const char *end = NULL;
-    int frames = 0;
-    for (; frames < TRIAL_FRAMES && !(end = vs_walker_step(walker, cursor, &cursors[frames % 2])); frames++)
-        cursor = &cursors[frames % 2];
-    walker->trial_depth--;
-    return !end || end == vs_outermost || (end == vs_stack_unreadable && frames >= CONVINCING_FRAMES);
-}
-
 /* A candidate that fails must leave no mark on the walk. */
 struct attempt {
     struct vs_walker *walker;
@@ -57,6 +42,22 @@ static void end_attempt(struct attempt *attempt)
     attempt->walker->walk = attempt->walk;
 }
 
+/* Where calls push nothing, a frame record may lie anywhere in its frame, so it does not tell the caller's sp. The
+ * caller's own record does, since its table says where in the frame that lies. */
+static void place_by_frame_record(struct vs_walker *walker, struct vs_cursor *caller)
+{
+    const struct vs_arch *arch = walker->code.arch;
+    const struct vs_rule *rule = &caller->site->rule;
+    if (!caller->loaded || !vs_regs_has(&caller->regs, arch->fp) ||
+        vs_site_way(walker->unwinder, &walker->code, caller) != VS_WAY_RULE || rule->cfa_register != arch->sp)
+        return;
+    for (size_t i = 0; i < rule->saved_count; i++) {
+        uint64_t sp = caller->regs.value[arch->fp] - (uint64_t)rule->saved[i].offset - (uint64_t)rule->cfa_offset;
+        if (rule->saved[i].number == arch->fp && sp - caller->regs.value[arch->sp] < SCAN_BYTES)
+            caller->regs.value[arch->sp] = sp;
+    }
+}
+
 /* Steps by `rule`, or without one by the site's own way, from registers that may be a hypothesis. */
 static bool try_step(struct vs_walker *walker, const struct vs_cursor *cursor, const struct vs_rule *rule,
                      const struct vs_regs *regs, struct vs_cursor *caller, enum vs_method method)
@@ -71,16 +72,48 @@ static bool try_step(struct vs_walker *walker, const struct vs_cursor *cursor, c
                               : NULL;
     if (method == VS_METHOD_SCAN && (!mapping || !mapping->executable) && vs_space_is_live(walker->code.space))
         return false;
-    return !vs_walker_arrive(walker, outcome, &stride, caller, method);
+    if (vs_walker_arrive(walker, outcome, &stride, caller, method))
+        return false;
+    if (rule && rule->cfa_register == stride.arch->fp && stride.arch->link != VS_NO_REGISTER)
+        place_by_frame_record(walker, caller);
+    return true;
+}
+
+bool vs_walker_tries_rule(struct vs_walker *walker, const struct vs_cursor *cursor, const struct vs_rule *rule,
+                          const struct vs_regs *regs, struct vs_cursor *caller)
+{
+    return try_step(walker, cursor, rule, regs, caller, VS_METHOD_SCAN);
+}
+
+bool vs_walker_tries_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+{
+    VS_CLEANUP(end_attempt) struct attempt attempt;
+    begin_attempt(&attempt, walker);
+    return !vs_walker_step(walker, cursor, caller);
+}
+
+bool vs_walker_tries_rest(struct vs_walker *walker, const struct vs_cursor *start)
+{
+    if (walker->trial_depth == MOST_NESTED_TRIALS)
+        return false;
+    VS_CLEANUP(end_attempt) struct attempt attempt;
+    begin_attempt(&attempt, walker);
+    walker->trial_depth++;
+    struct vs_cursor cursors[2];
+    const struct vs_cursor *cursor = start;
+    const char *end = NULL;
+    int frames = 0;
+    for (; frames < TRIAL_FRAMES && !(end = vs_walker_step(walker, cursor, &cursors[frames % 2])); frames++)
+        cursor = &cursors[frames % 2];
+    walker->trial_depth--;
+    return !end || end == vs_outermost || (end == vs_stack_unreadable && frames >= CONVINCING_FRAMES);
 }
 
 static enum vs_answer judge_scanned(struct vs_walker *walker, const struct vs_cursor *cursor,
                                     const struct vs_cursor *caller)
 {
-    VS_CLEANUP(end_attempt) struct attempt attempt;
-    begin_attempt(&attempt, walker);
     enum vs_answer answer = was_called_by(walker, cursor, caller);
-    return answer != VS_NO && goes_on_to_the_end(walker, caller) ? answer : VS_NO;
+    return answer != VS_NO && vs_walker_tries_rest(walker, caller) ? answer : VS_NO;
 }
 
 /* Tries each stack address from `from` up as the value of one register. */

@@ -16,6 +16,7 @@ void vs_unwinder_free(struct vs_unwinder *unwinder)
     if (!unwinder)
         return;
     VS_HASH_FREE(unwinder->sites);
+    vs_departures_free(unwinder->departures);
     vs_libunwind_free(unwinder->libunwind);
     vs_libdw_free(unwinder->libdw);
     free(unwinder);
@@ -203,6 +204,17 @@ enum vs_outcome vs_site_step(struct vs_unwinder *unwinder, const struct vs_curso
     }
 }
 
+uint64_t vs_site_function_start(struct vs_unwinder *unwinder, const struct vs_cursor *cursor)
+{
+    const struct vs_loaded *loaded = cursor->loaded;
+    if (cursor->site->function.end)
+        return cursor->site->function.start + loaded->bias;
+    if (!loaded)
+        return 0;
+    VS_STEP(step, unwinder->guard, READING_TABLES, loaded->path);
+    return step.banned ? 0 : vs_libdw_function_start(unwinder->libdw, loaded, inside(cursor));
+}
+
 struct vs_frame_size vs_site_frame_size(struct vs_unwinder *unwinder, struct vs_code *code,
                                         const struct vs_cursor *cursor)
 {
@@ -211,9 +223,8 @@ struct vs_frame_size vs_site_frame_size(struct vs_unwinder *unwinder, struct vs_
     if (site->measured || !loaded)
         return site->frame_size;
     VS_STEP(step, unwinder->guard, READING_TABLES, loaded->path);
-    struct vs_extent function = {site->function.start + loaded->bias, site->function.end + loaded->bias};
-    if (!site->function.end)
-        function = (struct vs_extent){.start = vs_libdw_function_start(unwinder->libdw, loaded, inside(cursor))};
+    struct vs_extent function = {vs_site_function_start(unwinder, cursor),
+                                 site->function.end ? site->function.end + loaded->bias : 0};
     site->measured = true;
     site->frame_size = vs_code_frame_size(code, function, cursor->regs.pc);
     return site->frame_size;

@@ -38,7 +38,9 @@ struct vs_unwinder {
     struct vs_libunwind *libunwind;
     struct vs_libdw *libdw;
     struct vs_site *sites;
+    struct vs_departures *departures; /* link.c's */
 };
+void vs_departures_free(struct vs_departures *departures);
 
 /* A frame of a walk under way. */
 struct vs_cursor {
@@ -56,5 +58,7 @@ void vs_site_find(struct vs_unwinder *unwinder, struct vs_code *code, struct vs_
 enum vs_way vs_site_way(struct vs_unwinder *unwinder, struct vs_code *code, const struct vs_cursor *cursor);
 /* Takes the step that way; VS_NO_RULE if there is none. */
 enum vs_outcome vs_site_step(struct vs_unwinder *unwinder, const struct vs_cursor *cursor, struct vs_stride *stride);
+/* Where the site's function begins, once its way is known; 0 if the tables do not show it. */
+uint64_t vs_site_function_start(struct vs_unwinder *unwinder, const struct vs_cursor *cursor);
 struct vs_frame_size vs_site_frame_size(struct vs_unwinder *unwinder, struct vs_code *code,
                                         const struct vs_cursor *cursor);

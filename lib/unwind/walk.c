@@ -79,12 +79,23 @@ static const char *step_through_signal(struct vs_walker *walker, const struct vs
     return NULL;
 }
 
+static bool lacks_link(const struct vs_arch *arch, const struct vs_cursor *cursor, enum vs_way way)
+{
+    const struct vs_rule *rule = &cursor->site->rule;
+    return arch->link != VS_NO_REGISTER && cursor->method == VS_METHOD_REGISTERS &&
+           !vs_regs_has(&cursor->regs, arch->link) && (way == VS_WAY_RULE || way == VS_WAY_CODE) &&
+           rule->return_register == arch->link && rule->cfa_register == arch->sp;
+}
+
 const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
     if (cursor->site->signal_return)
         return step_through_signal(walker, cursor, caller);
     /* Generated code is read only if its frame pointer fails. */
-    switch (cursor->loaded ? vs_site_way(walker->unwinder, &walker->code, cursor) : VS_WAY_NONE) {
+    enum vs_way way = cursor->loaded ? vs_site_way(walker->unwinder, &walker->code, cursor) : VS_WAY_NONE;
+    if (lacks_link(walker->code.arch, cursor, way))
+        return vs_step_without_link(walker, cursor, caller);
+    switch (way) {
     case VS_WAY_OUTERMOST:
         return vs_outermost;
     case VS_WAY_STACK_SWITCH:

@@ -21,8 +21,17 @@ const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, 
                              struct vs_cursor *caller, enum vs_method method);
 struct vs_stride vs_walker_stride(const struct vs_walker *walker, const struct vs_regs *regs, struct vs_cursor *caller);
 
+/* Trials, which leave no mark on the walk: a step, one by a rule from supposed registers, and the walk from a frame. */
+bool vs_walker_tries_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
+bool vs_walker_tries_rule(struct vs_walker *walker, const struct vs_cursor *cursor, const struct vs_rule *rule,
+                          const struct vs_regs *regs, struct vs_cursor *caller);
+bool vs_walker_tries_rest(struct vs_walker *walker, const struct vs_cursor *cursor);
+
 /* The frame's rule needs the frame pointer, which a thread that was not stopped does not show. */
 const char *vs_step_without_frame_pointer(struct vs_walker *walker, const struct vs_cursor *cursor,
                                           struct vs_cursor *caller);
+/* The return address is in the link register, which such a thread does not show either. Records the frame that it leads
+ * to, as far as that can be told, and steps to the one outside. */
+const char *vs_step_without_link(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
 /* No table covers the frame. */
 const char *vs_step_without_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);

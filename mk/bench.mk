@@ -1,0 +1,13 @@
+# `make bench` races vstack against gdb and eu-stack, and fails if an answer is partial or a goal is missed.
+# PARTS="few pause" picks some of it. EU_STACK=PATH adds another build of eu-stack, such as conda-forge's; one that was
+# installed by `micromamba create -p build/elfutils -c conda-forge elfutils` is found without it.
+
+EU_STACK ?= $(wildcard build/elfutils/bin/eu-stack)
+
+.PHONY: bench
+bench: $(PROGRAM) $(addprefix build/bench/,crowd floor peak)
+	@python3 -B tests/bench/bench.py --vstack $(abspath $(PROGRAM)) $(EU_STACK:%=--eu-stack %) $(PARTS)
+
+build/bench/%: tests/bench/%.c
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE -O2 -g -pthread -fno-optimize-sibling-calls -fno-ipa-icf $(WARNINGS) -o $@ $<

@@ -56,5 +56,6 @@ int main(int argc, char **argv)
     if (argc != 3)
         return 2;
     folder = open(argv[1], O_DIRECTORY);
-    return fuse_main(4, ((char *[]){argv[0], "-f", "-oro", argv[2], NULL}), &operations, NULL);
+    char foreground[] = "-f", read_only[] = "-oro";
+    return fuse_main(4, ((char *[]){argv[0], foreground, read_only, argv[2], NULL}), &operations, NULL);
 }

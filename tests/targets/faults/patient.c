@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -17,6 +18,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -156,6 +158,14 @@ static void start_timer(const char *milliseconds)
     start_thread("timer", timer_thread, milliseconds);
 }
 
+/* The kernel gives us a thread that runs none of our code. */
+static void start_io_uring(const char *unused)
+{
+    struct io_uring_params parameters = {.flags = IORING_SETUP_SQPOLL, .sq_thread_idle = 1};
+    if (syscall(SYS_io_uring_setup, 1, &parameters) < 0)
+        dprintf(STDOUT_FILENO, "no io_uring\n");
+}
+
 static void let_main_leave(const char *unused)
 {
     main_leaves = true;
@@ -165,6 +175,8 @@ static void obey(const char *command, int number)
 {
     if (strcmp(command, "release") == 0) {
         MUST(write(gate[1], "", 1) == 1);
+    } else if (strcmp(command, "count-signals") == 0) {
+        dprintf(STDOUT_FILENO, "signals %lu\n", signals_received());
     } else if (strcmp(command, "exit-after-us") == 0) {
         usleep(number);
         _exit(42);
@@ -201,9 +213,9 @@ static const struct {
     const char *name;
     void (*start)(const char *value);
 } specialists[] = {
-    {"open", start_open},        {"plugin", start_plugin},   {"timer", start_timer},
-    {"writers", start_writers},  {"signals", start_signals}, {"fragile", start_fragile_calls},
-    {"no-main", let_main_leave},
+    {"open", start_open},        {"plugin", start_plugin},     {"timer", start_timer},
+    {"writers", start_writers},  {"signals", start_signals},   {"fragile", start_fragile_calls},
+    {"no-main", let_main_leave}, {"io_uring", start_io_uring},
 };
 
 static void start_role(const char *argument)

@@ -22,3 +22,4 @@ void start_writers(const char *unused);
 
 /* signals.c */
 void start_signals(const char *unused);
+unsigned long signals_received(void);

@@ -49,6 +49,11 @@ FRAME static void *await_signals(void *unused)
     return unused;
 }
 
+unsigned long signals_received(void)
+{
+    return (unsigned long)expected[FROM_ITSELF] + expected[FROM_CHILD];
+}
+
 void start_signals(const char *unused)
 {
     pid_t parent = getpid();

@@ -1,0 +1,80 @@
+/*
+ * Preloaded into vstack, runs a shell command at an exact point of its work, which a race would seldom hit.
+ *
+ * TRIP_CALLS    names of the functions below
+ * TRIP_FILE     if set, only calls about a file whose path holds this text count
+ * TRIP_AT       the command runs before the Nth such call of each process; default 1
+ * TRIP_COMMAND  in it, $SUPERVISOR is vstack and $PPID the process that makes the call, which waits for the command
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NEXT(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
+
+__attribute__((constructor)) static void arm(void)
+{
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    setenv("SUPERVISOR", pid, 1);
+    unsetenv("LD_PRELOAD");
+}
+
+static void pass(const char *call, const char *path)
+{
+    static atomic_int count;
+    const char *file = getenv("TRIP_FILE"), *at = getenv("TRIP_AT");
+    if (!strstr(getenv("TRIP_CALLS"), call) || (file && !strstr(path, file)) || ++count != (at ? atoi(at) : 1))
+        return;
+    int saved = errno;
+    sigset_t alarm, before; /* vstack's alarm would jump out of the wait */
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    pthread_sigmask(SIG_BLOCK, &alarm, &before);
+    if (system(getenv("TRIP_COMMAND")) == -1)
+        abort();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = saved;
+}
+
+static void pass_with_descriptor(const char *call, int fd)
+{
+    char link[32], path[4096] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    pass(call, readlink(link, path, sizeof path - 1) > 0 ? path : "");
+}
+
+long ptrace(int request, pid_t pid, void *address, void *data)
+{
+    pass("ptrace", "");
+    return NEXT(ptrace)(request, pid, address, data);
+}
+
+ssize_t process_vm_readv(pid_t pid, const void *local, unsigned long local_count, const void *remote,
+                         unsigned long remote_count, unsigned long flags)
+{
+    pass("process_vm_readv", "");
+    return NEXT(process_vm_readv)(pid, local, local_count, remote, remote_count, flags);
+}
+
+void *elf_begin(int fd, int command, void *reference)
+{
+    pass_with_descriptor("elf_begin", fd);
+    return NEXT(elf_begin)(fd, command, reference);
+}
+
+int openat64(int folder, const char *path, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    int mode = va_arg(rest, int);
+    va_end(rest);
+    pass("openat", path);
+    return NEXT(openat64)(folder, path, flags, mode);
+}

@@ -1,0 +1,155 @@
+# A target cannot tell that it was dumped.
+
+load helpers
+load patient
+
+setup_file() {
+    build_patient
+    PATIENT_NAME=framed build_patient -fno-omit-frame-pointer
+}
+
+assert_fragile_calls_go_on() {
+    start_patient fragile
+    for _ in 1 2 3; do
+        dump "$PID"
+        assert_status 0
+        assert_json '[threads | select(.name | startswith("in_"))] | length >= 7'
+        assert_json 'threads | select(.name | startswith("in_")) | .name as $call
+            | .capture == "no-stop" and .complete and has_frames([$call, "fragile_thread"])
+            and (has_frames(["litter_the_stack"]) | not)'
+    done
+    assert_unharmed
+}
+
+switches() {
+    grep -h ctxt_switches "/proc/$PATIENT"/task/*/status
+}
+
+dump_until_timer_expires() {
+    dump --no-source "$PID"
+    assert_status 0
+    has_said "timer expired" 2
+}
+
+has_slept_for() {
+    dump --no-source "$PID"
+    [[ $(query '[threads | select(.name == "idle") | .last_ran_ms >= $ms] | all' --argjson ms "$1") == true ]]
+}
+
+@test "the patient does notice a stop: --stop-all cuts its blocked write short" {
+    start_patient fragile
+    dump_patiently --stop-all "$PID"
+    wait_until has_said "harm: in_pipe_write returned"
+}
+
+@test "calls that a stop would end early go on, and their stacks are whole" {
+    assert_fragile_calls_go_on
+}
+
+@test "the same with frame pointers, which /proc does not show, and stale frames on the stack" {
+    PATIENT_NAME=framed assert_fragile_calls_go_on
+}
+
+@test "a busy event loop never sees EINTR" {
+    start_patient events=3
+    for _ in {1..40}; do
+        dump_patiently "$PID"
+        assert_status 0
+    done
+    assert_role_frames events
+    assert_unharmed
+}
+
+@test "a busy writer's blocking writes are never cut short" {
+    start_patient writers
+    for _ in {1..40}; do
+        dump_patiently "$PID"
+    done
+    assert_json 'thread("writer") | .frames != [] or .note'
+    assert_unharmed
+}
+
+@test "a timeout expires however often its thread is dumped" {
+    PATIENT_NAME=framed start_patient timer=700
+    wait_until dump_until_timer_expires
+    assert_unharmed
+}
+
+@test "sleepers are not woken" {
+    start_patient idle=4 fragile
+    wait_asleep "$PID"
+    before=$(switches)
+    dump "$PID"
+    assert_role_frames idle
+    assert_equal "$(switches)" "$before"
+}
+
+@test "dumping again and again does not reset how long a thread has slept" {
+    for PATIENT_NAME in patient framed; do
+        start_patient idle=2
+        [[ -e /proc/$PID/sched ]] || skip "needs a kernel with /proc/PID/sched"
+        wait_until has_slept_for 1200
+    done
+}
+
+@test "every signal arrives once, in order and with its value" {
+    start_patient signals
+    for _ in {1..20}; do
+        dump_patiently "$PID"
+        assert_status 0
+        dump_patiently --stop-all "$PID"
+        assert_status 0
+    done
+    assert_role_frames signaller
+    assert_unharmed
+}
+
+@test "a stopped target stays stopped until it is continued" {
+    start_patient idle=2 busy
+    kill -STOP "$PID"
+    wait_until all_in_state T
+    echo "early ping" 1<>"$COMMANDS"
+    for mode in --no-source --no-stop --stop-all; do
+        dump --stop-timeout 5 "$mode" "$PID"
+        assert_status 0
+        assert_role_frames idle busy
+        assert_json 'threads | .state == "T"'
+        wait_until all_in_state T
+    done
+    refute_contains "$(<"$CHART")" "done early"
+    kill -CONT "$PID"
+    assert_unharmed
+}
+
+@test "a SIGSTOP that is sent while a thread is held takes effect" {
+    start_patient idle busy
+    TRIP_AT=3 trip ptrace "kill -STOP $PID" dump_patiently "$PID"
+    has_tripped
+    wait_until all_in_state T
+    kill -CONT "$PID"
+    assert_unharmed
+}
+
+@test "a reader that does not read holds up nothing in the target, and uses up none of the deadline" {
+    start_patient idle=600 busy
+    pipe=$BATS_TEST_TMPDIR/pipe
+    mkfifo "$pipe"
+    exec {keeper}<>"$pipe" # so that opening either end does not wait for the other
+    exec {reader}<"$pipe"
+    spawn bash -c 'exec "${@:2}" >"$1"' - "$pipe" "$VSTACK" --json --stop-all --stop-timeout 2 --timeout 3 "$PATIENT"
+    wait_until grep -q pipe_w "/proc/$PID/wchan"
+    exec {keeper}>&-
+    assert_unharmed
+    sleep 4 # the deadline and its second of grace
+    DUMP=$BATS_TEST_TMPDIR/dump.json
+    cat <&"$reader" >"$DUMP"
+    assert_all_threads_listed
+    assert_role_frames idle
+}
+
+@test "a reader that leaves early ends vstack without a word" {
+    start_patient idle=600
+    run --separate-stderr bash -c '"$@" | head -c 1' - "$VSTACK" --json "$PID"
+    assert_equal "$output$stderr" "{"
+    assert_unharmed
+}

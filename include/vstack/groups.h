@@ -1,7 +1,6 @@
 /* Threads that are alike, within one dump and between two. All of it takes time in proportion to the frames. */
 #pragma once
 
-#include "vstack/index.h"
 #include "vstack/snapshot.h"
 
 struct vs_member {
@@ -12,8 +11,7 @@ typedef VS_VEC(struct vs_member) vs_members;
 
 /* Finds the threads of a snapshot by ID. */
 struct vs_roster {
-    struct vs_index ids;
-    vs_members members; /* each thread in the snapshot's order; each process before its threads, with no thread */
+    vs_members members; /* by ID; each process comes before its threads, as a member without a thread */
 };
 struct vs_roster vs_roster_of(const struct vs_snapshot *snapshot);
 /* NULL if the snapshot has no such thread or process. */
@@ -42,8 +40,8 @@ typedef VS_VEC(struct vs_group) vs_groups;
 /* Most pressing first, in `arena`. Unless `merge` is set, each thread is a group of its own. */
 vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *snapshot, bool merge);
 
-/* Whether two frames, of any processes, are at the same instruction of the same code. */
-bool vs_same_frame(const struct vs_frame *a, const struct vs_frame *b);
+/* Whether a frame is in the C library or a language's runtime, which all programs' waits look alike in. */
+bool vs_is_runtime_frame(const struct vs_frame *frame);
 /* The innermost frame that is the program's own rather than its runtime's; failing that the innermost, or NULL. */
 const struct vs_frame *vs_telling_frame(const struct vs_thread *thread);
 
@@ -55,11 +53,19 @@ enum vs_move {
 };
 extern const char *const vs_move_names[];
 
+/* Whether a thread ran at all between two dumps. */
+enum vs_ran {
+    VS_RAN_UNKNOWN,
+    VS_RAN_NO,
+    VS_RAN_YES
+};
+
 struct vs_thread_change {
     enum vs_move move;
     const struct vs_process *process;
     const struct vs_thread *before, *after; /* one is NULL if the thread is new or gone */
-    bool never_ran;                         /* known not to have run at all between the dumps */
+    bool blind;                             /* a dump lacks its stack, so only its state and its wait were compared */
+    enum vs_ran ran;
 };
 
 struct vs_snapshot_diff {

@@ -41,18 +41,3 @@ const char *vs_state_word(const struct vs_thread *thread)
     const char *letter = thread->state ? strchr(letters, thread->state) : NULL;
     return letter ? words[letter - letters] : NULL;
 }
-
-void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_escape mode)
-{
-    const char *noun = wait->kind == VS_WAIT_JOIN ? "the end of" : vs_wait_kind_names[wait->kind];
-    vs_out_text(out, noun);
-    if (wait->object) {
-        vs_out_char(out, ' ');
-        vs_out_escaped(out, wait->object, mode);
-    }
-    if (wait->detail) {
-        vs_out_text(out, " (");
-        vs_out_escaped(out, wait->detail, mode);
-        vs_out_char(out, ')');
-    }
-}

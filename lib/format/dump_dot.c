@@ -1,0 +1,190 @@
+/* The wait-for graph for Graphviz. An arrow leads from a waiter to whoever can end its wait. */
+#include "dump_text.h"
+#include "vstack/index.h"
+
+struct drawing {
+    struct vs_out *out;
+    struct vs_out label; /* escaped for a terminal, not yet for Graphviz */
+    struct vs_roster roster;
+    bool *awaited;          /* for each member of the roster */
+    struct vs_index others; /* the nodes that are no threads of the dump */
+};
+
+static void flush_label(struct drawing *drawing, const char *ending)
+{
+    vs_out_escaped(drawing->out, vs_out_string(&drawing->label), VS_ESCAPE_DOT);
+    vs_out_text(drawing->out, ending);
+    drawing->label.size = 0;
+}
+
+static void put_node_name(struct vs_out *out, struct vs_id id)
+{
+    vs_out_printf(out, "%c%d", id.tid ? 't' : 'p', id.tid ?: id.pid);
+}
+
+static struct vs_id id_of(const struct vs_member *member)
+{
+    return (struct vs_id){member->process->pid, member->thread->tid};
+}
+
+static bool is_awaited(const struct drawing *drawing, struct vs_id id)
+{
+    const struct vs_member *member = vs_roster_find(&drawing->roster, id);
+    return member && drawing->awaited[member - drawing->roster.members.items];
+}
+
+static bool is_new(struct drawing *drawing, const void *key, size_t size)
+{
+    size_t known = drawing->others.count;
+    return vs_index_bytes(&drawing->others, key, size) == known;
+}
+
+static void put_threads(struct drawing *drawing, const vs_members *members, enum vs_role role)
+{
+    struct vs_out *out = drawing->out, *label = &drawing->label;
+    vs_out_text(out, "  ");
+    put_node_name(out, id_of(members->items));
+    vs_out_text(out, " [label=\"");
+    if (members->count > 1)
+        vs_out_printf(label, "%zu threads ", members->count);
+    vs_out_tids(label, members, 2);
+    vs_out_char(label, ' ');
+    vs_out_names(label, members, 2);
+    flush_label(drawing, "\\n");
+    vs_out_site(label, members->items->thread);
+    flush_label(drawing, "\"");
+    vs_out_text(out, role <= VS_ROLE_CULPRIT ? ", color=\"#c62828\", fillcolor=\"#ffebee\", penwidth=2" : "");
+    vs_out_text(out, members->count > 1 ? ", shape=box3d];\n" : "];\n");
+}
+
+/* A whole process, or a thread that the dump does not hold. */
+static void put_other_owner(struct drawing *drawing, struct vs_id id)
+{
+    const struct vs_member *member = vs_roster_find(&drawing->roster, id);
+    if ((member && member->thread) || !is_new(drawing, &id, sizeof id))
+        return;
+    vs_out_text(drawing->out, "  ");
+    put_node_name(drawing->out, id);
+    vs_out_printf(drawing->out, " [shape=folder, label=\"%s %d", id.tid ? "thread" : "PID", id.tid ?: id.pid);
+    if (member && member->process->name) {
+        vs_out_char(drawing->out, ' ');
+        vs_out_escaped(drawing->out, member->process->name, VS_ESCAPE_DOT);
+    }
+    vs_out_text(drawing->out, member ? "\"];\n" : "\\nnot in this dump\"];\n");
+}
+
+static void put_ownerless_lock(struct drawing *drawing, struct vs_id from, const struct vs_wait *wait)
+{
+    VS_AUTOFREE char *key = vs_format("the lock %s", wait->key); /* longer than any ID */
+    size_t known = drawing->others.count, number = vs_index_text(&drawing->others, key);
+    if (number == known) {
+        bool gone = wait->ownership == VS_OWNERSHIP_EXITED || wait->ownership == VS_OWNERSHIP_INHERITED;
+        vs_out_printf(drawing->out, "  lock%zu [shape=ellipse, style=dashed, label=\"", number);
+        vs_out_wait_object(drawing->out, wait, VS_ESCAPE_DOT);
+        vs_out_text(drawing->out, gone ? "\\nits holder is gone\", color=\"#c62828\"];\n" : "\\nholder unknown\"];\n");
+    }
+    vs_out_text(drawing->out, "  ");
+    put_node_name(drawing->out, from);
+    vs_out_printf(drawing->out, " -> lock%zu;\n", number);
+}
+
+static void begin_edge(struct vs_out *out, struct vs_id from, struct vs_id to)
+{
+    vs_out_text(out, "  ");
+    put_node_name(out, from);
+    vs_out_text(out, " -> ");
+    put_node_name(out, to);
+}
+
+static bool is_ownerless_lock(const struct vs_wait *wait)
+{
+    return wait->key && !wait->owners.count && wait->kind != VS_WAIT_CONDVAR;
+}
+
+static void put_waits(struct drawing *drawing, const struct vs_member *member, enum vs_role role)
+{
+    const struct vs_wait *wait = member->thread->wait;
+    if (wait && is_ownerless_lock(wait))
+        put_ownerless_lock(drawing, id_of(member), wait);
+    for (size_t i = 0; wait && i < wait->owners.count; i++) {
+        put_other_owner(drawing, wait->owners.items[i]);
+        begin_edge(drawing->out, id_of(member), wait->owners.items[i]);
+        vs_out_text(drawing->out, " [label=\" ");
+        vs_out_wait_object(drawing->out, wait, VS_ESCAPE_DOT);
+        vs_out_printf(drawing->out, "\"%s%s];\n", wait->timed ? ", style=dashed" : "",
+                      role == VS_ROLE_CULPRIT ? ", color=\"#c62828\", penwidth=2" : "");
+    }
+}
+
+static void put_node(struct drawing *drawing, const vs_members *members, enum vs_role role)
+{
+    put_threads(drawing, members, role);
+    put_waits(drawing, members->items, role);
+    struct vs_id home = {members->items->process->pid, 0};
+    if (is_awaited(drawing, home)) {
+        begin_edge(drawing->out, home, id_of(members->items));
+        vs_out_text(drawing->out, " [style=dotted];\n");
+    }
+}
+
+/* Threads that nobody waits for share a node, so that a pile-up of thousands can still be laid out. */
+static void put_part(struct drawing *drawing, struct vs_arena *arena, const vs_members *part, enum vs_role role)
+{
+    vs_members crowd = {0};
+    VS_EACH (member, part)
+        if (is_awaited(drawing, id_of(member)))
+            put_node(drawing, &(vs_members){member, 1, 1}, role);
+        else
+            VS_APPEND(arena, &crowd, *member);
+    const struct vs_wait *wait = part->items->thread->wait;
+    if (crowd.count && (role <= VS_ROLE_VICTIM || (wait && (wait->owners.count || is_ownerless_lock(wait)))))
+        put_node(drawing, &crowd, role);
+}
+
+static void mark_awaited(struct drawing *drawing)
+{
+    VS_EACH (member, &drawing->roster.members) {
+        const struct vs_wait *wait = member->thread ? member->thread->wait : NULL;
+        for (size_t i = 0; wait && i < wait->owners.count; i++) {
+            const struct vs_member *owner = vs_roster_find(&drawing->roster, wait->owners.items[i]);
+            if (owner)
+                drawing->awaited[owner - drawing->roster.members.items] = true;
+        }
+    }
+}
+
+static void put_title(struct drawing *drawing, const struct vs_snapshot *snapshot)
+{
+    struct vs_page page = vs_page_on(NULL, &(struct vs_view){0});
+    if (snapshot->findings.count)
+        vs_text_finding(&page, snapshot->findings.items);
+    else
+        vs_out_text(&page.text, "No findings");
+    vs_out_text(drawing->out, "  label=\"");
+    vs_out_escaped(drawing->out, vs_out_string(&page.text), VS_ESCAPE_DOT);
+    vs_out_text(drawing->out, "\";\n");
+    vs_page_free(&page);
+}
+
+void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
+{
+    (void)view;
+    struct vs_arena *arena = vs_arena_new();
+    struct drawing drawing = {.out = out, .label = VS_OUT_MEMORY, .roster = vs_roster_of(snapshot)};
+    drawing.awaited = vs_arena_alloc(arena, drawing.roster.members.count + 1, sizeof *drawing.awaited);
+    mark_awaited(&drawing);
+    vs_out_text(out, "digraph waits {\n"
+                     "  graph [fontname=\"sans-serif\", labelloc=t, rankdir=LR];\n"
+                     "  node [fontname=\"sans-serif\", shape=box, style=filled, fillcolor=white];\n"
+                     "  edge [fontname=\"sans-serif\", fontsize=11];\n");
+    put_title(&drawing, snapshot);
+    vs_groups groups = vs_group_threads(arena, snapshot, true);
+    VS_EACH (group, &groups)
+        VS_EACH (part, &group->parts)
+            put_part(&drawing, arena, part, group->role);
+    vs_out_text(out, "}\n");
+    vs_index_free(&drawing.others);
+    vs_roster_free(&drawing.roster);
+    vs_out_discard(&drawing.label);
+    vs_arena_free(arena);
+}

@@ -23,6 +23,7 @@ struct vs_stat {
     pid_t ppid;
     bool kernel, exiting;
     bool kernel_worker; /* a thread that the kernel runs inside a process, for io_uring or vhost */
+    bool forked;        /* it has run no program of its own since */
     int threads, cpu;
     uint64_t user_ticks, system_ticks, start_ticks;
 };

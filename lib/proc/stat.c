@@ -6,6 +6,7 @@
 enum {
     PF_EXITING = 0x4,
     PF_IO_WORKER = 0x10,
+    PF_FORKNOEXEC = 0x40,
     PF_USER_WORKER = 0x4000,
     PF_KTHREAD = 0x200000
 };
@@ -45,6 +46,7 @@ bool vs_stat_parse(const char *text, struct vs_stat *stat)
         .kernel = fields[FLAGS] & PF_KTHREAD,
         .kernel_worker = fields[FLAGS] & (PF_IO_WORKER | PF_USER_WORKER),
         .exiting = fields[FLAGS] & PF_EXITING,
+        .forked = fields[FLAGS] & PF_FORKNOEXEC,
         .threads = (int)fields[THREADS],
         .cpu = (int)fields[PROCESSOR],
         .user_ticks = fields[UTIME],

@@ -1,0 +1,180 @@
+/* Following owners that are not among the targets. They are read without a stop, and their failures are not ours. */
+#include "waits.h"
+
+#include "vstack/index.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MOST_OUTSIDERS = 64,
+    MOST_THREADS_ON_TRIAL = 256,
+};
+
+struct lead {
+    struct vs_id owner;
+    bool firm; /* it holds something up; else its waiter may just be idle */
+};
+
+struct pursuit {
+    struct vs_engine *engine;
+    struct vs_wait_decoder *decoder;
+    vs_pids *on_trial;
+    struct vs_index met; /* the threads and processes that need no lead, by struct vs_id */
+    VS_VEC(struct lead) leads;
+    size_t outsiders;
+};
+
+static bool is_new(struct vs_index *index, struct vs_id id)
+{
+    size_t next = index->count;
+    return vs_index_bytes(index, &id, sizeof id) == next;
+}
+
+static bool may_be_idle(const struct vs_wait *wait)
+{
+    return wait->kind == VS_WAIT_CHILD || ((wait->kind == VS_WAIT_PIPE || wait->kind == VS_WAIT_SOCKET) &&
+                                           !vs_same_text(wait->detail, VS_WAIT_TO_WRITE));
+}
+
+/* Marks what is in the snapshot as met, and lists those that hold a lock which somebody wants. */
+static void take_stock(struct pursuit *pursuit, struct vs_index *holders)
+{
+    VS_EACH (subject, &pursuit->engine->subjects) {
+        const struct vs_process *process = (*subject)->process;
+        is_new(&pursuit->met, (struct vs_id){process->pid, 0});
+        bool some_left_out = process->thread_count > (int64_t)process->threads.count;
+        VS_EACH (thread, &process->threads) {
+            if (some_left_out)
+                is_new(&pursuit->met, (struct vs_id){process->pid, thread->tid});
+            if (thread->wait && thread->wait->key && thread->wait->owners.count)
+                is_new(holders, thread->wait->owners.items[0]);
+        }
+    }
+}
+
+static void add_leads(struct pursuit *pursuit, const struct vs_process *process, struct vs_index *holders)
+{
+    size_t holder_count = holders->count;
+    bool whole = process->thread_count <= (int64_t)process->threads.count;
+    VS_EACH (thread, &process->threads) {
+        if (!thread->wait || !thread->wait->owners.count)
+            continue;
+        struct vs_id id = {process->pid, thread->tid};
+        bool firm = !may_be_idle(thread->wait) || vs_index_bytes(holders, &id, sizeof id) < holder_count;
+        VS_EACH (owner, &thread->wait->owners)
+            if (!(whole && owner->pid == process->pid) && is_new(&pursuit->met, *owner))
+                VS_PUSH(&pursuit->leads, (struct lead){*owner, firm});
+    }
+}
+
+static void gather_leads(struct pursuit *pursuit)
+{
+    struct vs_index holders = {0};
+    pursuit->leads.count = 0;
+    take_stock(pursuit, &holders);
+    VS_EACH (subject, &pursuit->engine->subjects)
+        if ((*subject)->space && vs_space_is_live((*subject)->space))
+            add_leads(pursuit, (*subject)->process, &holders);
+    vs_index_free(&holders);
+}
+
+/* A cheap look at whether a process may be unable to go on: it is stopped, or each thread waits for somebody. */
+static bool may_be_stuck(struct vs_engine *engine, pid_t pid)
+{
+    VS_STEP(step, engine->guard, "looking at the calls of %d", pid);
+    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(pid);
+    struct vs_stat stat;
+    if (step.banned || tasks < 0 || !vs_stat_read(tasks, pid, &stat) || stat.threads > MOST_THREADS_ON_TRIAL)
+        return false;
+    if (stat.state == 'T' || stat.state == 't' || stat.state == 'D')
+        return true;
+    vs_pids tids = {0};
+    bool stuck = vs_proc_list(tasks, ".", &tids) == 0;
+    for (size_t i = 0; stuck && i < tids.count; i++) {
+        char text[256];
+        struct vs_sleep_point point;
+        stuck = vs_task_read(tasks, tids.items[i], "syscall", text, sizeof text) > 0 &&
+                vs_sleep_point_parse(text, &point) && !point.running;
+        if (!stuck || point.number < 0)
+            continue;
+        /* Its word size is not known yet, and the stack of a 64-bit program lies high. */
+        const struct vs_arch *arch = vs_arch_for_word_size(point.sp > UINT32_MAX ? 8 : 4);
+        stuck = arch && vs_call_may_have_owner(vs_syscall_name(engine->syscall_names, arch, point.number));
+    }
+    free(tids.items);
+    return stuck;
+}
+
+static struct vs_subject *find_subject(const struct vs_engine *engine, pid_t pid)
+{
+    VS_EACH (subject, &engine->subjects)
+        if ((*subject)->process->pid == pid)
+            return *subject;
+    return NULL;
+}
+
+static void add_thread(struct pursuit *pursuit, struct vs_subject *subject, pid_t tid)
+{
+    struct vs_engine *engine = pursuit->engine;
+    struct vs_process *process = subject->process;
+    if (!tid || !subject->space || !vs_space_is_live(subject->space))
+        return;
+    VS_EACH (thread, &process->threads)
+        if (thread->tid == tid)
+            return;
+    struct vs_thread thread = vs_thread_blank(tid);
+    vs_engine_look(engine, subject, &thread, 1, VS_STOP_NEVER, engine->arena);
+    if (thread.exited || !thread.frames.count)
+        return;
+    vs_symbolizer_name(engine->symbolizer);
+    vs_wait_decode(pursuit->decoder, process, subject->space, &thread);
+    VS_APPEND(engine->arena, &process->threads, thread);
+}
+
+static void add_outsider(struct pursuit *pursuit, const struct lead *lead)
+{
+    struct vs_engine *engine = pursuit->engine;
+    pid_t pid = lead->owner.pid;
+    if (pid == getpid() || pid == getppid() || pursuit->outsiders == MOST_OUTSIDERS ||
+        (!lead->firm && !may_be_stuck(engine, pid)))
+        return;
+    pursuit->outsiders++;
+    bool partial = engine->snapshot->partial;
+    size_t notices = engine->snapshot->notices.count;
+    struct vs_subject *subject = vs_engine_list(engine, &(struct vs_selected){.pid = pid}, NULL);
+    if (subject) {
+        subject->process->outsider = true;
+        vs_engine_capture(engine, subject, VS_STOP_NEVER);
+        vs_symbolizer_name(engine->symbolizer);
+        vs_decode_subject(pursuit->decoder, subject);
+    }
+    engine->snapshot->partial = partial;
+    engine->snapshot->notices.count = notices;
+    if (!lead->firm)
+        VS_PUSH(pursuit->on_trial, pid);
+}
+
+static int firm_first(const void *left, const void *right)
+{
+    const struct lead *a = left, *b = right;
+    return VS_COMPARE(b->firm, a->firm) ?: VS_COMPARE(a->owner.pid, b->owner.pid);
+}
+
+void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *on_trial)
+{
+    struct pursuit pursuit = {.engine = engine, .decoder = decoder, .on_trial = on_trial};
+    for (gather_leads(&pursuit); pursuit.leads.count; gather_leads(&pursuit)) {
+        VS_SORT(&pursuit.leads, firm_first);
+        VS_EACH (lead, &pursuit.leads) {
+            struct vs_subject *subject = find_subject(engine, lead->owner.pid);
+            if (subject)
+                add_thread(&pursuit, subject, lead->owner.tid);
+            else
+                add_outsider(&pursuit, lead);
+        }
+    }
+    free(pursuit.leads.items);
+    vs_index_free(&pursuit.met);
+}

@@ -1,0 +1,209 @@
+/* --watch. The scheduler's counters tell who ran; only threads that are plainly busy are looked at again. */
+#include "waits.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    LOOKS = 32,
+    FEWEST_LOOKS = 4, /* for a spin */
+    MOST_FOLLOWED = 128,
+    LOOP_BYTES = 64,
+};
+#define LONGEST_TRIAL (250 * VS_MS)
+
+struct reading {
+    bool taken;
+    int64_t instant;
+    struct vs_run_counters counters;
+    uint64_t user_ticks, system_ticks;
+    bool runnable;
+};
+
+struct look {
+    const struct vs_place *place;
+    uint64_t site;  /* the instruction, or the call of sched_yield */
+    bool does_work; /* it was in another system call */
+};
+
+struct watched {
+    struct vs_subject *subject;
+    struct vs_thread *thread;
+    struct reading first, last;
+    VS_VEC(struct look) looks;
+};
+typedef VS_VEC(struct watched) watch_list;
+
+static struct reading take_reading(int tasks, pid_t tid, const struct reading *earlier)
+{
+    struct reading now = {.instant = vs_now()};
+    if (!vs_run_counters_read(tasks, tid, &now.counters))
+        return now;
+    struct vs_stat stat;
+    if (earlier->taken && !earlier->runnable && vs_run_counters_equal(&now.counters, &earlier->counters)) {
+        now.user_ticks = earlier->user_ticks;
+        now.system_ticks = earlier->system_ticks;
+        now.taken = true;
+    } else if (vs_stat_read(tasks, tid, &stat)) {
+        now.user_ticks = stat.user_ticks;
+        now.system_ticks = stat.system_ticks;
+        now.runnable = stat.state == 'R';
+        now.taken = true;
+    }
+    return now;
+}
+
+static void read_all(const struct vs_engine *engine, watch_list *all, bool first)
+{
+    int64_t limit = vs_now() + VS_RETURN_PATIENCE;
+    for (struct watched *it = all->items, *end = it + all->count; it < end;) {
+        const struct vs_subject *subject = it->subject;
+        VS_STEP(step, engine->guard, "watching the threads of %d", subject->process->pid);
+        VS_AUTOCLOSE int tasks = step.banned ? -1 : vs_proc_open_tasks(subject->process->pid);
+        for (; it < end && it->subject == subject; it++) {
+            if (first)
+                vs_await_return(tasks, it->thread, limit);
+            *(first ? &it->first : &it->last) = take_reading(tasks, it->thread->tid, &it->first);
+        }
+    }
+}
+
+static double share(const struct watched *it, double nanoseconds)
+{
+    return nanoseconds / (double)VS_MAX(it->last.instant - it->first.instant, 1);
+}
+
+static double cpu_share(const struct watched *it)
+{
+    if (it->last.counters.run_ns)
+        return share(it, (double)(it->last.counters.run_ns - it->first.counters.run_ns));
+    uint64_t ticks = it->last.user_ticks + it->last.system_ticks - it->first.user_ticks - it->first.system_ticks;
+    return share(it, (double)ticks * (double)VS_SECOND / (double)sysconf(_SC_CLK_TCK));
+}
+
+/* The share of the time that it ran or was ready to. A wait for a CPU is counted only once it is over. */
+static double demand(const struct watched *it)
+{
+    if (!it->first.taken || !it->last.taken)
+        return 0;
+    if (it->first.runnable && it->last.runnable && it->first.counters.turns == it->last.counters.turns)
+        return 1;
+    return cpu_share(it) + share(it, (double)(it->last.counters.queued_ns - it->first.counters.queued_ns));
+}
+
+static bool sleep_until(const struct vs_engine *engine, int64_t instant)
+{
+    VS_STEP(step, engine->guard, "watching");
+    vs_step_may_wait(&step);
+    for (int64_t left; !vs_guard_interrupted(engine->guard) && (left = instant - vs_now()) > 0;)
+        vs_sleep(VS_MIN(left, 50 * VS_MS));
+    return !vs_guard_interrupted(engine->guard);
+}
+
+static void look_at(struct vs_engine *engine, struct watched *it, struct vs_arena *scratch)
+{
+    struct vs_thread thread = vs_thread_blank(it->thread->tid);
+    enum vs_stop_policy stop = engine->options->stop == VS_STOP_NEVER ? VS_STOP_NEVER : VS_STOP_IF_NEEDED;
+    vs_engine_look(engine, it->subject, &thread, 1, stop, scratch);
+    if (!thread.frames.count)
+        return;
+    const struct vs_frame *frames = thread.frames.items;
+    bool yields = vs_same_text(thread.syscall.name, "sched_yield") && thread.frames.count > 1;
+    VS_APPEND(scratch, &it->looks,
+              (struct look){frames[yields].place, frames[yields].pc, thread.syscall.name && !yields});
+}
+
+static void follow_busy(struct vs_engine *engine, watch_list *all, int64_t end, struct vs_arena *scratch)
+{
+    VS_VEC(struct watched *) busy = {0};
+    VS_EACH (it, all)
+        if (it->subject->space && (demand(it) >= 0.25 || it->last.runnable) && busy.count < MOST_FOLLOWED)
+            VS_APPEND(scratch, &busy, it);
+    int64_t begin = vs_now();
+    for (int look = 0; look < LOOKS && busy.count && sleep_until(engine, begin + (end - begin) / LOOKS * look); look++)
+        for (size_t i = 0; i < busy.count && vs_now() < end; i++)
+            look_at(engine, busy.items[i], scratch);
+}
+
+static const char *hottest_function(const struct watched *it)
+{
+    const char *hottest = NULL;
+    size_t most = 0;
+    VS_EACH (look, &it->looks) {
+        size_t times = 0;
+        VS_EACH (other, &it->looks)
+            times += vs_same_text(look->place->function, other->place->function);
+        if (times > most) {
+            most = times;
+            hottest = look->place->function;
+        }
+    }
+    return hottest;
+}
+
+static bool is_spin_function(const char *function)
+{
+    return function && (strcasestr(function, "spin_lock") || strcasestr(function, "spinlock") ||
+                        strstr(function, "spin_delay") || strstr(function, "sched_yield"));
+}
+
+static bool spins(const struct watched *it)
+{
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    VS_EACH (look, &it->looks) {
+        if (look->does_work)
+            return false;
+        if (!is_spin_function(look->place->function)) {
+            lowest = VS_MIN(lowest, look->site);
+            highest = VS_MAX(highest, look->site);
+        }
+    }
+    return it->looks.count >= FEWEST_LOOKS && (highest < lowest || highest - lowest <= LOOP_BYTES);
+}
+
+static void conclude(const struct watched *it)
+{
+    struct vs_thread *thread = it->thread;
+    if (!it->first.taken || !it->last.taken)
+        return;
+    double user = (double)(it->last.user_ticks - it->first.user_ticks);
+    double system = (double)(it->last.system_ticks - it->first.system_ticks);
+    double cpu = VS_MIN(cpu_share(it), 1.0);
+    thread->system_cpu = system > 0 ? cpu * system / (user + system) : 0;
+    thread->user_cpu = cpu - thread->system_cpu;
+    if (demand(it) >= 0.5) {
+        thread->activity = VS_ACTIVITY_BUSY;
+        thread->hottest = hottest_function(it);
+        thread->spinning = spins(it);
+    } else {
+        bool ran = !vs_run_counters_equal(&it->first.counters, &it->last.counters);
+        thread->activity = ran ? VS_ACTIVITY_WAKING : VS_ACTIVITY_STILL;
+    }
+}
+
+void vs_engine_watch(struct vs_engine *engine)
+{
+    int64_t duration = engine->options->watch;
+    watch_list all = {0};
+    VS_EACH (subject, &engine->subjects)
+        VS_EACH (thread, &(*subject)->process->threads)
+            if (duration > 0 && !thread->exited && thread->capture != VS_CAPTURE_CORE)
+                VS_PUSH(&all, (struct watched){.subject = *subject, .thread = thread});
+    if (!all.count)
+        return;
+    struct vs_arena *scratch = vs_arena_new();
+    read_all(engine, &all, true);
+    int64_t begin = vs_now(), end = begin + duration;
+    if (sleep_until(engine, begin + VS_MIN(duration / 5, LONGEST_TRIAL))) {
+        read_all(engine, &all, false);
+        follow_busy(engine, &all, end, scratch);
+        sleep_until(engine, end);
+    }
+    read_all(engine, &all, false);
+    vs_symbolizer_name(engine->symbolizer);
+    VS_EACH (it, &all)
+        conclude(it);
+    vs_arena_free(scratch);
+    free(all.items);
+}

@@ -1,0 +1,101 @@
+/* From a thread to the decoder of its system call. */
+#include "decoder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct vs_wait_decoder *vs_wait_decoder_new(struct vs_arena *arena, struct vs_guard *guard,
+                                            struct vs_symbolizer *symbolizer, bool for_proof)
+{
+    struct vs_wait_decoder *decoder = vs_calloc(1, sizeof *decoder);
+    decoder->arena = arena;
+    decoder->scratch = vs_arena_new();
+    decoder->guard = guard;
+    decoder->symbolizer = symbolizer;
+    decoder->for_proof = for_proof;
+    decoder->diag = -1;
+    return decoder;
+}
+
+void vs_wait_decoder_free(struct vs_wait_decoder *decoder)
+{
+    for (size_t i = 0; i < VS_MEMO_KINDS; i++)
+        vs_index_free(&decoder->memos[i].index);
+    vs_close_at(&decoder->diag);
+    vs_arena_free(decoder->scratch);
+    free(decoder);
+}
+
+void *vs_recall(struct vs_wait_decoder *decoder, enum vs_memo_kind kind, const void *key, size_t key_size, size_t size,
+                bool *fresh)
+{
+    struct vs_memo *memo = &decoder->memos[kind];
+    size_t number = vs_index_bytes(&memo->index, key, key_size);
+    if (fresh)
+        *fresh = number == memo->records.count;
+    if (number == memo->records.count)
+        VS_APPEND(decoder->scratch, &memo->records, vs_arena_alloc(decoder->scratch, 1, size));
+    return memo->records.items[number];
+}
+
+struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind kind)
+{
+    struct vs_wait *wait = VS_NEW(waiter->decoder->arena, struct vs_wait);
+    wait->kind = kind;
+    return wait;
+}
+
+void vs_wait_add_owner(const struct vs_waiter *waiter, struct vs_wait *wait, struct vs_id owner)
+{
+    /* Owners arrive process by process. */
+    const struct vs_id *last = wait->owners.count ? &wait->owners.items[wait->owners.count - 1] : NULL;
+    if (!last || last->pid != owner.pid || last->tid != owner.tid)
+        VS_APPEND(waiter->decoder->arena, &wait->owners, owner);
+    wait->ownership = VS_OWNERSHIP_KNOWN;
+}
+
+static const struct vs_call *find_call(struct vs_wait_decoder *decoder, const char *name)
+{
+    bool fresh;
+    const struct vs_call **call = vs_recall(decoder, VS_MEMO_CALL, name, strlen(name), sizeof(void *), &fresh);
+    if (fresh)
+        *call = vs_call_named(name);
+    return *call;
+}
+
+static struct vs_wait *decode_call(const struct vs_waiter *waiter)
+{
+    struct vs_syscall *syscall = &waiter->thread->syscall;
+    if (waiter->arch && strcmp(syscall->name, "restart_syscall") == 0)
+        syscall->name = vs_restarted_call(waiter) ?: syscall->name;
+    const struct vs_call *call = find_call(waiter->decoder, syscall->name);
+    if (!call)
+        return waiter->thread->state == 'S' || waiter->thread->state == 'D' ? vs_wait_new(waiter, VS_WAIT_OTHER) : NULL;
+    if (!call->decode || !waiter->arch)
+        return vs_wait_in_call(waiter, call);
+    VS_STEP(step, waiter->decoder->guard, "decoding the waits of %d in %s", waiter->process->pid, syscall->name);
+    return step.banned ? vs_wait_in_call(waiter, call) : call->decode(waiter, call);
+}
+
+void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_space *space,
+                    struct vs_thread *thread)
+{
+    struct vs_waiter waiter = {
+        .decoder = decoder,
+        .process = process,
+        .serial = vs_index_pointer(&decoder->memos[VS_MEMO_PROCESS].index, process),
+        .space = space,
+        .arch = space ? vs_space_arch(space) : NULL,
+        .memory = vs_space_memory(space),
+        .live = !space || vs_space_is_live(space),
+        .thread = thread,
+        .args = thread->syscall.args,
+    };
+    if (thread->exited || process->kernel)
+        return;
+    struct vs_wait *wait = NULL;
+    if (!wait && thread->syscall.name && !(waiter.live && thread->state == 'R'))
+        wait = decode_call(&waiter);
+    VS_PUBLISH();
+    thread->wait = wait;
+}

@@ -1,0 +1,121 @@
+/* What the parts of the wait decoder share. */
+#pragma once
+
+#include "vstack/index.h"
+#include "vstack/wait.h"
+
+#include <limits.h>
+
+/* Records by key, in the decoder's scratch arena. */
+struct vs_memo {
+    struct vs_index index;
+    VS_VEC(void *) records;
+};
+enum vs_memo_kind {
+    VS_MEMO_PROCESS,
+    VS_MEMO_CALL,
+    VS_MEMO_SHARED_WAIT,
+    VS_MEMO_LIBC,
+    VS_MEMO_CALL_SITE,
+    VS_MEMO_THREAD_IDS,
+    VS_MEMO_LOCAL_ID,
+    VS_MEMO_DESCRIPTOR,
+    VS_MEMO_HOLDERS,
+    VS_MEMO_NETWORK,
+    VS_MEMO_SOCKET,
+    VS_MEMO_CONNECTION,
+    VS_MEMO_MOUNTS,
+    VS_MEMO_FUSE_SERVER,
+    VS_MEMO_FILE_LOCKS,
+    VS_MEMO_CHILDREN,
+    VS_MEMO_CGROUP,
+    VS_MEMO_KINDS
+};
+
+/* How far a pass over all processes got. */
+struct vs_survey {
+    bool done;
+    const char *gap; /* why it may have missed something, or NULL */
+};
+
+struct vs_wait_decoder {
+    struct vs_arena *arena, *scratch;
+    struct vs_guard *guard;
+    struct vs_symbolizer *symbolizer;
+    bool for_proof;
+    struct vs_memo memos[VS_MEMO_KINDS];
+    struct vs_survey descriptors, parents;
+    const char *lock_table; /* /proc/locks, once it was needed */
+    int diag;               /* a sock_diag socket in the namespace `diag_network`, or -1 */
+    uint64_t diag_network;
+};
+
+/* The thread that is being decoded. */
+struct vs_waiter {
+    struct vs_wait_decoder *decoder;
+    const struct vs_process *process;
+    uint64_t serial; /* stands for the process in keys, as two cores may have one PID */
+    struct vs_space *space;
+    const struct vs_arch *arch;
+    struct vs_memory memory;
+    bool live;
+    struct vs_thread *thread;
+    const uint64_t *args;
+};
+
+/* decoder.c */
+/* The record of a key, all zero if `*fresh`. */
+void *vs_recall(struct vs_wait_decoder *decoder, enum vs_memo_kind kind, const void *key, size_t key_size, size_t size,
+                bool *fresh);
+#define VS_RECALL(decoder, kind, type, fresh, ...) \
+    ((type *)vs_recall(decoder, kind, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}), sizeof(type), \
+                       fresh))
+struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind kind);
+void vs_wait_add_owner(const struct vs_waiter *waiter, struct vs_wait *wait, struct vs_id owner);
+#define VS_TEXT(waiter, ...) vs_arena_format((waiter)->decoder->arena, __VA_ARGS__)
+
+/* tasks.c: files of /proc/PID/task/TID. */
+struct vs_task_path {
+    char text[96];
+};
+struct vs_task_path vs_task_path(struct vs_id task, const char *format, ...) VS_PRINTF(2);
+struct vs_id vs_waiter_id(const struct vs_waiter *waiter);
+/* Both give "" on failure. */
+const char *vs_read_task_file(struct vs_task_path path, char *buffer, size_t size);
+const char *vs_read_task_link(struct vs_task_path path, char *buffer, size_t size);
+bool vs_read_task_stat(struct vs_id task, struct vs_stat *stat);
+/* The number of one of its namespaces, or 0. */
+uint64_t vs_task_namespace(struct vs_id task, const char *kind);
+/* Its ID in the PID namespace `depth` levels below ours, or 0; and how deep its own namespace lies. */
+pid_t vs_task_id_at(struct vs_id task, int depth);
+int vs_task_depth(struct vs_id task);
+/* Calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
+ * `visit` returns false if it was refused. */
+struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
+                           void *context);
+
+/* calls.c */
+enum vs_timeout_form {
+    VS_TIMEOUT_NONE,
+    VS_TIMEOUT_ALWAYS,
+    VS_TIMEOUT_POINTER,
+    VS_TIMEOUT_MS, /* negative for none */
+};
+struct vs_call {
+    const char *names; /* each between blanks */
+    enum vs_wait_kind kind;
+    struct vs_wait *(*decode)(const struct vs_waiter *waiter, const struct vs_call *call); /* may be NULL */
+    enum vs_timeout_form timeout;
+    uint8_t timeout_arg;
+    bool writes, owned;
+};
+/* NULL for a call that is not known to wait. */
+const struct vs_call *vs_call_named(const char *name);
+/* A wait of the call's kind, with its timeout. */
+struct vs_wait *vs_wait_in_call(const struct vs_waiter *waiter, const struct vs_call *call);
+
+/* restart.c: NULL if it cannot be told. */
+const char *vs_restarted_call(const struct vs_waiter *waiter);
+
+/* The decoders of calls.c's table. */
+struct vs_wait *vs_decode_futex(const struct vs_waiter *waiter, const struct vs_call *call);

@@ -1,0 +1,111 @@
+/* Futex waits. The call alone says little, so the code that made it and the memory around the word are asked too. */
+#include "locks.h"
+
+#include <inttypes.h>
+
+enum {
+    COMMAND_LOCK_PI2 = 13,
+    GUARD_CONTENDED = 0x10100, /* libstdc++'s guard of a static variable: pending, and with waiters */
+    SMALLEST_PAGE = 4096,
+};
+
+static void read_around(struct vs_futex *futex)
+{
+    const struct vs_memory *memory = &futex->waiter->memory;
+    uint8_t *bytes = (uint8_t *)futex->around;
+    if (memory->read(memory->context, futex->address - VS_FUTEX_REACH, bytes, sizeof futex->around))
+        return;
+    size_t before = VS_MIN(futex->address % SMALLEST_PAGE, (uint64_t)VS_FUTEX_REACH);
+    memory->read(memory->context, futex->address - before, bytes + VS_FUTEX_REACH - before, before + VS_FUTEX_REACH);
+}
+
+/* The kernel defines these words, whatever the library. */
+static void recognise_inheriting(struct vs_futex *futex)
+{
+    struct vs_wait *wait = futex->wait;
+    wait->kind = VS_WAIT_MUTEX;
+    wait->detail = "priority inheritance";
+    wait->ownership = VS_OWNERSHIP_UNKNOWN;
+    if (futex->site->libc == VS_LIBC_MUSL)
+        futex->object -= VS_MUSL_MUTEX_WORD;
+    vs_futex_owned_by(futex, (pid_t)(vs_futex_word(futex, 0) & FUTEX_TID_MASK));
+    /* The kernel hands the lock over before the waiter returns, and lets nobody wait for itself. */
+    if (wait->owners.count && wait->owners.items[0].tid == futex->waiter->thread->tid) {
+        wait->owners.count = 0;
+        wait->ownership = VS_OWNERSHIP_UNKNOWN;
+    }
+}
+
+static void recognise(struct vs_futex *futex)
+{
+    read_around(futex);
+    if (futex->command == FUTEX_LOCK_PI || futex->command == COMMAND_LOCK_PI2)
+        recognise_inheriting(futex);
+    else if (futex->site->libc == VS_LIBC_GLIBC)
+        vs_recognise_glibc(futex);
+    else if (futex->site->libc == VS_LIBC_MUSL)
+        vs_recognise_musl(futex);
+    else if (futex->value == GUARD_CONTENDED && futex->command == FUTEX_WAIT && !futex->is_private)
+        futex->wait->kind = VS_WAIT_ONCE;
+    else
+        futex->wait->kind = futex->site->named;
+}
+
+static void name_object(const struct vs_futex *futex)
+{
+    const struct vs_waiter *waiter = futex->waiter;
+    struct vs_wait *wait = futex->wait;
+    if (!futex->object)
+        return;
+    wait->object = wait->object
+                       ?: vs_symbolizer_variable(waiter->decoder->symbolizer, waiter->space, futex->object)
+                              ?: VS_TEXT(waiter, "0x%" PRIx64, futex->object);
+    if (wait->kind == VS_WAIT_CONDVAR || wait->kind == VS_WAIT_JOIN) {
+        wait->ownership = wait->owners.count ? VS_OWNERSHIP_KNOWN : VS_OWNERSHIP_UNKNOWN;
+        return;
+    }
+    const struct vs_mapping *mapping = vs_space_mapping(waiter->space, futex->object);
+    if (mapping && mapping->shared && !futex->is_private)
+        wait->key = VS_TEXT(waiter, "%jx:%" PRIu64 "+%" PRIx64, (uintmax_t)mapping->device, mapping->inode,
+                            futex->object - mapping->start + mapping->offset);
+    else
+        wait->key = VS_TEXT(waiter, "%" PRIu64 "@%" PRIx64, waiter->serial, futex->object);
+}
+
+static bool command_waits(int command)
+{
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+           command == COMMAND_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
+}
+
+struct vs_wait *vs_decode_futex(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    const uint64_t *args = waiter->args;
+    int command = (int)args[1] & FUTEX_CMD_MASK;
+    if (!command_waits(command))
+        return NULL;
+    const struct vs_call_site *site = vs_call_site(waiter);
+    /* A crowd behind one lock shares one wait. The main thread is apart, as it may have brought a lock over fork. */
+    struct vs_wait **shared = VS_RECALL(waiter->decoder, VS_MEMO_SHARED_WAIT, struct vs_wait *, NULL, waiter->serial,
+                                        (uintptr_t)site, args[0], (uint32_t)args[1], (uint32_t)args[2], args[3] != 0,
+                                        waiter->thread->tid == waiter->process->pid);
+    if (*shared)
+        return *shared;
+    struct vs_futex futex = {
+        .waiter = waiter,
+        .site = site,
+        .address = args[0],
+        .command = command,
+        .value = (uint32_t)args[2],
+        .is_private = args[1] & FUTEX_PRIVATE_FLAG,
+        .wait = vs_wait_in_call(waiter, call),
+        .object = args[0],
+    };
+    futex.wait->ownership = VS_OWNERSHIP_UNRECORDED;
+    recognise(&futex);
+    name_object(&futex);
+    /* Whether the owner is the waiter itself matters for these, so each waiter has its own. */
+    if (command != FUTEX_LOCK_PI && command != COMMAND_LOCK_PI2)
+        *shared = futex.wait;
+    return futex.wait;
+}

@@ -1,0 +1,249 @@
+/* From the thread ID in a lock to a thread that we can name, or to the finding that there is none. */
+#include "locks.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FIRST_PID_NAMESPACE UINT64_C(0xeffffffc)
+enum {
+    LONGEST_MAPS = 1 << 28,
+    LONGEST_CHILDREN = 1 << 24,
+};
+
+/* How the IDs that a process knows its threads by differ from ours. */
+struct thread_ids {
+    int depth;    /* of its PID namespace below ours; negative if unknown */
+    pid_t offset; /* ours minus theirs for one thread, and so most likely for others */
+    bool listed;  /* every thread is in the memo of local IDs */
+    bool sure;    /* of a core: the threads' own records of their IDs were found */
+};
+
+static pid_t *local_id_slot(const struct vs_waiter *waiter, pid_t pid, pid_t id)
+{
+    return VS_RECALL(waiter->decoder, VS_MEMO_LOCAL_ID, pid_t, NULL, waiter->live ? (uint64_t)pid : ~waiter->serial,
+                     (uint64_t)id);
+}
+
+/* A debugger outside a container writes its own IDs into a core, and the locks hold those of the container. */
+static pid_t find_in_core(const struct vs_waiter *waiter, pid_t id, bool *sure)
+{
+    bool fresh;
+    struct thread_ids *ids = VS_RECALL(waiter->decoder, VS_MEMO_THREAD_IDS, struct thread_ids, &fresh, ~waiter->serial);
+    if (fresh) {
+        ids->sure = true;
+        VS_EACH (thread, &waiter->process->threads) {
+            pid_t own = 0;
+            ids->sure &= thread->pthread && vs_glibc_thread_id(waiter, thread->pthread, &own);
+            *local_id_slot(waiter, 0, own ?: thread->tid) = thread->tid;
+        }
+    }
+    *sure = ids->sure;
+    return *local_id_slot(waiter, 0, id);
+}
+
+static void list_local_ids(const struct vs_waiter *waiter, pid_t pid, int depth)
+{
+    vs_pids tids = {0};
+    vs_proc_list(AT_FDCWD, vs_task_path((struct vs_id){pid, 0}, "task").text, &tids);
+    VS_EACH (tid, &tids)
+        *local_id_slot(waiter, pid, vs_task_id_at((struct vs_id){pid, *tid}, depth)) = *tid;
+    free(tids.items);
+}
+
+static bool is_alive(struct vs_id task)
+{
+    struct vs_stat stat;
+    return vs_read_task_stat(task, &stat) && stat.state != 'Z' && stat.state != 'X';
+}
+
+/* Our ID of the living thread that the process `pid` knows as `id`, or 0. A thread may be younger than the list of
+ * threads, so only a look `afresh` shows that there is none. */
+static pid_t find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh)
+{
+    bool fresh;
+    struct thread_ids *ids = VS_RECALL(waiter->decoder, VS_MEMO_THREAD_IDS, struct thread_ids, &fresh, (uint64_t)pid);
+    if (fresh) {
+        ids->depth = vs_task_depth((struct vs_id){pid, pid});
+        ids->offset = ids->depth > 0 ? pid - vs_task_id_at((struct vs_id){pid, pid}, ids->depth) : 0;
+    }
+    pid_t tid = id + ids->offset;
+    if (ids->depth > 0 && vs_task_id_at((struct vs_id){pid, tid}, ids->depth) != id) {
+        if (!ids->listed || afresh)
+            list_local_ids(waiter, pid, ids->depth);
+        ids->listed = true;
+        tid = *local_id_slot(waiter, pid, id);
+    }
+    return tid > 0 && is_alive((struct vs_id){pid, tid}) ? tid : 0;
+}
+
+static bool name_owner(struct vs_futex *futex, pid_t pid, pid_t tid)
+{
+    if (tid)
+        vs_wait_add_owner(futex->waiter, futex->wait, (struct vs_id){pid, tid});
+    return tid;
+}
+
+bool vs_futex_owned_by_sibling(struct vs_futex *futex, pid_t id)
+{
+    const struct vs_waiter *waiter = futex->waiter;
+    pid_t pid = waiter->process->pid;
+    bool sure;
+    if (id <= 0 || id > VS_MAX_TID)
+        return false;
+    return name_owner(futex, pid, waiter->live ? find_thread(waiter, pid, id, false) : find_in_core(waiter, id, &sure));
+}
+
+/* The search for the owner of a lock in shared memory. */
+struct search {
+    struct vs_futex *futex;
+    const struct vs_mapping *lock;
+    pid_t id;
+    uint64_t own_namespace;
+};
+
+/* Returns false if the process could not be looked into. */
+static bool consider_sharer(struct search *search, pid_t pid)
+{
+    pid_t tid = find_thread(search->futex->waiter, pid, search->id, false);
+    if (!tid)
+        return true;
+    VS_AUTOFREE char *text =
+        vs_read_all(AT_FDCWD, vs_task_path((struct vs_id){pid, tid}, "maps").text, LONGEST_MAPS, NULL);
+    vs_mappings mappings = {0};
+    if (text)
+        vs_maps_parse(text, &mappings);
+    VS_EACH (mapping, &mappings)
+        if (mapping->shared && mapping->device == search->lock->device && mapping->inode == search->lock->inode)
+            name_owner(search->futex, pid, tid);
+    free(mappings.items);
+    return text;
+}
+
+static bool consider_contained(void *context, pid_t pid)
+{
+    struct search *search = context;
+    uint64_t namespace = vs_task_namespace((struct vs_id){pid, 0}, "pid");
+    return namespace == search->own_namespace || vs_task_depth((struct vs_id){pid, 0}) <= 0 ||
+           consider_sharer(search, pid);
+}
+
+/* Containers that share memory each write their own IDs into it, so every thread that could be meant is named.
+ * Returns why one may have been missed, or NULL. */
+static const char *find_sharers(struct vs_futex *futex, const struct vs_mapping *lock, pid_t id)
+{
+    struct vs_wait_decoder *decoder = futex->waiter->decoder;
+    struct search search = {futex, lock, id, vs_task_namespace((struct vs_id){getpid(), 0}, "pid")};
+    char status[VS_STATUS_SIZE];
+    vs_read_task_file(vs_task_path((struct vs_id){id, 0}, "status"), status, sizeof status);
+    pid_t pid = (pid_t)vs_field_number(status, "Tgid");
+    const char *gap = NULL;
+    if (pid > 0 && vs_task_depth((struct vs_id){pid, 0}) == 0) {
+        VS_STEP(step, decoder->guard, "looking for a shared lock in %d", pid);
+        if (step.banned || !consider_sharer(&search, pid))
+            gap = "the process that it names could not be looked into";
+    }
+    if (futex->wait->owners.count && !decoder->for_proof)
+        return gap;
+    gap = vs_survey(decoder, "looking for a shared lock in", consider_contained, &search).gap ?: gap;
+    bool has_file = !vs_starts_with(lock->path, "/dev/zero") && !vs_starts_with(lock->path, "[");
+    if (!futex->wait->owners.count && has_file && search.own_namespace != FIRST_PID_NAMESPACE)
+        return "its owner may be outside this PID namespace";
+    return gap;
+}
+
+static const struct vs_mapping *shared_mapping(const struct vs_futex *futex)
+{
+    const struct vs_mapping *mapping = vs_space_mapping(futex->waiter->space, futex->address);
+    return futex->waiter->live && mapping && mapping->shared ? mapping : NULL;
+}
+
+bool vs_futex_owned_by(struct vs_futex *futex, pid_t id)
+{
+    const struct vs_mapping *shared = shared_mapping(futex);
+    if (!shared || id <= 0 || id > VS_MAX_TID)
+        return vs_futex_owned_by_sibling(futex, id);
+    futex->wait->doubt = find_sharers(futex, shared, id);
+    return futex->wait->owners.count;
+}
+
+enum parentage {
+    PARENTAGE_UNKNOWN,
+    PARENTAGE_FORKED_IT,
+    PARENTAGE_DID_NOT
+};
+
+static enum parentage parentage(struct vs_id thread, pid_t child)
+{
+    VS_AUTOFREE char *text = vs_read_all(AT_FDCWD, vs_task_path(thread, "children").text, LONGEST_CHILDREN, NULL);
+    const char *cursor = text;
+    for (uint64_t pid; cursor && vs_scan_decimal(&cursor, &pid);)
+        if (pid == (uint64_t)child)
+            return PARENTAGE_FORKED_IT;
+    return text ? PARENTAGE_DID_NOT : PARENTAGE_UNKNOWN;
+}
+
+/* The thread that forks lives on as the child's main thread, with all its locks and under a new ID. */
+static void weigh_fork(struct vs_futex *futex, const struct vs_stat *process, pid_t id)
+{
+    const struct vs_waiter *waiter = futex->waiter;
+    struct vs_wait *wait = futex->wait;
+    struct vs_id main = {waiter->process->pid, waiter->process->pid};
+    pid_t in_parent = process->ppid ? find_thread(waiter, process->ppid, id, false) : 0;
+    bool older = id < vs_task_id_at(main, vs_task_depth(main));
+    if (in_parent || older)
+        wait->ownership = VS_OWNERSHIP_INHERITED;
+    if (waiter->thread->tid == main.tid || !is_alive(main))
+        return;
+    enum parentage role = in_parent ? parentage((struct vs_id){process->ppid, in_parent}, main.pid) : PARENTAGE_UNKNOWN;
+    if (role == PARENTAGE_FORKED_IT) {
+        name_owner(futex, main.pid, main.tid);
+        wait->gone_tid = 0;
+    } else if (role == PARENTAGE_UNKNOWN && (in_parent || older || process->ppid > main.pid)) {
+        /* A parent with the higher ID shows that IDs have wrapped round, and say nothing of age. */
+        wait->doubt = "that may have been the thread that forked, which can still release it";
+    }
+}
+
+/* Whether the lock, which names no living thread, still names that one now that it is known to be gone. */
+static bool still_names(const struct vs_futex *futex, pid_t id, uint64_t id_address)
+{
+    uint64_t word;
+    return vs_memory_word(&futex->waiter->memory, id_address, 4, &word) && (word & FUTEX_TID_MASK) == (uint64_t)id;
+}
+
+static void mark_gone(struct vs_futex *futex, pid_t id)
+{
+    futex->wait->ownership = VS_OWNERSHIP_EXITED;
+    futex->wait->gone_tid = id;
+}
+
+void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, bool may_be_shared)
+{
+    const struct vs_waiter *waiter = futex->waiter;
+    pid_t pid = waiter->process->pid;
+    futex->wait->ownership = VS_OWNERSHIP_UNKNOWN;
+    if (vs_futex_owned_by(futex, id))
+        return;
+    if (!waiter->live) {
+        bool sure;
+        find_in_core(waiter, id, &sure);
+        if (!may_be_shared && sure) {
+            mark_gone(futex, id);
+            futex->wait->doubt = waiter->thread->tid == pid
+                                     ? NULL
+                                     : "a core does not show whether the main thread brought it over a fork";
+        }
+        return;
+    }
+    bool shared = shared_mapping(futex);
+    if (!shared && waiter->decoder->for_proof && name_owner(futex, pid, find_thread(waiter, pid, id, true)))
+        return;
+    struct vs_stat process;
+    if (!still_names(futex, id, id_address) || !vs_read_task_stat((struct vs_id){pid, 0}, &process))
+        return;
+    mark_gone(futex, id);
+    if (!shared && process.forked)
+        weigh_fork(futex, &process, id);
+}

@@ -1,0 +1,116 @@
+/* Small facts about any thread on the host, and passes over all processes. */
+#include "decoder.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SURVEY_ROUNDS = 4
+};
+#define SURVEY_LIMIT (2 * VS_SECOND)
+
+struct vs_task_path vs_task_path(struct vs_id task, const char *format, ...)
+{
+    struct vs_task_path path;
+    int length = task.tid ? snprintf(path.text, sizeof path.text, "/proc/%d/task/%d/", task.pid, task.tid)
+                          : snprintf(path.text, sizeof path.text, "/proc/%d/", task.pid);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(path.text + length, sizeof path.text - (size_t)length, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+struct vs_id vs_waiter_id(const struct vs_waiter *waiter)
+{
+    return (struct vs_id){waiter->process->pid, waiter->thread->tid};
+}
+
+const char *vs_read_task_file(struct vs_task_path path, char *buffer, size_t size)
+{
+    vs_read_small(AT_FDCWD, path.text, buffer, size);
+    return buffer;
+}
+
+const char *vs_read_task_link(struct vs_task_path path, char *buffer, size_t size)
+{
+    ssize_t length = readlink(path.text, buffer, size - 1);
+    buffer[VS_MAX(length, 0)] = '\0';
+    return buffer;
+}
+
+bool vs_read_task_stat(struct vs_id task, struct vs_stat *stat)
+{
+    char text[1024];
+    /* A process's own file adds up all its threads, which takes long. */
+    task.tid = task.tid ?: task.pid;
+    return vs_stat_parse(vs_read_task_file(vs_task_path(task, "stat"), text, sizeof text), stat);
+}
+
+uint64_t vs_task_namespace(struct vs_id task, const char *kind)
+{
+    char link[64];
+    const char *cursor = strchr(vs_read_task_link(vs_task_path(task, "ns/%s", kind), link, sizeof link), '[');
+    uint64_t number;
+    return cursor && (cursor++, vs_scan_decimal(&cursor, &number)) ? number : 0;
+}
+
+/* Returns the last level that was read. */
+static int read_ids(struct vs_id task, int depth, pid_t *id)
+{
+    char status[VS_STATUS_SIZE];
+    vs_read_task_file(vs_task_path(task, "status"), status, sizeof status);
+    const char *cursor = vs_field(status, "NSpid") ?: vs_field(status, "Pid");
+    int level = -1;
+    for (uint64_t number; cursor && level < depth && vs_scan_decimal(&cursor, &number); level++)
+        *id = (pid_t)number;
+    return level;
+}
+
+pid_t vs_task_id_at(struct vs_id task, int depth)
+{
+    pid_t id = 0;
+    return read_ids(task, depth, &id) == depth ? id : 0;
+}
+
+int vs_task_depth(struct vs_id task)
+{
+    pid_t id;
+    return read_ids(task, INT_MAX, &id);
+}
+
+struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
+                           void *context)
+{
+    int64_t now = vs_now(), limit = now + VS_MIN(SURVEY_LIMIT, (vs_guard_deadline(decoder->guard) - now) / 4);
+    struct vs_survey survey = {.done = true};
+    struct vs_index seen = {0};
+    vs_pids pids = {0};
+    /* A process may fork and end before its turn, so a proof lists them again until no new one shows. */
+    for (int round = 0; round < (decoder->for_proof ? SURVEY_ROUNDS : 1); round++) {
+        size_t before = seen.count;
+        pids.count = 0;
+        if (vs_proc_list(AT_FDCWD, "/proc", &pids) || !pids.count || pids.items[0] != 1)
+            survey.gap = "some processes are hidden";
+        VS_EACH (pid, &pids) {
+            size_t next = seen.count;
+            if (vs_index_bytes(&seen, pid, sizeof *pid) != next)
+                continue;
+            if (vs_now() > limit) {
+                survey.gap = "there was no time to look at every process";
+                break;
+            }
+            VS_STEP(step, decoder->guard, "%s %d", doing, *pid);
+            if (step.banned || !visit(context, *pid))
+                survey.gap = "some processes could not be looked into";
+        }
+        if (seen.count == before || survey.gap)
+            break;
+    }
+    free(pids.items);
+    vs_index_free(&seen);
+    return survey;
+}

@@ -18,6 +18,9 @@ struct vs_symbolizer *vs_symbolizer_new(struct vs_arena *arena, struct vs_guard 
                                         const struct vs_symbol_options *options);
 void vs_symbolizer_free(struct vs_symbolizer *symbolizer);
 
+/* Says how many stacks are to come. If that is many, debug info is unpacked in the background while they do. */
+void vs_symbolizer_expect(struct vs_symbolizer *symbolizer, size_t stacks);
+
 /* The place of a user address, with its module and offset. A return address is named from the call before it. */
 const struct vs_place *vs_symbolizer_place(struct vs_symbolizer *symbolizer, struct vs_space *space, uint64_t pc,
                                            bool is_return);

@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define SYSTEM_DIR "/usr/lib/debug"
-
 enum {
     LONGEST_BUILD_ID = 64
 };
@@ -19,6 +17,7 @@ struct search {
     struct vs_bytes build_id;
     uint32_t crc; /* decides where there is no build ID */
     const struct vs_module *found;
+    bool in_target; /* where it was found */
 };
 
 const struct vs_module *vs_debug_file_at(struct vs_symbolizer *symbolizer, struct vs_object *object, const char *path,
@@ -51,6 +50,7 @@ VS_PRINTF(3) static void try_path(struct search *search, bool in_target, const c
     va_start(arguments, format);
     int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
+    search->in_target = in_target;
     if (length > 0 && length < PATH_MAX)
         consider(search, vs_debug_file_at(search->symbolizer, search->object, path, in_target));
 }
@@ -65,8 +65,8 @@ static void try_build_id(struct search *search)
         snprintf(hex + 2 * i, 3, "%02x", id.data[i]);
     VS_EACH (dir, &search->symbolizer->options.debug_dirs)
         try_path(search, false, "%s/.build-id/%.2s/%s.debug", *dir, hex, hex + 2);
-    try_path(search, false, SYSTEM_DIR "/.build-id/%.2s/%s.debug", hex, hex + 2);
-    try_path(search, true, SYSTEM_DIR "/.build-id/%.2s/%s.debug", hex, hex + 2);
+    try_path(search, false, VS_SYSTEM_DEBUG_DIR "/.build-id/%.2s/%s.debug", hex, hex + 2);
+    try_path(search, true, VS_SYSTEM_DEBUG_DIR "/.build-id/%.2s/%s.debug", hex, hex + 2);
 }
 
 /* Both kinds of link start with a file name. Returns it or NULL, and leaves what follows in `link`. */
@@ -80,7 +80,7 @@ static const char *take_link_name(struct vs_bytes *link)
     return name;
 }
 
-static int folder_length(const char *path)
+int vs_folder_length(const char *path)
 {
     return (int)(vs_basename(path) - path);
 }
@@ -92,7 +92,7 @@ static void try_debuglink(struct search *search)
     if (!name || link.size < 4 || strchr(name, '/'))
         return;
     search->crc = (uint32_t)vs_bytes_word(link, link.size - 4, 4);
-    int folder = folder_length(path);
+    int folder = vs_folder_length(path);
     VS_EACH (dir, &search->symbolizer->options.debug_dirs) {
         try_path(search, false, "%s/%.*s%s", *dir, folder, path, name);
         try_path(search, false, "%s/%s", *dir, name);
@@ -100,8 +100,8 @@ static void try_debuglink(struct search *search)
     if (strcmp(name, path + folder) != 0)
         try_path(search, true, "%.*s%s", folder, path, name);
     try_path(search, true, "%.*s.debug/%s", folder, path, name);
-    try_path(search, true, SYSTEM_DIR "%.*s%s", folder, path, name);
-    try_path(search, false, SYSTEM_DIR "%.*s%s", folder, path, name);
+    try_path(search, true, VS_SYSTEM_DEBUG_DIR "%.*s%s", folder, path, name);
+    try_path(search, false, VS_SYSTEM_DEBUG_DIR "%.*s%s", folder, path, name);
 }
 
 static void try_servers(struct search *search)
@@ -133,6 +133,7 @@ const struct vs_module *vs_debug_file(struct vs_symbolizer *symbolizer, struct v
     vs_space_rest(object->space);
     vs_debug(symbolizer->guard, "debug file of %s: %s", object->loaded->path,
              search.found ? search.found->path : "none");
+    object->debug_file_in_target = search.in_target;
     return object->debug_file = search.found;
 }
 
@@ -143,6 +144,7 @@ const struct vs_module *vs_debug_file_fetch(struct vs_symbolizer *symbolizer, st
     object->asked_server = true;
     struct search search = {symbolizer, object, .build_id = object->module->build_id};
     try_servers(&search);
+    object->debug_file_in_target = true; /* what a server sends may have come from anyone */
     return object->debug_file = search.found;
 }
 
@@ -158,12 +160,17 @@ const struct vs_module *vs_debug_file_common(struct vs_symbolizer *symbolizer, s
         return NULL;
     try_build_id(&search);
     const char *below = strstr(name, "/.dwz/");
+    below = below && !strstr(below, "/../") ? below + 1 : vs_basename(name);
     VS_EACH (dir, &symbolizer->options.debug_dirs)
-        try_path(&search, false, "%s/%s", *dir, below ? below + 1 : vs_basename(name));
-    int folder = name[0] == '/' ? 0 : folder_length(file->path);
-    try_path(&search, true, "%.*s%s", folder, file->path, name);
-    try_path(&search, false, "%.*s%s", folder, file->path, name);
+        try_path(&search, false, "%s/%s", *dir, below);
+    /* A path that the target supplied is followed only inside its root. */
+    bool in_target = file == object->module || object->debug_file_in_target;
+    try_path(&search, in_target, "%.*s%s", name[0] == '/' ? 0 : vs_folder_length(file->path), file->path, name);
+    try_path(&search, true, VS_SYSTEM_DEBUG_DIR "/%s", below);
+    try_path(&search, false, VS_SYSTEM_DEBUG_DIR "/%s", below);
     vs_space_rest(object->space);
     try_servers(&search);
+    if (!search.found)
+        object->missing_part = vs_arena_strndup(symbolizer->scratch, name, VS_NAME_LIMIT);
     return search.found;
 }

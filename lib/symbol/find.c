@@ -1,5 +1,4 @@
 /* From a function's name to its address, for probes. */
-#include "spelling.h"
 #include "symbolizer.h"
 #include "vstack/gopcln.h"
 

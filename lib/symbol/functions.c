@@ -62,6 +62,8 @@ void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
             vs_generated_name(symbolizer, generated);
     if (symbolizer->kernel_to_name.count)
         name_kernel_places(symbolizer);
+    if (symbolizer->options.source)
+        vs_source_start(symbolizer);
 
     /* Servers come last: they may use up the time. */
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {

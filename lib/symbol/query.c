@@ -18,3 +18,21 @@ void vs_queries_drop_named(vs_queries *queries)
             queries->items[kept++] = *query;
     queries->count = kept;
 }
+
+void vs_place_set_calls(struct vs_place *place, const struct vs_call *calls, size_t count, struct vs_arena *arena)
+{
+    const struct vs_place *inner = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct vs_place *next = place;
+        if (i + 1 < count) {
+            next = VS_NEW(arena, struct vs_place);
+            *next = (struct vs_place){.module = place->module, .offset = place->offset, .inlined = true};
+        }
+        VS_PUBLISH();
+        next->function = next->function ? next->function : calls[i].function;
+        next->file = calls[i].file;
+        next->line = calls[i].line;
+        next->inner = inner;
+        inner = next;
+    }
+}

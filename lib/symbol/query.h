@@ -13,6 +13,14 @@ void vs_queries_sort(vs_queries *queries);
 /* Keeps those whose place has no function. */
 void vs_queries_drop_named(vs_queries *queries);
 
+/* A function, and the line that it is at. */
+struct vs_call {
+    const char *function, *file;
+    uint32_t line;
+};
+/* `calls` run from the innermost inlined one to the place's own function, which keeps any name that it has. */
+void vs_place_set_calls(struct vs_place *place, const struct vs_call *calls, size_t count, struct vs_arena *arena);
+
 /* The index of the first query at or above `address`, or the count. */
 static inline size_t vs_queries_from(const vs_queries *queries, uint64_t address)
 {

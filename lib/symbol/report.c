@@ -31,15 +31,30 @@ static void report_stripped(struct vs_symbolizer *symbolizer, vs_notices *notice
             : "install the debug package (-dbgsym, -dbg or -debuginfo), or use --debug-dir DIR or --debuginfod");
 }
 
+static void report_debug_info(const struct vs_object *object, struct vs_arena *arena, vs_notices *notices)
+{
+    const char *path = object->loaded->path;
+    if (object->wrong_debug_file && !object->debug_file)
+        vs_notice_add(
+            arena, notices,
+            vs_arena_format(arena, "not using %s: it is of another build than %s", object->wrong_debug_file, path),
+            NULL);
+    if (object->missing_part)
+        vs_notice_add(arena, notices,
+                      vs_arena_format(arena, "inlined calls in %s are missing or have no name: no %s of this build",
+                                      path, object->missing_part),
+                      "put that file into a folder, and use --debug-dir DIR");
+    if (!object->unpacking && vs_dwarf_is_damaged(object->dwarf))
+        vs_notice_add(
+            arena, notices,
+            vs_arena_format(arena, "lines may be missing: the debug info of %s is damaged or too large", path), NULL);
+}
+
 static void report_files(struct vs_symbolizer *symbolizer, vs_notices *notices)
 {
     struct vs_arena *arena = symbolizer->arena;
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
-        if (object->wrong_debug_file && !object->debug_file)
-            vs_notice_add(arena, notices,
-                          vs_arena_format(arena, "not using %s: it is of another build than %s",
-                                          object->wrong_debug_file, object->loaded->path),
-                          NULL);
+        report_debug_info(object, arena, notices);
     for (struct vs_binding *binding = symbolizer->bindings; binding; binding = binding->hh.next)
         if (binding->has_frames && !binding->object && binding->loaded->problem)
             vs_notice_add(arena, notices,

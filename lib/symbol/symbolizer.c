@@ -3,6 +3,11 @@
 
 #include <string.h>
 
+enum {
+    /* Fewer are captured so soon that it is quicker to wait for them, and to unpack only what they need. */
+    MANY_STACKS = 24
+};
+
 struct place_key {
     const void *owner; /* an object, a process's generated code, or NULL for the kernel */
     const char *path;
@@ -36,7 +41,12 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
+    vs_unpackers_finish(&symbolizer->unpackers);
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {
+        vs_dwarf_free(object->dwarf);
+        VS_EACH (split, &object->splits)
+            vs_dwarf_free(*split);
+        free(object->splits.items);
         free(object->to_name.items);
         free(object->to_source.items);
         free(object->nameless.items);
@@ -53,6 +63,12 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
     vs_debuginfod_free(symbolizer->debuginfod);
     vs_arena_free(symbolizer->scratch);
     free(symbolizer);
+}
+
+void vs_symbolizer_expect(struct vs_symbolizer *symbolizer, size_t stacks)
+{
+    symbolizer->long_capture =
+        symbolizer->options.source && stacks >= MANY_STACKS && vs_guard_threads(symbolizer->guard) > 1;
 }
 
 static const char *intern_path(struct vs_symbolizer *symbolizer, const char *text)
@@ -116,6 +132,8 @@ static const struct vs_place *place_in_module(struct vs_symbolizer *symbolizer, 
                                               const struct vs_loaded *loaded, uint64_t pc, bool is_return)
 {
     struct vs_binding *binding = vs_binding_of(symbolizer, space, loaded);
+    if (!binding->has_frames && binding->object && symbolizer->long_capture)
+        vs_source_head_start(symbolizer, binding->object);
     binding->has_frames = true;
     struct place_key key = {binding->object, binding->path, pc - loaded->bias, is_return};
     if (binding->object)

@@ -1,11 +1,13 @@
 /* What the files of this layer share. */
 #pragma once
 
+#include "spelling.h"
 #include "table.h"
+#include "unpacker.h"
 #include "vstack/hash.h"
 #include "vstack/symbol.h"
 
-#include <pthread.h>
+#define VS_SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 struct vs_variable {
     struct vs_symbol symbol;
@@ -23,9 +25,14 @@ struct vs_object {
 
     bool sought_debug_file, asked_server, unpacked_mini, indexed_variables;
     const struct vs_module *debug_file, *mini;
+    bool debug_file_in_target;
     const char *wrong_debug_file; /* the path of one that is of another build */
     VS_VEC(struct vs_variable) variables;
-    struct vs_debug_info *debug_info;
+
+    struct vs_dwarf *dwarf;
+    bool unpacking; /* other threads have `dwarf` */
+    VS_VEC(struct vs_dwarf *) splits;
+    const char *missing_part; /* a dwz or .dwo file that was not found */
     UT_hash_handle hh;
 };
 
@@ -76,6 +83,10 @@ struct vs_symbolizer {
     vs_queries kernel_to_name;
     bool kernel_nameless;
 
+    struct vs_unpacker *unpackers;
+    bool long_capture;
+    unsigned head_starts;
+
     struct vs_debuginfod *debuginfod;
     const char *debuginfod_problem;
 };
@@ -111,6 +122,20 @@ const struct vs_module *vs_debug_file_common(struct vs_symbolizer *symbolizer, s
 /* An ELF file at a path of the target's or else of our own, unchecked. */
 const struct vs_module *vs_debug_file_at(struct vs_symbolizer *symbolizer, struct vs_object *object, const char *path,
                                          bool in_target);
+
+/* The length of a path without its file name. */
+int vs_folder_length(const char *path);
+
+/* split_file.c: a vs_split_finder and its context. */
+struct vs_split_search {
+    struct vs_symbolizer *symbolizer;
+    struct vs_object *object;
+};
+struct vs_dwarf *vs_split_file(void *context, const char *folder, const char *name, uint64_t id);
+
+/* source.c. Starts to unpack all of an object's debug info, or what the places named so far need. */
+void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *object);
+void vs_source_start(struct vs_symbolizer *symbolizer);
 
 /* debuginfod.c. Returns a descriptor, or a negative number. */
 int vs_debuginfod_fetch(struct vs_symbolizer *symbolizer, struct vs_bytes build_id, char **path);

@@ -1,5 +1,4 @@
 /* Names data, such as locks. Questions come one at a time and by the thousand, so here an index pays. */
-#include "spelling.h"
 #include "symbolizer.h"
 
 #include <inttypes.h>

@@ -1,0 +1,18 @@
+/* Unpacks sections on spare CPUs while the caller goes on with other work. */
+#pragma once
+
+#include "debug_info.h"
+
+struct vs_unpack_task {
+    struct vs_need need;
+    const char *path; /* of the module, to name the step */
+};
+typedef VS_VEC(struct vs_unpack_task) vs_unpack_tasks;
+
+#define VS_DEBUG_INFO_STEP(name, guard, path) VS_STEP(name, guard, "reading the debug info of %s", path)
+
+/* Takes over `tasks`, and adds to the list at `*unpackers`. Their sections must be left alone until it is finished. */
+struct vs_unpacker;
+void vs_unpacker_start(struct vs_unpacker **unpackers, struct vs_guard *guard, vs_unpack_tasks tasks);
+/* Joins in until all is done, and empties the list. */
+void vs_unpackers_finish(struct vs_unpacker **unpackers);

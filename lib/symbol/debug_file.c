@@ -130,7 +130,6 @@ const struct vs_module *vs_debug_file(struct vs_symbolizer *symbolizer, struct v
     struct search search = {symbolizer, object, .build_id = object->module->build_id};
     try_build_id(&search);
     try_debuglink(&search);
-    vs_space_rest(object->space);
     vs_debug(symbolizer->guard, "debug file of %s: %s", object->loaded->path,
              search.found ? search.found->path : "none");
     object->debug_file_in_target = search.in_target;
@@ -168,7 +167,6 @@ const struct vs_module *vs_debug_file_common(struct vs_symbolizer *symbolizer, s
     try_path(&search, in_target, "%.*s%s", name[0] == '/' ? 0 : vs_folder_length(file->path), file->path, name);
     try_path(&search, true, VS_SYSTEM_DEBUG_DIR "/%s", below);
     try_path(&search, false, VS_SYSTEM_DEBUG_DIR "/%s", below);
-    vs_space_rest(object->space);
     try_servers(&search);
     if (!search.found)
         object->missing_part = vs_arena_strndup(symbolizer->scratch, name, VS_NAME_LIMIT);

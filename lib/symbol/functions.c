@@ -56,6 +56,7 @@ void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
         VS_EACH (query, &object->to_name)
             VS_PUSH(&object->to_source, *query);
         name_from_disk(symbolizer, object);
+        vs_space_rest(object->space);
     }
     for (struct vs_generated *generated = symbolizer->generated; generated; generated = generated->hh.next)
         if (generated->to_name.count)

@@ -52,9 +52,12 @@ void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *ob
 void vs_source_start(struct vs_symbolizer *symbolizer)
 {
     vs_unpack_tasks tasks = {0};
-    for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
-        if (object->to_source.count)
-            plan(symbolizer, object, &object->to_source, &tasks);
+    for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {
+        if (!object->to_source.count)
+            continue;
+        plan(symbolizer, object, &object->to_source, &tasks);
+        vs_space_rest(object->space);
+    }
     vs_unpacker_start(&symbolizer->unpackers, symbolizer->guard, tasks);
 }
 

@@ -100,8 +100,8 @@ void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_esca
 const char *vs_state_word(const struct vs_thread *thread);
 /* What is waited for, without its owners: "mutex accounts+0x40 (recursive)". */
 void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_escape mode);
-/* All that is known of a wait: "waits for mutex accounts, held by 4714". Writes nothing, and returns false, for a thread
- * with neither a wait nor a system call. With `plural` the verb suits several threads. */
+/* All that is known of a wait: "waits for mutex accounts, held by 4714". Writes nothing, and returns false, for a
+ * thread with neither a wait nor a system call. With `plural` the verb suits several threads. */
 bool vs_out_wait(struct vs_out *out, const struct vs_thread *thread, bool plural, enum vs_escape mode);
 
 /* Dumps, one file each. */

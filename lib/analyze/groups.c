@@ -41,7 +41,8 @@ static uint32_t frame_number(struct grouper *grouper, const struct vs_frame *fra
     if (recent->place != place || recent->pc != frame->pc) {
         uint64_t identity[] = {text_number(grouper, place->module), text_number(grouper, place->function),
                                place->module || place->kernel ? place->offset : frame->pc, place->line};
-        *recent = (struct recent){place, frame->pc, (uint32_t)vs_index_bytes(&grouper->frames, identity, sizeof identity)};
+        *recent =
+            (struct recent){place, frame->pc, (uint32_t)vs_index_bytes(&grouper->frames, identity, sizeof identity)};
     }
     return recent->number;
 }

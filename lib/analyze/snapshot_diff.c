@@ -57,11 +57,11 @@ static enum vs_ran has_run(const struct vs_snapshot_diff *diff, const struct vs_
         return VS_RAN_UNKNOWN;
     const struct vs_thread *older = diff->elapsed_s < 0 ? b : a, *newer = diff->elapsed_s < 0 ? a : b;
     int64_t elapsed_ms = 1000 * (diff->elapsed_s < 0 ? -diff->elapsed_s : diff->elapsed_s);
-    /* A thread that the older dump stopped has run for that reason alone. */
     if (newer->last_ran_ms == VS_UNKNOWN)
         return VS_RAN_UNKNOWN;
     if (newer->last_ran_ms >= elapsed_ms + SLACK_MS)
         return VS_RAN_NO;
+    /* A thread that the older dump stopped has run for that reason alone. */
     bool recent = newer->last_ran_ms < elapsed_ms - SLACK_MS;
     return recent && older->capture != VS_CAPTURE_PTRACE ? VS_RAN_YES : VS_RAN_UNKNOWN;
 }

@@ -2,18 +2,18 @@
 #include "vstack/groups.h"
 
 static const char *const runtime_modules[] = {
-    "libc.so",  "libc-2.", "libc.musl", "libpthread", "librt.", "librt-", "ld-",
+    "libc.so",   "libc-2.", "libc.musl", "libpthread", "librt.",  "librt-", "ld-",
     "libstdc++", "libc++",  "libgcc_s",  "libasan",    "libtsan", "[vdso]", NULL,
 };
 static const char *const runtime_files[] = {"/usr/include/", "/rustc/", NULL};
 
 /* In a static program, and where templates are inlined, only the name tells. */
 static const char *const runtime_prefixes[] = {
-    "__",    "_IO_",  "pthread_", "futex_",   "lll_",     "sem_wait", "sem_timedwait", "do_futex_wait", "std::",
+    "__",     "_IO_",   "pthread_", "futex_",   "lll_",     "sem_wait", "sem_timedwait", "do_futex_wait", "std::",
     "<std::", "core::", "<core::",  "runtime.", "syscall.", "sync.",    "internal/",     "runtime/",      NULL,
 };
 static const char *const runtime_functions[] = {
-    "syscall", "pause",   "sleep",  "usleep", "nanosleep", "clock_nanosleep", "read",       "write",
+    "syscall", "pause",   "sleep",  "usleep", "nanosleep", "clock_nanosleep", "read",        "write",
     "poll",    "ppoll",   "select", "accept", "accept4",   "epoll_wait",      "epoll_pwait", "waitpid",
     "wait4",   "sigwait", "clone",  "clone3", "_start",    "start_thread",    NULL,
 };

@@ -42,7 +42,7 @@ struct vs_cli {
 
     /* Dumps. */
     unsigned fail_on; /* a bit for each enum vs_finding_kind */
-    int64_t min_age; /* VS_UNKNOWN if not given */
+    int64_t min_age;  /* VS_UNKNOWN if not given */
 
     /* Profiles and counts. */
     char **program;   /* what follows "--", ended by NULL; or NULL */

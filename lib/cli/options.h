@@ -15,7 +15,7 @@ struct vs_option {
     const char *argument; /* its name in the help; NULL if the option takes none */
     unsigned commands;    /* those that take the option */
     unsigned featured;    /* those whose short help explains it */
-    const char *help; /* NULL for the list of formats */
+    const char *help;     /* NULL for the list of formats */
     vs_option_setter *set;
     size_t field; /* for setters that serve several options: an offset into struct vs_cli */
 };

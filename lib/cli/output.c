@@ -35,8 +35,8 @@ static void restore_signals(struct calm *before)
     signal(SIGXFSZ, before->file_size);
 }
 #define IGNORE_WRITE_SIGNALS() \
-    VS_CLEANUP(restore_signals) __attribute__((unused)) struct calm calm = {signal(SIGPIPE, SIG_IGN), \
-                                                                            signal(SIGXFSZ, SIG_IGN)}
+    VS_CLEANUP(restore_signals) \
+    __attribute__((unused)) struct calm calm = {signal(SIGPIPE, SIG_IGN), signal(SIGXFSZ, SIG_IGN)}
 
 static bool wants_color(const struct vs_cli *cli, int fd)
 {

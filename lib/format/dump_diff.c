@@ -67,7 +67,8 @@ static void put_section(struct vs_page *page, struct vs_arena *arena, const stru
         page->text.size = 0;
         if (number == rows.count)
             VS_APPEND(arena, &rows, (struct row){.first = change});
-        VS_APPEND(arena, &rows.items[number].members, (struct vs_member){change->process, change->after ?: change->before});
+        VS_APPEND(arena, &rows.items[number].members,
+                  (struct vs_member){change->process, change->after ?: change->before});
         threads++;
     }
     if (!threads)
@@ -89,8 +90,9 @@ static void put_section(struct vs_page *page, struct vs_arena *arena, const stru
 /* Findings are one if the same bug has hold of the same thread. */
 static size_t finding_number(struct vs_index *known, const struct vs_finding *finding)
 {
-    VS_AUTOFREE char *key = vs_format("%d %d %s", finding->kind, finding->threads.count ? finding->threads.items->tid : 0,
-                                      finding->fingerprint ?: "");
+    VS_AUTOFREE char *key =
+        vs_format("%d %d %s", finding->kind, finding->threads.count ? finding->threads.items->tid : 0,
+                  finding->fingerprint ?: "");
     return vs_index_text(known, key);
 }
 
@@ -159,6 +161,7 @@ static void put_json(struct vs_out *out, const struct vs_snapshot_diff *diff)
 {
     struct vs_json json = {.out = out};
     vs_json_document(&json, "vstack-diff");
+    vs_json_string(&json, "of", "dump");
     if (diff->has_elapsed)
         vs_json_int(&json, "elapsed_s", diff->elapsed_s);
     else

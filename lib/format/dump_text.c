@@ -43,8 +43,10 @@ static void put_pauses(struct vs_out *out, const struct vs_roster *roster)
 static void put_stamp(struct vs_dump_page *dump)
 {
     const struct vs_snapshot *snapshot = dump->snapshot;
-    const char *const parts[][2] = {
-        {" at ", snapshot->time}, {" on ", snapshot->host.name}, {", Linux ", snapshot->host.kernel}, {" ", snapshot->host.arch}};
+    const char *const parts[][2] = {{" at ", snapshot->time},
+                                    {" on ", snapshot->host.name},
+                                    {", Linux ", snapshot->host.kernel},
+                                    {" ", snapshot->host.arch}};
     struct vs_page *page = &dump->page;
     vs_page_style(page, VS_STYLE_FAINT);
     vs_out_text(&page->text, "Dumped");

@@ -37,7 +37,8 @@ void vs_out_short_place(struct vs_out *out, const struct vs_frame *frame);
 void vs_out_source(struct vs_out *out, const struct vs_place *place, bool whole_path);
 /* "transfer at bank.c:41" */
 void vs_out_site(struct vs_out *out, const struct vs_thread *thread);
-/* "transfer < serve < main": outward from the telling frame, until `room` is used up. */
+/* "transfer < serve < main": outward from the telling frame, until `room` is used up. "<<" stands for frames
+ * that are left out: those without a name, the runtime's, and repeats. */
 void vs_out_trail(struct vs_out *out, const struct vs_thread *thread, size_t room);
 
 /* text_verdict.c */

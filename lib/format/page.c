@@ -99,22 +99,22 @@ void vs_page_blank(struct vs_page *page)
     page->lines++;
 }
 
+/* How well a line ends after this character. */
+static int closure(char last)
+{
+    return last == '.' || last == ';' ? 2 : last == ',' || last == ':';
+}
+
 /* The blank to break a line at: after a clause if that wastes little, and never within a word, which may be a path. */
 static const char *line_end(struct span rest, size_t room)
 {
-    const char *limit = end_within(rest, room), *blank = NULL;
+    const char *limit = end_within(rest, room), *best = NULL;
     if (limit == rest.end)
         return limit;
-    for (const char *at = limit; at > rest.start; at--) {
-        if (*at != ' ')
-            continue;
-        blank = blank ?: at;
-        if (at < rest.start + room / 2)
-            break;
-        if (at[-1] == ',' || at[-1] == ';' || at[-1] == ':')
-            return at;
-    }
-    return blank ?: memchr(limit, ' ', (size_t)(rest.end - limit)) ?: rest.end;
+    for (const char *at = limit; at > rest.start && (!best || at > rest.start + room / 2); at--)
+        if (*at == ' ' && (!best || closure(at[-1]) > closure(best[-1])))
+            best = at;
+    return best ?: memchr(limit, ' ', (size_t)(rest.end - limit)) ?: rest.end;
 }
 
 void vs_page_paragraph(struct vs_page *page, size_t indent, size_t hang)

@@ -1,7 +1,6 @@
 /* Groups of threads: each with its stack, or each on one line. */
 #include "dump_text.h"
-
-#include <string.h>
+#include "vstack/index.h"
 
 enum {
     RUNS_SHOWN = 4,
@@ -10,12 +9,12 @@ enum {
     TRAIL_ROOM = 100,
 };
 
-static bool spans_processes(const vs_members *members)
+static size_t count_processes(const vs_members *members)
 {
+    VS_CLEANUP(vs_index_free) struct vs_index processes = {0};
     VS_EACH (member, members)
-        if (member->process != members->items->process)
-            return true;
-    return false;
+        vs_index_pointer(&processes, member->process);
+    return processes.count;
 }
 
 static void put_home(struct vs_out *out, const vs_members *members)
@@ -25,12 +24,16 @@ static void put_home(struct vs_out *out, const vs_members *members)
         vs_out_text(out, " of the kernel");
         return;
     }
-    vs_out_text(out, spans_processes(members) ? " of several " : " of ");
-    vs_out_safe(out, process->name ?: "unnamed");
-    if (spans_processes(members))
-        vs_out_text(out, " processes");
-    else
-        vs_out_printf(out, " (PID %d%s)", process->pid, process->outsider ? ", not a target" : "");
+    size_t count = count_processes(members);
+    if (count > 1)
+        vs_out_printf(out, " of %zu processes", count);
+    else if (members->count > 1 || members->items->thread->tid != process->pid)
+        vs_out_printf(out, " of PID %d", process->pid);
+    if (process->name && !vs_same_text(process->name, members->items->thread->name)) {
+        vs_out_char(out, ' ');
+        vs_out_safe(out, process->name);
+    }
+    vs_out_text(out, process->outsider ? " (not a target)" : "");
 }
 
 static void put_who(struct vs_dump_page *dump, const struct vs_group *group)

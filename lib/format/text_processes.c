@@ -12,25 +12,18 @@ enum {
     COMMAND_ROOM = 200,
 };
 
-static void put_memory(struct vs_out *out, const struct vs_memory_use *memory, bool verbose)
+/* These are sizes of mappings, not parts of the RSS. */
+static void put_mapped(struct vs_page *page, const struct vs_memory_use *memory, size_t indent)
 {
     const struct {
         const char *name;
         int64_t bytes;
-        bool wanted;
-    } parts[] = {
-        {"data", memory->data, true},      {"code", memory->exe, true},
-        {"libraries", memory->lib, true},  {"stack", memory->stack, verbose},
-        {"swapped", memory->swap, verbose || memory->swap > 0},
-    };
-    if (memory->rss == VS_UNKNOWN)
-        return;
-    vs_out_printf(out, ", RSS %s", vs_phrase_bytes(memory->rss).text);
-    size_t shown = 0;
+    } parts[] = {{"data", memory->data}, {"code", memory->exe}, {"libraries", memory->lib}, {"stack", memory->stack}};
     for (size_t i = 0; i < VS_COUNT(parts); i++)
-        if (parts[i].wanted && parts[i].bytes != VS_UNKNOWN)
-            vs_out_printf(out, "%s%s %s", shown++ ? ", " : " (", parts[i].name, vs_phrase_bytes(parts[i].bytes).text);
-    vs_out_text(out, shown ? ")" : "");
+        if (parts[i].bytes != VS_UNKNOWN)
+            vs_out_printf(&page->text, "%s%s %s", page->text.size ? ", " : "Mapped: ", parts[i].name,
+                          vs_phrase_bytes(parts[i].bytes).text);
+    vs_page_paragraph(page, indent, indent + 4);
 }
 
 static void put_signal(struct vs_out *out, int number)
@@ -70,7 +63,10 @@ static void put_process(struct vs_page *page, const struct vs_process *process)
     if (listed < total)
         vs_out_printf(out, "%zu of ", listed);
     vs_out_printf(out, "%zu %sthread%s", total, process->kernel ? "kernel " : "", vs_plural(total));
-    put_memory(out, &process->memory, page->verbose);
+    if (process->memory.rss != VS_UNKNOWN)
+        vs_out_printf(out, ", RSS %s", vs_phrase_bytes(process->memory.rss).text);
+    if (process->memory.swap > 0)
+        vs_out_printf(out, ", swapped out %s", vs_phrase_bytes(process->memory.swap).text);
     vs_page_paragraph(page, 0, 4);
 }
 
@@ -194,9 +190,10 @@ static void put_table(struct vs_page *page, const struct vs_snapshot *snapshot)
 static void put_in_full(struct vs_page *page, const struct vs_process *process)
 {
     put_process(page, process);
-    vs_out_text(&page->text, "command: ");
+    vs_out_text(&page->text, "Command: ");
     put_command(&page->text, process, SIZE_MAX);
     vs_page_paragraph(page, 2, 6);
+    put_mapped(page, &process->memory, 2);
     VS_EACH (module, &process->modules) {
         vs_out_safe(vs_page_cell(page, VS_STYLE_FAINT), module->build_id ?: "no build ID");
         struct vs_out *out = vs_page_cell(page, VS_STYLE_PLAIN);
@@ -239,5 +236,7 @@ void vs_text_processes(struct vs_dump_page *dump, bool briefly)
         put_table(page, snapshot);
     }
     vs_page_blank(page);
+    if (snapshot->processes.count == 1 && !page->verbose && !briefly)
+        put_mapped(page, &snapshot->processes.items[0]->memory, 0);
     put_deleted(page, snapshot);
 }

@@ -85,7 +85,8 @@ static void put_origin(struct vs_page *page, const struct vs_frame *frame)
         vs_out_text(out, " (by frame pointer)");
 }
 
-static void put_frame(struct vs_page *page, const struct vs_thread *thread, size_t number, const struct vs_frame *telling)
+static void put_frame(struct vs_page *page, const struct vs_thread *thread, size_t number,
+                      const struct vs_frame *telling)
 {
     const struct vs_frame *frame = &thread->frames.items[number];
     if (frame->method == VS_METHOD_SIGNAL && number && !frame[-1].place->inlined)
@@ -111,7 +112,8 @@ static void put_frames(struct vs_page *page, const struct vs_thread *thread)
     const struct vs_frame *telling = page->color ? vs_telling_frame(thread) : NULL;
     for (size_t at = 0; at < thread->frames.count;) {
         const struct vs_frame *rest = &thread->frames.items[at];
-        struct recursion found = page->verbose ? (struct recursion){1, 1} : find_recursion(rest, thread->frames.count - at);
+        struct recursion found =
+            page->verbose ? (struct recursion){1, 1} : find_recursion(rest, thread->frames.count - at);
         size_t shown = rounds_to_show(rest, found), from = at + shown * found.period;
         size_t end = at + found.rounds * found.period;
         for (; at < from; at++)
@@ -134,7 +136,7 @@ static void put_ending(struct vs_page *page, const struct vs_thread *thread)
     if (thread->complete || (!thread->frames.count && !reason))
         return;
     struct vs_out *out = vs_page_remark(page, VS_STYLE_FAINT);
-    vs_out_text(out, thread->frames.count ? "... the stack goes on" : "no user stack");
+    vs_out_text(out, thread->frames.count ? "... incomplete" : "no user stack");
     if (reason) {
         vs_out_text(out, ": ");
         vs_out_safe(out, reason);

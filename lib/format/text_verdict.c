@@ -162,7 +162,8 @@ static void put_finding(struct vs_dump_page *dump, size_t rank, struct vs_arena 
         cast_culprits(dump, finding, &cast);
     else
         cast.culprits_left_out = cast_groups(&dump->groups, VS_ROLE_CULPRIT, rank, CULPRITS_SHOWN, &cast);
-    size_t left_out = cast.culprits_left_out + cast_groups(&dump->groups, VS_ROLE_VICTIM, rank, VICTIM_GROUPS_SHOWN, &cast);
+    size_t left_out =
+        cast.culprits_left_out + cast_groups(&dump->groups, VS_ROLE_VICTIM, rank, VICTIM_GROUPS_SHOWN, &cast);
     put_rows(page, &cast.rows);
     if (left_out) {
         vs_out_printf(&page->text, "... and %zu more thread%s", left_out, vs_plural(left_out));
@@ -186,7 +187,8 @@ static void put_findings(struct vs_dump_page *dump)
     vs_arena_free(arena);
     if (shown < count) {
         vs_page_blank(page);
-        vs_out_printf(&page->text, "... and %zu more finding%s; -v lists them", count - shown, vs_plural(count - shown));
+        vs_out_printf(&page->text, "... and %zu more finding%s; -v lists them", count - shown,
+                      vs_plural(count - shown));
         vs_page_paragraph(page, 0, 4);
     }
 }
@@ -211,7 +213,8 @@ static void put_census(struct vs_dump_page *dump)
     for (size_t i = 0; states[i]; i++) {
         if (!counts[i])
             continue;
-        vs_out_printf(&page->text, "%s%zu %s", separator, counts[i], vs_state_word(&(struct vs_thread){.state = states[i]}));
+        vs_out_printf(&page->text, "%s%zu %s", separator, counts[i],
+                      vs_state_word(&(struct vs_thread){.state = states[i]}));
         separator = ", ";
     }
     vs_out_char(&page->text, '.');
@@ -223,7 +226,8 @@ static void put_gaps(struct vs_dump_page *dump)
     const struct vs_snapshot *snapshot = dump->snapshot;
     size_t stackless = 0;
     VS_EACH (member, &dump->roster.members)
-        stackless += member->thread && !member->process->outsider && vs_thread_lacks_stack(member->process, member->thread);
+        stackless +=
+            member->thread && !member->process->outsider && vs_thread_lacks_stack(member->process, member->thread);
     VS_AUTOFREE char *lack = vs_format("%zu thread%s no user stack", stackless, stackless == 1 ? " has" : "s have");
     if (snapshot->findings.count && (snapshot->caveats.count || stackless || snapshot->partial))
         vs_page_blank(&dump->page);

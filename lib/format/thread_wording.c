@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    LONG_NAME = 48
+    LONG_NAME = 48,
+    RECURSION_REACH = 8,
 };
 
 void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most)
@@ -89,12 +90,14 @@ bool vs_out_ages(struct vs_out *out, const vs_members *members)
 static const char *things_awaited(enum vs_wait_kind kind)
 {
     static const char *const things[] = {
-        [VS_WAIT_MUTEX] = "mutexes",     [VS_WAIT_RWLOCK] = "rwlocks",         [VS_WAIT_CONDVAR] = "condvars",
-        [VS_WAIT_SEMAPHORE] = "semaphores", [VS_WAIT_BARRIER] = "barriers",    [VS_WAIT_ONCE] = "initialisations",
-        [VS_WAIT_JOIN] = "threads",      [VS_WAIT_STDIO_LOCK] = "stdio locks", [VS_WAIT_FUTEX] = "futexes",
-        [VS_WAIT_FILE_LOCK] = "file locks", [VS_WAIT_PIPE] = "pipes",          [VS_WAIT_SOCKET] = "sockets",
-        [VS_WAIT_CHILD] = "children",    [VS_WAIT_POLL] = "sets of descriptors", [VS_WAIT_FILE] = "files",
-        [VS_WAIT_OTHER] = NULL,
+        [VS_WAIT_MUTEX] = "mutexes",    [VS_WAIT_RWLOCK] = "rwlocks",
+        [VS_WAIT_CONDVAR] = "condvars", [VS_WAIT_SEMAPHORE] = "semaphores",
+        [VS_WAIT_BARRIER] = "barriers", [VS_WAIT_ONCE] = "initialisations",
+        [VS_WAIT_JOIN] = "threads",     [VS_WAIT_STDIO_LOCK] = "stdio locks",
+        [VS_WAIT_FUTEX] = "futexes",    [VS_WAIT_FILE_LOCK] = "file locks",
+        [VS_WAIT_PIPE] = "pipes",       [VS_WAIT_SOCKET] = "sockets",
+        [VS_WAIT_CHILD] = "children",   [VS_WAIT_POLL] = "sets of descriptors",
+        [VS_WAIT_FILE] = "files",       [VS_WAIT_OTHER] = NULL,
     };
     return things[kind];
 }
@@ -184,6 +187,14 @@ void vs_out_site(struct vs_out *out, const struct vs_thread *thread)
     vs_out_source(out, frame->place, false);
 }
 
+static bool recurs(const struct vs_frame *first, const struct vs_frame *frame)
+{
+    for (const struct vs_frame *inner = frame - VS_MIN(frame - first, RECURSION_REACH); inner < frame; inner++)
+        if (vs_same_text(inner->place->function, frame->place->function))
+            return true;
+    return false;
+}
+
 void vs_out_trail(struct vs_out *out, const struct vs_thread *thread, size_t room)
 {
     const struct vs_frame *first = vs_telling_frame(thread);
@@ -193,19 +204,15 @@ void vs_out_trail(struct vs_out *out, const struct vs_thread *thread, size_t roo
     }
     size_t start = out->size;
     put_frame(out, first);
-    const char *last = first->place->function;
     bool skipped = false;
     for (const struct vs_frame *frame = first + 1;
          frame < thread->frames.items + thread->frames.count && out->size - start < room; frame++) {
-        if (last && vs_same_text(frame->place->function, last))
-            continue;
-        if (!frame->place->function || vs_is_runtime_frame(frame)) {
+        if (!frame->place->function || recurs(first, frame) || vs_is_runtime_frame(frame)) {
             skipped = true;
             continue;
         }
         vs_out_text(out, skipped ? " << " : " < ");
         put_frame(out, frame);
-        last = frame->place->function;
         skipped = false;
     }
 }

@@ -37,8 +37,8 @@ void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_
 {
     const char *noun = noun_for(wait);
     /* The kernel's own names, such as pipe:[4711], say what they are. */
-    bool said = wait->object && (wait->kind == VS_WAIT_OTHER ||
-                                 (vs_starts_with(wait->object, noun) && vs_starts_with(wait->object + strlen(noun), ":[")));
+    bool said = wait->object && (wait->kind == VS_WAIT_OTHER || (vs_starts_with(wait->object, noun) &&
+                                                                 vs_starts_with(wait->object + strlen(noun), ":[")));
     vs_out_text(out, said ? "" : noun);
     put_around(out, said ? "" : " ", wait->object, "", mode);
     put_around(out, " (", wait->detail, ")", mode);

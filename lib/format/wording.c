@@ -34,8 +34,8 @@ void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_esca
 const char *vs_state_word(const struct vs_thread *thread)
 {
     static const char letters[] = "RSDTtZXIP";
-    static const char *const words[] = {"running", "asleep", "uninterruptible", "stopped", "stopped by a tracer",
-                                        "zombie",  "dead",   "idle",            "parked"};
+    static const char *const words[] = {
+        "running", "asleep", "uninterruptible", "stopped", "stopped by a tracer", "zombie", "dead", "idle", "parked"};
     if (thread->exited && thread->state != 'Z')
         return "exited";
     const char *letter = thread->state ? strchr(letters, thread->state) : NULL;

@@ -110,6 +110,7 @@ void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const 
 void vs_dump_pstack(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
 void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
 void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
 
 /* The comparison of two dumps, as text or JSON. */
 void vs_dump_diff(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,

@@ -8,6 +8,7 @@ struct vs_member {
     const struct vs_thread *thread;
 };
 typedef VS_VEC(struct vs_member) vs_members;
+struct vs_id vs_member_id(const struct vs_member *member);
 
 /* Finds the threads of a snapshot by ID. */
 struct vs_roster {
@@ -16,6 +17,8 @@ struct vs_roster {
 struct vs_roster vs_roster_of(const struct vs_snapshot *snapshot);
 /* NULL if the snapshot has no such thread or process. */
 const struct vs_member *vs_roster_find(const struct vs_roster *roster, struct vs_id id);
+/* For each member, whether a wait names it as an owner. */
+bool *vs_roster_awaited(struct vs_arena *arena, const struct vs_roster *roster);
 void vs_roster_free(struct vs_roster *roster);
 
 /* Why a thread is of interest, most pressing first. */

@@ -6,7 +6,7 @@ static void render_dump(struct vs_out *out, const struct vs_view *view, const vo
 {
     static void (*const formats[])(struct vs_out *, const struct vs_snapshot *, const struct vs_view *) = {
         [VS_FORMAT_TEXT] = vs_dump_text,     [VS_FORMAT_JSON] = vs_dump_json, [VS_FORMAT_PSTACK] = vs_dump_pstack,
-        [VS_FORMAT_FOLDED] = vs_dump_folded, [VS_FORMAT_DOT] = vs_dump_dot,   [VS_FORMAT_HTML] = vs_dump_text,
+        [VS_FORMAT_FOLDED] = vs_dump_folded, [VS_FORMAT_DOT] = vs_dump_dot,   [VS_FORMAT_HTML] = vs_dump_html,
     };
     formats[view->format](out, snapshot, view);
 }

@@ -22,11 +22,6 @@ static void put_node_name(struct vs_out *out, struct vs_id id)
     vs_out_printf(out, "%c%d", id.tid ? 't' : 'p', id.tid ?: id.pid);
 }
 
-static struct vs_id id_of(const struct vs_member *member)
-{
-    return (struct vs_id){member->process->pid, member->thread->tid};
-}
-
 static bool is_awaited(const struct drawing *drawing, struct vs_id id)
 {
     const struct vs_member *member = vs_roster_find(&drawing->roster, id);
@@ -43,7 +38,7 @@ static void put_threads(struct drawing *drawing, const vs_members *members, enum
 {
     struct vs_out *out = drawing->out, *label = &drawing->label;
     vs_out_text(out, "  ");
-    put_node_name(out, id_of(members->items));
+    put_node_name(out, vs_member_id(members->items));
     vs_out_text(out, " [label=\"");
     if (members->count > 1)
         vs_out_printf(label, "%zu threads ", members->count);
@@ -105,10 +100,10 @@ static void put_waits(struct drawing *drawing, const struct vs_member *member, e
 {
     const struct vs_wait *wait = member->thread->wait;
     if (wait && is_ownerless_lock(wait))
-        put_ownerless_lock(drawing, id_of(member), wait);
+        put_ownerless_lock(drawing, vs_member_id(member), wait);
     for (size_t i = 0; wait && i < wait->owners.count; i++) {
         put_other_owner(drawing, wait->owners.items[i]);
-        begin_edge(drawing->out, id_of(member), wait->owners.items[i]);
+        begin_edge(drawing->out, vs_member_id(member), wait->owners.items[i]);
         vs_out_text(drawing->out, " [label=\" ");
         vs_out_wait_object(drawing->out, wait, VS_ESCAPE_DOT);
         vs_out_printf(drawing->out, "\"%s%s];\n", wait->timed ? ", style=dashed" : "",
@@ -122,7 +117,7 @@ static void put_node(struct drawing *drawing, const vs_members *members, enum vs
     put_waits(drawing, members->items, role);
     struct vs_id home = {members->items->process->pid, 0};
     if (is_awaited(drawing, home)) {
-        begin_edge(drawing->out, home, id_of(members->items));
+        begin_edge(drawing->out, home, vs_member_id(members->items));
         vs_out_text(drawing->out, " [style=dotted];\n");
     }
 }
@@ -132,25 +127,13 @@ static void put_part(struct drawing *drawing, struct vs_arena *arena, const vs_m
 {
     vs_members crowd = {0};
     VS_EACH (member, part)
-        if (is_awaited(drawing, id_of(member)))
+        if (is_awaited(drawing, vs_member_id(member)))
             put_node(drawing, &(vs_members){member, 1, 1}, role);
         else
             VS_APPEND(arena, &crowd, *member);
     const struct vs_wait *wait = part->items->thread->wait;
     if (crowd.count && (role <= VS_ROLE_VICTIM || (wait && (wait->owners.count || is_ownerless_lock(wait)))))
         put_node(drawing, &crowd, role);
-}
-
-static void mark_awaited(struct drawing *drawing)
-{
-    VS_EACH (member, &drawing->roster.members) {
-        const struct vs_wait *wait = member->thread ? member->thread->wait : NULL;
-        for (size_t i = 0; wait && i < wait->owners.count; i++) {
-            const struct vs_member *owner = vs_roster_find(&drawing->roster, wait->owners.items[i]);
-            if (owner)
-                drawing->awaited[owner - drawing->roster.members.items] = true;
-        }
-    }
 }
 
 static void put_title(struct drawing *drawing, const struct vs_snapshot *snapshot)
@@ -171,8 +154,7 @@ void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const s
     (void)view;
     struct vs_arena *arena = vs_arena_new();
     struct drawing drawing = {.out = out, .label = VS_OUT_MEMORY, .roster = vs_roster_of(snapshot)};
-    drawing.awaited = vs_arena_alloc(arena, drawing.roster.members.count + 1, sizeof *drawing.awaited);
-    mark_awaited(&drawing);
+    drawing.awaited = vs_roster_awaited(arena, &drawing.roster);
     vs_out_text(out, "digraph waits {\n"
                      "  graph [fontname=\"sans-serif\", labelloc=t, rankdir=LR];\n"
                      "  node [fontname=\"sans-serif\", shape=box, style=filled, fillcolor=white];\n"

@@ -1,7 +1,7 @@
 // Narrows a dump's stacks to those that hold some text, and opens the stack that a link leads to.
 "use strict";
 
-const [search, found] = ["search", "found"].map(id => document.getElementById(id));
+const [search, found, unfold] = ["search", "found", "unfold"].map(id => document.getElementById(id));
 const groups = [...document.querySelectorAll(".group")];
 
 function narrow() {
@@ -12,18 +12,25 @@ function narrow() {
         group.hidden = !holds(group);
         threads += group.hidden ? 0 : Number(group.dataset.threads);
         group.open ||= Boolean(wanted) && !group.hidden;
-        for (const frame of group.querySelectorAll("tr"))
+        for (const frame of group.querySelectorAll(".stack div"))
             frame.classList.toggle("match", Boolean(wanted) && holds(frame));
     }
     found.textContent = !wanted ? "" : threads === 1 ? "1 thread matches" : `${threads} threads match`;
 }
 
 search.addEventListener("input", narrow);
-document.addEventListener("click", event => {
-    const group = document.getElementById(event.target.closest("a")?.getAttribute("href").slice(1));
-    if (group) {
-        search.value = "";
-        narrow();
-        group.open = true;
-    }
+unfold.addEventListener("click", () => {
+    const open = unfold.textContent === "Unfold all";
+    groups.forEach(group => group.open = open);
+    unfold.textContent = open ? "Fold all" : "Unfold all";
 });
+for (const box of document.querySelectorAll(".box")) {
+    box.title = box.textContent.trim();
+    if (box.hash) {
+        box.addEventListener("click", () => {
+            search.value = "";
+            narrow();
+            document.querySelector(box.hash).open = true;
+        });
+    }
+}

@@ -1,0 +1,155 @@
+/* The page of a dump: the verdict, the wait-for graph and the grouped stacks. */
+#include "dump_html.h"
+
+#include <string.h>
+
+enum {
+    OPEN_UP_TO = 6, /* groups; of more, only the most pressing are unfolded */
+    OPEN_AT_MOST = 20,
+    TRAIL_ROOM = 160,
+    UNWRAPPED = 1 << 30, /* the browser breaks lines */
+};
+
+/* A terminal's code such as "1;31" becomes the classes "sgr1 sgr31". Returns what follows the code. */
+static char *put_style(struct vs_out *out, char *code)
+{
+    char *rest = code;
+    code = strsep(&rest, "m");
+    vs_out_text(out, "</span><span class=\"");
+    while (code)
+        vs_out_printf(out, "sgr%s ", strsep(&code, ";"));
+    vs_out_text(out, "\">");
+    return rest;
+}
+
+/* A target's text was escaped for a terminal, so every escape character and newline here is the page's own. */
+static void put_line(struct vs_out *out, char *line)
+{
+    vs_out_text(out, *line == ' ' ? "<div class=\"code\"><span>" : *line ? "<div><span>" : "<div class=\"gap\"><span>");
+    while (line) {
+        vs_out_escaped(out, strsep(&line, "\33"), VS_ESCAPE_HTML);
+        line = line ? put_style(out, line + strlen("[")) : NULL;
+    }
+    vs_out_text(out, "</span></div>\n");
+}
+
+/* Empties `text`; what it held stays valid until the next write to it. */
+static char *take_text(struct vs_dump_html *html)
+{
+    vs_out_string(&html->text);
+    html->text.size = 0;
+    return html->text.bytes;
+}
+
+static void put_lines(struct vs_out *out, char *lines)
+{
+    while (lines && *lines)
+        put_line(out, strsep(&lines, "\n"));
+}
+
+void vs_html_flush(struct vs_dump_html *html)
+{
+    char *lines = take_text(html);
+    put_lines(html->out, lines + strspn(lines, "\n"));
+}
+
+static const char *certainty_of(const struct vs_finding *finding)
+{
+    return finding->proven ? "proven" : "suspected";
+}
+
+const char *vs_html_guilt(const struct vs_dump_html *html, const struct vs_group *group)
+{
+    bool blamed = group && group->role == VS_ROLE_CULPRIT;
+    return blamed ? certainty_of(&html->dump.snapshot->findings.items[group->rank]) : "plain";
+}
+
+static void put_head(struct vs_dump_html *html)
+{
+    const struct vs_snapshot *snapshot = html->dump.snapshot;
+    html->dump.page.color = false;
+    vs_text_opening(&html->dump);
+    html->dump.page.color = true;
+    char *lines = take_text(html);
+    vs_html_begin(html->out, strsep(&lines, "\n"));
+    vs_html_stamp(html->out, snapshot->time, &snapshot->host);
+    vs_html_notices(html->out, &snapshot->notices);
+}
+
+/* Nothing if `text` holds only blank lines. */
+static void put_section(struct vs_dump_html *html, const char *classes)
+{
+    const char *text = vs_out_string(&html->text);
+    if (!text[strspn(text, "\n")]) {
+        html->text.size = 0;
+        return;
+    }
+    vs_out_printf(html->out, "<section class=\"lines %s\">\n", classes);
+    vs_html_flush(html);
+    vs_out_text(html->out, "</section>\n");
+}
+
+static void put_group(struct vs_dump_html *html, const struct vs_group *group, size_t number, bool open)
+{
+    struct vs_out *out = html->out;
+    vs_out_printf(out, "<details class=\"group lines\" id=\"group%zu\" data-threads=\"%zu\"%s><summary>", number,
+                  group->members.count, open ? " open" : "");
+    vs_text_group(&html->dump, group);
+    VS_AUTOFREE char *text = vs_strdup(take_text(html));
+    char *stack = text;
+    put_line(out, strsep(&stack, "\n"));
+    vs_out_trail(&html->text, group->members.items->thread, TRAIL_ROOM);
+    vs_html_element(out, "div", "trail code faint", take_text(html));
+    vs_out_text(out, "</summary>\n<div class=\"stack\">\n");
+    put_lines(out, stack);
+    vs_out_text(out, "</div></details>\n");
+}
+
+static void put_groups(struct vs_dump_html *html)
+{
+    const vs_groups *groups = &html->dump.groups;
+    if (!groups->count)
+        return;
+    vs_out_text(html->out, "<section>\n<div class=\"tools\"><h2>Stacks</h2>");
+    vs_html_search(html->out, "Search for a function or thread");
+    vs_out_text(html->out, "<button id=\"unfold\">Unfold all</button></div>\n");
+    for (size_t i = 0; i < groups->count && !html->out->error; i++) {
+        bool pressing = groups->items[i].role <= VS_ROLE_CULPRIT && i < OPEN_AT_MOST;
+        put_group(html, &groups->items[i], i, pressing || groups->count <= OPEN_UP_TO);
+    }
+    vs_out_text(html->out, "</section>\n");
+}
+
+static void find_groups(struct vs_dump_html *html)
+{
+    const struct vs_roster *roster = &html->dump.roster;
+    html->group_of = vs_arena_alloc(html->arena, roster->members.count, sizeof *html->group_of);
+    VS_EACH (group, &html->dump.groups)
+        VS_EACH (member, &group->members)
+            html->group_of[vs_roster_find(roster, vs_member_id(member)) - roster->members.items] = group;
+}
+
+void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
+{
+    struct vs_dump_html html = {.out = out, .arena = vs_arena_new(), .text = VS_OUT_MEMORY};
+    html.dump = (struct vs_dump_page){vs_page_on(&html.text, view), snapshot, vs_roster_of(snapshot),
+                                      vs_group_threads(html.arena, snapshot, true)};
+    html.dump.page.width = UNWRAPPED;
+
+    put_head(&html);
+    vs_text_verdict(&html.dump);
+    put_section(&html, snapshot->findings.count ? certainty_of(snapshot->findings.items) : "calm");
+    if (view->no_group)
+        html.dump.groups = vs_group_threads(html.arena, snapshot, false);
+    find_groups(&html);
+    vs_html_wait_graph(&html);
+    put_groups(&html);
+    vs_text_processes(&html.dump, false);
+    put_section(&html, "processes");
+    vs_html_end(out, (const char *[]){html.dump.groups.count ? vs_web_dump : NULL, NULL});
+
+    vs_roster_free(&html.dump.roster);
+    vs_page_free(&html.dump.page);
+    vs_out_discard(&html.text);
+    vs_arena_free(html.arena);
+}

@@ -46,6 +46,8 @@ struct vs_guard_view {
     int64_t entered; /* when the innermost step began */
 };
 struct vs_guard_view vs_guard_look(const struct vs_guard *guard);
+/* The innermost step of a worker that has ended, or NULL. */
+const char *vs_guard_step(const struct vs_guard *guard);
 /* After a worker was lost: bans the step at fault, or drops to one thread if several were in steps, and forgets the
  * worker. Returns false if another attempt would fare no better. */
 bool vs_guard_blame(struct vs_guard *guard, const char *reason);

@@ -9,14 +9,15 @@ enum {
 };
 
 /* Takes the registers of a running thread and the top of its stack, from sp on, without stopping it. Works inside the
- * kernel only with privilege. `stack` has room for VS_PERF_MOST_STACK bytes. False if perf events are forbidden, or if
- * the thread does not run within `patience`. Pages of the stack that are not in memory end the copy. */
+ * kernel only with privilege. `stack` has room for VS_PERF_MOST_STACK bytes. Pages of the stack that are not in memory
+ * end the copy. Returns 0, -EPERM if no event can be had, or -ETIMEDOUT if the thread does not run within `patience`.
+ */
 struct vs_perf_glimpse {
     const struct vs_arch *arch;
     struct vs_regs regs;
     size_t stack_size;
 };
-bool vs_perf_glimpse(pid_t tid, int64_t patience, void *stack, struct vs_perf_glimpse *glimpse);
+int vs_perf_glimpse(pid_t tid, int64_t patience, void *stack, struct vs_perf_glimpse *glimpse);
 
 /* What an event is for. Events start in this order and stop in the opposite one, so a call that is seen to begin has
  * all else that belongs to it. */

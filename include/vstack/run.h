@@ -45,10 +45,12 @@ struct vs_result {
     struct vs_arena *arena; /* holds the result itself too */
     struct vs_snapshot *snapshot;
     struct vs_profile *profile;
+    bool was_saved;
     bool has_key; /* a saved profile says how it was cut */
     enum vs_key key;
     vs_notices notices;    /* besides those of the snapshot or profile */
     const char *debug_log; /* under -D */
+    pid_t worker;          /* one that is still to be reaped, or 0 */
 };
 
 /* Dumps the targets, or reads the one saved file among them. A snapshot comes back unfolded, without findings. */

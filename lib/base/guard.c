@@ -183,6 +183,12 @@ struct vs_guard_view vs_guard_look(const struct vs_guard *guard)
     };
 }
 
+const char *vs_guard_step(const struct vs_guard *guard)
+{
+    const struct vs_guard_slot *slot = innermost(guard);
+    return slot ? slot->name : NULL;
+}
+
 static bool is_alone(const struct vs_guard *guard, const struct vs_guard_slot *suspect)
 {
     for (const struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++)

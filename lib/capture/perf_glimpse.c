@@ -37,7 +37,7 @@ static bool take_sample(struct vs_ring *ring, const struct vs_perf_source *sourc
     return true;
 }
 
-bool vs_perf_glimpse(pid_t tid, int64_t patience, void *stack, struct vs_perf_glimpse *glimpse)
+int vs_perf_glimpse(pid_t tid, int64_t patience, void *stack, struct vs_perf_glimpse *glimpse)
 {
     struct vs_perf_source source = {
         .trigger = VS_PERF_CLOCK,
@@ -54,8 +54,8 @@ bool vs_perf_glimpse(pid_t tid, int64_t patience, void *stack, struct vs_perf_gl
     VS_CLEANUP(vs_ring_unmap) struct vs_ring ring = {0};
     /* "Refresh" starts the clock for just one tick. */
     if (fd < 0 || vs_ring_map(&ring, fd, RING_SIZE) < 0 || ioctl(fd, PERF_EVENT_IOC_REFRESH, 1) < 0)
-        return false;
+        return -EPERM;
     struct timespec timeout = vs_timespec(patience);
     ppoll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, &timeout, NULL);
-    return take_sample(&ring, &source, stack, glimpse);
+    return take_sample(&ring, &source, stack, glimpse) ? 0 : -ETIMEDOUT;
 }

@@ -1,7 +1,6 @@
 /* A core file as a target. */
 #include "vstack/core.h"
 #include "engine.h"
-#include "supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,8 +38,7 @@ static struct vs_error *open_core(struct vs_engine *engine, const char *path, st
     VS_STEP(step, engine->guard, "reading the core %s", path);
     if (step.banned)
         return vs_error_new("%s", step.banned);
-    VS_AUTOFREE char *own_path = vs_caller_path(path);
-    return check_places(engine->options) ?: vs_core_open(own_path, core);
+    return check_places(engine->options) ?: vs_core_open(vs_same_text(path, "-") ? "/dev/stdin" : path, core);
 }
 
 /* The machine that reads a core need not be the one that wrote it, and a core does not name that one. */
@@ -88,11 +86,7 @@ static void read_stack(struct reading *reading, const struct vs_core_thread *sou
     const struct vs_core *core = reading->core;
     struct vs_walk *walk = &reading->walk;
     vs_unwind(engine->unwinder, reading->space, &source->regs, &core->memory, engine->options->depth, walk);
-    thread->frames.items = vs_arena_alloc(engine->arena, walk->frames.count, sizeof *thread->frames.items);
-    vs_engine_place_frames(engine, reading->space, walk, thread->frames.items);
-    thread->frames.count = walk->frames.count;
-    thread->complete = !walk->stop_reason;
-    thread->stop_reason = walk->stop_reason;
+    vs_engine_record_walk(engine, reading->space, walk, engine->arena, thread);
     if (walk->stop_reason && walk->missing_address && core->size < core->whole_size)
         thread->stop_reason = "the core is cut off before the rest of this stack";
 }

@@ -10,6 +10,8 @@ struct vs_subject {
     struct vs_process *process;
     struct vs_space *space; /* NULL for kernel threads, zombies and where it could not be read */
     uint64_t start_ticks;   /* tells it from a later process of the same ID */
+    int64_t listed_at;      /* by vs_sched_clock */
+    bool named;             /* asked for by its ID, so that its absence is a failure */
 };
 
 struct vs_engine {
@@ -22,6 +24,8 @@ struct vs_engine {
     struct vs_symbolizer *symbolizer;
     struct vs_syscall_names *syscall_names;
     VS_VEC(struct vs_subject *) subjects;
+    struct vs_kernel_names *kernel_names;
+    int64_t capture_until; /* the rest of the time is for naming what there is */
 };
 
 /* Starts with an empty snapshot in `arena`. */
@@ -38,6 +42,11 @@ void vs_engine_capture(struct vs_engine *engine, struct vs_subject *subject, enu
 /* The places of a walk, in `frames`, which has room for them. */
 void vs_engine_place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
                             struct vs_frame *frames);
+/* Makes a walk the thread's stack. Its frames go into `frames_arena`. */
+void vs_engine_record_walk(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
+                           struct vs_arena *frames_arena, struct vs_thread *thread);
+/* Whether to capture no more, because of Ctrl-C or because the deadline is near. */
+bool vs_engine_must_wind_up(const struct vs_engine *engine);
 
 /* Looks once more at some threads of a captured process, for --watch and for sampling. Each record holds a `tid`
  * and is filled in afresh. Frame arrays go into `scratch`; their places and all strings last. */

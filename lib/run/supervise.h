@@ -14,6 +14,7 @@ struct vs_job {
     int64_t step_limit; /* a step that computes for longer is banned */
     int64_t wind_up;    /* how long the worker may go on after Ctrl-C */
     bool debug;
+    VS_VEC(int) kept; /* the descriptors that the worker needs */
     /* If set, every attempt works on this result, not on a fresh one. */
     struct vs_result *result;
 };
@@ -26,8 +27,7 @@ enum vs_job_end {
 };
 
 /* Returns the result of the attempt that got furthest, with a notice for each ban and for an early end.
- * The worker has a session of its own, holds none of the caller's descriptors, and ends when its supervisor does. */
+ * The worker has a session of its own, holds no descriptor but those `kept`, and ends when its supervisor does. */
 struct vs_result *vs_supervise(const struct vs_job *job, enum vs_job_end *end);
 
-/* A path as the user gave it, made to mean the same in a worker: "-", /dev/stdin and /dev/fd/N are the caller's. */
-char *vs_caller_path(const char *path);
+#define VS_MORE_TIME_HINT "what is shown is incomplete; --timeout allows more time"

@@ -1,0 +1,93 @@
+/* Copying the registers and the stack of a live thread: as it sleeps, from a perf sample, or during a short stop. */
+#pragma once
+
+#include "vstack/module.h"
+
+/* A stack is copied from its pointer up, a little at first. Where a walk needs more, the copy is taken again with
+ * further and larger pieces, so that all of it is always from one instant. */
+enum {
+    VS_STACK_PIECES = 6
+};
+struct vs_stack_wish {
+    uint64_t further[VS_STACK_PIECES - 1];
+    unsigned count;
+};
+/* Asks for the stack from this address up as well; false if no more can be asked for. */
+bool vs_stack_wish_add(struct vs_stack_wish *wish, uint64_t address);
+
+struct vs_stack_copy {
+    struct vs_stack_piece {
+        uint64_t start;
+        size_t size;
+        uint8_t *bytes;
+    } pieces[VS_STACK_PIECES];
+    unsigned count;
+};
+struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *copy);
+
+/* A process whose threads are being read. */
+struct vs_live {
+    struct vs_guard *guard;
+    int tasks;              /* /proc/PID/task */
+    struct vs_space *space; /* NULL if its memory cannot be read */
+    const struct vs_arch *arch;
+    bool kernel_stacks; /* wanted of every thread, not only of those that are stuck in the kernel */
+    int64_t listed_at;  /* when the states that the caller knows were read, by vs_sched_clock */
+};
+
+enum vs_sighting {
+    VS_SEEN_ASLEEP,  /* copied as it slept */
+    VS_SEEN_SAMPLED, /* copied by a perf event as it ran */
+    VS_SEEN_HELD,    /* copied during a stop */
+    VS_SEEN_RUNNING, /* not copied: it is running, or woke while it was read */
+    VS_SEEN_FRAGILE, /* not stopped: it has gone to sleep where a stop could disturb it */
+    VS_SEEN_LATE,    /* it did not stop in time */
+    VS_SEEN_REFUSED, /* `error` says why */
+    VS_SEEN_GONE,
+};
+
+/* One look at one thread. The caller sets the first three members and zeroes the rest. */
+struct vs_reading {
+    pid_t tid;
+    char state; /* as last known, or 0; a look at a sleeper brings it up to date */
+    const struct vs_stack_wish *wish;
+
+    enum vs_sighting sighting;
+    int error;
+    struct vs_regs regs;
+    struct vs_stack_copy stack;
+    struct vs_sleep_point point; /* its number is negative outside a system call */
+    uint64_t pthread;            /* or 0 */
+
+    /* Of a sleeper. */
+    int64_t ran_at; /* by vs_sched_clock, or -1 */
+    char wchan[64];
+    char *kernel_stack; /* the text of its stack file, or NULL */
+    int kernel_stack_error;
+
+    /* Of a thread that was held. */
+    int64_t pause;
+    bool cut_short; /* the stop met it inside a call that may have done only part of its work */
+};
+void vs_reading_free(struct vs_reading *reading);
+
+/* Reads a thread without waking it: ASLEEP, RUNNING, REFUSED or GONE. Several threads may call this at once. */
+void vs_read_sleeper(const struct vs_live *live, struct vs_reading *reading);
+/* Reads only what the kernel says of its own side: `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
+void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack);
+/* Samples a running thread: SAMPLED, RUNNING if it got no CPU within `patience`, or REFUSED. */
+void vs_read_sample(const struct vs_live *live, struct vs_reading *reading, int64_t patience);
+
+/* Whether a thread that sleeps there can be stopped at once and goes back to its sleep without noticing. */
+bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper);
+/* Whether it can be stopped at all. Merely asking a thread that waits for a FUSE daemon would interrupt its request. */
+bool vs_stop_is_possible(const struct vs_reading *sleeper);
+
+struct vs_stop_terms {
+    int64_t timeout;
+    bool all_at_once; /* hold them together, and whatever calls they are in */
+};
+/* Stops, copies and releases threads: HELD, FRAGILE, LATE, REFUSED or GONE. None is traced once this returns.
+ * The calling process must block SIGCHLD, SIGTERM and SIGUSR1 in all its other threads. */
+void vs_read_stopped(const struct vs_live *live, struct vs_reading *readings, size_t count,
+                     const struct vs_stop_terms *terms);

@@ -1,0 +1,123 @@
+/* Reading a thread as it sleeps. Its stack cannot change unless it runs, so the copy counts if it did not. */
+#include "harmless.h"
+#include "stack_copy.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    POINT_SIZE = 256,
+    KERNEL_STACK_SIZE = 8192,
+    TRIES = 3
+};
+/* The scheduler's clocks differ a little between CPUs. */
+#define CLOCK_SLACK (20 * VS_MS)
+
+static void read_wchan_and_age(int tasks, struct vs_reading *reading)
+{
+    char sched[VS_SCHED_HEAD_SIZE];
+    vs_task_read(tasks, reading->tid, "sched", sched, sizeof sched);
+    reading->ran_at = vs_sched_last_ran(sched);
+    vs_task_read(tasks, reading->tid, "wchan", reading->wchan, sizeof reading->wchan);
+    if (strcmp(reading->wchan, "0") == 0)
+        reading->wchan[0] = '\0';
+}
+
+static void read_kernel_stack(int tasks, struct vs_reading *reading)
+{
+    char text[KERNEL_STACK_SIZE];
+    ssize_t length = vs_task_read(tasks, reading->tid, "stack", text, sizeof text);
+    reading->kernel_stack_error = length < 0 ? (int)-length : 0;
+    if (length > 0)
+        reading->kernel_stack = vs_strdup(text);
+}
+
+void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack)
+{
+    read_wchan_and_age(tasks, reading);
+    if (with_stack)
+        read_kernel_stack(tasks, reading);
+}
+
+static void update_state(const struct vs_live *live, struct vs_reading *reading)
+{
+    /* A thread changes its state only by running, but for a freeze, which shows in its wchan. */
+    bool slept_on = reading->state == 'S' && reading->ran_at >= 0 && reading->ran_at < live->listed_at - CLOCK_SLACK;
+    struct vs_stat stat;
+    if (!slept_on && vs_stat_read(live->tasks, reading->tid, &stat))
+        reading->state = stat.state;
+}
+
+static void load_registers(const struct vs_arch *arch, struct vs_reading *reading)
+{
+    struct vs_sleep_point *point = &reading->point;
+    reading->regs = (struct vs_regs){.pc = point->pc};
+    vs_regs_set(&reading->regs, arch->sp, point->sp);
+    for (size_t i = 0; point->number >= 0 && i < VS_COUNT(point->args); i++) {
+        point->args[i] = vs_arch_word(arch, &point->args[i], 0);
+        vs_regs_set(&reading->regs, arch->syscall_args[i], point->args[i]);
+    }
+}
+
+static enum vs_sighting failure(struct vs_reading *reading, int code)
+{
+    reading->error = code;
+    return code == ENOENT || code == ESRCH ? VS_SEEN_GONE : VS_SEEN_REFUSED;
+}
+
+static void copy_sleeper(const struct vs_live *live, struct vs_reading *reading)
+{
+    load_registers(live->arch, reading);
+    read_wchan_and_age(live->tasks, reading);
+    update_state(live, reading);
+    if (reading->point.sp)
+        vs_stack_copy_take(live, reading);
+    if (live->kernel_stacks || !reading->stack.count || vs_is_stuck_in_kernel(reading))
+        read_kernel_stack(live->tasks, reading);
+}
+
+/* The order matters: counters, sleep point, copy, sleep point, counters. Not every kernel counts a turn on the CPU as
+ * it begins, so the counters alone would miss a thread that is running at the end. */
+static enum vs_sighting try_once(const struct vs_live *live, struct vs_reading *reading, int point_file, int schedstat)
+{
+    struct vs_run_counters before, after;
+    char first[POINT_SIZE], second[POINT_SIZE];
+    vs_reading_free(reading);
+    bool counted = vs_run_counters_reread(schedstat, live->tasks, reading->tid, &before);
+    ssize_t length = vs_read_start(point_file, first, sizeof first);
+    if (length < 0)
+        return failure(reading, (int)-length);
+    if (!vs_sleep_point_parse(first, &reading->point))
+        return failure(reading, EPROTO);
+    if (reading->point.running)
+        return VS_SEEN_RUNNING;
+    copy_sleeper(live, reading);
+    length = vs_read_start(point_file, second, sizeof second);
+    if (length < 0)
+        return failure(reading, (int)-length);
+    if (reading->state == 'Z' || reading->state == 'X')
+        return VS_SEEN_GONE;
+    bool still = counted && strcmp(first, second) == 0 && reading->state != 'R' &&
+                 vs_run_counters_reread(schedstat, live->tasks, reading->tid, &after) &&
+                 vs_run_counters_equal(&before, &after);
+    return still ? VS_SEEN_ASLEEP : VS_SEEN_RUNNING;
+}
+
+void vs_read_sleeper(const struct vs_live *live, struct vs_reading *reading)
+{
+    VS_AUTOCLOSE int point_file = vs_task_open(live->tasks, reading->tid, "syscall");
+    if (point_file < 0) {
+        reading->sighting = failure(reading, -point_file);
+        return;
+    }
+    VS_AUTOCLOSE int schedstat = vs_task_open(live->tasks, reading->tid, "schedstat");
+    unsigned tries = 0;
+    do
+        reading->sighting = try_once(live, reading, point_file, schedstat);
+    while (reading->sighting == VS_SEEN_RUNNING && !reading->point.running && ++tries < TRIES);
+
+    if (reading->sighting == VS_SEEN_ASLEEP)
+        reading->pthread = vs_find_pthread(live, reading);
+    else
+        vs_reading_free(reading);
+}

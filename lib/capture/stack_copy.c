@@ -1,0 +1,79 @@
+#include "stack_copy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    GROWTH_BITS = 2,
+    /* A walk misses one word of a frame, and then needs the saved registers or the signal context below it. */
+    SLACK_BELOW = 2048
+};
+
+bool vs_stack_wish_add(struct vs_stack_wish *wish, uint64_t address)
+{
+    if (wish->count == VS_COUNT(wish->further))
+        return false;
+    wish->further[wish->count++] = address;
+    return true;
+}
+
+/* Never past the stack's own mapping: the next one may be a file on a hung mount. */
+static void take_piece(struct vs_space *space, struct vs_stack_copy *copy, uint64_t address, size_t below, size_t most)
+{
+    const struct vs_mapping *mapping = vs_space_mapping(space, address);
+    if (!mapping || !mapping->readable) /* after an overflow, the pointer is already in the guard below the stack */
+        mapping = vs_space_mapping(space, address + SLACK_BELOW);
+    if (!mapping || !mapping->readable)
+        return;
+    uint64_t start = VS_MAX(address - VS_MIN(address, below), mapping->start);
+    size_t size = VS_MIN(most, mapping->end - start);
+    uint8_t *bytes = vs_realloc(NULL, size, 1);
+    struct vs_memory memory = vs_space_memory(space);
+    size = memory.read(memory.context, start, bytes, size);
+    if (size)
+        copy->pieces[copy->count++] = (struct vs_stack_piece){start, size, bytes};
+    else
+        free(bytes);
+}
+
+void vs_stack_copy_take(const struct vs_live *live, struct vs_reading *reading)
+{
+    vs_stack_copy_free(&reading->stack);
+    if (!live->space)
+        return;
+    size_t most = VS_FIRST_PIECE_SIZE;
+    take_piece(live->space, &reading->stack, reading->regs.value[live->arch->sp], live->arch->red_zone, most);
+    for (unsigned i = 0; i < reading->wish->count; i++)
+        take_piece(live->space, &reading->stack, reading->wish->further[i], SLACK_BELOW, most <<= GROWTH_BITS);
+}
+
+void vs_stack_copy_free(struct vs_stack_copy *copy)
+{
+    while (copy->count)
+        free(copy->pieces[--copy->count].bytes);
+}
+
+static size_t read_copy(void *context, uint64_t address, void *buffer, size_t size)
+{
+    const struct vs_stack_copy *copy = context;
+    size_t longest = 0;
+    for (const struct vs_stack_piece *piece = copy->pieces; piece < copy->pieces + copy->count; piece++) {
+        uint64_t into = address - piece->start;
+        size_t length = into < piece->size ? VS_MIN(size, piece->size - into) : 0;
+        if (length > longest)
+            memcpy(buffer, piece->bytes + into, longest = length);
+    }
+    return longest;
+}
+
+struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *copy)
+{
+    return (struct vs_memory){read_copy, copy};
+}
+
+void vs_reading_free(struct vs_reading *reading)
+{
+    vs_stack_copy_free(&reading->stack);
+    free(reading->kernel_stack);
+    reading->kernel_stack = NULL;
+}

@@ -1,0 +1,236 @@
+/* From one reading of a thread to its record, and to the gentlest way of getting what is still missing. */
+#include "kernel_side.h"
+#include "refusal.h"
+#include "survey.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    MOST_STOPS = VS_STACK_PIECES + 1,
+    KERNEL_SHARE = 10, /* a thread counts as busy in the kernel from one part in so many of its time */
+    LONGEST_CALL_INSTRUCTION = 4
+};
+
+static void finish(struct vs_case *item, const char *note)
+{
+    item->next = VS_APPROACH_DONE;
+    item->thread->note = note;
+}
+
+static void record_call(struct vs_survey *survey, const struct vs_sleep_point *point, struct vs_thread *thread)
+{
+    thread->syscall.name = vs_syscall_name(survey->engine->syscall_names, survey->live.arch, point->number);
+    memcpy(thread->syscall.args, point->args, sizeof point->args);
+}
+
+static void record_running(struct vs_thread *thread)
+{
+    thread->state = 'R';
+    thread->last_ran_ms = 0;
+    thread->syscall.name = thread->wchan = NULL;
+    thread->kernel_frames.count = 0;
+}
+
+/* New mappings, or another program altogether, are worth one more try. */
+static bool renew_maps(struct vs_survey *survey, struct vs_case *item)
+{
+    if (item->maps_renewed || !survey->live.space)
+        return false;
+    return item->maps_renewed = survey->maps_stale = true;
+}
+
+/* Returns whether another copy would take the walk further. */
+static bool unwind(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading, enum vs_capture capture)
+{
+    struct vs_engine *engine = survey->engine;
+    struct vs_walk *walk = &survey->walk;
+    struct vs_memory stack = vs_stack_copy_memory(&reading->stack);
+    vs_unwind(engine->unwinder, survey->live.space, &reading->regs, &stack, engine->options->depth, walk);
+    vs_engine_record_walk(engine, survey->live.space, walk, survey->frames_arena, item->thread);
+    item->thread->capture = capture;
+    item->thread->pthread = reading->pthread;
+    item->thread->note = NULL;
+    if ((walk->left_mappings || !reading->stack.count) && renew_maps(survey, item))
+        return true;
+    if (!walk->missing_address || !reading->stack.count)
+        return false;
+    if (!vs_space_mapping(survey->live.space, walk->missing_address))
+        return renew_maps(survey, item);
+    bool asked_before = item->wish.count && item->wish.further[item->wish.count - 1] == walk->missing_address;
+    return !asked_before && vs_stack_wish_add(&item->wish, walk->missing_address);
+}
+
+static void note_tracer(struct vs_survey *survey, struct vs_thread *thread)
+{
+    thread->tracer = vs_tracer_of(survey->live.tasks, thread->tid);
+    if (thread->tracer)
+        thread->note = vs_arena_format(survey->frames_arena, "not stopped: %d traces it", thread->tracer);
+}
+
+static void settle_sleeper(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *reading)
+{
+    item->next = VS_APPROACH_DONE;
+    item->stoppable = vs_stop_is_possible(reading);
+    if (reading->state == 't')
+        note_tracer(survey, item->thread);
+    else if (!item->stoppable && survey->stop == VS_STOP_ALL)
+        item->thread->note = "not stopped: it cannot be, where it waits";
+    if (!survey->walk.wants_registers || survey->stop != VS_STOP_IF_NEEDED || item->stops)
+        return;
+    if (vs_stop_is_harmless(survey->live.arch, reading))
+        item->next = VS_APPROACH_STOP;
+    else if (item->stoppable && !item->thread->complete)
+        item->thread->note = "not stopped for its registers: that would disturb its call (--stop-all does it anyway)";
+}
+
+static void digest_sleeper(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
+{
+    struct vs_thread *thread = item->thread;
+    thread->state = reading->state;
+    record_call(survey, &reading->point, thread);
+    vs_record_kernel_side(survey->engine, reading, survey->clock, survey->frames_arena, thread);
+    if (!survey->live.space)
+        finish(item, "no user stack: the memory of its process cannot be read");
+    else if (!unwind(survey, item, reading, VS_CAPTURE_NO_STOP))
+        settle_sleeper(survey, item, reading);
+}
+
+/* A stop can end a write that it meets half done. Where it cannot be undone, it can also fail a call with EINTR. */
+static bool stop_is_a_risk(const struct vs_survey *survey, const struct vs_case *item)
+{
+    struct vs_stat stat;
+    if (item->seen_fragile || !survey->live.arch->restarts_after_stop)
+        return true;
+    return vs_stat_read(survey->live.tasks, item->thread->tid, &stat) && stat.system_ticks &&
+           stat.system_ticks * KERNEL_SHARE >= stat.system_ticks + stat.user_ticks;
+}
+
+static void digest_running(struct vs_survey *survey, struct vs_case *item)
+{
+    if (!item->thread->frames.count) {
+        record_running(item->thread);
+        item->thread->note = "no stack: it kept waking and sleeping, and a stop might have disturbed it";
+    }
+    item->stoppable = true;
+    if (!survey->live.space)
+        finish(item, "no user stack: the memory of its process cannot be read");
+    else if (survey->stop == VS_STOP_ALL)
+        item->next = VS_APPROACH_DONE;
+    else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(survey, item)))
+        item->next = VS_APPROACH_SAMPLE;
+    else if (survey->stop == VS_STOP_NEVER)
+        finish(item, item->thread->frames.count ? NULL : "no stack: it is running, and may not be stopped");
+    else
+        item->next = VS_APPROACH_STOP;
+}
+
+static void digest_sample(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
+{
+    record_running(item->thread);
+    /* A sample cannot be asked for more of the stack. */
+    bool renewed = item->maps_renewed;
+    unwind(survey, item, reading, VS_CAPTURE_NO_STOP);
+    item->next = item->maps_renewed != renewed ? VS_APPROACH_ASLEEP : VS_APPROACH_DONE;
+}
+
+/* Whether a held thread is in the sleep that was read before. Some kernels have moved its pc back onto the call. */
+static bool is_still_asleep(const struct vs_arch *arch, const struct vs_thread *thread, struct vs_reading *held)
+{
+    if (thread->state == 'R' || !thread->frames.count)
+        return false;
+    uint64_t pc = thread->frames.items[0].pc;
+    if (pc - held->regs.pc > (arch->restarts_after_stop ? 0 : LONGEST_CALL_INSTRUCTION))
+        return false;
+    /* The first may already hold the result. */
+    size_t first = arch->restarts_after_stop ? 0 : 1;
+    for (size_t i = first; thread->syscall.name && i < VS_COUNT(held->point.args); i++)
+        if (thread->syscall.args[i] != held->point.args[i])
+            return false;
+    held->regs.pc = pc;
+    return true;
+}
+
+static void digest_held(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
+{
+    struct vs_thread *thread = item->thread;
+    if (!is_still_asleep(survey->live.arch, thread, reading)) {
+        record_running(thread);
+        record_call(survey, &reading->point, thread);
+    }
+    thread->pause_us = VS_MAX(thread->pause_us, reading->pause / VS_US);
+    bool again = unwind(survey, item, reading, VS_CAPTURE_PTRACE);
+    item->next = again && ++item->stops < MOST_STOPS ? VS_APPROACH_STOP : VS_APPROACH_DONE;
+    if (reading->cut_short)
+        thread->note = "the stop may have ended a write early, which then returned a short count";
+}
+
+static void digest_refusal(struct vs_survey *survey, struct vs_case *item, int code)
+{
+    struct vs_thread *thread = item->thread;
+    enum vs_approach refused = item->next;
+    if (refused == VS_APPROACH_SAMPLE) {
+        item->sample_failed = true;
+        item->next = VS_APPROACH_ASLEEP;
+        return;
+    }
+    struct vs_stat stat;
+    if (!vs_stat_read(survey->live.tasks, thread->tid, &stat) || stat.exiting) {
+        item->next = VS_APPROACH_DONE;
+        vs_record_exit(thread);
+        return;
+    }
+    const char *failed = refused == VS_APPROACH_STOP ? "not stopped" : "not read";
+    finish(item, vs_arena_format(survey->frames_arena, "%s: %s", failed, strerror(code)));
+    if (refused != VS_APPROACH_STOP || thread->frames.count)
+        return;
+    note_tracer(survey, thread);
+    thread->tracer = 0; /* it is traced, but not held */
+    if (!item->sample_failed)
+        item->next = VS_APPROACH_SAMPLE;
+}
+
+static void digest_late(struct vs_survey *survey, struct vs_case *item)
+{
+    item->thread->note = "it did not stop in time (--stop-timeout)";
+    /* It may have gone into a sleep that no signal ends, and can be read there. */
+    bool first = item->stops++ == 0 && !item->thread->frames.count;
+    item->next = first && survey->stop != VS_STOP_ALL ? VS_APPROACH_ASLEEP : VS_APPROACH_DONE;
+    item->stoppable = false;
+}
+
+void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
+{
+    switch (reading->sighting) {
+    case VS_SEEN_ASLEEP:
+        digest_sleeper(survey, item, reading);
+        break;
+    case VS_SEEN_SAMPLED:
+        digest_sample(survey, item, reading);
+        break;
+    case VS_SEEN_HELD:
+        digest_held(survey, item, reading);
+        break;
+    case VS_SEEN_RUNNING:
+        if (item->stops && !item->stoppable)
+            item->next = VS_APPROACH_DONE;
+        else
+            digest_running(survey, item);
+        break;
+    case VS_SEEN_FRAGILE:
+        item->seen_fragile = true;
+        item->next = VS_APPROACH_ASLEEP;
+        break;
+    case VS_SEEN_LATE:
+        digest_late(survey, item);
+        break;
+    case VS_SEEN_REFUSED:
+        digest_refusal(survey, item, reading->error);
+        break;
+    case VS_SEEN_GONE:
+        item->next = VS_APPROACH_DONE;
+        if (!item->thread->frames.count)
+            vs_record_exit(item->thread);
+        break;
+    }
+}

@@ -1,0 +1,68 @@
+/* The engine's life, and what its stages share. */
+#include "kernel_side.h"
+
+#include <stdlib.h>
+
+enum {
+    NAMING_SHARE = 5 /* of the timeout */
+};
+
+void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_guard *guard,
+                    struct vs_arena *arena)
+{
+    *engine = (struct vs_engine){
+        .options = options,
+        .guard = guard,
+        .arena = arena,
+        .snapshot = vs_snapshot_new(arena),
+        .modules = vs_modules_new(guard),
+        .unwinder = vs_unwinder_new(guard),
+        .syscall_names = vs_syscall_names_new(arena),
+        .kernel_names = vs_kernel_names_new(),
+        .capture_until = vs_guard_deadline(guard) - options->timeout / NAMING_SHARE,
+    };
+    struct vs_symbol_options naming = {options->debug_dirs, options->debuginfod, options->source};
+    engine->symbolizer = vs_symbolizer_new(arena, guard, engine->modules, &naming);
+    vs_stamp(arena, &engine->snapshot->time, &engine->snapshot->host);
+}
+
+void vs_engine_destroy(struct vs_engine *engine)
+{
+    vs_symbolizer_free(engine->symbolizer);
+    vs_unwinder_free(engine->unwinder);
+    VS_EACH (subject, &engine->subjects)
+        vs_space_free((*subject)->space);
+    free(engine->subjects.items);
+    vs_modules_free(engine->modules);
+    vs_kernel_names_free(engine->kernel_names);
+}
+
+bool vs_engine_must_wind_up(const struct vs_engine *engine)
+{
+    return vs_guard_interrupted(engine->guard) || vs_now() >= engine->capture_until;
+}
+
+void vs_engine_place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
+                            struct vs_frame *frames)
+{
+    VS_EACH (frame, &walk->frames)
+        *frames++ = (struct vs_frame){
+            .pc = frame->pc,
+            .place = vs_symbolizer_place(engine->symbolizer, space, frame->pc, frame->is_return),
+            .method = frame->method,
+        };
+}
+
+void vs_engine_record_walk(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
+                           struct vs_arena *frames_arena, struct vs_thread *thread)
+{
+    struct vs_frame *frames = vs_arena_alloc(frames_arena, walk->frames.count, sizeof *frames);
+    vs_engine_place_frames(engine, space, walk, frames);
+    thread->frames.count = 0;
+    VS_PUBLISH();
+    thread->frames.items = frames;
+    thread->complete = !walk->stop_reason;
+    thread->stop_reason = walk->stop_reason;
+    VS_PUBLISH();
+    thread->frames.count = walk->frames.count;
+}

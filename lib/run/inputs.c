@@ -1,0 +1,73 @@
+#include "inputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    PIDFILE_HEAD = 4096,
+    QUOTED = 24
+};
+#define BLANKS " \t\r\n\f\v"
+
+int vs_input_descriptor(const char *path)
+{
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0)
+        return STDIN_FILENO;
+    if (!vs_starts_with(path, "/dev/fd/") && !vs_starts_with(path, "/proc/self/fd/"))
+        return -1;
+    const char *digits = vs_basename(path);
+    uint64_t fd;
+    return vs_scan_decimal(&digits, &fd) && !*digits && fd <= INT32_MAX ? (int)fd : -1;
+}
+
+int vs_input_open(const char *path)
+{
+    int given = vs_input_descriptor(path);
+    int fd = given >= 0 ? fcntl(given, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+/* Windows tools write UTF-16. Digits and blanks stay readable with its mark and zero bytes taken out. */
+static void decode(char *text, size_t length)
+{
+    bool wide = vs_starts_with(text, "\xff\xfe") || vs_starts_with(text, "\xfe\xff");
+    size_t from = wide ? 2 : vs_starts_with(text, "\xef\xbb\xbf") ? 3 : 0, kept = 0;
+    for (; from < length; from++)
+        if (text[from] || !wide)
+            text[kept++] = text[from];
+    text[kept] = '\0';
+}
+
+static struct vs_error *parse_pidfile(const char *path, char *text, pid_t *pid)
+{
+    char *line = text + strspn(text, BLANKS);
+    size_t length = strcspn(line, "\r\n");
+    while (length && strchr(BLANKS, line[length - 1]))
+        length--;
+    line[length] = '\0';
+    if (!length)
+        return vs_error_hint(vs_error_new("cannot use the pidfile %s: it is empty", path),
+                             "the server may be starting or gone; --name finds it by its name");
+    if (!vs_parse_pid(line, pid))
+        return vs_error_new("cannot use the pidfile %s: \"%.*s\" is not a PID", path, QUOTED, line);
+    return NULL;
+}
+
+struct vs_error *vs_pidfile_read(struct vs_guard *guard, const char *path, pid_t *pid)
+{
+    VS_STEP(step, guard, "reading %s", path);
+    if (step.banned)
+        return vs_error_new("cannot read the pidfile %s: %s", path, step.banned);
+    if (vs_input_descriptor(path) >= 0)
+        vs_step_may_wait(&step);
+    VS_AUTOCLOSE int fd = vs_input_open(path);
+    char text[PIDFILE_HEAD + 1];
+    ssize_t length = fd < 0 ? -1 : read(fd, text, PIDFILE_HEAD);
+    if (length < 0)
+        return vs_error_errno(fd < 0 ? -fd : errno, "cannot read the pidfile %s", path);
+    text[length] = '\0';
+    decode(text, (size_t)length);
+    return parse_pidfile(path, text, pid);
+}

@@ -1,0 +1,134 @@
+#include "select.h"
+
+#include "census.h"
+#include "inputs.h"
+#include "vstack/index.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct selector {
+    struct vs_guard *guard;
+    struct vs_selection *selection;
+    struct vs_index places; /* of PIDs in the selection */
+    vs_census census;
+};
+
+static void add(struct selector *self, struct vs_selected wanted, pid_t tid)
+{
+    size_t place = vs_index_bytes(&self->places, &wanted.pid, sizeof wanted.pid);
+    bool is_new = place == self->selection->processes.count;
+    if (is_new)
+        VS_PUSH(&self->selection->processes, wanted);
+    struct vs_selected *selected = &self->selection->processes.items[place];
+    selected->named |= wanted.named;
+    if (!tid)
+        selected->tids.count = 0;
+    VS_EACH (known, &selected->tids)
+        if (*known == tid)
+            return;
+    if (tid && (is_new || selected->tids.count))
+        VS_PUSH(&selected->tids, tid);
+}
+
+/* The process that a thread belongs to. An ID that means nothing is left for the listing to report. */
+static pid_t process_of(pid_t id)
+{
+    char path[32], status[512];
+    (void)snprintf(path, sizeof path, "/proc/%d/status", id);
+    vs_read_small(AT_FDCWD, path, status, sizeof status);
+    int64_t pid = vs_field_number(status, "Tgid");
+    return pid > 0 ? (pid_t)pid : id;
+}
+
+static struct vs_error *add_id(struct selector *self, pid_t id, pid_t tid, const char *pidfile)
+{
+    pid_t pid = process_of(id);
+    if (vs_is_own_process(pid))
+        return vs_error_new("cannot read %d: that is vstack's own process", id);
+    if (!tid && pid != id)
+        tid = id;
+    add(self, (struct vs_selected){.pid = pid, .named = true, .origin = pidfile}, tid);
+    return NULL;
+}
+
+static struct vs_error *add_pidfile(struct selector *self, const char *path)
+{
+    pid_t pid = 0;
+    return vs_pidfile_read(self->guard, path, &pid) ?: add_id(self, pid, 0, path);
+}
+
+/* A NULL name matches all. */
+static struct vs_error *add_by_name(struct selector *self, const char *name)
+{
+    struct vs_error *error = self->census.count ? NULL : vs_census_take(&self->census);
+    bool found = false;
+    VS_EACH (resident, &self->census) {
+        if (name && !vs_resident_is_called(self->guard, resident, name))
+            continue;
+        add(self, (struct vs_selected){.pid = resident->pid}, 0);
+        found = true;
+    }
+    if (error || found || !name)
+        return error;
+    return vs_error_hint(vs_error_new("cannot find \"%s\": no process has that name", name),
+                         "the name must be whole, as `ps -e -o comm` shows it");
+}
+
+static struct vs_error *add_target(struct selector *self, const struct vs_target *target)
+{
+    switch (target->kind) {
+    case VS_TARGET_PID:
+        return add_id(self, target->pid, target->tid, NULL);
+    case VS_TARGET_PIDFILE:
+        return add_pidfile(self, target->text);
+    case VS_TARGET_NAME:
+        return add_by_name(self, target->text);
+    case VS_TARGET_ALL:
+        return add_by_name(self, NULL);
+    default:
+        return NULL;
+    }
+}
+
+static struct vs_error *add_descendants(struct selector *self)
+{
+    struct vs_error *error = self->census.count ? NULL : vs_census_take(&self->census);
+    /* The list grows as it is walked, a generation at a time. */
+    for (size_t i = 0; i < self->selection->processes.count; i++) {
+        pid_t parent = self->selection->processes.items[i].pid;
+        VS_EACH (resident, &self->census)
+            if (resident->ppid == parent)
+                add(self, (struct vs_selected){.pid = resident->pid}, 0);
+    }
+    return error;
+}
+
+static void report(struct vs_arena *arena, vs_notices *notices, struct vs_selection *selection, struct vs_error *error)
+{
+    if (!error)
+        return;
+    vs_notice_add_error(arena, notices, error);
+    selection->failed = true;
+}
+
+void vs_select(const struct vs_run_options *options, struct vs_guard *guard, struct vs_arena *arena,
+               vs_notices *notices, struct vs_selection *selection)
+{
+    *selection = (struct vs_selection){0};
+    struct selector self = {.guard = guard, .selection = selection};
+    VS_EACH (target, &options->targets)
+        report(arena, notices, selection, add_target(&self, target));
+    if (options->tree && selection->processes.count)
+        report(arena, notices, selection, add_descendants(&self));
+    vs_index_free(&self.places);
+    free(self.census.items);
+}
+
+void vs_selection_free(struct vs_selection *selection)
+{
+    VS_EACH (selected, &selection->processes)
+        free(selected->tids.items);
+    free(selection->processes.items);
+}

@@ -1,0 +1,185 @@
+/* The supervisor: it touches no target, so it can always keep the deadline. */
+#include "worker.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#define TICK (20 * VS_MS)
+#define LEAST_PATIENCE (100 * VS_MS)
+#define MOST_PATIENCE (3 * VS_SECOND)
+#define SIGN_OF_LIFE (200 * VS_US) /* of CPU time */
+#define TIME_TO_EXIT (200 * VS_MS)
+
+enum {
+    PATIENCE_SHARE = 10 /* of the time that there is */
+};
+
+struct supervisor {
+    const struct vs_job *job;
+    struct vs_guard *guard;
+    sigset_t signals;
+    int64_t deadline;
+    int64_t patience; /* with a worker that stands still */
+    char fault[64];   /* why the last worker was lost */
+};
+
+/* When the worker was last seen to get on. */
+struct pulse {
+    int64_t at, cpu_time;
+    uint64_t steps_done;
+};
+
+static bool find_fault(struct supervisor *self, pid_t worker, struct pulse *pulse)
+{
+    struct vs_guard_view view = vs_guard_look(self->guard);
+    struct pulse now = {vs_now(), vs_worker_cpu_time(worker), view.steps_done};
+    bool answerable = view.in_step && !view.may_wait;
+    if (!answerable || now.steps_done != pulse->steps_done || now.cpu_time - pulse->cpu_time >= SIGN_OF_LIFE)
+        *pulse = now;
+    const char *fault = NULL;
+    if (now.at - pulse->at >= self->patience && !vs_worker_is_runnable(worker))
+        fault = "it blocked";
+    else if (answerable && self->job->step_limit && now.at - view.entered >= self->job->step_limit)
+        fault = "it took too long";
+    if (fault)
+        (void)snprintf(self->fault, sizeof self->fault, "%s", fault);
+    return fault;
+}
+
+static void describe_death(struct supervisor *self, int status)
+{
+    if (WIFSIGNALED(status))
+        (void)snprintf(self->fault, sizeof self->fault, "it crashed (SIG%s)", sigabbrev_np(WTERMSIG(status)) ?: "RT");
+    else
+        (void)snprintf(self->fault, sizeof self->fault, "it ran out of memory");
+}
+
+static void await_news(struct supervisor *self)
+{
+    struct timespec rest = vs_timespec(VS_MIN(TICK, self->deadline - vs_now()));
+    if (sigtimedwait(&self->signals, NULL, &rest) != SIGINT)
+        return;
+    /* A second Ctrl-C does not wait for the winding up. */
+    int64_t grace = vs_guard_interrupted(self->guard) ? 0 : self->job->wind_up;
+    self->deadline = VS_MIN(self->deadline, vs_now() + grace);
+    vs_guard_interrupt(self->guard);
+}
+
+static enum vs_job_end watch(struct supervisor *self, pid_t worker, struct vs_attempt *attempt)
+{
+    struct pulse pulse = {.at = vs_now()};
+    for (int status;;) {
+        await_news(self);
+        bool gone = waitpid(worker, &status, WNOHANG) == worker;
+        if (attempt->done) {
+            attempt->result->worker = gone ? 0 : worker;
+            return VS_JOB_DONE;
+        }
+        bool late = vs_now() >= self->deadline;
+        if (gone)
+            describe_death(self, status);
+        else if (late || find_fault(self, worker, &pulse))
+            vs_worker_end(worker);
+        else if (self->job->tick)
+            self->job->tick(self->job, self->guard, attempt->result);
+        if (late)
+            return vs_guard_interrupted(self->guard) ? VS_JOB_INTERRUPTED : VS_JOB_LATE;
+        if (self->fault[0])
+            return VS_JOB_LOST;
+    }
+}
+
+static struct vs_result *new_result(void)
+{
+    struct vs_arena *arena = vs_arena_new_shared();
+    struct vs_result *result = VS_NEW(arena, struct vs_result);
+    result->arena = arena;
+    return result;
+}
+
+static enum vs_job_end make_attempt(struct supervisor *self, struct vs_result *result)
+{
+    struct vs_attempt *attempt = VS_NEW(result->arena, struct vs_attempt);
+    attempt->result = result;
+    self->fault[0] = '\0';
+    pid_t worker = vs_worker_start(self->job, self->guard, attempt);
+    if (worker > 0)
+        return watch(self, worker, attempt);
+    (void)snprintf(self->fault, sizeof self->fault, "it could not be started (%s)", strerror(-worker));
+    return VS_JOB_LOST;
+}
+
+static struct vs_result *try_until_done(struct supervisor *self, enum vs_job_end *end)
+{
+    struct vs_result *best = NULL;
+    uint64_t most_steps = 0;
+    do {
+        struct vs_result *result = self->job->result ?: new_result(), *worse = result;
+        *end = make_attempt(self, result);
+        uint64_t steps = vs_guard_look(self->guard).steps_done;
+        if (*end == VS_JOB_DONE || steps >= most_steps) {
+            worse = best;
+            best = result;
+            most_steps = steps;
+        }
+        if (worse != best)
+            vs_result_free(worse);
+        /* Where one thing blocks, more will, and each costs a wait. */
+        self->patience = VS_MAX(self->patience / 2, LEAST_PATIENCE);
+    } while (*end == VS_JOB_LOST && !vs_guard_interrupted(self->guard) && vs_guard_blame(self->guard, self->fault));
+    return best;
+}
+
+static void tell_of_faults(const struct supervisor *self, struct vs_result *result, enum vs_job_end end)
+{
+    const char *step, *reason;
+    for (size_t i = 0; vs_guard_ban(self->guard, i, &step, &reason); i++)
+        vs_notice_add_error(result->arena, &result->notices, vs_error_new("gave up %s: %s", step, reason));
+    step = vs_guard_step(self->guard);
+    VS_AUTOFREE char *during = step ? vs_format(" while %s", step) : vs_strdup("");
+    struct vs_error *error = NULL;
+    if (end == VS_JOB_LATE)
+        error = vs_error_hint(vs_error_new("the deadline passed%s", during), "%s", VS_MORE_TIME_HINT);
+    else if (end == VS_JOB_INTERRUPTED)
+        error = vs_error_new("interrupted%s", during);
+    else if (end == VS_JOB_LOST)
+        error = vs_error_new("the worker process was lost: %s", self->fault);
+    if (error)
+        vs_notice_add_error(result->arena, &result->notices, error);
+}
+
+struct vs_result *vs_supervise(const struct vs_job *job, enum vs_job_end *end)
+{
+    struct supervisor self = {.job = job, .guard = vs_guard_new(job->deadline, job->debug), .deadline = job->deadline};
+    self.patience = VS_MIN(VS_MAX((job->deadline - vs_now()) / PATIENCE_SHARE, 2 * LEAST_PATIENCE), MOST_PATIENCE);
+    sigset_t before;
+    sigemptyset(&self.signals);
+    sigaddset(&self.signals, SIGINT);
+    sigaddset(&self.signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &self.signals, &before);
+    /* If the caller ignored it, the kernel would neither keep a worker's status nor announce a stop. */
+    (void)signal(SIGCHLD, SIG_DFL);
+
+    struct vs_result *result = try_until_done(&self, end);
+    tell_of_faults(&self, result, *end);
+    if (job->debug)
+        result->debug_log = vs_arena_strdup(result->arena, vs_guard_log(self.guard));
+    vs_guard_free(self.guard);
+    /* A Ctrl-C that came as the work ended has nothing left to cut short. */
+    while (sigtimedwait(&self.signals, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return result;
+}
+
+void vs_result_free(struct vs_result *result)
+{
+    if (!result)
+        return;
+    /* The worker exits while the report is written. Unreaped, it would stay a zombie where PID 1 reaps nothing. */
+    if (result->worker)
+        vs_worker_reap(result->worker, TIME_TO_EXIT);
+    vs_arena_free(result->arena);
+}

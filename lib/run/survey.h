@@ -1,0 +1,38 @@
+/* The reading of one process's threads, while it is under way. */
+#pragma once
+
+#include "listing.h"
+#include "vstack/capture.h"
+
+/* What is to be tried next with a thread. */
+enum vs_approach {
+    VS_APPROACH_ASLEEP,
+    VS_APPROACH_SAMPLE,
+    VS_APPROACH_STOP,
+    VS_APPROACH_DONE
+};
+
+struct vs_case {
+    struct vs_thread *thread;
+    enum vs_approach next;
+    struct vs_stack_wish wish;
+    bool stoppable;     /* when last seen */
+    bool maps_renewed;  /* for its sake */
+    bool seen_fragile;  /* it was found asleep in a call that a stop would disturb */
+    bool sample_failed; /* so that only a stop can give its stack while it runs */
+    unsigned stops;
+};
+
+struct vs_survey {
+    struct vs_engine *engine;
+    struct vs_subject *subject;
+    struct vs_live live;
+    enum vs_stop_policy stop;
+    struct vs_arena *frames_arena;
+    struct vs_walk walk;
+    int64_t clock;   /* by vs_sched_clock, after the readings in hand were taken */
+    bool maps_stale; /* they are read again before the next round */
+};
+
+/* Records what a reading shows, and decides what is next for its thread. */
+void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading);

@@ -7,7 +7,7 @@ enum {
     OPEN_UP_TO = 6, /* groups; of more, only the most pressing are unfolded */
     OPEN_AT_MOST = 20,
     TRAIL_ROOM = 160,
-    UNWRAPPED = 1 << 30, /* the browser breaks lines */
+    PAGE_WIDTH = 400, /* the browser breaks lines; this only keeps one vast name from widening a whole table */
 };
 
 /* A terminal's code such as "1;31" becomes the classes "sgr1 sgr31". Returns what follows the code. */
@@ -134,7 +134,7 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     struct vs_dump_html html = {.out = out, .arena = vs_arena_new(), .text = VS_OUT_MEMORY};
     html.dump = (struct vs_dump_page){vs_page_on(&html.text, view), snapshot, vs_roster_of(snapshot),
                                       vs_group_threads(html.arena, snapshot, true)};
-    html.dump.page.width = UNWRAPPED;
+    html.dump.page.width = PAGE_WIDTH;
 
     put_head(&html);
     vs_text_verdict(&html.dump);

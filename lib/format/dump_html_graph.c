@@ -192,13 +192,17 @@ static void put_arrow(const struct graph *graph, const struct box *from, const s
     struct vs_out *out = graph->html->out;
     const char *guilt =
         from->on_cycle && to->on_cycle ? vs_html_guilt(graph->html, from->group ? from->group : to->group) : "plain";
+    bool first = to == &graph->boxes.items[from->owners.items[0]];
     int start = from->y + HEIGHT / 2, end = to->y + HEIGHT / 2;
     vs_out_printf(out, "<path class=\"edge %s\" marker-end=\"url(#%s)\" d=\"", guilt, guilt);
-    if (from->x == to->x && from->on_cycle && to == &graph->boxes.items[from->owners.items[0]] && to->y > from->y)
+    if (from->x == to->x && from->on_cycle && first && to->y > from->y)
         vs_out_printf(out, "M%d %dV%d", from->x + WIDTH / 2, from->y + HEIGHT, to->y);
     else if (from->x == to->x)
         vs_out_printf(out, "M%d %dH%dV%dH%d", from->x, start + HEIGHT / 4, from->x - MARGIN * 3 / 4, end - HEIGHT / 4,
                       to->x);
+    else if (!first) /* straight lines would run into those of others */
+        vs_out_printf(out, "M%d %dC%d %d %d %d %d %d", from->x, start, from->x - MARGIN, start, to->x + WIDTH + MARGIN,
+                      end, to->x + WIDTH, end);
     else
         vs_out_printf(out, "M%d %dH%dV%dH%d", from->x, start, from->x - MARGIN / 2, end, to->x + WIDTH);
     vs_out_text(out, "\"/>\n");

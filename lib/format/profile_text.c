@@ -1,270 +1,195 @@
 /* A profile, a count or a comparison of two, as a table for a terminal or a ticket. */
+#include "page.h"
 #include "profile_formats.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <string.h>
 
 enum {
-    DEFAULT_WIDTH = 120,
-    GAP = 2,
     /* What is shown without -v. */
     ROW_LIMIT = 50,
     STACK_LIMIT = 20,
     FRAME_LIMIT = 40,
     HISTOGRAM_LIMIT = 10,
-    MODULE_WIDTH = 22,
-    NARROWEST_KEY = 24,
+
     BAR_WIDTH = 40,
 };
 
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define RED "\033[31m"
-#define YELLOW "\033[33m"
-#define CYAN "\033[36m"
-
+/* Its columns are the numbers, a module and a key. */
 struct table {
-    struct vs_out *out;
-    const struct vs_view *view;
+    struct vs_page page;
     struct vs_arena *arena;
-    size_t widths[VS_COUNT(((struct vs_cells){0}).items)];
-    size_t module_width; /* 0 if there is no such column */
-    size_t key_column;
+    enum vs_key key;
+    size_t numbers;
 };
 
-static void style(const struct table *table, const char *code)
+static void put_cell(struct table *table, enum vs_style style, const char *text)
 {
-    if (table->view->color && code)
-        vs_out_text(table->out, code);
+    vs_out_escaped(vs_page_cell(&table->page, style), text, VS_ESCAPE_TERMINAL);
 }
 
-static void end_style(const struct table *table, const char *code)
+static void put_numbers(struct table *table, enum vs_style style, struct vs_cells cells)
 {
-    style(table, code ? "\033[0m" : NULL);
+    for (size_t i = 0; i < table->numbers; i++)
+        put_cell(table, style, cells.items[i].text);
 }
 
-static void put_line(const struct table *table, const char *code, const char *text)
+/* A row with nothing but a key. */
+static void put_below(struct table *table, enum vs_style style, const char *text)
 {
-    style(table, code);
-    vs_out_escaped(table->out, text, VS_ESCAPE_TERMINAL);
-    end_style(table, code);
-    vs_out_char(table->out, '\n');
+    put_numbers(table, VS_STYLE_PLAIN, (struct vs_cells){0});
+    put_cell(table, VS_STYLE_PLAIN, "");
+    put_cell(table, style, text);
 }
 
-static bool starts_character(char byte)
+/* The innermost frame ends the row, and its callers stand below it. */
+static void put_stack(struct table *table, const struct vs_stack *stack)
 {
-    return (byte & 0xc0) != 0x80;
-}
-
-static size_t characters(const char *text)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += starts_character(*text);
-    return count;
-}
-
-static const char *skip_characters(const char *text, size_t count)
-{
-    while (*text && (!starts_character(*text) || count--))
-        text++;
-    return text;
-}
-
-/* Writes `text` in at most `room` columns, giving up its middle if need be. Returns the columns taken. */
-static size_t put_fitted(const struct table *table, const char *text, size_t room)
-{
-    VS_AUTOFREE char *safe = vs_escaped(text, VS_ESCAPE_TERMINAL);
-    size_t length = characters(safe);
-    if (length <= room) {
-        vs_out_text(table->out, safe);
-        return length;
-    }
-    size_t head = (room - 3) / 2, tail = room - 3 - head;
-    vs_out_bytes(table->out, safe, (size_t)(skip_characters(safe, head) - safe));
-    vs_out_text(table->out, "...");
-    vs_out_text(table->out, skip_characters(safe, length - tail));
-    return room;
-}
-
-static void put_key(const struct table *table, const char *key)
-{
-    size_t width = table->view->width ? table->view->width : DEFAULT_WIDTH;
-    size_t room = VS_MAX(width, table->key_column + NARROWEST_KEY) - table->key_column;
-    put_fitted(table, key, table->view->verbose ? SIZE_MAX : room);
-}
-
-/* The innermost frame stands in the row, and its callers below it. */
-static void put_stack(const struct table *table, const struct vs_stack *stack)
-{
-    size_t shown = table->view->verbose ? stack->count : VS_MIN(stack->count, (size_t)FRAME_LIMIT);
-    for (size_t i = 0; i < shown; i++) {
-        const char *code = stack->items[i]->kernel ? CYAN : NULL;
-        vs_out_repeat(table->out, ' ', i ? table->key_column : 0);
-        style(table, code);
-        put_key(table, vs_place_key(table->arena, stack->items[i]));
-        end_style(table, code);
-        vs_out_char(table->out, '\n');
-    }
+    size_t shown = table->page.verbose ? stack->count : VS_MIN(stack->count, (size_t)FRAME_LIMIT);
+    for (size_t i = 0; i < shown; i++)
+        (i ? put_below : put_cell)(table, stack->items[i]->kernel ? VS_STYLE_SOURCE : VS_STYLE_PLAIN,
+                                   vs_place_key(table->arena, stack->items[i]));
     if (shown < stack->count)
-        vs_out_printf(table->out, "%*s... %zu more\n", (int)table->key_column, "", stack->count - shown);
+        put_below(table, VS_STYLE_FAINT, vs_arena_format(table->arena, "... %zu more", stack->count - shown));
 }
 
-static void end_row(const struct table *table, const char *key, const struct vs_stack *stack)
+static void end_row(struct table *table, const char *key, const struct vs_stack *stack, bool last)
 {
     if (stack)
         put_stack(table, stack);
     else
-        put_key(table, key);
-    vs_out_char(table->out, '\n');
+        put_cell(table, VS_STYLE_PLAIN, key);
+    if (table->key == VS_KEY_STACK && !last)
+        put_below(table, VS_STYLE_PLAIN, "");
 }
 
-static void measure(struct table *table, struct vs_cells cells)
+static void begin_table(struct table *table, struct vs_cells headings, bool modules)
 {
-    for (size_t i = 0; i < cells.count; i++)
-        table->widths[i] = VS_MAX(table->widths[i], strlen(cells.items[i].text));
+    vs_page_blank(&table->page);
+    table->numbers = headings.count;
+    put_numbers(table, VS_STYLE_STRONG, headings);
+    put_cell(table, VS_STYLE_STRONG, modules ? "MODULE" : "");
+    struct vs_out *out = vs_page_cell(&table->page, VS_STYLE_STRONG);
+    for (const char *letter = vs_key_names[table->key]; *letter; letter++)
+        vs_out_char(out, (char)toupper(*letter));
+    vs_out_text(out, table->key == VS_KEY_STACK ? ", INNERMOST FIRST" : "");
 }
 
-static void put_cells(const struct table *table, struct vs_cells cells)
+static void end_table(struct table *table)
 {
-    for (size_t i = 0; i < cells.count; i++)
-        vs_out_printf(table->out, "%*s%*s", (int)table->widths[i], cells.items[i].text, GAP, "");
+    vs_page_table(&table->page, 0, vs_arena_format(table->arena, "%.*sem", (int)table->numbers, "rrrrrr"));
 }
 
-static void put_module(const struct table *table, const char *name)
+static size_t rows_shown(const struct table *table, size_t count)
 {
-    if (table->module_width)
-        vs_out_repeat(table->out, ' ', table->module_width + GAP - put_fitted(table, name, table->module_width));
+    size_t limit = table->key == VS_KEY_STACK ? STACK_LIMIT : ROW_LIMIT;
+    return table->page.verbose ? count : VS_MIN(count, limit);
 }
 
-/* Settles the columns, once all rows have been measured. */
-static void put_headings(struct table *table, struct vs_cells headings)
+static void put_line(struct vs_page *page, enum vs_style style, size_t indent, const char *text)
 {
-    measure(table, headings);
-    table->key_column = table->module_width ? table->module_width + GAP : 0;
-    for (size_t i = 0; i < headings.count; i++)
-        table->key_column += table->widths[i] + GAP;
-
-    vs_out_char(table->out, '\n');
-    style(table, BOLD);
-    put_cells(table, headings);
-    put_module(table, "MODULE");
-    for (const char *letter = vs_key_names[table->view->key]; *letter; letter++)
-        vs_out_char(table->out, (char)toupper(*letter));
-    if (table->view->key == VS_KEY_STACK)
-        vs_out_text(table->out, ", INNERMOST FIRST");
-    end_style(table, BOLD);
-    vs_out_char(table->out, '\n');
+    vs_page_style(page, style);
+    vs_out_escaped(&page->text, text, VS_ESCAPE_TERMINAL);
+    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_page_paragraph(page, indent, indent + 4);
 }
 
-static size_t rows_shown(const struct vs_view *view, size_t count)
-{
-    size_t limit = view->key == VS_KEY_STACK ? STACK_LIMIT : ROW_LIMIT;
-    return view->verbose ? count : VS_MIN(count, limit);
-}
-
-static void put_summary(const struct table *table, const char *prefix, const struct vs_profile *profile)
+static void put_summary(struct table *table, const char *prefix, const struct vs_profile *profile)
 {
     struct vs_arena *arena = table->arena;
-    put_line(table, BOLD, vs_arena_format(arena, "%s%s", prefix, vs_profile_title(arena, profile)));
-    int indent = (int)strlen(prefix);
-    put_line(table, NULL, vs_arena_format(arena, "%*s%s", indent, "", vs_profile_extent(arena, profile)));
+    put_line(&table->page, VS_STYLE_STRONG, 0,
+             vs_arena_format(arena, "%s%s", prefix, vs_profile_title(arena, profile)));
+    put_line(&table->page, VS_STYLE_PLAIN, strlen(prefix), vs_profile_extent(arena, profile));
     vs_strings warnings = vs_profile_warnings(arena, profile);
     VS_EACH (warning, &warnings)
-        put_line(table, YELLOW, vs_arena_format(arena, "%*s%s", indent, "", *warning));
+        put_line(&table->page, VS_STYLE_WARNING, strlen(prefix), *warning);
 }
 
-static void put_histogram(const struct table *table, const struct vs_row *row)
+static void put_histogram(struct table *table, const struct vs_row *row)
 {
+    struct vs_page *page = &table->page;
     struct vs_spread spread = vs_histogram_spread(row->histogram);
     if (!spread.tallest)
         return;
-    vs_out_text(table->out, "\nLatency of ");
-    put_key(table, row->key);
-    vs_out_char(table->out, '\n');
+    vs_page_blank(page);
+    put_line(page, VS_STYLE_STRONG, 0, vs_arena_format(table->arena, "Latency of %s", row->key));
     for (size_t i = spread.first; i < spread.end; i++) {
         struct vs_bucket bucket = vs_bucket_bounds(i);
         uint64_t calls = row->histogram[i];
-        vs_out_printf(table->out, "  %6s to %-6s %9" PRIu64, vs_phrase_ns(bucket.from_ns).text,
-                      vs_phrase_ns(bucket.to_ns).text, calls);
-        if (calls) {
-            vs_out_repeat(table->out, ' ', GAP);
-            vs_out_repeat(table->out, '#', (size_t)(1 + (BAR_WIDTH - 1) * (double)calls / (double)spread.tallest));
-        }
-        vs_out_char(table->out, '\n');
+        vs_out_printf(vs_page_cell(page, VS_STYLE_PLAIN), "%6s to %s", vs_phrase_ns(bucket.from_ns).text,
+                      vs_phrase_ns(bucket.to_ns).text);
+        vs_out_decimal(vs_page_cell(page, VS_STYLE_PLAIN), calls);
+        vs_out_repeat(vs_page_cell(page, VS_STYLE_PLAIN), '#',
+                      calls ? (size_t)(1 + (BAR_WIDTH - 1) * (double)calls / (double)spread.tallest) : 0);
     }
-}
-
-static const char *module_of(const struct vs_row *row)
-{
-    return row->module ? vs_basename(row->module) : "-";
+    vs_page_table(page, 2, "lrl");
 }
 
 static void put_rows(struct table *table, const struct vs_report *report)
 {
     const struct vs_row *rows = report->rows.items;
-    size_t shown = rows_shown(table->view, report->rows.count);
-    for (size_t i = 0; i < shown; i++) {
-        measure(table, vs_row_cells(report, &rows[i]));
-        if (rows[i].module) {
-            size_t wanted = VS_MAX(strlen("MODULE"), characters(module_of(&rows[i])));
-            table->module_width = VS_MAX(table->module_width, VS_MIN(wanted, (size_t)MODULE_WIDTH));
-        }
-    }
-    put_headings(table, vs_row_headings(report));
+    size_t shown = rows_shown(table, report->rows.count);
+    bool modules = false;
+    for (size_t i = 0; i < shown; i++)
+        modules |= rows[i].module != NULL;
 
+    begin_table(table, vs_row_headings(report), modules);
     uint64_t rest = report->profile->total;
     for (size_t i = 0; i < shown; i++) {
-        put_cells(table, vs_row_cells(report, &rows[i]));
-        style(table, DIM);
-        put_module(table, module_of(&rows[i]));
-        end_style(table, DIM);
-        end_row(table, rows[i].key, rows[i].stack);
+        put_numbers(table, VS_STYLE_PLAIN, vs_row_cells(report, &rows[i]));
+        put_cell(table, VS_STYLE_FAINT, rows[i].module ? vs_basename(rows[i].module) : modules ? "-" : "");
+        end_row(table, rows[i].key, rows[i].stack, i + 1 == shown);
         rest -= VS_MIN(rest, rows[i].self);
     }
+    end_table(table);
     if (shown < report->rows.count)
-        vs_out_printf(table->out, "... and %zu more, with %s between them; -v shows all\n", report->rows.count - shown,
-                      vs_phrase_percent(vs_profile_share(report->profile, rest)).text);
+        vs_out_printf(table->page.out, "... and %zu more, with %s between them; -v shows all\n",
+                      report->rows.count - shown, vs_phrase_percent(vs_profile_share(report->profile, rest)).text);
 
     size_t histograms = report->profile->kind == VS_COUNT_FUNCTIONS ? HISTOGRAM_LIMIT : 0;
-    for (size_t i = 0; i < shown && (i < histograms || table->view->verbose); i++)
+    for (size_t i = 0; i < shown && (i < histograms || table->page.verbose); i++)
         put_histogram(table, &rows[i]);
 }
 
 void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
 {
     struct vs_report *report = vs_report_new(profile, view->key, VS_WITH_IDS);
-    struct table table = {.out = out, .view = view, .arena = report->arena};
+    struct table table = {.page = vs_page_on(out, view), .arena = report->arena, .key = view->key};
     put_summary(&table, "", profile);
     if (report->rows.count)
         put_rows(&table, report);
     else if (profile->kind == VS_PROFILE_CPU && !profile->lost && !profile->partial)
         vs_out_text(out, "\nNo thread was seen on a CPU. With --wall, sleeping threads are sampled too.\n");
+    vs_page_free(&table.page);
     vs_report_free(report);
+}
+
+static void put_changes(struct table *table, const struct vs_profile_diff *diff)
+{
+    size_t shown = rows_shown(table, diff->rows.count);
+    begin_table(table, vs_change_headings(diff), false);
+    for (size_t i = 0; i < shown; i++) {
+        const struct vs_change *change = &diff->rows.items[i];
+        int sign = vs_change_sign(change);
+        put_numbers(table,
+                    sign > 0   ? VS_STYLE_ALARM
+                    : sign < 0 ? VS_STYLE_SOURCE
+                               : VS_STYLE_PLAIN,
+                    vs_change_cells(diff, change));
+        put_cell(table, VS_STYLE_PLAIN, "");
+        end_row(table, change->key, change->stack, i + 1 == shown);
+    }
+    end_table(table);
+    if (shown < diff->rows.count)
+        vs_out_printf(table->page.out, "... and %zu more; -v shows all\n", diff->rows.count - shown);
 }
 
 void vs_changes_text(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
-    struct table table = {.out = out, .view = view, .arena = diff->after->arena};
+    struct table table = {.page = vs_page_on(out, view), .arena = diff->after->arena, .key = view->key};
     put_summary(&table, "Before: ", diff->before->profile);
     put_summary(&table, "After:  ", diff->after->profile);
-    size_t shown = rows_shown(view, diff->rows.count);
-    if (!shown)
-        return;
-
-    for (size_t i = 0; i < shown; i++)
-        measure(&table, vs_change_cells(diff, &diff->rows.items[i]));
-    put_headings(&table, vs_change_headings(diff));
-    for (size_t i = 0; i < shown; i++) {
-        const struct vs_change *change = &diff->rows.items[i];
-        int sign = vs_change_sign(change);
-        const char *code = sign > 0 ? RED : sign < 0 ? CYAN : NULL;
-        style(&table, code);
-        put_cells(&table, vs_change_cells(diff, change));
-        end_style(&table, code);
-        end_row(&table, change->key, change->stack);
-    }
-    if (shown < diff->rows.count)
-        vs_out_printf(out, "... and %zu more; -v shows all\n", diff->rows.count - shown);
+    if (diff->rows.count)
+        put_changes(&table, diff);
+    vs_page_free(&table.page);
 }

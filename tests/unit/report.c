@@ -160,7 +160,7 @@ TEST(long_names_give_up_their_middle_to_fit_the_terminal)
     const char *name = vs_arena_format(*state, "größe_%0200d_end", 0);
     add_tally(profile, name, 1);
     const char *text = shown(profile, (struct vs_view){.width = 60});
-    assert_holds(text, "\n100.0%  100.0%        1  shop    größe_000000...00000000_end\n");
+    assert_holds(text, "\n100.0%  100.0%        1  shop    größe_00...000000000000_end\n");
     assert_holds(shown(profile, (struct vs_view){.width = 60, .verbose = true}), name);
 }
 

@@ -4,7 +4,7 @@
 
 enum {
     RUNS_SHOWN = 4,
-    NAMES_SHOWN = 4,
+    NAMES_SHOWN = 16,
     PARTS_SHOWN = 5,
     TRAIL_ROOM = 100,
 };

@@ -7,7 +7,8 @@
 
 enum {
     FINDINGS_SHOWN = 10,
-    CULPRITS_SHOWN = 6,
+    CULPRITS_SHOWN = 16,
+    CULPRIT_GROUPS_SHOWN = 6,
     VICTIM_GROUPS_SHOWN = 3,
 };
 
@@ -161,7 +162,7 @@ static void put_finding(struct vs_dump_page *dump, size_t rank, struct vs_arena 
     if (finding->kind == VS_FINDING_DEADLOCK || finding->threads.count <= 2)
         cast_culprits(dump, finding, &cast);
     else
-        cast.culprits_left_out = cast_groups(&dump->groups, VS_ROLE_CULPRIT, rank, CULPRITS_SHOWN, &cast);
+        cast.culprits_left_out = cast_groups(&dump->groups, VS_ROLE_CULPRIT, rank, CULPRIT_GROUPS_SHOWN, &cast);
     size_t left_out =
         cast.culprits_left_out + cast_groups(&dump->groups, VS_ROLE_VICTIM, rank, VICTIM_GROUPS_SHOWN, &cast);
     put_rows(page, &cast.rows);

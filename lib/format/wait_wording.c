@@ -21,7 +21,7 @@ static const char *noun_for(const struct vs_wait *wait)
 {
     switch (wait->kind) {
     case VS_WAIT_JOIN:
-        return wait->object ? "the end of" : "the end of a thread";
+        return wait->object ? "the end of thread" : "the end of a thread";
     case VS_WAIT_CHILD:
         return wait->object ? "child" : "a child";
     case VS_WAIT_SIGNAL:
@@ -35,6 +35,10 @@ static const char *noun_for(const struct vs_wait *wait)
 
 void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_escape mode)
 {
+    if (wait->kind == VS_WAIT_JOIN && wait->owners.count) {
+        vs_out_printf(out, "the end of thread %d", wait->owners.items->tid);
+        return;
+    }
     const char *noun = noun_for(wait);
     /* The kernel's own names, such as pipe:[4711], say what they are. */
     bool said = wait->object && (wait->kind == VS_WAIT_OTHER || (vs_starts_with(wait->object, noun) &&
@@ -55,6 +59,7 @@ static const char *owner_link(const struct vs_wait *wait)
     case VS_WAIT_ONCE:
         return ", run by ";
     case VS_WAIT_JOIN:
+        return NULL;
     case VS_WAIT_CHILD:
         return wait->object ? NULL : ": ";
     default:

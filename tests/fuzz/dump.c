@@ -17,6 +17,7 @@ static void check_formats(const struct vs_snapshot *snapshot)
     vs_dump_pstack(&out, snapshot, views);
     vs_dump_folded(&out, snapshot, views);
     vs_dump_dot(&out, snapshot, views);
+    vs_dump_html(&out, snapshot, views);
     vs_dump_diff(&out, snapshot, snapshot, views);
     vs_dump_diff(&out, snapshot, &(struct vs_snapshot){0}, &(struct vs_view){.format = VS_FORMAT_JSON});
     assert(strlen(vs_out_string(&out)) == out.size && !strpbrk(out.bytes, "\033\r\b\a\t"));

@@ -89,8 +89,12 @@ static void add_likeness(struct grouper *grouper, struct vs_member member)
     add_frames(grouper, &thread->kernel_frames);
 }
 
-static void add_wait(struct grouper *grouper, const struct vs_wait *wait)
+static void add_wait(struct grouper *grouper, const struct vs_member *member)
 {
+    const struct vs_wait *wait = member->thread->wait;
+    /* Forked processes have different objects at the same address. */
+    bool in_memory = wait->kind <= VS_WAIT_FUTEX;
+    add(grouper, in_memory && !wait->key ? (size_t)member->process->pid : 0);
     add_text(grouper, wait->object);
     add_text(grouper, wait->detail);
     add_text(grouper, wait->key);
@@ -136,7 +140,7 @@ static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct v
     }
     struct vs_index waits = {0};
     VS_EACH (member, &group->members) {
-        add_wait(grouper, member->thread->wait);
+        add_wait(grouper, member);
         size_t number = take_key(grouper, &waits);
         if (number == group->parts.count)
             VS_APPEND(arena, &group->parts, (vs_members){0});

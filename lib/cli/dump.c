@@ -2,6 +2,8 @@
 #include "cli.h"
 #include "vstack/analyze.h"
 
+#include <string.h>
+
 /* A saved dump keeps the findings that it was saved with, unless --min-age asks a new question. */
 static void give_verdict(const struct vs_cli *cli, struct vs_snapshot *snapshot)
 {
@@ -12,11 +14,59 @@ static void give_verdict(const struct vs_cli *cli, struct vs_snapshot *snapshot)
     vs_analyze(snapshot, snapshot->min_age_ms);
 }
 
+/* The findings stay whole: they were made with every thread in view. */
+static void narrow_saved(const struct vs_cli *cli, struct vs_snapshot *snapshot)
+{
+    size_t processes = 0;
+    VS_EACH (item, &snapshot->processes) {
+        struct vs_process *process = *item;
+        size_t threads = 0;
+        VS_EACH (thread, &process->threads)
+            if (!cli->run.states || (thread->state && strchr(cli->run.states, thread->state)))
+                process->threads.items[threads++] = *thread;
+        process->threads.count = threads;
+        if (threads || process->error || !cli->run.states)
+            snapshot->processes.items[processes++] = process;
+    }
+    snapshot->processes.count = processes;
+    if (cli->has_depth)
+        vs_snapshot_unfold(snapshot, cli->run.depth);
+}
+
+static void name_idle_options(const struct vs_cli *cli, struct vs_result *saved)
+{
+    const struct vs_run_options *run = &cli->run;
+    const struct {
+        const char *name;
+        bool given;
+    } options[] = {
+        {"tree", run->tree},
+        {"watch", run->watch},
+        {"kernel", run->kernel_stacks},
+        {"no-source", !run->source},
+        {"debug-dir", run->debug_dirs.count},
+        {"debuginfod", run->debuginfod},
+        {"exe", run->exe},
+        {"sysroot", run->sysroot},
+        {"state", saved->profile && run->states},
+        {"depth", saved->profile && cli->has_depth},
+        {"fail-on", saved->profile && cli->fail_on},
+    };
+    for (size_t i = 0; i < VS_COUNT(options); i++)
+        if (options[i].given)
+            vs_notice_add_error(saved->arena, &saved->notices,
+                                vs_error_new("--%s has no effect on this saved file", options[i].name));
+}
+
 int vs_cli_dump(const struct vs_cli *cli)
 {
     struct vs_result *result = vs_run_dump(&cli->run);
     if (result->snapshot)
         give_verdict(cli, result->snapshot);
+    if (result->was_saved && result->snapshot)
+        narrow_saved(cli, result->snapshot);
+    if (result->was_saved)
+        name_idle_options(cli, result);
     int status = vs_cli_report(cli, result);
     vs_result_free(result);
     return status;

@@ -190,18 +190,18 @@ static struct vs_error *cannot_write(const struct vs_cli *cli, int code)
 
 struct vs_error *vs_cli_check_output(const struct vs_cli *cli)
 {
-    int fd = own_descriptor(cli->output);
-    if (fd >= 0 && cli->view.format == VS_FORMAT_PPROF && isatty(fd))
-        return vs_error_hint(vs_error_new("cannot write to a terminal: pprof is binary"), "add -o FILE");
     VS_AUTOFREE char *file = NULL;
-    return fd >= 0 ? NULL : cannot_write(cli, examine(cli->output, &file));
+    return own_descriptor(cli->output) >= 0 ? NULL : cannot_write(cli, examine(cli->output, &file));
 }
 
 bool vs_cli_write(const struct vs_cli *cli, vs_render *render, const void *context)
 {
     IGNORE_WRITE_SIGNALS();
-    struct vs_error *error = cannot_write(cli, write_output(&(struct job){cli, render, context}));
-    return !error || !vs_cli_fail(error, VS_STATUS_FAILED);
+    int code = write_output(&(struct job){cli, render, context});
+    /* Whoever quits a pager or pipes into head needs no message. */
+    if (code && code != EPIPE)
+        vs_cli_fail(cannot_write(cli, code), VS_STATUS_FAILED);
+    return !code;
 }
 
 static void put_line(struct vs_out *out, const char *prefix, const char *text)

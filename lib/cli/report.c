@@ -40,7 +40,7 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
         return vs_cli_fail(error, VS_STATUS_USAGE);
     struct harvest harvest = take_stock(snapshot);
     /* No process and no failure is an answer: --state matched nothing. */
-    if (!harvest.read_a_process && harvest.partial) {
+    if (!harvest.read_a_process && harvest.partial && !snapshot->findings.count) {
         if (!snapshot->notices.count)
             VS_EACH (process, &snapshot->processes)
                 if ((*process)->error)

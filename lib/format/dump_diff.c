@@ -84,7 +84,7 @@ static void put_section(struct vs_page *page, struct vs_arena *arena, const stru
         vs_out_names(vs_page_cell(page, VS_STYLE_PLAIN), &row->members, 1);
         put_place(vs_page_cell(page, VS_STYLE_PLAIN), row->first);
     }
-    vs_page_table(page, 2, "rlee");
+    vs_page_table(page, 2, "rleE");
 }
 
 /* Findings are one if the same bug has hold of the same thread. */

@@ -25,7 +25,10 @@ static inline const char *vs_plural(size_t count)
 
 /* "4713,4715-4914,...": at most `most` runs of members that are in the order of their IDs. */
 void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most);
-/* The members' names in quotes, at most `most`; those that differ only in a final number are one, "worker-*". */
+/* What a server such as PostgreSQL says in its command line of a process's job, if this is the main thread; or NULL. */
+const char *vs_title_of(const struct vs_member *member);
+/* The members' titles or names in quotes, at most `most`; those that differ only in a final number are one, "worker-*".
+ */
 void vs_out_names(struct vs_out *out, const vs_members *members, size_t most);
 /* How long the members have slept: "4m12s", or "2ms to 4m12s". False, with nothing written, if that is not known. */
 bool vs_out_ages(struct vs_out *out, const vs_members *members);

@@ -176,17 +176,21 @@ bool vs_page_table_fits(struct vs_page *page, size_t indent, const char *layout)
     return indent + measure(page, strlen(layout), widths) <= page->width;
 }
 
-/* Takes from whichever column that may be cut is the widest. */
+/* Takes from whichever column that may be cut is the widest. An 'E' column may stay twice as wide as the others. */
 static void shrink(const char *layout, size_t *widths, size_t excess)
 {
     for (; excess; excess--) {
-        size_t *widest = NULL;
-        for (size_t i = 0; layout[i]; i++)
-            if ((layout[i] == 'e' || layout[i] == 'm') && widths[i] > (widest ? *widest : LEAST_CUT))
-                widest = &widths[i];
-        if (!widest)
+        size_t widest = 0, most = 0;
+        for (size_t i = 0; layout[i]; i++) {
+            size_t weight = layout[i] == 'E' ? widths[i] / 2 : widths[i];
+            if (strchr("eEm", layout[i]) && widths[i] > LEAST_CUT && weight > most) {
+                widest = i;
+                most = weight;
+            }
+        }
+        if (!most)
             return;
-        --*widest;
+        widths[widest]--;
     }
 }
 

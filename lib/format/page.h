@@ -38,7 +38,7 @@ struct vs_out *vs_page_cell(struct vs_page *page, enum vs_style style);
 /* Begins a row of one cell, which starts in the second column and takes no part in the layout. */
 struct vs_out *vs_page_remark(struct vs_page *page, enum vs_style style);
 /* A layout has a letter for each column: 'l' is aligned left and 'r' right. If the table is too wide and the page not
- * verbose, an 'e' column loses the end of its cells and an 'm' column their middle. */
+ * verbose, an 'e' or 'E' column loses the end of its cells and an 'm' column their middle. */
 bool vs_page_table_fits(struct vs_page *page, size_t indent, const char *layout);
 void vs_page_table(struct vs_page *page, size_t indent, const char *layout);
 /* Forgets the cells. */

@@ -24,15 +24,20 @@ static void put_home(struct vs_out *out, const vs_members *members)
         vs_out_text(out, " of the kernel");
         return;
     }
+    const struct vs_thread *first = members->items->thread;
     size_t count = count_processes(members);
+    bool needs_name = process->name && (vs_title_of(members->items) || !vs_same_text(process->name, first->name));
+    bool needs_pid = count == 1 && (members->count > 1 || first->tid != process->pid);
+    vs_out_text(out, count > 1 || needs_name || needs_pid ? " of" : "");
     if (count > 1)
-        vs_out_printf(out, " of %zu processes", count);
-    else if (members->count > 1 || members->items->thread->tid != process->pid)
-        vs_out_printf(out, " of PID %d", process->pid);
-    if (process->name && !vs_same_text(process->name, members->items->thread->name)) {
+        vs_out_printf(out, " %zu", count);
+    if (needs_pid)
+        vs_out_printf(out, " PID %d", process->pid);
+    if (needs_name) {
         vs_out_char(out, ' ');
         vs_out_safe(out, process->name);
     }
+    vs_out_text(out, count > 1 ? " processes" : "");
     vs_out_text(out, process->outsider ? " (not a target)" : "");
 }
 
@@ -125,14 +130,27 @@ static void put_state(struct vs_out *out, const struct vs_group *group)
     }
 }
 
+static bool is_anonymous(const struct vs_wait *wait)
+{
+    return !wait->owners.count && wait->object && vs_starts_with(wait->object, "0x");
+}
+
 /* A pool in which each thread has a condition variable or a client of its own is not worth a line for each. */
+static bool is_telling(const struct vs_group *group, const vs_members *part)
+{
+    const struct vs_wait *wait = part->items->thread->wait;
+    size_t most = group->parts.items[0].count, least = group->parts.items[group->parts.count - 1].count;
+    if (is_anonymous(wait) && most == least)
+        return false;
+    return part->count > 1 || wait->owners.count || group->parts.count <= PARTS_SHOWN;
+}
+
 static void put_parts(struct vs_page *page, const struct vs_group *group)
 {
     size_t shown = 0, left_out = 0;
     VS_EACH (part, &group->parts) {
         const struct vs_thread *thread = part->items->thread;
-        bool telling = part->count > 1 || thread->wait->owners.count || group->parts.count <= PARTS_SHOWN;
-        if (!page->verbose && (!telling || shown == PARTS_SHOWN)) {
+        if (!page->verbose && (!is_telling(group, part) || shown == PARTS_SHOWN)) {
             left_out += part->count;
             continue;
         }
@@ -205,7 +223,7 @@ static void put_brief_state(struct vs_out *out, const struct vs_group *group)
     if (!wait && !thread->syscall.name)
         return;
     vs_out_text(out, out->size > start ? ": " : "");
-    if (wait && wait->object && wait->kind != VS_WAIT_SLEEP && group->parts.count == 1)
+    if (wait && wait->object && wait->kind != VS_WAIT_SLEEP && !is_anonymous(wait) && group->parts.count == 1)
         vs_out_wait_object(out, wait, VS_ESCAPE_TERMINAL);
     else if (wait && wait->kind != VS_WAIT_OTHER)
         vs_out_text(out, vs_wait_kind_names[wait->kind]);
@@ -238,5 +256,5 @@ void vs_text_overview(struct vs_dump_page *dump, size_t most)
         put_overview_row(page, &dump->groups.items[i]);
     if (dump->groups.count > most)
         vs_out_printf(vs_page_remark(page, VS_STYLE_FAINT), "... and %zu more below", dump->groups.count - most);
-    vs_page_table(page, 0, "rleree");
+    vs_page_table(page, 0, "rlereE");
 }

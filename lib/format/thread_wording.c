@@ -31,6 +31,17 @@ void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most)
     }
 }
 
+const char *vs_title_of(const struct vs_member *member)
+{
+    const struct vs_process *process = member->process;
+    if (member->thread->tid != process->pid || !process->name || !process->cmdline.count)
+        return NULL;
+    const char *title = process->cmdline.items[0];
+    if (!vs_starts_with(title, process->name) || !vs_starts_with(title + strlen(process->name), ": "))
+        return NULL;
+    return title + strlen(process->name) + strlen(": ");
+}
+
 struct family {
     const char *name; /* of its first thread */
     size_t stem;
@@ -52,7 +63,7 @@ void vs_out_names(struct vs_out *out, const vs_members *members, size_t most)
     VS_CLEANUP(vs_index_free) struct vs_index stems = {0};
     VS_VEC(struct family) families = {0};
     VS_EACH (member, members) {
-        const char *name = member->thread->name;
+        const char *name = vs_title_of(member) ?: member->thread->name;
         if (!name)
             continue;
         size_t stem = stem_length(name), number = members->count > 1 ? vs_index_bytes(&stems, name, stem) : 0;
@@ -62,9 +73,12 @@ void vs_out_names(struct vs_out *out, const vs_members *members, size_t most)
     }
     for (size_t i = 0; i < families.count && i < most; i++) {
         const struct family *family = &families.items[i];
-        VS_AUTOFREE char *starred = family->varies ? vs_format("%.*s*", (int)family->stem, family->name) : NULL;
+        size_t length = family->varies ? family->stem : strlen(family->name);
+        while (!family->varies && length && family->name[length - 1] == ' ')
+            length--;
+        VS_AUTOFREE char *shown = vs_format("%.*s%s", (int)length, family->name, family->varies ? "*" : "");
         vs_out_text(out, i ? ", \"" : "\"");
-        vs_out_safe(out, starred ?: family->name);
+        vs_out_safe(out, shown);
         vs_out_char(out, '"');
     }
     if (families.count > most)

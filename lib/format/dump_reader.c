@@ -293,11 +293,8 @@ static void read_finding(struct vs_json_reader *reader, void *context)
     finding->advice = vs_get_text(reader, tree, "advice");
     if (!finding->summary)
         finding->summary = "";
-    if (kind == VS_UNKNOWN) {
-        vs_notice_add(reader->arena, &state->snapshot->notices, "a finding of an unknown kind was left out",
-                      "open the file with the vstack that saved it");
+    if (kind == VS_UNKNOWN)
         return;
-    }
     finding->kind = kind;
     VS_APPEND(reader->arena, &state->snapshot->findings, *finding);
 }
@@ -313,6 +310,12 @@ void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
         vs_read_fail(reader, "\"processes\" is missing");
     vs_get_stamp(reader, tree, &snapshot->time, &snapshot->host);
     vs_get_notices(reader, tree, &snapshot->notices);
+    if (reader->unknown_key)
+        vs_notice_add_error(
+            reader->arena, &snapshot->notices,
+            vs_error_hint(vs_error_new("a \"%s\" in the file is new to this vstack, and is not shown as it was saved",
+                                       reader->unknown_key),
+                          "open the file with the vstack that saved it"));
     snapshot->partial = vs_get_bool(reader, tree, "partial");
     snapshot->min_age_ms = vs_get_int(reader, tree, "min_age_ms", INT64_MAX, 0);
     free_frames(&state.user);

@@ -298,6 +298,8 @@ int vs_get_name(struct vs_json_reader *reader, json_t *object, const char *key, 
 {
     const char *text = json_string_value(vs_get(reader, object, key, JSON_STRING));
     int index = text ? vs_name_index(names, text) : -1;
+    if (text && index < 0)
+        reader->unknown_key = key;
     return index < 0 ? absent : index;
 }
 

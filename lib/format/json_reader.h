@@ -16,6 +16,7 @@ struct vs_json_reader {
     const char *at;          /* the next value; may be set back to where one began before */
     struct vs_arena *arena;  /* where strings are copied to */
     struct vs_error *error;
+    const char *unknown_key; /* the last member whose value vs_get_name did not know */
 };
 
 /* Records a failure, with the line that the reader is at. */

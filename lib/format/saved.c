@@ -74,12 +74,41 @@ static const char *unpacker_for(const char *bytes, size_t size)
     return NULL;
 }
 
+/* What `2>&1` puts around a document, and what a ticket does. No line of JSON starts like that. */
+static bool is_wrapping(const char *line, size_t size)
+{
+    return begins(line, size, "vstack: ") || begins(line, size, "hint: ") || begins(line, size, "debug: ") ||
+           begins(line, size, "```");
+}
+
+static void skip_wrapping(const char **bytes, size_t *size)
+{
+    while (is_wrapping(*bytes, *size)) {
+        const char *end = memchr(*bytes, '\n', *size);
+        size_t length = end ? (size_t)(end + 1 - *bytes) : *size;
+        *bytes += length;
+        *size -= length;
+    }
+}
+
+static bool only_wrapping_follows(struct vs_json_reader *reader)
+{
+    while (!vs_read_at_end(reader)) {
+        size_t size = (size_t)(reader->end - reader->at);
+        if (reader->error || !is_wrapping(reader->at, size))
+            return false;
+        skip_wrapping(&reader->at, &size);
+    }
+    return true;
+}
+
 struct vs_error *vs_saved_sniff(const char *bytes, size_t size)
 {
     const char *unpacker = unpacker_for(bytes, size);
     if (unpacker)
         return vs_error_hint(vs_error_new("it is compressed"), "unpack it first, with %s -d", unpacker);
     enum encoding encoding = take_encoding(&bytes, &size);
+    skip_wrapping(&bytes, &size);
     size_t step = encoding == UTF8 ? 1 : 2;
     for (size_t i = 0; i + step <= size; i += step) {
         unsigned unit = unit_at(bytes + i, encoding);
@@ -133,7 +162,7 @@ static struct vs_error *read_document(struct vs_json_reader *reader, struct vs_s
         return error;
     reader->at = reader->start;
     documents[kind].read(reader, saved);
-    if (!vs_read_at_end(reader))
+    if (!only_wrapping_follows(reader))
         vs_read_fail(reader, "more text follows the end of the JSON; a file holds one document");
     return reader->error;
 }
@@ -151,8 +180,11 @@ struct vs_error *vs_saved_parse(const char *bytes, size_t size, struct vs_arena 
         bytes = vs_out_string(&converted);
         size = converted.size;
     }
+    bool wrapped = is_wrapping(bytes, size);
+    skip_wrapping(&bytes, &size);
     struct vs_json_reader reader = {.start = bytes, .end = bytes + size, .at = bytes, .arena = arena};
-    error = vs_read_at_end(&reader) ? vs_error_new("it is empty") : read_document(&reader, saved);
+    error = vs_read_at_end(&reader) ? vs_error_new(wrapped ? "it holds messages, but no report" : "it is empty")
+                                    : read_document(&reader, saved);
     if (error)
         *saved = (struct vs_saved){0};
     return error;

@@ -31,6 +31,7 @@ TEST(each_refusal_names_its_cause)
 {
     static const char *const cases[][2] = {
         {" \r\n", "empty"},
+        {"vstack: cannot read 1: no such process\n", "messages, but no report"},
         {"4711\n", "neither a core nor JSON"},
         {"\x1f\x8b\x08", "compressed"},
         {"{\"name\": \"x\"}", "not a dump"},
@@ -83,6 +84,12 @@ TEST(what_a_later_release_adds_is_passed_over)
     assert_int_equal(thread->last_ran_ms, VS_UNKNOWN);
 }
 
+TEST(messages_and_a_code_fence_around_a_dump_do_no_harm)
+{
+    static const char text[] = "```json\r\nvstack: a\r\n" THREAD("\"name\": \"x\"") "\r\nvstack: b {\nhint: c\n\n```";
+    assert_string_equal(only_thread(text, strlen(text))->name, "x");
+}
+
 TEST(utf16_is_read_in_both_orders)
 {
     static const uint16_t text[] = u"\ufeff" THREAD("\"name\": \"gr\u00f6\u00dfe \U0001f680\"");
@@ -105,6 +112,7 @@ int main(void)
         cmocka_unit_test(a_dump_cut_off_anywhere_is_refused_as_such),
         cmocka_unit_test(deep_nesting_and_huge_records_are_refused),
         cmocka_unit_test(what_a_later_release_adds_is_passed_over),
+        cmocka_unit_test(messages_and_a_code_fence_around_a_dump_do_no_harm),
         cmocka_unit_test(utf16_is_read_in_both_orders),
     };
     arena = vs_arena_new();

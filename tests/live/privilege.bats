@@ -85,13 +85,16 @@ assert_planted_is_not_opened() {
     assert_contains "$stderr" CAP_SYS_PTRACE
 }
 
-@test "a refusal by Yama names the setting" {
-    [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) == [12] ]] || skip "needs Yama with ptrace_scope 1 or 2"
-    spawn "${AS_NOBODY[@]}" sleep 100
-    wait_until grep -qx sleep "/proc/$PID/comm"
+@test "where Yama is on, a refusal names the setting" {
+    unshare --mount true || skip "needs mount namespaces"
+    # The setting is a stand-in that only vstack sees; what the kernel objects to is the patient's group.
+    LAUNCH=(setpriv --reuid=65534 --regid=65533 --clear-groups)
+    start_patient idle
+    AS_NOBODY=(unshare --mount sh -ec 'mount -t tmpfs none /proc/sys/kernel; mkdir /proc/sys/kernel/yama
+        echo 1 >/proc/sys/kernel/yama/ptrace_scope; exec "$@"' - "${AS_NOBODY[@]}")
     as_nobody run_vstack "$PID"
     assert_status 1
-    assert_contains "$stderr" ptrace_scope
+    assert_contains "$stderr" "kernel.yama.ptrace_scope is 1"
 }
 
 @test "a FIFO at a library's path is not opened" {

@@ -106,7 +106,7 @@ pids_dumped() {
 @test "vstack refuses its own PID" {
     run --separate-stderr bash -c 'exec "$0" $$' "$VSTACK"
     assert_status 1
-    assert_contains "$stderr" itself
+    assert_contains "$stderr" "own process"
 }
 
 @test "--pidfile takes the first line, as programs and editors write it" {

@@ -104,6 +104,14 @@ has_slept_for() {
     assert_unharmed
 }
 
+@test "a thread that is forever entering and leaving a handler has its whole stack at every look" {
+    start_patient signals
+    for _ in {1..30}; do
+        dump_patiently "$PID"
+        assert_role_frames signaller
+    done
+}
+
 @test "a stopped target stays stopped until it is continued" {
     start_patient idle=2 busy
     kill -STOP "$PID"
@@ -147,9 +155,10 @@ has_slept_for() {
     assert_role_frames idle
 }
 
-@test "a reader that leaves early ends vstack without a word" {
+@test "a reader that leaves early is a failure to write" {
     start_patient idle=600
-    run --separate-stderr bash -c '"$@" | head -c 1' - "$VSTACK" --json "$PID"
-    assert_equal "$output$stderr" "{"
+    run --separate-stderr bash -o pipefail -c '"$@" | head -c 1' - "$VSTACK" --json "$PID"
+    assert_status 1
+    assert_equal "$output" "{"
     assert_unharmed
 }

@@ -125,8 +125,8 @@ teardown_file() {
 
 wait_until() {
     local deadline=$((SECONDS + ${PATIENCE:-20}))
-    until "$@"; do
-        ((SECONDS < deadline)) || fail "never came true: $*" || return
+    until "$@" 2>/dev/null; do
+        ((SECONDS < deadline)) || "$@" || fail "never came true: $*" || return
         sleep 0.02
     done
 }
@@ -192,7 +192,7 @@ refute_contains() {
 describe_dump() {
     query '(.findings[]? | "\(.kind) (\(.certainty)): \(.summary)"),
         (.processes[]? | select(.error) | "\(.pid): \(.error)"),
-        limit(20; .processes[]?.threads[] | "\(.tid) \(.name) \(.state) \(.capture) \(.wait | tojson): "
+        limit(20; .processes[]?.threads[] | "\(.tid) \(.name) \(.state) \(.capture) \(.wait | {kind, object, owners}): "
             + "\(functions[:16] | join(" < ")) [\(.stop_reason // "complete")] \(.note // "")")'
 }
 

@@ -22,7 +22,7 @@ assert_worker_ends() {
 at_every_step() {
     local step
     for ((step = 1; ; step++)); do
-        TRIP_AT=$step trip "ptrace process_vm_readv" "$1" dump_patiently "${@:2}" "$PATIENT"
+        TRIP_AT=$step trip ptrace "$1" dump_patiently "${@:2}" "$PATIENT"
         has_tripped || break
         assert_worker_ends
         assert_unharmed
@@ -31,7 +31,7 @@ at_every_step() {
 }
 
 @test "SIGKILL to all of vstack at each step leaves the target running, with every signal" {
-    start_patient signals
+    start_patient signals busy
     at_every_step 'kill -KILL $SUPERVISOR $PPID'
 }
 
@@ -53,14 +53,9 @@ at_every_step() {
 
 @test "suspending vstack, as Ctrl-Z does, does not keep the target stopped" {
     start_patient idle busy
-    VSTACK_PREFIX=(setsid)
     TRIP_AT=8 trip ptrace 'kill -STOP -$SUPERVISOR' start_vstack --stop-all --stop-timeout 5 "$PATIENT"
     wait_until in_state "$PID" T
     assert_unharmed
-}
-
-start_vstack() {
-    spawn "${VSTACK_PREFIX[@]}" "$VSTACK" "$@"
 }
 
 @test "Ctrl-C prints what was captured" {
@@ -106,7 +101,7 @@ start_vstack() {
 
 @test "a crash over one library costs only that library's names" {
     start_patient idle "plugin=$BIN/plugin.so"
-    TRIP_FILE=plugin.so trip elf_begin 'kill -ABRT $PPID' dump "$PID"
+    TRIP_FILE=plugin.so trip mmap 'kill -ABRT $PPID' dump "$PID"
     has_tripped
     assert_contains "$stderr" plugin.so
     assert_contains "$stderr" SIGABRT

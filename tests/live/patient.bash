@@ -96,6 +96,10 @@ dump_patiently() {
     dump --no-source --stop-timeout 5 "$@"
 }
 
+start_vstack() {
+    spawn "${VSTACK_PREFIX[@]}" "$VSTACK" "$@"
+}
+
 trip() {
     local VSTACK_PREFIX=("${VSTACK_PREFIX[@]}" env "LD_PRELOAD=$BIN/tripwire.so" "TRIP_CALLS=$1"
         "TRIP_COMMAND=echo \$PPID >>$(scratch)/tripped; $2")

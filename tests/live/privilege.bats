@@ -125,7 +125,7 @@ assert_planted_is_not_opened() {
 
     VSTACK_PREFIX=(strace -fqqy -e 'trace=/^open' -o "$calls" -E "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
     dump "$PID"
-    assert_role_frames plugin
+    assert_json '[threads | select(has_frames(["rest", "plugin_relay", "plugin_call"]))] | length == 1'
     assert_contains "$(<"$calls")" outside
     refute_contains "$(<"$calls")" "<$outside>"
 }

@@ -30,11 +30,11 @@ assert_orderly_end() {
 
 @test "a target that exits at any step of a dump gives its parent its own status" {
     LAUNCH=(bash -c '"$@" & echo "pid $!"; wait $!; echo "status $?"' -)
-    for ((step = 1; ; step += 2)); do
+    for ((step = 1; ; step += 3)); do
         start_patient idle busy
         wait_until has_said '^pid'
         PATIENT=$(sed -n 's/^pid //p' "$CHART")
-        TRIP_AT=$step trip "ptrace process_vm_readv" "echo 1 exit-after-us 0 >$COMMANDS; sleep 0.05" \
+        TRIP_AT=$step trip "ptrace pread" "echo 1 exit-after-us 0 >$COMMANDS; sleep 0.05" \
             dump_patiently "$PATIENT"
         has_tripped || break
         assert_orderly_end

@@ -109,7 +109,7 @@ start_strace() {
 
 @test "a thread that did not stop in time runs on if it wakes while vstack is still at work" {
     start_patient vfork
-    spawn "$VSTACK" --stop-all --watch 40 "$PATIENT"
+    start_vstack --stop-all --watch 40 "$PATIENT"
     vstack=$PID
     wait_until pgrep -P "$vstack"
     sleep 1 # past the stop timeout, wherever in the watch the stop comes

@@ -41,11 +41,12 @@ FRAME static void *signal_itself(void *unused)
     return unused;
 }
 
+/* It spends its time outside the kernel, so vstack stops it where it would sample the other. */
 FRAME static void *await_signals(void *unused)
 {
     accept_stream(FROM_CHILD);
-    for (;;)
-        pause();
+    for (;; usleep(2000))
+        burn(1000000);
     return unused;
 }
 

@@ -56,17 +56,17 @@ long ptrace(int request, pid_t pid, void *address, void *data)
     return NEXT(ptrace)(request, pid, address, data);
 }
 
-ssize_t process_vm_readv(pid_t pid, const void *local, unsigned long local_count, const void *remote,
-                         unsigned long remote_count, unsigned long flags)
+ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
 {
-    pass("process_vm_readv", "");
-    return NEXT(process_vm_readv)(pid, local, local_count, remote, remote_count, flags);
+    pass_with_descriptor("pread", fd);
+    return NEXT(pread64)(fd, buf, nbytes, offset);
 }
 
-void *elf_begin(int fd, int command, void *reference)
+void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
 {
-    pass_with_descriptor("elf_begin", fd);
-    return NEXT(elf_begin)(fd, command, reference);
+    if (fd >= 0)
+        pass_with_descriptor("mmap", fd);
+    return NEXT(mmap64)(address, size, protection, flags, fd, offset);
 }
 
 int openat64(int folder, const char *path, int flags, ...)

@@ -12,6 +12,44 @@ static const struct vs_call calls[] = {
     {" semop ", .kind = VS_WAIT_SEMAPHORE},
     {" semtimedop semtimedop_time64 ", VS_WAIT_SEMAPHORE, TIMEOUT(POINTER, 3)},
 
+    {" read readv preadv2 ", VS_WAIT_OTHER, vs_decode_stream_call, .owned = true},
+    {" write writev pwritev2 ", VS_WAIT_OTHER, vs_decode_stream_call, .writes = true, .owned = true},
+    {" recv recvfrom recvmsg ", VS_WAIT_SOCKET, vs_decode_stream_call, .owned = true},
+    {" recvmmsg recvmmsg_time64 ", VS_WAIT_SOCKET, vs_decode_stream_call, TIMEOUT(POINTER, 4), .owned = true},
+    {" send sendto sendmsg sendmmsg ", VS_WAIT_SOCKET, vs_decode_stream_call, .writes = true, .owned = true},
+    {" accept accept4 ", VS_WAIT_SOCKET, .decode = vs_decode_stream_call},
+    {" connect ", VS_WAIT_SOCKET, .decode = vs_decode_connect},
+    {" socketcall ", VS_WAIT_SOCKET, vs_decode_socketcall, .owned = true},
+
+    {" flock ", VS_WAIT_FILE_LOCK, vs_decode_flock, .owned = true},
+    {" fcntl fcntl64 ", VS_WAIT_OTHER, vs_decode_fcntl, .owned = true},
+
+    {" pread64 pwrite64 preadv pwritev fsync fdatasync syncfs sync_file_range fallocate ftruncate ftruncate64 fstat "
+     "fstat64 fstatfs fstatfs64 getdents getdents64 fchmod fchown fchown32 fchdir fgetxattr fsetxattr flistxattr "
+     "readahead fadvise64 lseek _llseek ",
+     VS_WAIT_FILE, .decode = vs_decode_file_call},
+    {" ioctl ", VS_WAIT_OTHER, .decode = vs_decode_file_call},
+    {" open creat stat stat64 lstat lstat64 statfs statfs64 access readlink unlink rmdir mkdir mknod rename link chdir "
+     "chroot chmod chown lchown chown32 lchown32 truncate truncate64 utime utimes getxattr lgetxattr setxattr "
+     "lsetxattr listxattr llistxattr umount umount2 execve ",
+     VS_WAIT_FILE, .decode = vs_decode_path_call},
+    {" symlink mount inotify_add_watch ", VS_WAIT_FILE, vs_decode_path_call, .subject_arg = 1},
+    {" openat openat2 newfstatat fstatat64 statx faccessat faccessat2 readlinkat unlinkat mkdirat mknodat renameat "
+     "renameat2 linkat fchmodat fchmodat2 fchownat utimensat name_to_handle_at execveat ",
+     VS_WAIT_FILE, .decode = vs_decode_path_at_call},
+    {" symlinkat ", VS_WAIT_FILE, vs_decode_path_at_call, .subject_arg = 1},
+    {" sync ", .kind = VS_WAIT_FILE},
+
+    {" poll ", VS_WAIT_POLL, vs_decode_poll, TIMEOUT(MS, 2)},
+    {" ppoll ppoll_time64 ", VS_WAIT_POLL, vs_decode_poll, TIMEOUT(POINTER, 2)},
+    {" select _newselect pselect6 pselect6_time64 ", VS_WAIT_POLL, vs_decode_select, TIMEOUT(POINTER, 4)},
+    {" epoll_wait epoll_pwait ", VS_WAIT_POLL, vs_decode_epoll, TIMEOUT(MS, 3)},
+    {" epoll_pwait2 ", VS_WAIT_POLL, vs_decode_epoll, TIMEOUT(POINTER, 3)},
+
+    {" wait4 waitpid ", VS_WAIT_CHILD, vs_decode_wait4, .owned = true},
+    {" waitid ", VS_WAIT_CHILD, vs_decode_waitid, .owned = true},
+    {" vfork clone clone3 ", VS_WAIT_OTHER, vs_decode_vfork, .owned = true},
+
     {" nanosleep clock_nanosleep clock_nanosleep_time64 ", VS_WAIT_SLEEP, TIMEOUT(ALWAYS, 0)},
     {" pause sigsuspend rt_sigsuspend ", .kind = VS_WAIT_SIGNAL},
     {" rt_sigtimedwait rt_sigtimedwait_time64 ", VS_WAIT_SIGNAL, TIMEOUT(POINTER, 2)},

@@ -65,9 +65,9 @@ static const struct vs_call *find_call(struct vs_wait_decoder *decoder, const ch
 
 static struct vs_wait *decode_call(const struct vs_waiter *waiter)
 {
-    struct vs_syscall *syscall = &waiter->thread->syscall;
-    if (waiter->arch && strcmp(syscall->name, "restart_syscall") == 0)
-        syscall->name = vs_restarted_call(waiter) ?: syscall->name;
+    const struct vs_syscall *syscall = &waiter->thread->syscall;
+    if (waiter->live && waiter->thread->state == 'R')
+        return NULL;
     const struct vs_call *call = find_call(waiter->decoder, syscall->name);
     if (!call)
         return waiter->thread->state == 'S' || waiter->thread->state == 'D' ? vs_wait_new(waiter, VS_WAIT_OTHER) : NULL;
@@ -75,6 +75,18 @@ static struct vs_wait *decode_call(const struct vs_waiter *waiter)
         return vs_wait_in_call(waiter, call);
     VS_STEP(step, waiter->decoder->guard, "decoding the waits of %d in %s", waiter->process->pid, syscall->name);
     return step.banned ? vs_wait_in_call(waiter, call) : call->decode(waiter, call);
+}
+
+/* A lock in memory speaks for itself, and its function tries again after a signal. Other waits are the kernel's. */
+static const char *other_way_out(const struct vs_waiter *waiter)
+{
+    if (!waiter->decoder->for_proof || vs_starts_with(waiter->thread->syscall.name ?: "", "futex"))
+        return NULL;
+    if (waiter->thread->state != 'S' && waiter->thread->state != 'D')
+        return "a thread that is stopped may already have been let through";
+    char timers[4096];
+    vs_read_task_file(vs_task_path((struct vs_id){waiter->process->pid, 0}, "timers"), timers, sizeof timers);
+    return strstr(timers, "notify: signal") ? "a timer's signal may end the wait" : NULL;
 }
 
 void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_space *space,
@@ -93,9 +105,16 @@ void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *pr
     };
     if (thread->exited || process->kernel)
         return;
-    struct vs_wait *wait = NULL;
-    if (!wait && thread->syscall.name && !(waiter.live && thread->state == 'R'))
+    if (waiter.arch && vs_same_text(thread->syscall.name, "restart_syscall"))
+        thread->syscall.name = vs_restarted_call(&waiter) ?: thread->syscall.name;
+    struct vs_wait *wait = waiter.live ? vs_frozen_wait(&waiter) : NULL;
+    if (!wait && thread->syscall.name)
         wait = decode_call(&waiter);
+    const char *doubt = wait && wait->owners.count && !wait->doubt ? other_way_out(&waiter) : NULL;
+    if (doubt) {
+        wait = vs_arena_copy(decoder->arena, wait, 1, sizeof *wait);
+        wait->doubt = doubt;
+    }
     VS_PUBLISH();
     thread->wait = wait;
 }

@@ -23,6 +23,7 @@ enum vs_memo_kind {
     VS_MEMO_HOLDERS,
     VS_MEMO_NETWORK,
     VS_MEMO_SOCKET,
+    VS_MEMO_INET,
     VS_MEMO_CONNECTION,
     VS_MEMO_MOUNTS,
     VS_MEMO_FUSE_SERVER,
@@ -89,6 +90,8 @@ uint64_t vs_task_namespace(struct vs_id task, const char *kind);
 /* Its ID in the PID namespace `depth` levels below ours, or 0; and how deep its own namespace lies. */
 pid_t vs_task_id_at(struct vs_id task, int depth);
 int vs_task_depth(struct vs_id task);
+/* Appends the processes that this thread forked; false if the kernel does not say. */
+bool vs_task_children(struct vs_id task, vs_pids *children);
 /* Calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
  * `visit` returns false if it was refused. */
 struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
@@ -101,12 +104,15 @@ enum vs_timeout_form {
     VS_TIMEOUT_POINTER,
     VS_TIMEOUT_MS, /* negative for none */
 };
+struct vs_call;
+typedef struct vs_wait *vs_call_decoder(const struct vs_waiter *waiter, const struct vs_call *call);
 struct vs_call {
     const char *names; /* each between blanks */
     enum vs_wait_kind kind;
-    struct vs_wait *(*decode)(const struct vs_waiter *waiter, const struct vs_call *call); /* may be NULL */
+    vs_call_decoder *decode; /* may be NULL */
     enum vs_timeout_form timeout;
     uint8_t timeout_arg;
+    uint8_t subject_arg; /* the path, or the folder that it starts from */
     bool writes, owned;
 };
 /* NULL for a call that is not known to wait. */
@@ -117,5 +123,13 @@ struct vs_wait *vs_wait_in_call(const struct vs_waiter *waiter, const struct vs_
 /* restart.c: NULL if it cannot be told. */
 const char *vs_restarted_call(const struct vs_waiter *waiter);
 
+/* frozen.c: NULL unless the thread is in a frozen cgroup. */
+struct vs_wait *vs_frozen_wait(const struct vs_waiter *waiter);
+
 /* The decoders of calls.c's table. */
-struct vs_wait *vs_decode_futex(const struct vs_waiter *waiter, const struct vs_call *call);
+vs_call_decoder vs_decode_futex;
+vs_call_decoder vs_decode_stream_call, vs_decode_connect, vs_decode_socketcall;
+vs_call_decoder vs_decode_file_call, vs_decode_path_call, vs_decode_path_at_call;
+vs_call_decoder vs_decode_flock, vs_decode_fcntl;
+vs_call_decoder vs_decode_poll, vs_decode_select, vs_decode_epoll;
+vs_call_decoder vs_decode_wait4, vs_decode_waitid, vs_decode_vfork;

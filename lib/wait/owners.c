@@ -9,7 +9,6 @@
 #define FIRST_PID_NAMESPACE UINT64_C(0xeffffffc)
 enum {
     LONGEST_MAPS = 1 << 28,
-    LONGEST_CHILDREN = 1 << 24,
 };
 
 /* How the IDs that a process knows its threads by differ from ours. */
@@ -176,12 +175,13 @@ enum parentage {
 
 static enum parentage parentage(struct vs_id thread, pid_t child)
 {
-    VS_AUTOFREE char *text = vs_read_all(AT_FDCWD, vs_task_path(thread, "children").text, LONGEST_CHILDREN, NULL);
-    const char *cursor = text;
-    for (uint64_t pid; cursor && vs_scan_decimal(&cursor, &pid);)
-        if (pid == (uint64_t)child)
-            return PARENTAGE_FORKED_IT;
-    return text ? PARENTAGE_DID_NOT : PARENTAGE_UNKNOWN;
+    vs_pids children = {0};
+    enum parentage role = vs_task_children(thread, &children) ? PARENTAGE_DID_NOT : PARENTAGE_UNKNOWN;
+    VS_EACH (pid, &children)
+        if (*pid == child)
+            role = PARENTAGE_FORKED_IT;
+    free(children.items);
+    return role;
 }
 
 /* The thread that forks lives on as the child's main thread, with all its locks and under a new ID. */

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-    SURVEY_ROUNDS = 4
+    SURVEY_ROUNDS = 4,
+    LONGEST_CHILDREN = 1 << 24,
 };
 #define SURVEY_LIMIT (2 * VS_SECOND)
 
@@ -80,6 +81,15 @@ int vs_task_depth(struct vs_id task)
 {
     pid_t id;
     return read_ids(task, INT_MAX, &id);
+}
+
+bool vs_task_children(struct vs_id task, vs_pids *children)
+{
+    VS_AUTOFREE char *text = vs_read_all(AT_FDCWD, vs_task_path(task, "children").text, LONGEST_CHILDREN, NULL);
+    const char *cursor = text;
+    for (uint64_t pid; cursor && vs_scan_decimal(&cursor, &pid);)
+        VS_PUSH(children, (pid_t)pid);
+    return text;
 }
 
 struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),

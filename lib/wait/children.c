@@ -1,0 +1,107 @@
+/* Waits for child processes. */
+#include "descriptors.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum {
+    BY_PIDFD = 3,
+    ANY_CHILD = 0
+};
+
+static bool note_parent(void *context, pid_t pid)
+{
+    struct vs_wait_decoder *decoder = context;
+    struct vs_stat stat;
+    if (vs_read_task_stat((struct vs_id){pid, 0}, &stat)) {
+        vs_pids *children = VS_RECALL(decoder, VS_MEMO_CHILDREN, vs_pids, NULL, (uint64_t)stat.ppid);
+        VS_APPEND(decoder->scratch, children, pid);
+    }
+    return true;
+}
+
+/* Appends the children of all the process's threads. Returns why some may be missing, or NULL. */
+static const char *list_children(const struct vs_waiter *waiter, vs_pids *children)
+{
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    if (waiter->process->thread_count == 1 && !decoder->for_proof && vs_task_children(vs_waiter_id(waiter), children))
+        return NULL;
+    if (!decoder->parents.done)
+        decoder->parents = vs_survey(decoder, "finding the parent of", note_parent, decoder);
+    const vs_pids *known = VS_RECALL(decoder, VS_MEMO_CHILDREN, vs_pids, NULL, (uint64_t)waiter->process->pid);
+    VS_EACH (pid, known)
+        VS_PUSH(children, *pid);
+    return decoder->parents.gap;
+}
+
+/* `id` is the child's ID as the waiter knows it. A wait for a process group counts as one for any child. */
+static struct vs_wait *wait_for_child(const struct vs_waiter *waiter, pid_t id, uint64_t options)
+{
+    struct vs_wait *wait = vs_wait_new(waiter, VS_WAIT_CHILD);
+    wait->object = id == ANY_CHILD ? "(any)" : NULL;
+    if (!waiter->live)
+        return wait;
+    int depth = id == ANY_CHILD ? 0 : vs_task_depth(vs_waiter_id(waiter));
+    vs_pids children = {0};
+    if (id != ANY_CHILD && depth == 0)
+        VS_PUSH(&children, id);
+    else
+        wait->doubt = list_children(waiter, &children);
+    VS_EACH (child, &children)
+        if (depth <= 0 || vs_task_id_at((struct vs_id){*child, 0}, depth) == id)
+            vs_wait_add_owner(waiter, wait, (struct vs_id){*child, 0});
+    free(children.items);
+    if (id == ANY_CHILD && options & __WALL)
+        wait->doubt = "a tracer also waits for processes that are not its children";
+    return wait;
+}
+
+struct vs_wait *vs_decode_wait4(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    (void)call;
+    return wait_for_child(waiter, VS_MAX((pid_t)waiter->args[0], ANY_CHILD), waiter->args[2]);
+}
+
+struct vs_wait *vs_decode_waitid(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    int type = (int)waiter->args[0], id = (int)waiter->args[1];
+    if (type != BY_PIDFD)
+        return wait_for_child(waiter, type == P_PID ? id : ANY_CHILD, waiter->args[3]);
+    struct vs_wait *wait = vs_wait_in_call(waiter, call);
+    struct vs_fdinfo info;
+    VS_AUTOFREE char *text = waiter->live ? vs_fdinfo_read((struct vs_holder){vs_waiter_id(waiter), id}, &info) : NULL;
+    pid_t child = text ? (pid_t)vs_field_number(text, "Pid") : 0;
+    if (child > 0)
+        vs_wait_add_owner(waiter, wait, (struct vs_id){child, 0});
+    return wait;
+}
+
+static bool is_vfork(const struct vs_waiter *waiter)
+{
+    const char *name = waiter->thread->syscall.name;
+    uint64_t flags = waiter->args[0];
+    if (strcmp(name, "clone3") == 0 && !vs_memory_word(&waiter->memory, waiter->args[0], sizeof flags, &flags))
+        return false;
+    return strcmp(name, "vfork") == 0 || flags & CLONE_VFORK;
+}
+
+struct vs_wait *vs_decode_vfork(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    struct vs_wait *wait = vs_wait_in_call(waiter, call);
+    if (!is_vfork(waiter))
+        return wait;
+    wait->kind = VS_WAIT_CHILD;
+    wait->detail = "to exec or exit, after vfork";
+    vs_pids children = {0};
+    struct vs_stat stat;
+    /* It is the youngest, unless the call has yet to make it. */
+    if (waiter->live && vs_task_children(vs_waiter_id(waiter), &children) && children.count &&
+        vs_read_task_stat((struct vs_id){children.items[children.count - 1], 0}, &stat) && stat.forked)
+        vs_wait_add_owner(waiter, wait, (struct vs_id){children.items[children.count - 1], 0});
+    if (!waiter->thread->wchan || (!strstr(waiter->thread->wchan, "clone") && !strstr(waiter->thread->wchan, "fork")))
+        wait->doubt = "it may be waiting for something else on its way to the child";
+    free(children.items);
+    return wait;
+}

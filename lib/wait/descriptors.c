@@ -1,0 +1,116 @@
+#include "descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST_DESCRIPTORS = 200000, /* of one process, in the pass over all */
+    LONGEST_FDINFO = 1 << 24,
+};
+
+static void classify(struct vs_descriptor *descriptor)
+{
+    const char *link = descriptor->link, *number = strchr(link, '[');
+    if (link[0] == '/')
+        descriptor->type = VS_DESCRIPTOR_PATH;
+    else if (vs_starts_with(link, "pipe:["))
+        descriptor->type = VS_DESCRIPTOR_PIPE;
+    else if (vs_starts_with(link, "socket:["))
+        descriptor->type = VS_DESCRIPTOR_SOCKET;
+    else
+        descriptor->type = VS_DESCRIPTOR_OTHER;
+    if (number && link[0] != '/' && number++)
+        vs_scan_decimal(&number, &descriptor->inode);
+}
+
+const struct vs_descriptor *vs_descriptor(const struct vs_waiter *waiter, uint64_t fd)
+{
+    bool fresh;
+    struct vs_descriptor *descriptor =
+        VS_RECALL(waiter->decoder, VS_MEMO_DESCRIPTOR, struct vs_descriptor, &fresh, waiter->serial, (uint32_t)fd);
+    if (!fresh)
+        return descriptor;
+    char link[PATH_MAX];
+    descriptor->fd = (int)fd;
+    if (waiter->live && *vs_read_task_link(vs_task_path(vs_waiter_id(waiter), "fd/%d", (int)fd), link, sizeof link)) {
+        descriptor->link = vs_arena_strdup(waiter->decoder->arena, link);
+        classify(descriptor);
+    } else {
+        descriptor->link = VS_TEXT(waiter, "fd %d", (int)fd);
+    }
+    return descriptor;
+}
+
+static vs_holders *holders_record(struct vs_wait_decoder *decoder, const char *link)
+{
+    const char *key = link[0] == '/' ? strrchr(link, '/') : link;
+    return vs_recall(decoder, VS_MEMO_HOLDERS, key, strlen(key), sizeof(vs_holders), NULL);
+}
+
+/* Returns the number of descriptors, or -errno. */
+static int note_descriptors(struct vs_wait_decoder *decoder, struct vs_id task)
+{
+    VS_AUTOCLOSE int dir = open(vs_task_path(task, "fd").text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    vs_pids fds = {0};
+    int outcome = dir < 0 ? -errno : vs_proc_list(dir, ".", &fds) ?: fds.count > MOST_DESCRIPTORS ? -E2BIG : 0;
+    for (size_t i = 0; !outcome && i < fds.count; i++) {
+        char name[16], link[PATH_MAX];
+        (void)snprintf(name, sizeof name, "%d", fds.items[i]);
+        ssize_t length = readlinkat(dir, name, link, sizeof link - 1);
+        if (length < 0 && (errno == EACCES || errno == EPERM))
+            outcome = -errno;
+        if (length <= 0)
+            continue;
+        link[length] = '\0';
+        vs_holders *holders = holders_record(decoder, link);
+        VS_APPEND(decoder->scratch, holders, (struct vs_holder){task, fds.items[i]});
+    }
+    free(fds.items);
+    return outcome ?: (int)fds.count;
+}
+
+static bool note_process(void *decoder, pid_t pid)
+{
+    int outcome = note_descriptors(decoder, (struct vs_id){pid, 0});
+    struct vs_stat stat;
+    if (outcome > 0 || !vs_read_task_stat((struct vs_id){pid, 0}, &stat) || stat.kernel)
+        return true;
+    if (stat.state != 'Z')
+        return outcome == 0;
+    /* Once the main thread has ended, only the others show the descriptors. */
+    vs_pids tids = {0};
+    vs_proc_list(AT_FDCWD, vs_task_path((struct vs_id){pid, 0}, "task").text, &tids);
+    outcome = 0;
+    for (size_t i = 0; !outcome && i < tids.count; i++)
+        if (tids.items[i] != pid)
+            outcome = note_descriptors(decoder, (struct vs_id){pid, tids.items[i]});
+    free(tids.items);
+    return outcome >= 0;
+}
+
+const vs_holders *vs_holders_of(struct vs_wait_decoder *decoder, const char *link)
+{
+    if (!decoder->descriptors.done)
+        decoder->descriptors = vs_survey(decoder, "listing the descriptors of", note_process, decoder);
+    return holders_record(decoder, link);
+}
+
+char *vs_fdinfo_read(struct vs_holder holder, struct vs_fdinfo *info)
+{
+    char *text = vs_read_all(AT_FDCWD, vs_task_path(holder.task, "fdinfo/%d", holder.fd).text, LONGEST_FDINFO, NULL);
+    *info = (struct vs_fdinfo){.mount_id = -1};
+    const char *octal = text ? vs_field(text, "flags") : NULL;
+    if (!octal)
+        return text;
+    unsigned long flags = strtoul(octal, NULL, 8);
+    info->readable = !(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY;
+    info->writable = !(flags & O_PATH) && (flags & O_ACCMODE) != O_RDONLY;
+    info->mount_id = (int)vs_field_number(text, "mnt_id");
+    info->position = (uint64_t)vs_field_number(text, "pos");
+    info->inode = vs_field(text, "ino") ? strtoull(vs_field(text, "ino"), NULL, 10) : 0;
+    return text;
+}

@@ -1,0 +1,199 @@
+/* flock, fcntl and OFD locks. The holder is whoever has the descriptor that shows the lock, not who once took it. */
+#include "file_locks.h"
+
+#include "descriptors.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+enum {
+    SETLKW = 7,
+    SETLKW64 = 14,
+    LONGEST_LOCK_TABLE = 1 << 26,
+};
+
+static bool take(const char **cursor, const char *word)
+{
+    const char *at = *cursor + strspn(*cursor, " \t");
+    if (!vs_starts_with(at, word))
+        return false;
+    *cursor = at + strlen(word);
+    return true;
+}
+
+/* "1: POSIX  ADVISORY  WRITE 4711 fe:00:1234 0 EOF" */
+bool vs_file_lock_parse(const char *line, struct vs_file_lock *lock)
+{
+    static const char *const families[] = {
+        [VS_LOCK_FLOCK] = "FLOCK", [VS_LOCK_POSIX] = "POSIX", [VS_LOCK_OFD] = "OFDLCK"};
+    uint64_t number, pid, high, low;
+    if (!vs_scan_decimal(&line, &number) || !take(&line, ":"))
+        return false;
+    size_t family = 0;
+    while (family < VS_COUNT(families) && !take(&line, families[family]))
+        family++;
+    if (family == VS_COUNT(families) || !(take(&line, "ADVISORY") || take(&line, "MANDATORY")))
+        return false;
+    *lock = (struct vs_file_lock){.family = (enum vs_file_lock_family)family, .last = UINT64_MAX};
+    lock->exclusive = take(&line, "WRITE");
+    if (!lock->exclusive && !take(&line, "READ"))
+        return false;
+    bool unrecorded = take(&line, "-");
+    if (!vs_scan_decimal(&line, &pid) || !vs_scan_hex(&line, &high) || !take(&line, ":") || !vs_scan_hex(&line, &low) ||
+        !take(&line, ":") || !vs_scan_decimal(&line, &lock->inode) || !vs_scan_decimal(&line, &lock->first))
+        return false;
+    lock->pid = unrecorded || pid > INT32_MAX ? 0 : (pid_t)pid;
+    lock->device = makedev((unsigned)high, (unsigned)low);
+    return take(&line, "EOF") || vs_scan_decimal(&line, &lock->last);
+}
+
+bool vs_file_locks_conflict(const struct vs_file_lock *a, const struct vs_file_lock *b)
+{
+    return (a->family == VS_LOCK_FLOCK) == (b->family == VS_LOCK_FLOCK) && (a->exclusive || b->exclusive) &&
+           a->first <= b->last && b->first <= a->last;
+}
+
+/* The locks on the files of one name, each with a descriptor that shows it. */
+struct held_lock {
+    struct vs_holder holder;
+    struct vs_file_lock lock;
+};
+typedef VS_VEC(struct held_lock) held_locks;
+
+static const held_locks *locks_on(struct vs_wait_decoder *decoder, const char *link)
+{
+    const vs_holders *holders = vs_holders_of(decoder, link);
+    bool fresh;
+    held_locks *locks = VS_RECALL(decoder, VS_MEMO_FILE_LOCKS, held_locks, &fresh, (uintptr_t)holders);
+    for (size_t i = 0; fresh && i < holders->count; i++) {
+        struct vs_fdinfo info;
+        struct held_lock held = {.holder = holders->items[i]};
+        VS_AUTOFREE char *text = vs_fdinfo_read(held.holder, &info);
+        for (const char *line = text; line && (line = vs_field(line, "lock"));)
+            if (vs_file_lock_parse(line, &held.lock))
+                VS_APPEND(decoder->scratch, locks, held);
+    }
+    return locks;
+}
+
+static bool stands_in_way(const struct vs_file_lock *wanted, const struct vs_file_lock *held)
+{
+    bool own = wanted->family == VS_LOCK_POSIX && held->family == VS_LOCK_POSIX && held->pid == wanted->pid;
+    return !own && held->inode == wanted->inode && held->device == wanted->device &&
+           vs_file_locks_conflict(wanted, held);
+}
+
+/* For a holder whose descriptors we cannot see, or who opened the file by another name. */
+static void consult_lock_table(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_file_lock *wanted)
+{
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    if (!decoder->lock_table) {
+        VS_AUTOFREE char *text = vs_read_all(AT_FDCWD, "/proc/locks", LONGEST_LOCK_TABLE, NULL);
+        decoder->lock_table = vs_arena_strdup(decoder->scratch, text ?: "");
+    }
+    struct vs_file_lock held;
+    struct vs_stat stat;
+    for (const char *line = decoder->lock_table; line; line = strchr(line, '\n'), line += line != NULL)
+        if (vs_file_lock_parse(line, &held) && stands_in_way(wanted, &held) && held.pid &&
+            vs_read_task_stat((struct vs_id){held.pid, 0}, &stat))
+            vs_wait_add_owner(waiter, wait, (struct vs_id){held.pid, 0});
+    wait->doubt = "the holder's descriptor was not found, so others may share the lock";
+}
+
+/* An old kernel's fdinfo has no inode, which a local file can safely be asked for. */
+static bool identify_file(struct vs_holder own, const struct vs_mount *mount, const struct vs_fdinfo *info,
+                          struct vs_file_lock *wanted)
+{
+    struct statx file;
+    if (!mount)
+        return false;
+    wanted->device = mount->device;
+    wanted->inode = info->inode;
+    if (!wanted->inode && !vs_mount_type_is_remote(mount->type) &&
+        statx(AT_FDCWD, vs_task_path(own.task, "fd/%d", own.fd).text, AT_STATX_DONT_SYNC, STATX_INO, &file) == 0)
+        wanted->inode = file.stx_ino;
+    return wanted->inode;
+}
+
+static void find_holders(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor,
+                         const struct vs_file_lock *wanted)
+{
+    const held_locks *locks = locks_on(waiter->decoder, descriptor->link);
+    VS_EACH (held, locks) {
+        bool own = held->holder.task.pid == wanted->pid && held->holder.fd == descriptor->fd &&
+                   held->lock.family == wanted->family;
+        if (!own && stands_in_way(wanted, &held->lock))
+            vs_wait_add_owner(waiter, wait, (struct vs_id){held->holder.task.pid, 0});
+    }
+    wait->doubt = waiter->decoder->descriptors.gap;
+    if (!wait->owners.count)
+        consult_lock_table(waiter, wait, wanted);
+}
+
+/* `whence` says where the range counts from. */
+static struct vs_wait *wait_for_lock(const struct vs_waiter *waiter, struct vs_file_lock wanted, int whence)
+{
+    static const char *const details[] = {[VS_LOCK_FLOCK] = "flock", [VS_LOCK_POSIX] = "fcntl", [VS_LOCK_OFD] = "OFD"};
+    const struct vs_descriptor *descriptor = vs_descriptor(waiter, waiter->args[0]);
+    struct vs_wait *wait = vs_wait_new(waiter, VS_WAIT_FILE_LOCK);
+    wait->object = descriptor->link;
+    wait->detail = details[wanted.family];
+    wait->key = VS_TEXT(waiter, "%" PRIu64 " %s", waiter->serial, descriptor->link);
+    if (descriptor->type == VS_DESCRIPTOR_UNKNOWN)
+        return wait;
+    struct vs_holder own = {vs_waiter_id(waiter), descriptor->fd};
+    struct vs_fdinfo info;
+    VS_AUTOFREE char *text = vs_fdinfo_read(own, &info);
+    const struct vs_mount *mount = text ? vs_mount_by_id(waiter->decoder, own.task, info.mount_id) : NULL;
+    wanted.pid = waiter->process->pid;
+    if (!text || !identify_file(own, mount, &info, &wanted) || whence == SEEK_END)
+        return wait;
+    if (whence == SEEK_CUR) {
+        wanted.first += info.position;
+        wanted.last += wanted.last == UINT64_MAX ? 0 : info.position;
+    }
+    wait->key =
+        VS_TEXT(waiter, "%s %jx:%" PRIu64 " %" PRIu64 "-%" PRIu64, wanted.family == VS_LOCK_FLOCK ? "file" : "range",
+                (uintmax_t)wanted.device, wanted.inode, wanted.first, wanted.last);
+    find_holders(waiter, wait, descriptor, &wanted);
+    if (vs_mount_type_is_remote(mount->type))
+        wait->doubt = "the file's server has the last word on its locks";
+    return wait;
+}
+
+struct vs_wait *vs_decode_flock(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    (void)call;
+    return wait_for_lock(
+        waiter, (struct vs_file_lock){VS_LOCK_FLOCK, .exclusive = waiter->args[1] & LOCK_EX, .last = UINT64_MAX},
+        SEEK_SET);
+}
+
+struct vs_wait *vs_decode_fcntl(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    int command = (int)waiter->args[1];
+    if (command != SETLKW && command != SETLKW64 && command != F_OFD_SETLKW)
+        return vs_decode_file_call(waiter, call);
+    /* struct flock: two 16-bit fields, then start and length, aligned to a word. */
+    size_t word = waiter->arch->word_size, size = command == SETLKW ? word : 8;
+    uint64_t address = waiter->args[2], head = 0, start = 0, length = 0;
+    bool read = vs_memory_word(&waiter->memory, address, 4, &head) &&
+                vs_memory_word(&waiter->memory, address + word, size, &start) &&
+                vs_memory_word(&waiter->memory, address + word + size, size, &length);
+    if (size == 4) {
+        start = (uint64_t)(int32_t)start;
+        length = (uint64_t)(int32_t)length;
+    }
+    bool backward = (int64_t)length < 0;
+    struct vs_file_lock wanted = {
+        .family = command == F_OFD_SETLKW ? VS_LOCK_OFD : VS_LOCK_POSIX,
+        .exclusive = (uint16_t)head == F_WRLCK,
+        .first = backward ? start + length : start,
+        .last = !length ? UINT64_MAX : start + (backward ? 0 : length) - 1,
+    };
+    return wait_for_lock(waiter, wanted, read ? (int)(head >> 16) : SEEK_END);
+}

@@ -1,0 +1,99 @@
+/* The descriptors in a poll, select or epoll set. */
+#include "descriptors.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NAMED = 8,
+    LARGEST_SET = 1 << 16,
+    /* The kernel writes an epoll set's fdinfo whole, and the event loop stands still meanwhile. */
+    MOST_DESCRIPTORS_FOR_EPOLL = 2048,
+};
+
+static void add_polled(const struct vs_waiter *waiter, struct vs_wait *wait, int fd)
+{
+    if (wait->polled_total++ < NAMED)
+        VS_APPEND(waiter->decoder->arena, &wait->polled,
+                  (struct vs_polled){fd, vs_descriptor_name(waiter, vs_descriptor(waiter, (uint64_t)fd))});
+}
+
+static struct vs_wait *conclude(struct vs_wait *wait)
+{
+    if (wait->polled_total == 1)
+        wait->object = wait->polled.items[0].object;
+    return wait;
+}
+
+/* With nothing in the set, it is a way to sleep. */
+static struct vs_wait *as_sleep(struct vs_wait *wait)
+{
+    wait->kind = wait->timed ? VS_WAIT_SLEEP : VS_WAIT_SIGNAL;
+    return wait;
+}
+
+struct vs_wait *vs_decode_poll(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    struct vs_wait *wait = vs_wait_in_call(waiter, call);
+    size_t count = (uint32_t)waiter->args[1];
+    if (!count)
+        return as_sleep(wait);
+    VS_AUTOFREE struct pollfd *set = vs_calloc(VS_MIN(count, (size_t)LARGEST_SET), sizeof *set);
+    if (count > LARGEST_SET || !vs_memory_read(&waiter->memory, waiter->args[0], set, count * sizeof *set))
+        return wait;
+    for (size_t i = 0; i < count; i++)
+        if (set[i].fd >= 0)
+            add_polled(waiter, wait, set[i].fd);
+    return conclude(wait);
+}
+
+struct vs_wait *vs_decode_select(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    struct vs_wait *wait = vs_wait_in_call(waiter, call);
+    const uint64_t *sets = waiter->args + 1;
+    size_t count = (uint32_t)waiter->args[0], size = (count + 7) / 8;
+    if (!count || (!sets[0] && !sets[1] && !sets[2]))
+        return as_sleep(wait);
+    if (count > LARGEST_SET)
+        return wait;
+    VS_AUTOFREE uint8_t *bits = vs_calloc(3, size);
+    for (size_t i = 0; i < 3; i++)
+        if (sets[i] && !vs_memory_read(&waiter->memory, sets[i], bits + i * size, size))
+            return wait;
+    for (size_t fd = 0; fd < count; fd++)
+        if ((bits[fd / 8] | bits[size + fd / 8] | bits[2 * size + fd / 8]) >> fd % 8 & 1)
+            add_polled(waiter, wait, (int)fd);
+    return conclude(wait);
+}
+
+static bool has_few_descriptors(const struct vs_waiter *waiter)
+{
+    char status[VS_STATUS_SIZE];
+    vs_read_task_file(vs_task_path(vs_waiter_id(waiter), "status"), status, sizeof status);
+    return vs_field_number(status, "FDSize") <= MOST_DESCRIPTORS_FOR_EPOLL;
+}
+
+static void list_epoll(const struct vs_waiter *waiter, struct vs_wait *wait, int epoll)
+{
+    struct vs_fdinfo info;
+    VS_AUTOFREE char *text = vs_fdinfo_read((struct vs_holder){vs_waiter_id(waiter), epoll}, &info);
+    vs_pids fds = {0};
+    uint64_t fd;
+    for (const char *cursor = text; cursor && (cursor = vs_field(cursor, "tfd")) && vs_scan_decimal(&cursor, &fd);)
+        VS_PUSH(&fds, (int)fd);
+    VS_SORT(&fds, vs_compare_pids);
+    VS_EACH (each, &fds)
+        add_polled(waiter, wait, *each);
+    free(fds.items);
+}
+
+struct vs_wait *vs_decode_epoll(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    struct vs_wait *wait = vs_wait_in_call(waiter, call);
+    struct vs_wait **shared = VS_RECALL(waiter->decoder, VS_MEMO_SHARED_WAIT, struct vs_wait *, NULL, waiter->serial,
+                                        (uint32_t)waiter->args[0], wait->timed);
+    if (!*shared && waiter->live && has_few_descriptors(waiter))
+        list_epoll(waiter, wait, (int)waiter->args[0]);
+    return *shared = *shared ?: conclude(wait);
+}

@@ -1,0 +1,172 @@
+/* Reading and writing: what the descriptor is, and who has the other end. */
+#include "descriptors.h"
+
+#include <fcntl.h>
+#include <linux/net.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_open 434
+#define SYS_pidfd_getfd 438
+#endif
+
+static struct vs_holder own_end(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
+{
+    return (struct vs_holder){vs_waiter_id(waiter), descriptor->fd};
+}
+
+static bool is_other_end(struct vs_holder holder, const struct vs_fdinfo *own, bool writes)
+{
+    struct vs_fdinfo info;
+    VS_AUTOFREE char *text = vs_fdinfo_read(holder, &info);
+    return text && info.inode == own->inode && (writes ? info.readable : info.writable);
+}
+
+static struct vs_wait *wait_on_pipe(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor, bool writes)
+{
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    struct vs_wait **shared = VS_RECALL(decoder, VS_MEMO_SHARED_WAIT, struct vs_wait *, NULL, writes,
+                                        descriptor->inode ?: (uintptr_t)descriptor);
+    if (*shared)
+        return *shared;
+    struct vs_wait *wait = *shared = vs_wait_new(waiter, VS_WAIT_PIPE);
+    wait->object = descriptor->link;
+    wait->detail = writes ? VS_WAIT_TO_WRITE : NULL;
+    struct vs_fdinfo own;
+    VS_AUTOFREE char *text = vs_fdinfo_read(own_end(waiter, descriptor), &own);
+    const vs_holders *holders = vs_holders_of(decoder, descriptor->link);
+    VS_EACH (holder, holders)
+        if (is_other_end(*holder, &own, writes))
+            vs_wait_add_owner(waiter, wait, (struct vs_id){holder->task.pid, 0});
+    wait->doubt =
+        descriptor->type == VS_DESCRIPTOR_PATH ? "any process could yet open the FIFO" : decoder->descriptors.gap;
+    return wait;
+}
+
+/* Taking a socket from a process moves it into the taker's version 1 network cgroups. */
+static bool in_network_cgroup(struct vs_id task)
+{
+    char text[4096];
+    vs_read_task_file(vs_task_path(task, "cgroup"), text, sizeof text);
+    return !text[0] || strstr(text, "net_cls") || strstr(text, "net_prio");
+}
+
+/* Only the socket itself knows its timeout, so this borrows it for a moment. False if that cannot be done. */
+static bool read_socket_timeout(const struct vs_waiter *waiter, int fd, bool writes, bool *timed)
+{
+    if (in_network_cgroup(vs_waiter_id(waiter)))
+        return false;
+    VS_AUTOCLOSE int process = (int)syscall(SYS_pidfd_open, waiter->process->pid, 0);
+    VS_AUTOCLOSE int copy = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+    struct timeval timeout;
+    socklen_t size = sizeof timeout;
+    if (copy < 0 || getsockopt(copy, SOL_SOCKET, writes ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout, &size) != 0)
+        return false;
+    *timed |= timeout.tv_sec || timeout.tv_usec;
+    return true;
+}
+
+static void add_peers(const struct vs_waiter *waiter, struct vs_wait *wait, uint64_t peer)
+{
+    const vs_holders *holders =
+        vs_holders_of(waiter->decoder, vs_arena_format(waiter->decoder->scratch, "socket:[%ju]", (uintmax_t)peer));
+    VS_EACH (holder, holders)
+        vs_wait_add_owner(waiter, wait, (struct vs_id){holder->task.pid, 0});
+}
+
+static struct vs_wait *wait_on_socket(const struct vs_waiter *waiter, const struct vs_call *call,
+                                      const struct vs_descriptor *descriptor)
+{
+    struct vs_wait *wait = vs_wait_in_call(waiter, call);
+    wait->kind = VS_WAIT_SOCKET;
+    wait->object = vs_descriptor_name(waiter, descriptor);
+    if (descriptor->type != VS_DESCRIPTOR_SOCKET)
+        return wait;
+    const struct vs_socket *socket = vs_socket(waiter, descriptor);
+    wait->detail = call->writes ? VS_WAIT_TO_WRITE : socket->detail;
+    if (!socket->peer || !call->owned)
+        return wait;
+    add_peers(waiter, wait, socket->peer);
+    if (!socket->is_unix)
+        wait->doubt = "TCP may have data on its way, or time out";
+    else if (!waiter->decoder->for_proof || !read_socket_timeout(waiter, descriptor->fd, call->writes, &wait->timed))
+        wait->doubt = "the socket may have a timeout";
+    else
+        wait->doubt = waiter->decoder->descriptors.gap;
+    return wait;
+}
+
+static bool is_fifo(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
+{
+    const struct vs_thread *thread = waiter->thread;
+    if (thread->wchan && thread->state == 'S' && !strstr(thread->wchan, "schedule"))
+        return strstr(thread->wchan, "pipe_") && !strstr(thread->wchan, "tracing");
+    struct vs_fdinfo info;
+    VS_AUTOFREE char *text = vs_fdinfo_read(own_end(waiter, descriptor), &info);
+    const struct vs_mount *mount = text ? vs_mount_by_id(waiter->decoder, vs_waiter_id(waiter), info.mount_id) : NULL;
+    struct statx file;
+    return mount && !vs_mount_type_is_remote(mount->type) && thread->state != 'D' &&
+           statx(AT_FDCWD, vs_task_path(vs_waiter_id(waiter), "fd/%d", descriptor->fd).text, AT_STATX_DONT_SYNC,
+                 STATX_TYPE, &file) == 0 &&
+           S_ISFIFO(file.stx_mode);
+}
+
+static struct vs_wait *wait_on_other(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
+{
+    bool timer = strstr(descriptor->link, "[timerfd]"), signal = strstr(descriptor->link, "[signalfd]");
+    struct vs_wait *wait = vs_wait_new(waiter, timer ? VS_WAIT_SLEEP : signal ? VS_WAIT_SIGNAL : VS_WAIT_OTHER);
+    wait->object = descriptor->link;
+    wait->timed = timer;
+    return wait;
+}
+
+struct vs_wait *vs_decode_stream_call(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    const struct vs_descriptor *descriptor = vs_descriptor(waiter, waiter->args[0]);
+    if (descriptor->type == VS_DESCRIPTOR_SOCKET || call->kind == VS_WAIT_SOCKET)
+        return wait_on_socket(waiter, call, descriptor);
+    if (descriptor->type == VS_DESCRIPTOR_PIPE ||
+        (descriptor->type == VS_DESCRIPTOR_PATH && is_fifo(waiter, descriptor)))
+        return wait_on_pipe(waiter, descriptor, call->writes);
+    if (descriptor->type == VS_DESCRIPTOR_PATH)
+        return vs_wait_on_file(waiter, descriptor);
+    return wait_on_other(waiter, descriptor);
+}
+
+/* The socket has no peer yet, so the address is the caller's. */
+struct vs_wait *vs_decode_connect(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    struct vs_wait *wait = vs_wait_in_call(waiter, call);
+    struct sockaddr_storage address = {0};
+    size_t size = VS_MIN((size_t)(uint32_t)waiter->args[2], sizeof address);
+    wait->detail = "to connect";
+    if (vs_memory_read(&waiter->memory, waiter->args[1], &address, size))
+        wait->object = vs_socket_address_text(waiter->decoder->arena, &address, size);
+    return wait;
+}
+
+/* i386 has one call for all of these, with the arguments in memory. */
+struct vs_wait *vs_decode_socketcall(const struct vs_waiter *waiter, const struct vs_call *call)
+{
+    static const char *const names[] = {
+        [SYS_CONNECT] = "connect", [SYS_ACCEPT] = "accept",   [SYS_SEND] = "send",
+        [SYS_RECV] = "recv",       [SYS_SENDTO] = "sendto",   [SYS_RECVFROM] = "recvfrom",
+        [SYS_SENDMSG] = "sendmsg", [SYS_RECVMSG] = "recvmsg", [SYS_ACCEPT4] = "accept4",
+    };
+    const char *name = waiter->args[0] < VS_COUNT(names) ? names[waiter->args[0]] : NULL;
+    uint64_t args[6] = {0};
+    for (size_t i = 0; name && i < 3; i++)
+        if (!vs_memory_word(&waiter->memory, waiter->args[1] + 4 * i, 4, &args[i]))
+            name = NULL;
+    if (!name)
+        return vs_wait_in_call(waiter, call);
+    struct vs_waiter inner = *waiter;
+    inner.args = args;
+    call = vs_call_named(name);
+    return call->decode(&inner, call);
+}

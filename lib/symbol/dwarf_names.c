@@ -78,6 +78,13 @@ static struct ancestor qualifier_of(struct vs_reference child)
     return (struct ancestor){0};
 }
 
+static const char *name_for_unnamed(struct ancestor scope, const char *member)
+{
+    if (scope.tag == DW_TAG_namespace)
+        return "(anonymous namespace)";
+    return vs_starts_with(member, "operator()") ? "{lambda}" : "{unnamed type}";
+}
+
 /* gcc gives no mangled name to static functions, lambdas and what is in an anonymous namespace. */
 static void spell(struct declaration declaration, struct vs_spelling *spelling)
 {
@@ -90,7 +97,7 @@ static void spell(struct declaration declaration, struct vs_spelling *spelling)
         if (!parent.at)
             break;
         declaration = declaration_of((struct vs_reference){unit, parent.at});
-        name = declaration.name ?: parent.tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
+        name = declaration.name ? declaration.name : name_for_unnamed(parent, name);
     }
     spelling->length = 0;
     if (declaration.mangled)

@@ -76,7 +76,9 @@ static bool demangle(const char *symbol, struct vs_spelling *spelling)
     if (rust_demangle_callback(symbol, DMGL_NO_OPTS, collect, &demangling))
         return spelling->length;
     spelling->length = 0;
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, collect, &demangling);
+    /* libiberty's own limit refuses every symbol beyond 1,024 bytes, which templates reach; ours bounds the stack. */
+    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+    return cplus_demangle_v3_callback(symbol, options, collect, &demangling);
 }
 
 void vs_spell(const char *symbol, struct vs_spelling *spelling)

@@ -1,0 +1,7 @@
+#include "ladder.h"
+
+int main(void)
+{
+    ladder();
+    return 0;
+}

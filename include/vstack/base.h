@@ -1,6 +1,7 @@
 /* What every layer uses: cleanup, errors, allocation, vectors, time, numbers, small files and parallel loops. */
 #pragma once
 
+#include <sched.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -134,5 +135,7 @@ bool vs_memory_word(const struct vs_memory *memory, uint64_t address, size_t siz
 
 /* Starts a thread that takes no signals. */
 bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
+/* The same, bound to these CPUs. */
+bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(void *), void *argument);
 /* Calls `body` for each index below `count`, on up to `threads` threads, the caller's among them. */
 void vs_parallel_for(size_t count, unsigned threads, void (*body)(void *context, size_t index), void *context);

@@ -32,7 +32,6 @@ struct vs_live {
     struct vs_space *space; /* NULL if its memory cannot be read */
     const struct vs_arch *arch;
     bool kernel_stacks; /* wanted of every thread, not only of those that are stuck in the kernel */
-    int64_t listed_at;  /* when the states that the caller knows were read, by vs_sched_clock */
 };
 
 enum vs_sighting {
@@ -46,10 +45,9 @@ enum vs_sighting {
     VS_SEEN_GONE,
 };
 
-/* One look at one thread. The caller sets the first three members and zeroes the rest. */
+/* One look at one thread. The caller sets the first two members and zeroes the rest. */
 struct vs_reading {
     pid_t tid;
-    char state; /* as last known, or 0; a look at a sleeper brings it up to date */
     const struct vs_stack_wish *wish;
 
     enum vs_sighting sighting;
@@ -60,7 +58,9 @@ struct vs_reading {
     uint64_t pthread;            /* or 0 */
 
     /* Of a sleeper. */
-    int64_t ran_at; /* by vs_sched_clock, or -1 */
+    struct vs_stat stat;
+    int64_t ran_at;  /* by the clock of its CPU, or -1 */
+    int64_t read_at; /* by vs_now */
     char wchan[64];
     char *kernel_stack; /* the text of its stack file, or NULL */
     int kernel_stack_error;
@@ -73,7 +73,7 @@ void vs_reading_free(struct vs_reading *reading);
 
 /* Reads a thread without waking it: ASLEEP, RUNNING, REFUSED or GONE. Several threads may call this at once. */
 void vs_read_sleeper(const struct vs_live *live, struct vs_reading *reading);
-/* Reads only what the kernel says of its own side: `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
+/* Reads only what the kernel says of its own side: `stat`, `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
 void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack);
 /* Samples a running thread: SAMPLED, RUNNING if it got no CPU within `patience`, or REFUSED. */
 void vs_read_sample(const struct vs_live *live, struct vs_reading *reading, int64_t patience);

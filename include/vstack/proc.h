@@ -58,13 +58,11 @@ bool vs_run_counters_read(int tasks, pid_t tid, struct vs_run_counters *counters
 bool vs_run_counters_reread(int schedstat, int tasks, pid_t tid, struct vs_run_counters *counters);
 bool vs_run_counters_equal(const struct vs_run_counters *a, const struct vs_run_counters *b);
 
-/* sched: the scheduler's clock when the thread last ran, or -1. */
+/* sched: the clock of its CPU when the thread last ran, or -1. */
 int64_t vs_sched_last_ran(const char *text);
 enum {
     VS_SCHED_HEAD_SIZE = 320
 }; /* enough of the file for that */
-/* That clock now, or -1. */
-int64_t vs_sched_clock(void);
 
 /* stack: one line, as "[<0>] function+0x12/0x80 [module]". An unnamed frame has only `address`. */
 struct vs_kernel_line {

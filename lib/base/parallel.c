@@ -23,7 +23,7 @@ static void *take_turns(void *argument)
     return NULL;
 }
 
-bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
+static bool start(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument)
 {
     sigset_t quiet, before;
     sigfillset(&quiet);
@@ -31,8 +31,23 @@ bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
     sigdelset(&quiet, SIGSEGV);
     sigdelset(&quiet, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &quiet, &before);
-    bool started = pthread_create(thread, NULL, body, argument) == 0;
+    bool started = pthread_create(thread, attributes, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+    return start(thread, NULL, body, argument);
+}
+
+bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    bool started =
+        pthread_attr_setaffinity_np(&attributes, sizeof *cpus, cpus) == 0 && start(thread, &attributes, body, argument);
+    pthread_attr_destroy(&attributes);
     return started;
 }
 

@@ -41,8 +41,8 @@ static bool is_among(const struct vs_arch *arch, int64_t number, const char *con
 
 bool vs_is_stuck_in_kernel(const struct vs_reading *sleeper)
 {
-    if (sleeper->state != 'S')
-        return sleeper->state == 'D' || sleeper->state == 'I';
+    if (sleeper->stat.state != 'S')
+        return sleeper->stat.state == 'D' || sleeper->stat.state == 'I';
     for (size_t i = 0; i < VS_COUNT(stuck_places); i++)
         if (vs_starts_with(sleeper->wchan, stuck_places[i]))
             return true;
@@ -51,12 +51,12 @@ bool vs_is_stuck_in_kernel(const struct vs_reading *sleeper)
 
 bool vs_stop_is_possible(const struct vs_reading *sleeper)
 {
-    return sleeper->state != 't' && !vs_is_stuck_in_kernel(sleeper);
+    return sleeper->stat.state != 't' && !vs_is_stuck_in_kernel(sleeper);
 }
 
 bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper)
 {
-    if (sleeper->state == 'T')
+    if (sleeper->stat.state == 'T')
         return true;
     return vs_stop_is_possible(sleeper) &&
            is_among(arch, sleeper->point.number, restarting_calls, VS_COUNT(restarting_calls));

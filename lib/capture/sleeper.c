@@ -10,12 +10,12 @@ enum {
     KERNEL_STACK_SIZE = 8192,
     TRIES = 3
 };
-/* The scheduler's clocks differ a little between CPUs. */
-#define CLOCK_SLACK (20 * VS_MS)
 
-static void read_wchan_and_age(int tasks, struct vs_reading *reading)
+static void read_state(int tasks, struct vs_reading *reading)
 {
     char sched[VS_SCHED_HEAD_SIZE];
+    vs_stat_read(tasks, reading->tid, &reading->stat);
+    reading->read_at = vs_now();
     vs_task_read(tasks, reading->tid, "sched", sched, sizeof sched);
     reading->ran_at = vs_sched_last_ran(sched);
     vs_task_read(tasks, reading->tid, "wchan", reading->wchan, sizeof reading->wchan);
@@ -34,18 +34,9 @@ static void read_kernel_stack(int tasks, struct vs_reading *reading)
 
 void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack)
 {
-    read_wchan_and_age(tasks, reading);
+    read_state(tasks, reading);
     if (with_stack)
         read_kernel_stack(tasks, reading);
-}
-
-static void update_state(const struct vs_live *live, struct vs_reading *reading)
-{
-    /* A thread changes its state only by running, but for a freeze, which shows in its wchan. */
-    bool slept_on = reading->state == 'S' && reading->ran_at >= 0 && reading->ran_at < live->listed_at - CLOCK_SLACK;
-    struct vs_stat stat;
-    if (!slept_on && vs_stat_read(live->tasks, reading->tid, &stat))
-        reading->state = stat.state;
 }
 
 static void load_registers(const struct vs_arch *arch, struct vs_reading *reading)
@@ -68,8 +59,7 @@ static enum vs_sighting failure(struct vs_reading *reading, int code)
 static void copy_sleeper(const struct vs_live *live, struct vs_reading *reading)
 {
     load_registers(live->arch, reading);
-    read_wchan_and_age(live->tasks, reading);
-    update_state(live, reading);
+    read_state(live->tasks, reading);
     if (reading->point.sp)
         vs_stack_copy_take(live, reading);
     if (live->kernel_stacks || !reading->stack.count || vs_is_stuck_in_kernel(reading))
@@ -95,9 +85,9 @@ static enum vs_sighting try_once(const struct vs_live *live, struct vs_reading *
     length = vs_read_start(point_file, second, sizeof second);
     if (length < 0)
         return failure(reading, (int)-length);
-    if (reading->state == 'Z' || reading->state == 'X')
+    if (!reading->stat.state || reading->stat.state == 'Z' || reading->stat.state == 'X')
         return VS_SEEN_GONE;
-    bool still = counted && strcmp(first, second) == 0 && reading->state != 'R' &&
+    bool still = counted && strcmp(first, second) == 0 && reading->stat.state != 'R' &&
                  vs_run_counters_reread(schedstat, live->tasks, reading->tid, &after) &&
                  vs_run_counters_equal(&before, &after);
     return still ? VS_SEEN_ASLEEP : VS_SEEN_RUNNING;

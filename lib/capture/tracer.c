@@ -80,10 +80,8 @@ static bool may_stop_now(const struct tracer *tracer, struct vs_reading *reading
     }
     if (now.running || tracer->terms->all_at_once)
         return true;
-    struct vs_stat stat = {0};
-    vs_stat_read(tracer->live->tasks, reading->tid, &stat);
-    struct vs_reading sleeper = {.state = stat.state, .point = now};
-    vs_task_read(tracer->live->tasks, reading->tid, "wchan", sleeper.wchan, sizeof sleeper.wchan);
+    struct vs_reading sleeper = {.tid = reading->tid, .point = now};
+    vs_read_kernel_side(tracer->live->tasks, &sleeper, false);
     reading->sighting = VS_SEEN_FRAGILE;
     return vs_stop_is_harmless(tracer->live->arch, &sleeper);
 }

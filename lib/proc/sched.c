@@ -1,7 +1,6 @@
 /* What the scheduler knows of a thread: whether and when it ran. */
 #include "vstack/proc.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 bool vs_run_counters_parse(const char *schedstat, struct vs_run_counters *counters)
@@ -52,14 +51,4 @@ int64_t vs_sched_last_ran(const char *text)
     if (!vs_scan_decimal(&cursor, &ms) || *cursor++ != '.' || !vs_scan_decimal(&cursor, &ns))
         return -1;
     return ms < INT64_MAX / VS_MS - 1 && ns < VS_MS ? (int64_t)ms * VS_MS + (int64_t)ns : -1;
-}
-
-int64_t vs_sched_clock(void)
-{
-    /* Asking for our CPU time makes the scheduler bring our own exec_start up to now. */
-    struct timespec unused;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
-    char text[VS_SCHED_HEAD_SIZE];
-    vs_read_small(AT_FDCWD, "/proc/thread-self/sched", text, sizeof text);
-    return vs_sched_last_ran(text);
 }

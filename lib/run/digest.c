@@ -72,7 +72,7 @@ static void settle_sleeper(struct vs_survey *survey, struct vs_case *item, const
 {
     item->next = VS_APPROACH_DONE;
     item->stoppable = vs_stop_is_possible(reading);
-    if (reading->state == 't')
+    if (reading->stat.state == 't')
         note_tracer(survey, item->thread);
     else if (!item->stoppable && survey->stop == VS_STOP_ALL)
         item->thread->note = "not stopped: it cannot be, where it waits";
@@ -87,9 +87,9 @@ static void settle_sleeper(struct vs_survey *survey, struct vs_case *item, const
 static void digest_sleeper(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
 {
     struct vs_thread *thread = item->thread;
-    thread->state = reading->state;
+    thread->state = reading->stat.state;
     record_call(survey, &reading->point, thread);
-    vs_record_kernel_side(survey->engine, reading, survey->clock, survey->frames_arena, thread);
+    vs_record_kernel_side(survey->engine, reading, survey->frames_arena, thread);
     if (!survey->live.space)
         finish(item, "no user stack: the memory of its process cannot be read");
     else if (!unwind(survey, item, reading, VS_CAPTURE_NO_STOP))

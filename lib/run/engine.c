@@ -1,5 +1,6 @@
 /* The engine's life, and what its stages share. */
 #include "kernel_side.h"
+#include "vstack/cpu_clocks.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *optio
         .unwinder = vs_unwinder_new(guard),
         .syscall_names = vs_syscall_names_new(arena),
         .kernel_names = vs_kernel_names_new(),
+        .cpu_clocks = vs_cpu_clocks_new(),
         .capture_until = vs_guard_deadline(guard) - options->timeout / NAMING_SHARE,
     };
     struct vs_symbol_options naming = {options->debug_dirs, options->debuginfod, options->source};
@@ -35,6 +37,7 @@ void vs_engine_destroy(struct vs_engine *engine)
     free(engine->subjects.items);
     vs_modules_free(engine->modules);
     vs_kernel_names_free(engine->kernel_names);
+    free(engine->cpu_clocks);
 }
 
 bool vs_engine_must_wind_up(const struct vs_engine *engine)

@@ -9,8 +9,7 @@
 struct vs_subject {
     struct vs_process *process;
     struct vs_space *space; /* NULL for kernel threads, zombies and where it could not be read */
-    uint64_t start_ticks;   /* tells it from a later process of the same ID */
-    int64_t listed_at;      /* by vs_sched_clock */
+    uint64_t start_ticks;   /* tells it from a later process of the same ID; 0 if unknown */
     bool named;             /* asked for by its ID, so that its absence is a failure */
 };
 
@@ -25,6 +24,7 @@ struct vs_engine {
     struct vs_syscall_names *syscall_names;
     VS_VEC(struct vs_subject *) subjects;
     struct vs_kernel_names *kernel_names;
+    struct vs_cpu_clocks *cpu_clocks;
     int64_t capture_until; /* the rest of the time is for naming what there is */
 };
 

@@ -1,5 +1,6 @@
 #include "kernel_side.h"
 
+#include "vstack/cpu_clocks.h"
 #include "vstack/index.h"
 
 #include <errno.h>
@@ -77,12 +78,22 @@ static void say_what_is_missing(struct vs_engine *engine, int code)
                       "run vstack as root on the host");
 }
 
-void vs_record_kernel_side(struct vs_engine *engine, const struct vs_reading *reading, int64_t clock,
-                           struct vs_arena *frames_arena, struct vs_thread *thread)
+void vs_learn_clocks(struct vs_engine *engine, const struct vs_reading *readings, size_t count)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    for (const struct vs_reading *reading = readings; reading < readings + count; reading++)
+        if (reading->stat.state)
+            CPU_SET(reading->stat.cpu, &cpus);
+    vs_cpu_clocks_learn(engine->cpu_clocks, &cpus);
+}
+
+void vs_record_kernel_side(struct vs_engine *engine, const struct vs_reading *reading, struct vs_arena *frames_arena,
+                           struct vs_thread *thread)
 {
     thread->wchan = reading->wchan[0] ? vs_engine_keep_name(engine, reading->wchan) : NULL;
-    bool dated = clock >= 0 && reading->ran_at > 0;
-    thread->last_ran_ms = dated ? VS_MAX(clock - reading->ran_at, 0) / VS_MS : VS_UNKNOWN;
+    int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, reading->stat.cpu, reading->ran_at, reading->read_at);
+    thread->last_ran_ms = age < 0 ? VS_UNKNOWN : age / VS_MS;
     say_what_is_missing(engine, reading->kernel_stack_error);
     thread->kernel_frames.count = 0;
     if (!reading->kernel_stack)
@@ -91,4 +102,13 @@ void vs_record_kernel_side(struct vs_engine *engine, const struct vs_reading *re
     thread->kernel_frames.items = frames.items;
     VS_PUBLISH();
     thread->kernel_frames.count = frames.count;
+}
+
+void vs_look_at_kernel_side(struct vs_engine *engine, int tasks, struct vs_arena *frames_arena,
+                            struct vs_thread *thread)
+{
+    VS_CLEANUP(vs_reading_free) struct vs_reading reading = {.tid = thread->tid};
+    vs_read_kernel_side(tasks, &reading, true);
+    vs_learn_clocks(engine, &reading, 1);
+    vs_record_kernel_side(engine, &reading, frames_arena, thread);
 }

@@ -49,7 +49,8 @@ int vs_subject_open_tasks(const struct vs_subject *subject)
     pid_t pid = subject->process->pid;
     int tasks = vs_proc_open_tasks(pid);
     struct vs_stat leader;
-    if (tasks < 0 || (vs_stat_read(tasks, pid, &leader) && leader.start_ticks == subject->start_ticks))
+    if (tasks < 0 || !subject->start_ticks ||
+        (vs_stat_read(tasks, pid, &leader) && leader.start_ticks == subject->start_ticks))
         return tasks;
     close(tasks);
     return -ESRCH;
@@ -78,22 +79,14 @@ static void read_stats(void *context, size_t chunk)
         vs_stat_read(listing->tasks, listing->tids.items[i], &listing->stats[i]);
 }
 
-/* A thread in state D is what the user came for, and reading its process may be what uses up the time. */
-static void record_early_kernel_side(struct vs_engine *engine, struct vs_subject *subject, int tasks,
-                                     struct vs_thread *thread)
-{
-    VS_CLEANUP(vs_reading_free) struct vs_reading reading = {.tid = thread->tid};
-    vs_read_kernel_side(tasks, &reading, true);
-    vs_record_kernel_side(engine, &reading, subject->listed_at, engine->arena, thread);
-}
-
 static void add_thread(struct vs_engine *engine, struct vs_subject *subject, int tasks, pid_t tid,
                        const struct vs_stat *stat)
 {
     struct vs_thread thread = vs_thread_blank(tid);
     vs_record_stat(engine, subject->process, stat, &thread);
+    /* Such a thread is what the user came for, and reading its process may be what uses up the time. */
     if (thread.state == 'D')
-        record_early_kernel_side(engine, subject, tasks, &thread);
+        vs_look_at_kernel_side(engine, tasks, engine->arena, &thread);
     VS_APPEND(engine->arena, &subject->process->threads, thread);
 }
 
@@ -150,7 +143,6 @@ static struct vs_error *list_process(struct vs_engine *engine, struct vs_subject
     process->kernel = leader.kernel;
     process->thread_count = leader.threads;
     subject->start_ticks = leader.start_ticks;
-    subject->listed_at = vs_sched_clock();
     *exists = list_threads(engine, subject, tasks, selected, states);
     return *exists || selected->tids.count || !selected->named ? NULL : vs_explain_refusal(process->pid, ESRCH);
 }

@@ -125,7 +125,6 @@ void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct
                     enum vs_stop_policy stop, struct vs_arena *scratch)
 {
     VS_AUTOCLOSE int tasks = open_tasks(engine, subject);
-    subject->listed_at = vs_sched_clock();
     for (struct vs_thread *thread = threads; thread < threads + count; thread++) {
         struct vs_stat stat;
         *thread = vs_thread_blank(thread->tid);

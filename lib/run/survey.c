@@ -44,7 +44,7 @@ static bool read_asleep(struct batch *batch)
         return false;
     unsigned threads = batch->count < WORTH_SHARING ? 1 : vs_guard_threads(survey->live.guard);
     vs_parallel_for((batch->count + CHUNK - 1) / CHUNK, threads, read_chunk_asleep, batch);
-    survey->clock = vs_sched_clock();
+    vs_learn_clocks(survey->engine, batch->readings, batch->count);
     return true;
 }
 
@@ -70,7 +70,7 @@ static bool read_by_sample(struct batch *batch)
         if (reading->sighting == VS_SEEN_RUNNING)
             reading->sighting = VS_SEEN_REFUSED;
     }
-    survey->clock = vs_sched_clock();
+    vs_learn_clocks(survey->engine, batch->readings, batch->count);
     return true;
 }
 
@@ -94,8 +94,7 @@ static void run_batch(struct batch *batch, enum vs_approach approach)
     static bool (*const readers[])(struct batch *) = {read_asleep, read_by_sample, read_by_stop};
     for (size_t i = 0; i < batch->count; i++) {
         struct vs_case *item = batch->cases[i];
-        batch->readings[i] =
-            (struct vs_reading){.tid = item->thread->tid, .state = item->thread->state, .wish = &item->wish};
+        batch->readings[i] = (struct vs_reading){.tid = item->thread->tid, .wish = &item->wish};
     }
     bool was_read = readers[approach](batch);
     for (size_t i = 0; i < batch->count; i++) {
@@ -162,12 +161,10 @@ static void hold_all_together(struct vs_survey *survey, const struct cases *case
 static void read_kernel_only(struct vs_survey *survey, struct vs_thread *thread)
 {
     VS_STEP(step, survey->live.guard, "reading the threads of %d", survey->subject->process->pid);
-    VS_CLEANUP(vs_reading_free) struct vs_reading reading = {.tid = thread->tid};
     thread->note = survey->subject->process->kernel ? NULL : "it runs only in the kernel";
     if (step.banned || thread->state == 'R')
         return;
-    vs_read_kernel_side(survey->live.tasks, &reading, true);
-    vs_record_kernel_side(survey->engine, &reading, vs_sched_clock(), survey->frames_arena, thread);
+    vs_look_at_kernel_side(survey->engine, survey->live.tasks, survey->frames_arena, thread);
     thread->capture = VS_CAPTURE_NO_STOP;
 }
 
@@ -182,7 +179,6 @@ void vs_read_threads(struct vs_engine *engine, struct vs_subject *subject, int t
         .space = arch ? subject->space : NULL,
         .arch = arch ?: vs_arch_native(),
         .kernel_stacks = engine->options->kernel_stacks,
-        .listed_at = subject->listed_at,
     };
     struct cases cases = {vs_calloc(count, sizeof *cases.items), 0};
     for (struct vs_thread *thread = threads; thread < threads + count; thread++) {

@@ -30,7 +30,6 @@ struct vs_survey {
     enum vs_stop_policy stop;
     struct vs_arena *frames_arena;
     struct vs_walk walk;
-    int64_t clock;   /* by vs_sched_clock, after the readings in hand were taken */
     bool maps_stale; /* they are read again before the next round */
 };
 

@@ -1,0 +1,174 @@
+/*
+ * How long ago a thread last ran.
+ *
+ * The scheduler stamps a thread with a clock of its CPU that leaves out time spent in interrupts or stolen by the
+ * hypervisor. So the CPUs' clocks drift apart, by minutes on a virtual machine that has been up for long, and each must
+ * be read on its own CPU.
+ */
+#include "vstack/cpu_clocks.h"
+
+#include "vstack/proc.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SHELF_LIFE (2 * VS_SECOND)
+#define VISIT_PATIENCE (10 * VS_MS)
+#define READING_TOLERANCE (1 * VS_MS)
+
+enum {
+    TRIES = 3,
+    LONGEST_STAT = 16 << 20
+};
+
+struct clock {
+    int cpu;
+    int64_t learned_at;
+    bool known;
+    int64_t offset; /* from vs_now; where the CPU could not be visited, the lowest that it can be */
+    bool exact;
+    pthread_t visitor;
+    bool visited;
+};
+
+struct vs_cpu_clocks {
+    struct clock of[CPU_SETSIZE];
+};
+
+struct vs_cpu_clocks *vs_cpu_clocks_new(void)
+{
+    return vs_calloc(1, sizeof(struct vs_cpu_clocks));
+}
+
+static void *read_clock_here(void *argument)
+{
+    struct clock *clock = argument;
+    VS_AUTOCLOSE int fd = open("/proc/thread-self/sched", O_RDONLY | O_CLOEXEC);
+    for (int i = 0; i < TRIES && !clock->known && sched_getcpu() == clock->cpu; i++) {
+        char text[VS_SCHED_HEAD_SIZE];
+        struct timespec unused;
+        int64_t before = vs_now();
+        /* Asking for our CPU time makes the scheduler stamp us now. */
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
+        vs_read_start(fd, text, sizeof text);
+        int64_t stamp = vs_sched_last_ran(text), after = vs_now();
+        clock->offset = stamp - after;
+        clock->known = clock->exact = stamp > 0 && after - before < READING_TOLERANCE && sched_getcpu() == clock->cpu;
+    }
+    return NULL;
+}
+
+static void send_visitor(struct clock *clock)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(clock->cpu, &only);
+    clock->visited = vs_thread_start_on(&clock->visitor, &only, read_clock_here, clock);
+}
+
+/* A CPU that a real-time thread keeps to itself would never run the visitor, which is then called home. */
+static void await_visitor(struct clock *clock, int64_t until, const cpu_set_t *home)
+{
+    struct timespec instant = vs_timespec(until);
+    if (pthread_clockjoin_np(clock->visitor, NULL, CLOCK_MONOTONIC, &instant) != 0) {
+        cpu_set_t elsewhere = *home;
+        CPU_CLR(clock->cpu, &elsewhere);
+        pthread_setaffinity_np(clock->visitor, sizeof elsewhere, &elsewhere);
+        pthread_join(clock->visitor, NULL);
+    }
+    clock->visited = false;
+}
+
+struct lost_time {
+    int64_t in_interrupts, stolen;
+};
+
+static bool find_lost_time(const char *stat, int cpu, struct lost_time *lost)
+{
+    enum {
+        IRQ = 5,
+        SOFTIRQ,
+        STEAL,
+        FIELDS
+    };
+    char key[24];
+    (void)snprintf(key, sizeof key, "\ncpu%d ", cpu);
+    const char *cursor = stat ? strstr(stat, key) : NULL;
+    if (!cursor)
+        return false;
+    cursor += strlen(key);
+    uint64_t ticks[FIELDS];
+    for (int i = 0; i < FIELDS; i++)
+        if (!vs_scan_decimal(&cursor, &ticks[i]))
+            return false;
+    int64_t tick = VS_SECOND / sysconf(_SC_CLK_TCK);
+    *lost = (struct lost_time){(int64_t)(ticks[IRQ] + ticks[SOFTIRQ]) * tick, (int64_t)ticks[STEAL] * tick};
+    return true;
+}
+
+/* Kernels differ in which kinds of lost time they leave out, so each counts only where it makes the age smaller. */
+static void bound_from(struct clock *clock, const struct clock *own, const char *stat)
+{
+    struct lost_time here, there;
+    clock->known = own->known && find_lost_time(stat, own->cpu, &here) && find_lost_time(stat, clock->cpu, &there);
+    if (clock->known)
+        clock->offset =
+            own->offset - VS_MAX(there.in_interrupts - here.in_interrupts, 0) - VS_MAX(there.stolen - here.stolen, 0);
+}
+
+static void bound_unvisited(struct clock **clocks, size_t count)
+{
+    VS_AUTOFREE char *stat = NULL;
+    struct clock own = {.cpu = sched_getcpu()};
+    for (size_t i = 0; i < count; i++) {
+        if (clocks[i]->known)
+            continue;
+        if (!stat) {
+            read_clock_here(&own);
+            stat = vs_read_all(AT_FDCWD, "/proc/stat", LONGEST_STAT, NULL);
+        }
+        bound_from(clocks[i], &own, stat);
+    }
+}
+
+void vs_cpu_clocks_learn(struct vs_cpu_clocks *clocks, const cpu_set_t *cpus)
+{
+    VS_VEC(struct clock *) due = {0};
+    int64_t now = vs_now();
+    for (int cpu = 0, left = CPU_COUNT(cpus); left; left -= CPU_ISSET(cpu, cpus) != 0, cpu++) {
+        struct clock *clock = &clocks->of[cpu];
+        if (!CPU_ISSET(cpu, cpus) || (clock->learned_at && now - clock->learned_at < SHELF_LIFE))
+            continue;
+        *clock = (struct clock){.cpu = cpu, .learned_at = now};
+        VS_PUSH(&due, clock);
+    }
+    /* CPUs that vstack was told to keep off are not visited. */
+    cpu_set_t home;
+    if (!due.count || sched_getaffinity(0, sizeof home, &home) != 0)
+        CPU_ZERO(&home);
+    int own = sched_getcpu();
+    VS_EACH (clock, &due)
+        if ((*clock)->cpu != own && CPU_ISSET((*clock)->cpu, &home))
+            send_visitor(*clock);
+    VS_EACH (clock, &due)
+        if ((*clock)->cpu == own)
+            read_clock_here(*clock);
+    VS_EACH (clock, &due)
+        if ((*clock)->visited)
+            await_visitor(*clock, now + VISIT_PATIENCE, &home);
+    bound_unvisited(due.items, due.count);
+    free(due.items);
+}
+
+int64_t vs_cpu_clocks_age(const struct vs_cpu_clocks *clocks, int cpu, int64_t stamp, int64_t instant)
+{
+    const struct clock *clock = cpu >= 0 && cpu < CPU_SETSIZE ? &clocks->of[cpu] : NULL;
+    if (!clock || !clock->known || stamp <= 0)
+        return -1;
+    int64_t age = instant + clock->offset - stamp;
+    return age >= 0 ? age : clock->exact ? 0 : -1;
+}

@@ -100,6 +100,10 @@ static void capture_processes(struct vs_engine *engine)
     VS_EACH (selected, &selection.processes)
         vs_engine_list(engine, selected, engine->options->states);
     vs_selection_free(&selection);
+    size_t stacks = 0;
+    VS_EACH (process, &engine->snapshot->processes)
+        stacks += (*process)->threads.count;
+    vs_symbolizer_expect(engine->symbolizer, stacks);
     for (size_t i = first; i < engine->subjects.count && !vs_engine_must_wind_up(engine); i++)
         vs_engine_capture(engine, engine->subjects.items[i], engine->options->stop);
     if (vs_engine_must_wind_up(engine) && misses_threads(engine->snapshot))

@@ -35,6 +35,7 @@ struct vs_live {
 };
 
 enum vs_sighting {
+    VS_SEEN_NOT,     /* it was not looked at */
     VS_SEEN_ASLEEP,  /* copied as it slept */
     VS_SEEN_SAMPLED, /* copied by a perf event as it ran */
     VS_SEEN_HELD,    /* copied during a stop */
@@ -57,8 +58,9 @@ struct vs_reading {
     struct vs_sleep_point point; /* its number is negative outside a system call */
     uint64_t pthread;            /* or 0 */
 
+    struct vs_stat stat; /* from vs_read_sleeper, of a running thread too; its state is 0 if unread */
+
     /* Of a sleeper. */
-    struct vs_stat stat;
     int64_t ran_at;  /* by the clock of its CPU, or -1 */
     int64_t read_at; /* by vs_now */
     char wchan[64];

@@ -62,7 +62,7 @@ static void copy_sleeper(const struct vs_live *live, struct vs_reading *reading)
     read_state(live->tasks, reading);
     if (reading->point.sp)
         vs_stack_copy_take(live, reading);
-    if (live->kernel_stacks || !reading->stack.count || vs_is_stuck_in_kernel(reading))
+    if (live->kernel_stacks || reading->stat.kernel_worker || !reading->stack.count || vs_is_stuck_in_kernel(reading))
         read_kernel_stack(live->tasks, reading);
 }
 
@@ -93,21 +93,27 @@ static enum vs_sighting try_once(const struct vs_live *live, struct vs_reading *
     return still ? VS_SEEN_ASLEEP : VS_SEEN_RUNNING;
 }
 
-void vs_read_sleeper(const struct vs_live *live, struct vs_reading *reading)
+static enum vs_sighting try_a_few_times(const struct vs_live *live, struct vs_reading *reading)
 {
     VS_AUTOCLOSE int point_file = vs_task_open(live->tasks, reading->tid, "syscall");
-    if (point_file < 0) {
-        reading->sighting = failure(reading, -point_file);
+    if (point_file < 0)
+        return failure(reading, -point_file);
+    VS_AUTOCLOSE int schedstat = vs_task_open(live->tasks, reading->tid, "schedstat");
+    for (unsigned tries = 1;; tries++) {
+        enum vs_sighting sighting = try_once(live, reading, point_file, schedstat);
+        if (sighting != VS_SEEN_RUNNING || reading->point.running || tries == TRIES)
+            return sighting;
+    }
+}
+
+void vs_read_sleeper(const struct vs_live *live, struct vs_reading *reading)
+{
+    reading->sighting = try_a_few_times(live, reading);
+    if (reading->sighting == VS_SEEN_ASLEEP) {
+        reading->pthread = vs_find_pthread(live, reading);
         return;
     }
-    VS_AUTOCLOSE int schedstat = vs_task_open(live->tasks, reading->tid, "schedstat");
-    unsigned tries = 0;
-    do
-        reading->sighting = try_once(live, reading, point_file, schedstat);
-    while (reading->sighting == VS_SEEN_RUNNING && !reading->point.running && ++tries < TRIES);
-
-    if (reading->sighting == VS_SEEN_ASLEEP)
-        reading->pthread = vs_find_pthread(live, reading);
-    else
-        vs_reading_free(reading);
+    vs_reading_free(reading);
+    if (!reading->stat.state && !vs_stat_read(live->tasks, reading->tid, &reading->stat))
+        reading->sighting = VS_SEEN_GONE;
 }

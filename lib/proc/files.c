@@ -29,12 +29,12 @@ int vs_compare_pids(const void *a, const void *b)
 }
 
 /* A folder that changes while it is read can give an entry twice. */
-static void sort_unique(vs_pids *ids, size_t from)
+static void sort_unique(vs_pids *ids)
 {
-    if (ids->count == from)
+    if (!ids->count)
         return;
-    vs_sort(ids->items + from, ids->count - from, sizeof *ids->items, vs_compare_pids);
-    size_t kept = from + 1;
+    VS_SORT(ids, vs_compare_pids);
+    size_t kept = 1;
     for (size_t i = kept; i < ids->count; i++)
         if (ids->items[i] != ids->items[kept - 1])
             ids->items[kept++] = ids->items[i];
@@ -46,7 +46,6 @@ int vs_proc_list(int dir, const char *name, vs_pids *ids)
     VS_AUTOCLOSE int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return -errno;
-    size_t from = ids->count;
     _Alignas(struct dirent64) char buffer[32 << 10];
     ssize_t length;
     while ((length = getdents64(fd, buffer, sizeof buffer)) > 0) {
@@ -60,7 +59,7 @@ int vs_proc_list(int dir, const char *name, vs_pids *ids)
         }
     }
     int outcome = length < 0 ? -errno : 0;
-    sort_unique(ids, from);
+    sort_unique(ids);
     return outcome;
 }
 

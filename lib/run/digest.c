@@ -97,16 +97,14 @@ static void digest_sleeper(struct vs_survey *survey, struct vs_case *item, struc
 }
 
 /* A stop can end a write that it meets half done. Where it cannot be undone, it can also fail a call with EINTR. */
-static bool stop_is_a_risk(const struct vs_survey *survey, const struct vs_case *item)
+static bool stop_is_a_risk(const struct vs_survey *survey, const struct vs_case *item, const struct vs_stat *stat)
 {
-    struct vs_stat stat;
-    if (item->seen_fragile || !survey->live.arch->restarts_after_stop)
-        return true;
-    return vs_stat_read(survey->live.tasks, item->thread->tid, &stat) && stat.system_ticks &&
-           stat.system_ticks * KERNEL_SHARE >= stat.system_ticks + stat.user_ticks;
+    bool busy_in_kernel =
+        stat->system_ticks && stat->system_ticks * KERNEL_SHARE >= stat->system_ticks + stat->user_ticks;
+    return busy_in_kernel || item->seen_fragile || !survey->live.arch->restarts_after_stop;
 }
 
-static void digest_running(struct vs_survey *survey, struct vs_case *item)
+static void digest_running(struct vs_survey *survey, struct vs_case *item, const struct vs_stat *stat)
 {
     if (!item->thread->frames.count) {
         record_running(item->thread);
@@ -117,7 +115,7 @@ static void digest_running(struct vs_survey *survey, struct vs_case *item)
         finish(item, "no user stack: the memory of its process cannot be read");
     else if (survey->stop == VS_STOP_ALL)
         item->next = VS_APPROACH_DONE;
-    else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(survey, item)))
+    else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(survey, item, stat)))
         item->next = VS_APPROACH_SAMPLE;
     else if (survey->stop == VS_STOP_NEVER)
         finish(item, item->thread->frames.count ? NULL : "no stack: it is running, and may not be stopped");
@@ -199,9 +197,28 @@ static void digest_late(struct vs_survey *survey, struct vs_case *item)
     item->stoppable = false;
 }
 
+/* Returns false for a thread that has no user stack to look for. */
+static bool introduce(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *reading)
+{
+    struct vs_thread *thread = item->thread;
+    if (thread->frames.count)
+        return true;
+    vs_record_stat(survey->engine, survey->subject->process, &reading->stat, thread);
+    if (vs_has_user_stack(thread))
+        return true;
+    item->next = VS_APPROACH_DONE;
+    if (reading->sighting == VS_SEEN_ASLEEP)
+        vs_record_kernel_side(survey->engine, reading, survey->frames_arena, thread);
+    return false;
+}
+
 void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
 {
+    if (reading->stat.state && !introduce(survey, item, reading))
+        return;
     switch (reading->sighting) {
+    case VS_SEEN_NOT:
+        break;
     case VS_SEEN_ASLEEP:
         digest_sleeper(survey, item, reading);
         break;
@@ -215,7 +232,7 @@ void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_
         if (item->stops && !item->stoppable)
             item->next = VS_APPROACH_DONE;
         else
-            digest_running(survey, item);
+            digest_running(survey, item, &reading->stat);
         break;
     case VS_SEEN_FRAGILE:
         item->seen_fragile = true;

@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 enum {
-    CHUNK = 64 /* threads that are worth another thread of ours */
+    CHUNK = 64, /* threads that are worth another thread of ours */
+    MOST_RELISTINGS = 2
 };
 
 struct listing {
@@ -25,18 +26,21 @@ void vs_record_exit(struct vs_thread *thread)
     thread->note = "it exited during the dump";
 }
 
+bool vs_has_user_stack(const struct vs_thread *thread)
+{
+    return !thread->exited && thread->state != 'Z' && thread->state != 'X' && !thread->kernel_only;
+}
+
 void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, const struct vs_stat *stat,
                     struct vs_thread *thread)
 {
-    if (!stat) {
-        vs_record_exit(thread);
-        return;
-    }
     thread->name = vs_engine_keep_name(engine, stat->name);
     thread->state = stat->state;
     thread->kernel_only = stat->kernel_worker || (stat->exiting && stat->state == 'D');
-    if (stat->state != 'Z' && stat->state != 'X')
+    if (vs_has_user_stack(thread))
         thread->note = VS_NOT_REACHED;
+    else if (thread->kernel_only)
+        thread->note = "it runs only in the kernel";
     else if (stat->threads > 1)
         thread->note = "this thread has exited, and the others run on";
     else
@@ -97,7 +101,45 @@ static void miss_thread(struct vs_engine *engine, pid_t pid, pid_t tid)
     engine->snapshot->partial = true;
 }
 
+/* The kernel's listing can pass over threads when others exit meanwhile, so one that may have is done again. */
+static void list_ids(int tasks, int expected, vs_pids *tids)
+{
+    size_t before = (size_t)expected;
+    vs_proc_list(tasks, ".", tids);
+    for (int again = 0; again < MOST_RELISTINGS && tids->count != before; again++) {
+        before = tids->count;
+        vs_proc_list(tasks, ".", tids);
+    }
+}
+
+static void add_unread_threads(struct vs_engine *engine, struct vs_process *process, const vs_pids *tids)
+{
+    VS_EACH (tid, tids) {
+        struct vs_thread thread = vs_thread_blank(*tid);
+        thread.note = VS_NOT_REACHED;
+        VS_APPEND(engine->arena, &process->threads, thread);
+    }
+}
+
 /* Returns whether any of the threads exists. */
+static bool add_threads(struct vs_engine *engine, struct vs_subject *subject, struct listing *listing,
+                        const struct vs_selected *selected, const char *states)
+{
+    size_t count = listing->tids.count, found = 0;
+    listing->stats = vs_calloc(count, sizeof *listing->stats);
+    vs_parallel_for((count + CHUNK - 1) / CHUNK, vs_guard_threads(engine->guard), read_stats, listing);
+    for (size_t i = 0; i < count; i++) {
+        const struct vs_stat *stat = &listing->stats[i];
+        found += stat->state != 0;
+        if (stat->state && (!states || strchr(states, stat->state)))
+            add_thread(engine, subject, listing->tasks, listing->tids.items[i], stat);
+        else if (!stat->state && selected->tids.count && selected->named)
+            miss_thread(engine, selected->pid, listing->tids.items[i]);
+    }
+    free(listing->stats);
+    return found;
+}
+
 static bool list_threads(struct vs_engine *engine, struct vs_subject *subject, int tasks,
                          const struct vs_selected *selected, const char *states)
 {
@@ -105,23 +147,16 @@ static bool list_threads(struct vs_engine *engine, struct vs_subject *subject, i
     VS_EACH (tid, &selected->tids)
         VS_PUSH(&listing.tids, *tid);
     if (!listing.tids.count)
-        vs_proc_list(tasks, ".", &listing.tids);
-    size_t count = listing.tids.count, found = 0;
-    listing.stats = vs_calloc(count, sizeof *listing.stats);
-    vs_parallel_for((count + CHUNK - 1) / CHUNK, vs_guard_threads(engine->guard), read_stats, &listing);
+        list_ids(tasks, subject->process->thread_count, &listing.tids);
     if (!states)
-        VS_RESERVE(engine->arena, &subject->process->threads, count);
-    for (size_t i = 0; i < count; i++) {
-        const struct vs_stat *stat = &listing.stats[i];
-        found += stat->state != 0;
-        if (stat->state && (!states || strchr(states, stat->state)))
-            add_thread(engine, subject, tasks, listing.tids.items[i], stat);
-        else if (!stat->state && selected->tids.count && selected->named)
-            miss_thread(engine, selected->pid, listing.tids.items[i]);
-    }
-    free(listing.stats);
+        VS_RESERVE(engine->arena, &subject->process->threads, listing.tids.count);
+    /* The capture reads each thread's stat anyway, so for many threads it is not read here as well. */
+    bool leave_unread = !states && !selected->tids.count && listing.tids.count > CHUNK;
+    if (leave_unread)
+        add_unread_threads(engine, subject->process, &listing.tids);
+    bool exists = leave_unread || add_threads(engine, subject, &listing, selected, states);
     free(listing.tids.items);
-    return found;
+    return exists;
 }
 
 static struct vs_error *list_process(struct vs_engine *engine, struct vs_subject *subject,

@@ -13,11 +13,16 @@ enum {
 };
 
 /* The main thread may have exited, and has no memory then. */
-static pid_t find_live_thread(const struct vs_process *process)
+static pid_t find_live_thread(struct vs_engine *engine, struct vs_process *process, int tasks)
 {
-    VS_EACH (thread, &process->threads)
-        if (thread->state != 'Z' && thread->state != 'X' && !thread->kernel_only)
+    VS_STEP(step, engine->guard, "listing the threads of %d", process->pid);
+    VS_EACH (thread, &process->threads) {
+        struct vs_stat stat;
+        if (!thread->state && !step.banned && vs_stat_read(tasks, thread->tid, &stat))
+            vs_record_stat(engine, process, &stat, thread);
+        if (thread->state && vs_has_user_stack(thread))
             return thread->tid;
+    }
     return 0;
 }
 
@@ -112,7 +117,7 @@ void vs_engine_capture(struct vs_engine *engine, struct vs_subject *subject, enu
         vs_subject_fail(engine, subject, NULL, vs_explain_refusal(process->pid, -tasks));
     if (tasks < 0)
         return;
-    pid_t tid = process->kernel ? 0 : find_live_thread(process);
+    pid_t tid = process->kernel ? 0 : find_live_thread(engine, process, tasks);
     if (tid)
         open_process(engine, subject, tasks, tid);
     vs_read_threads(engine, subject, tasks, process->threads.items, process->threads.count, stop, engine->arena);
@@ -125,12 +130,11 @@ void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct
                     enum vs_stop_policy stop, struct vs_arena *scratch)
 {
     VS_AUTOCLOSE int tasks = open_tasks(engine, subject);
-    for (struct vs_thread *thread = threads; thread < threads + count; thread++) {
-        struct vs_stat stat;
-        *thread = vs_thread_blank(thread->tid);
-        vs_record_stat(engine, subject->process, vs_stat_read(tasks, thread->tid, &stat) ? &stat : NULL, thread);
-    }
+    for (size_t i = 0; i < count; i++)
+        threads[i] = vs_thread_blank(threads[i].tid);
     if (tasks >= 0)
         vs_read_threads(engine, subject, tasks, threads, count, stop, scratch);
+    else if (tasks == -ENOENT || tasks == -ESRCH)
+        record_all_exited(threads, count);
     vs_space_rest(subject->space);
 }

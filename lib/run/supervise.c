@@ -29,19 +29,23 @@ struct supervisor {
 struct pulse {
     int64_t at, cpu_time;
     uint64_t steps_done;
+    int64_t step_done_at;
 };
 
 static bool find_fault(struct supervisor *self, pid_t worker, struct pulse *pulse)
 {
     struct vs_guard_view view = vs_guard_look(self->guard);
-    struct pulse now = {vs_now(), vs_worker_cpu_time(worker), view.steps_done};
+    struct pulse now = {vs_now(), vs_worker_cpu_time(worker), view.steps_done, pulse->step_done_at};
+    if (now.steps_done != pulse->steps_done)
+        now.step_done_at = now.at;
     bool answerable = view.in_step && !view.may_wait;
     if (!answerable || now.steps_done != pulse->steps_done || now.cpu_time - pulse->cpu_time >= SIGN_OF_LIFE)
         *pulse = now;
     const char *fault = NULL;
     if (now.at - pulse->at >= self->patience && !vs_worker_is_runnable(worker))
         fault = "it blocked";
-    else if (answerable && self->job->step_limit && now.at - view.entered >= self->job->step_limit)
+    else if (answerable && self->job->step_limit &&
+             now.at - VS_MAX(view.entered, now.step_done_at) >= self->job->step_limit)
         fault = "it took too long";
     if (fault)
         (void)snprintf(self->fault, sizeof self->fault, "%s", fault);

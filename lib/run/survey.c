@@ -32,6 +32,8 @@ struct batch {
 static void read_chunk_asleep(void *context, size_t chunk)
 {
     struct batch *batch = context;
+    if (vs_engine_must_wind_up(batch->survey->engine))
+        return;
     for (size_t i = chunk * CHUNK; i < VS_MIN((chunk + 1) * CHUNK, batch->count); i++)
         vs_read_sleeper(&batch->survey->live, &batch->readings[i]);
 }
@@ -158,14 +160,14 @@ static void hold_all_together(struct vs_survey *survey, const struct cases *case
     run_rounds(survey, cases);
 }
 
-static void read_kernel_only(struct vs_survey *survey, struct vs_thread *thread)
+static void read_kernel_thread(struct vs_survey *survey, struct vs_thread *thread)
 {
     VS_STEP(step, survey->live.guard, "reading the threads of %d", survey->subject->process->pid);
-    thread->note = survey->subject->process->kernel ? NULL : "it runs only in the kernel";
-    if (step.banned || thread->state == 'R')
+    if (step.banned)
         return;
+    thread->note = NULL;
     vs_look_at_kernel_side(survey->engine, survey->live.tasks, survey->frames_arena, thread);
-    thread->capture = VS_CAPTURE_NO_STOP;
+    thread->capture = thread->kernel_frames.count ? VS_CAPTURE_NO_STOP : VS_CAPTURE_NONE;
 }
 
 void vs_read_threads(struct vs_engine *engine, struct vs_subject *subject, int tasks, struct vs_thread *threads,
@@ -182,11 +184,9 @@ void vs_read_threads(struct vs_engine *engine, struct vs_subject *subject, int t
     };
     struct cases cases = {vs_calloc(count, sizeof *cases.items), 0};
     for (struct vs_thread *thread = threads; thread < threads + count; thread++) {
-        if (thread->exited || thread->state == 'Z' || thread->state == 'X')
-            continue;
-        if (subject->process->kernel || thread->kernel_only)
-            read_kernel_only(&survey, thread);
-        else
+        if (subject->process->kernel)
+            read_kernel_thread(&survey, thread);
+        else if (thread->kernel_only || vs_has_user_stack(thread))
             cases.items[cases.count++].thread = thread;
     }
     run_rounds(&survey, &cases);

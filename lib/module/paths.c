@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
@@ -99,6 +102,16 @@ int vs_path_handle_in_root(int root, const char *path)
     return errno == ENOSYS || errno == EPERM || errno == EAGAIN ? vs_path_walk_in_root(root, path) : -errno;
 }
 
+/* Files of these pass for regular ones, but opening or reading them can have any effect. None has blocks on a disk. */
+static bool is_kernel_interface(int handle, const struct stat *status)
+{
+    struct statfs system;
+    if (status->st_blocks || major(status->st_dev) || fstatfs(handle, &system) != 0)
+        return false;
+    return system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC || system.f_type == DEBUGFS_MAGIC ||
+           system.f_type == TRACEFS_MAGIC;
+}
+
 int vs_path_open(int handle, struct stat *status)
 {
     if (handle < 0)
@@ -106,7 +119,7 @@ int vs_path_open(int handle, struct stat *status)
     VS_AUTOCLOSE int held = handle;
     if (fstat(held, status) != 0)
         return -errno;
-    if (!S_ISREG(status->st_mode))
+    if (!S_ISREG(status->st_mode) || is_kernel_interface(held, status))
         return S_ISDIR(status->st_mode) ? -EISDIR : -ENXIO;
     /* Through the handle it is still the file that was checked. O_NONBLOCK: do not wait for a lease to be broken. */
     char path[40];

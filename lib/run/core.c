@@ -96,7 +96,6 @@ static void add_thread(struct reading *reading, struct vs_process *process, cons
     struct vs_thread thread = vs_thread_blank(source->tid);
     thread.name = source->tid == process->pid ? process->name : NULL;
     thread.capture = VS_CAPTURE_CORE;
-    thread.unmoved = true;
     thread.pthread = reading->core->arch->machine == EM_AARCH64 ? 0 : source->thread_pointer;
     read_call(reading, source, &thread);
     read_stack(reading, source, &thread);

@@ -1,0 +1,17 @@
+/* Makes a fuzzer's input the damage to a made-up core, so that most runs get past the headers. */
+#pragma once
+
+#include "../unit/synthetic.h"
+
+/* The first byte picks the machine. Each patch is two bytes of offset, one of length, and the new bytes. */
+static inline void synthesize_patched(struct synthetic *made, const uint8_t *data, size_t size, size_t from)
+{
+    synthesize(made, &all_machines.items[size ? data[0] % all_machines.count : 0]);
+    for (size_t next = 1; next + 3 < size;) {
+        size_t at = from + (data[next] | data[next + 1] << 8) % (CORE_SIZE - from), length = data[next + 2] % 16 + 1;
+        next += 3;
+        length = VS_MIN(length, VS_MIN(size - next, CORE_SIZE - at));
+        memcpy(made->bytes + at, data + next, length);
+        next += length;
+    }
+}

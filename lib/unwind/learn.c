@@ -79,6 +79,10 @@ enum vs_outcome vs_rule_learn(const struct vs_arch *arch, enum vs_outcome (*step
     enum vs_outcome outcome = step(context, &stride);
     if (outcome != VS_STEPPED)
         return outcome;
+    /* A realigned frame keeps the caller's sp in memory. */
+    *simple = !(caller.value[arch->sp] & FROM_MEMORY);
+    if (!*simple)
+        return VS_STEPPED;
     *rule = describe(arch, &regs, &caller);
 
     make_up_registers(arch, 0x1238, &regs);

@@ -36,6 +36,13 @@ size_t vs_index_pointer(struct vs_index *index, const void *pointer)
     return vs_index_bytes(index, &address, sizeof address);
 }
 
+bool vs_index_has(const struct vs_index *index, const void *key, size_t size)
+{
+    const struct vs_index_entry *entry;
+    HASH_FIND(hh, index->entries, key, size, entry);
+    return entry;
+}
+
 void vs_index_free(struct vs_index *index)
 {
     VS_HASH_FREE(index->entries);

@@ -114,6 +114,8 @@ bool vs_perf_may_see_kernel(void);
 bool vs_perf_may_see_host(void);
 /* Sets what a role's events do, before any is opened. What `source` points to must last. */
 void vs_perf_define(struct vs_perf *perf, enum vs_perf_role role, const struct vs_perf_source *source);
+/* Whether events pass to child processes, and not only to new threads. Before Linux 5.13 they always do. */
+void vs_perf_follow_forks(struct vs_perf *perf, bool follow);
 /* How many descriptors each vs_perf_attach takes. */
 size_t vs_perf_attach_cost(const struct vs_perf *perf);
 
@@ -154,12 +156,19 @@ struct vs_perf_probe {
     uint64_t offset;
     pid_t tid;              /* a thread of the process, or -1 for every process. The probe ends when that thread does */
     enum vs_perf_role role; /* VS_PERF_CALL or VS_PERF_RETURN */
-    bool on_return;         /* the instruction starts a function, and the kernel is to divert its return */
     uint32_t label;         /* what the records hold as raw data */
 };
+#define VS_PROBE_PRIVILEGE_HINT "counting a function's calls needs root, on a kernel that is not locked down"
 struct vs_error *vs_perf_probe(struct vs_perf *perf, const struct vs_perf_probe *probe);
-/* Takes out the probes that were placed through this thread. */
-void vs_perf_forget_probes(struct vs_perf *perf, pid_t tid);
+/* Takes out the probes that were placed through this thread, and returns how many. */
+size_t vs_perf_forget_probes(struct vs_perf *perf, pid_t tid);
+
+/* A sample in the kernel holds the user's registers, but not the number of the system call. Given the code that ends at
+ * their pc, this tells whether the thread is in one, and its number if the registers or the code show it. */
+enum {
+    VS_SYSCALL_SITE_SIZE = 8
+};
+bool vs_syscall_site(const struct vs_arch *arch, const uint8_t *code, const struct vs_regs *regs, int64_t *number);
 
 /* Follows a child that is about to exec while its libraries are loaded, so that probes are in place before any of its
  * code runs. `release` lets it go on to the exec. `loaded` is called, with the child stopped, for the program and after

@@ -137,6 +137,13 @@ void vs_perf_define(struct vs_perf *perf, enum vs_perf_role role, const struct v
     perf->sources[role] = *source;
 }
 
+void vs_perf_follow_forks(struct vs_perf *perf, bool follow)
+{
+    struct perf_event_attr attributes = idle_attributes();
+    attributes.inherit = attributes.inherit_thread = true;
+    perf->threads_only = !follow && can_open(&attributes, 0, -1);
+}
+
 static bool follows_threads(const struct vs_perf_source *source)
 {
     return source->trigger != VS_PERF_UNUSED && source->trigger != VS_PERF_PROBE;
@@ -168,6 +175,7 @@ static int open_event(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, e
         source = (struct vs_perf_source){.trigger = VS_PERF_NEVER, .news = source.news, .mappings = source.mappings};
     struct perf_event_attr attributes = vs_perf_attributes(&source);
     attributes.inherit = reach != VS_PERF_HOST;
+    attributes.inherit_thread = attributes.inherit && perf->threads_only;
     attributes.enable_on_exec = reach == VS_PERF_AFTER_EXEC;
     attributes.read_format = perf->counts_lost ? FORMAT_LOST : 0;
 

@@ -55,7 +55,7 @@ struct vs_perf {
     VS_VEC(struct vs_ring) rings;        /* one for each CPU, then those for stacks in the same order */
     VS_VEC(struct vs_perf_event) events; /* by rising ID */
     struct vs_perf_source sources[VS_PERF_ROLES];
-    bool started;
+    bool started, threads_only;
     bool counts_lost; /* the kernel keeps a count for each event */
 
     bool may_overlap; /* a thread may have two sets of events, of which `listeners` picks one */

@@ -12,20 +12,13 @@
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
-#define PRIVILEGE_HINT "counting a function's calls needs root, on a kernel that is not locked down"
-
 enum {
-    ON_RETURN = 1,         /* in the config of a uprobe event */
     KERNEL_ENOTSUPP = 524, /* an instruction that cannot be probed */
-    KERNEL_MINOR_BITS = 20,
 };
 
 struct program {
@@ -67,33 +60,6 @@ static void emit_exit(struct program *program)
     emit(program, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
-/* On a diverted return the kernel runs the programs of all processes that have the same probe. */
-static void emit_process_filter(struct program *program, pid_t tid)
-{
-    char path[64], status[VS_STATUS_SIZE];
-    struct stat pid_space;
-    (void)snprintf(path, sizeof path, "/proc/%d/ns/pid", tid);
-    if (stat(path, &pid_space) < 0)
-        return;
-    (void)snprintf(path, sizeof path, "/proc/%d/status", tid);
-    const char *ids = vs_read_small(AT_FDCWD, path, status, sizeof status) > 0 ? vs_field(status, "NStgid") : NULL;
-    uint64_t innermost = 0;
-    for (uint64_t id; ids && vs_scan_decimal(&ids, &id);)
-        innermost = id;
-    if (!innermost)
-        return;
-
-    /* The helper fills in the thread's ID and its process's, or zeros in another namespace. */
-    emit_number(program, BPF_REG_1, major(pid_space.st_dev) << KERNEL_MINOR_BITS | minor(pid_space.st_dev));
-    emit_number(program, BPF_REG_2, (uint32_t)pid_space.st_ino);
-    emit_stack_address(program, BPF_REG_3, -8);
-    emit_number(program, BPF_REG_4, 8);
-    emit(program, BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_ns_current_pid_tgid);
-    emit(program, BPF_LDX | BPF_MEM | BPF_W, BPF_REG_0, BPF_REG_10, -4, 0);
-    emit(program, BPF_JMP | BPF_JEQ, BPF_REG_0, 0, 2, (int32_t)innermost);
-    emit_exit(program);
-}
-
 static void emit_output(struct program *program, int outlet)
 {
     emit_copy(program, BPF_REG_1, BPF_REG_6);
@@ -109,8 +75,6 @@ static int load_program(const struct vs_perf *perf, const struct vs_perf_probe *
 {
     struct program program = {0};
     emit_copy(&program, BPF_REG_6, BPF_REG_1);
-    if (probe->on_return && probe->tid > 0)
-        emit_process_filter(&program, probe->tid);
     emit(&program, BPF_ST | BPF_MEM | BPF_W, BPF_REG_10, 0, -4, (int32_t)probe->label);
     /* The stack goes first, so that the time to copy it is no part of the call's. */
     if (probe->role == VS_PERF_CALL && perf->outlets[VS_PERF_STACK] >= 0)
@@ -161,8 +125,8 @@ static struct vs_error *bpf_error(int code)
 {
     struct vs_error *error = vs_error_errno(code, "cannot load a BPF program");
     if (code == EPERM || code == EACCES)
-        return vs_error_hint(error, PRIVILEGE_HINT);
-    return vs_error_hint(error, "counting a function's calls needs Linux 5.7 or later with CONFIG_BPF_EVENTS");
+        return vs_error_hint(error, VS_PROBE_PRIVILEGE_HINT);
+    return vs_error_hint(error, "counting a function's calls needs Linux 4.17 or later with CONFIG_BPF_EVENTS");
 }
 
 static struct vs_error *open_uprobe(const struct vs_perf_probe *probe, int cpu, int *fd)
@@ -178,7 +142,6 @@ static struct vs_error *open_uprobe(const struct vs_perf_probe *probe, int cpu, 
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = (uint32_t)type,
-        .config = probe->on_return ? ON_RETURN : 0,
         .uprobe_path = (uintptr_t)probe->path,
         .probe_offset = probe->offset,
     };
@@ -186,7 +149,7 @@ static struct vs_error *open_uprobe(const struct vs_perf_probe *probe, int cpu, 
     if (*fd == -KERNEL_ENOTSUPP)
         return vs_error_new("cannot place a probe: the kernel cannot step over that instruction");
     if (*fd == -EPERM || *fd == -EACCES)
-        return vs_error_hint(vs_error_errno(-*fd, "cannot place a probe"), PRIVILEGE_HINT);
+        return vs_error_hint(vs_error_errno(-*fd, "cannot place a probe"), VS_PROBE_PRIVILEGE_HINT);
     return *fd < 0 ? vs_error_errno(-*fd, "cannot place a probe") : NULL;
 }
 
@@ -223,7 +186,7 @@ static void *close_all(void *argument)
     return NULL;
 }
 
-void vs_perf_forget_probes(struct vs_perf *perf, pid_t tid)
+size_t vs_perf_forget_probes(struct vs_perf *perf, pid_t tid)
 {
     int *fds = vs_calloc(perf->probes.count + 1, sizeof *fds);
     size_t gone = 0, kept = 0;
@@ -241,4 +204,5 @@ void vs_perf_forget_probes(struct vs_perf *perf, pid_t tid)
         pthread_detach(closer);
     else
         close_all(fds);
+    return gone;
 }

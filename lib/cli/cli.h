@@ -65,6 +65,8 @@ int vs_cli_main(int argc, char **argv);
 
 /* The commands, one file each. They return the exit status. */
 int vs_cli_dump(const struct vs_cli *cli);
+int vs_cli_profile(const struct vs_cli *cli);
+int vs_cli_count(const struct vs_cli *cli);
 int vs_cli_diff(const struct vs_cli *cli);
 
 /* Writes the snapshot or profile of `result`, if it has one, then its notices. Returns the exit status. */

@@ -34,7 +34,13 @@ static int run(int argc, char **argv, struct vs_cli *cli)
     error = vs_cli_check_output(cli);
     if (error)
         return vs_cli_fail(error, VS_STATUS_FAILED);
-    return cli->command == VS_COMMAND_DIFF ? vs_cli_diff(cli) : vs_cli_dump(cli);
+    static int (*const commands[])(const struct vs_cli *) = {
+        [VS_COMMAND_DUMP] = vs_cli_dump,
+        [VS_COMMAND_PROFILE] = vs_cli_profile,
+        [VS_COMMAND_COUNT] = vs_cli_count,
+        [VS_COMMAND_DIFF] = vs_cli_diff,
+    };
+    return commands[cli->command](cli);
 }
 
 int vs_cli_main(int argc, char **argv)

@@ -1,0 +1,156 @@
+/* Profiles: a clock ticks while a thread is on a CPU, and polling adds what that cannot see. */
+#include "descriptors.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    MOST_RING = 16 << 20,
+    LEAST_STACK = 8 << 10,
+    LONGEST_DELAY_MS = 250, /* a ring should hold the samples of this long */
+    MOST_DESCRIPTOR = 1 << 16,
+};
+
+static bool polls(const struct vs_observer *observer)
+{
+    return !observer->perf || observer->asked->kind == VS_PROFILE_WALL;
+}
+
+static void define_clock(struct vs_observer *observer, int64_t period, size_t backlog)
+{
+    size_t room = vs_perf_ring_size(observer->perf, VS_PERF_TICK) / backlog & ~(size_t)1023;
+    observer->stack_size = (uint32_t)VS_MIN(VS_MAX(room, (size_t)LEAST_STACK), (size_t)VS_PERF_MOST_STACK);
+    struct vs_perf_source clock = {
+        .trigger = VS_PERF_CLOCK,
+        .config = (uint64_t)period,
+        .cpus = &observer->asked->cpus,
+        .news = true,
+        .mappings = true,
+        .kernel = vs_perf_may_see_kernel(),
+        .registers = VS_PERF_ALL_REGISTERS,
+        .stack_size = observer->stack_size,
+    };
+    vs_perf_define(observer->perf, VS_PERF_TICK, &clock);
+    observer->options.stop_timeout = 0; /* a sleeper that has just woken is left to its clock */
+    if (!clock.kernel)
+        vs_observer_say(observer, vs_perf_refusal(EACCES, "time on a CPU in the kernel is not sampled"));
+}
+
+static struct vs_error *prepare(struct vs_observer *observer)
+{
+    struct vs_poller *poller = observer->state = vs_calloc(1, sizeof *poller);
+    poller->period = VS_SECOND / observer->asked->rate_hz;
+    size_t backlog = (size_t)(LONGEST_DELAY_MS * VS_MS / poller->period) + 1;
+    int status = vs_perf_new(VS_MIN(2 * backlog * VS_PERF_MOST_STACK, (size_t)MOST_RING), 0, &observer->perf);
+    if (status == 0)
+        define_clock(observer, poller->period, backlog);
+    else
+        vs_observer_say(observer, vs_perf_refusal(-status, "sampled by repeated dumps, as perf events cannot be used"));
+    return NULL;
+}
+
+static struct vs_error *start(struct vs_observer *observer)
+{
+    if (observer->perf && !observer->roster.everyone)
+        vs_descriptors_survey(observer);
+    return NULL;
+}
+
+static void find_syscall(struct vs_observer *observer, const struct vs_observed_thread *thread,
+                         const struct vs_perf_record *record, struct vs_event *event)
+{
+    const struct vs_arch *arch = record->sample.arch;
+    struct vs_space *space = thread->process->space;
+    struct vs_regs regs;
+    if (!record->sample.in_kernel || !space || !vs_perf_registers(record, &regs))
+        return;
+    const struct vs_loaded *loaded = vs_space_module(space, regs.pc - 1);
+    if (!loaded || !loaded->module)
+        return;
+    struct vs_bytes code = vs_module_at(loaded->module, regs.pc - loaded->bias - VS_SYSCALL_SITE_SIZE);
+    int64_t number = -1;
+    if (code.size < VS_SYSCALL_SITE_SIZE || !vs_syscall_site(arch, code.data, &regs, &number))
+        return;
+    event->syscall = vs_syscall_name(observer->engine.syscall_names, arch, number);
+
+    /* Where only the names of the kernel's frames will tell the call, the file is taken on the chance. */
+    uint64_t fd = regs.value[arch->syscall_args[0]];
+    if (fd < MOST_DESCRIPTOR && (!event->syscall || vs_descriptor_argument(event->syscall) == 0))
+        event->file = vs_descriptor_path_at(observer, thread, (int)fd, record->time);
+}
+
+static void sample(struct vs_observer *observer, struct vs_observed_thread *thread, const struct vs_perf_record *record)
+{
+    if (polls(observer) && !thread->owed)
+        return;
+    struct vs_event event = {
+        .task = vs_roster_task(observer, thread),
+        .stack = vs_observer_stack(observer, thread->process, record),
+        .cpu = record->cpu,
+        .time = record->time,
+        .weight = 1,
+    };
+    find_syscall(observer, thread, record, &event);
+    if (polls(observer))
+        vs_poll_pay(observer, observer->state, thread, &event);
+    else
+        vs_ledger_add(&observer->ledger, &event);
+}
+
+static int64_t end_round(struct vs_observer *observer, int64_t horizon)
+{
+    (void)horizon;
+    return polls(observer) ? vs_poll(observer, observer->state) : INT64_MAX;
+}
+
+static void leave(struct vs_observer *observer, struct vs_observed_thread *thread, int64_t time)
+{
+    vs_poll_leave(observer, observer->state, thread, time);
+}
+
+static void finish(struct vs_observer *observer)
+{
+    VS_AUTOFREE struct vs_poller *poller = observer->state;
+    uint64_t lost = observer->perf && !polls(observer) ? vs_perf_lost(observer->perf, VS_PERF_TICK) : 0;
+    observer->profile->lost += lost;
+    vs_observer_lost(observer, lost, "samples", "lower --rate");
+    if (poller->rounds * 2 < poller->periods)
+        vs_observer_say(observer,
+                        vs_error_new("there was time for only %.1f looks a second, so each counts as several "
+                                     "samples",
+                                     (double)poller->rounds * observer->asked->rate_hz / (double)poller->periods));
+}
+
+const struct vs_technique vs_sampling = {
+    .prepare = prepare, .start = start, .sample = sample, .round = end_round, .leave = leave, .finish = finish};
+
+/* The system call whose entry point this kernel function is, as in "__x64_sys_read" or "__do_sys_newfstat". */
+static const char *syscall_behind(struct vs_observer *observer, const char *function)
+{
+    static const char *const prefixes[] = {"__x64_sys_", "__arm64_sys_", "__do_sys_", "__se_sys_", "ksys_"};
+    const struct vs_arch *arch = vs_arch_native();
+    for (size_t i = 0; function && i < VS_COUNT(prefixes); i++) {
+        if (!vs_starts_with(function, prefixes[i]))
+            continue;
+        const char *name = function + strlen(prefixes[i]);
+        int number = vs_syscall_number(arch, name);
+        if (number < 0 && vs_starts_with(name, "new"))
+            number = vs_syscall_number(arch, name + strlen("new"));
+        return vs_syscall_name(observer->engine.syscall_names, arch, number);
+    }
+    return NULL;
+}
+
+void vs_samples_name_syscalls(struct vs_observer *observer)
+{
+    VS_EACH (item, &observer->profile->tallies) {
+        struct vs_tally *tally = *item;
+        if (tally->syscall || !tally->stack)
+            continue;
+        for (size_t i = tally->stack->count; i-- > 0 && !tally->syscall;)
+            if (tally->stack->items[i]->kernel)
+                tally->syscall = syscall_behind(observer, tally->stack->items[i]->function);
+        if (vs_descriptor_argument(tally->syscall) != 0)
+            tally->file = NULL;
+    }
+}

@@ -1,0 +1,214 @@
+/* One attempt at an observation. A later one takes up where the one before was lost. */
+#include "descriptors.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#define LONGEST_ROUND (20 * VS_MS)
+/* A thread's last moments in the kernel come after the news of its exit. */
+#define LINGER VS_SECOND
+
+void vs_observer_say(struct vs_observer *observer, struct vs_error *notice)
+{
+    vs_notice_add_error(observer->profile->arena, &observer->profile->notices, notice);
+}
+
+void vs_observer_lost(struct vs_observer *observer, uint64_t count, const char *what, const char *hint)
+{
+    if (!count)
+        return;
+    observer->profile->partial = true;
+    vs_observer_say(observer, vs_error_hint(vs_error_new("%" PRIu64 " %s were lost: they came faster than vstack could "
+                                                         "read them",
+                                                         count, what),
+                                            "%s", hint));
+}
+
+void vs_observer_lost_calls(struct vs_observer *observer, const char *hint)
+{
+    const struct vs_perf *perf = observer->perf;
+    uint64_t calls = vs_perf_lost(perf, VS_PERF_CALL);
+    observer->profile->lost += calls;
+    vs_observer_lost(observer, calls, "calls", hint);
+    if (!calls)
+        vs_observer_lost(observer, vs_perf_lost(perf, VS_PERF_RETURN), "returns of calls", hint);
+    if (observer->asked->stacks)
+        vs_observer_lost(observer, vs_perf_lost(perf, VS_PERF_STACK), "stacks of calls", hint);
+}
+
+static void take_record(void *context, const struct vs_perf_record *record)
+{
+    struct vs_observer *observer = context;
+    if (record->type == VS_PERF_SAMPLE) {
+        struct vs_observed_thread *thread = vs_roster_thread(observer, record->pid, record->tid);
+        if (thread)
+            observer->technique->sample(observer, thread, record);
+        return;
+    }
+    observer->throttled |= record->type == VS_PERF_THROTTLED;
+    if (observer->technique->news)
+        observer->technique->news(observer, record);
+    vs_roster_news(observer, record);
+}
+
+void vs_observer_read(struct vs_observer *observer, int64_t horizon)
+{
+    if (observer->perf)
+        vs_perf_read(observer->perf, horizon, take_record, observer);
+}
+
+/* Returns when the next round is due. */
+static int64_t do_round(struct vs_observer *observer)
+{
+    int64_t horizon = vs_now(), due = horizon + LONGEST_ROUND;
+    vs_observer_read(observer, horizon);
+    vs_descriptors_settle(observer, horizon);
+    vs_roster_sweep(observer, horizon - LINGER);
+    int64_t wanted = observer->technique->round ? observer->technique->round(observer, horizon) : due;
+    return VS_MIN(wanted, due);
+}
+
+static void keep_watch(struct vs_observer *observer)
+{
+    int64_t began = observer->board->began, duration = observer->asked->duration;
+    int64_t end = duration ? began + duration : INT64_MAX, next_roll_call = 0;
+    for (int64_t now; (now = vs_now()) < end && !vs_guard_interrupted(observer->guard);) {
+        observer->profile->duration_ns = now - began;
+        if (now >= next_roll_call) {
+            if (!vs_observer_has_targets(observer)) {
+                if (!observer->asked->program)
+                    vs_observer_say(observer, vs_error_new("ended early: no target is left"));
+                return;
+            }
+            next_roll_call = now + LONGEST_ROUND / 2;
+        }
+        int64_t due = do_round(observer), pause = VS_MIN(due, end) - vs_now();
+        if (observer->perf)
+            vs_perf_wait(observer->perf, pause);
+        else
+            vs_sleep(pause);
+    }
+}
+
+static void wind_up(struct vs_observer *observer)
+{
+    struct vs_board *board = observer->board;
+    /* Descriptors that are looked up in this round are certain only if calls that close them are still seen. */
+    observer->until = vs_now();
+    if (observer->asked->files)
+        do_round(observer);
+    if (observer->perf)
+        vs_perf_stop(observer->perf);
+    vs_observer_read(observer, vs_now());
+    if (observer->technique->leave)
+        for (struct vs_observed_thread *thread = observer->roster.threads; thread; thread = thread->hh.next)
+            observer->technique->leave(observer, thread, observer->until);
+    vs_descriptors_settle(observer, INT64_MAX);
+    observer->profile->duration_ns = observer->until - board->began;
+    board->ended = observer->until;
+}
+
+static void tell_limits(struct vs_observer *observer)
+{
+    VS_EACH (notice, &observer->engine.snapshot->notices)
+        vs_notice_add(observer->profile->arena, &observer->profile->notices, notice->message, notice->hint);
+    if (observer->throttled)
+        vs_observer_say(observer,
+                        vs_error_hint(vs_error_new("the kernel throttled the sampling, so samples are missing"),
+                                      "lower --rate, or raise kernel.perf_event_max_sample_rate"));
+    if (observer->roster.children_left_out)
+        vs_observer_say(observer, vs_error_hint(vs_error_new("child processes that started meanwhile are left out: %zu",
+                                                             observer->roster.children_left_out),
+                                                "add --tree"));
+    if (observer->ledger.crowds.count)
+        vs_observer_say(observer, vs_error_new("threads past the first %d are lumped together", VS_MOST_TASKS));
+    if (observer->ledger.files_merged)
+        vs_observer_say(observer, vs_error_new("files past the first %d are lumped together", VS_MOST_FILES));
+}
+
+static struct vs_error *begin(struct vs_observer *observer)
+{
+    struct vs_board *board = observer->board;
+    bool resumes = board->began;
+    struct vs_error *error = observer->technique->prepare(observer) ?: vs_observer_attach(observer);
+    if (error)
+        return error;
+    observer->profile->source = observer->perf ? "perf-events" : "dumps";
+    observer->ledger.began = board->began ?: vs_now();
+    error = observer->technique->start(observer);
+    if (error)
+        return error;
+    if (resumes) {
+        observer->profile->partial = true;
+        vs_observer_say(observer, vs_error_new("events were lost while vstack recovered from a fault"));
+    } else if (!board->began) {
+        /* Until the last probe is in place, a count of functions is not whole. */
+        board->began = observer->ledger.began = vs_now();
+    }
+    if (observer->asked->program)
+        vs_launch_release(&board->launch);
+    return NULL;
+}
+
+static void *close_events(void *perf)
+{
+    vs_perf_free(perf);
+    return NULL;
+}
+
+static void observe(struct vs_observer *observer)
+{
+    struct vs_error *error = begin(observer);
+    if (error) {
+        vs_observer_say(observer, error);
+        observer->profile->partial = true;
+    } else {
+        keep_watch(observer);
+        wind_up(observer);
+    }
+    if (observer->state)
+        observer->technique->finish(observer);
+    tell_limits(observer);
+}
+
+static const struct vs_technique *technique_for(enum vs_profile_kind kind)
+{
+    if (kind == VS_COUNT_SYSCALLS)
+        return &vs_syscall_counting;
+    return kind == VS_COUNT_FUNCTIONS ? &vs_function_counting : &vs_sampling;
+}
+
+void vs_observe(struct vs_board *board, struct vs_guard *guard)
+{
+    struct vs_observer observer = {
+        .board = board,
+        .asked = board->asked,
+        .options = *board->options,
+        .guard = guard,
+        .profile = board->profile,
+        .ledger = {.profile = board->profile},
+        .technique = technique_for(board->asked->kind),
+        .until = INT64_MAX,
+    };
+    observer.options.kernel_stacks = true;
+    vs_engine_init(&observer.engine, &observer.options, guard, board->profile->arena);
+    if (!board->ended && vs_roster_open(&observer))
+        observe(&observer);
+
+    /* The kernel takes its time to close tracepoints and probes, which can pass while places are named. */
+    pthread_t closer;
+    bool closing = observer.perf && vs_thread_start(&closer, close_events, observer.perf);
+    if (board->ended)
+        vs_observer_name(&observer);
+    if (closing)
+        pthread_join(closer, NULL);
+    else
+        vs_perf_free(observer.perf);
+
+    vs_engine_destroy(&observer.engine);
+    vs_roster_destroy(&observer);
+    vs_ledger_destroy(&observer.ledger);
+    free(observer.unsure.items);
+    free(observer.walk.frames.items);
+    free(observer.places.items);
+}

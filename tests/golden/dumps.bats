@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Every format of a dump, compared with what it should be. UPDATE=1 writes dump-reports anew: read the difference.
+# The files in dumps-v1 are in version 1 of the format, which every release must open whole. Never write them anew.
+
+load ../live/helpers
+
+setup() {
+    cd "$BATS_TEST_DIRNAME/dumps-v1" || return
+}
+
+assert_golden() {
+    local file=../dump-reports/$1
+    [[ -z ${UPDATE:-} ]] || printf '%s\n' "$output" >"$file"
+    diff -u "$file" - <<<"$output"
+}
+
+# on_terminal COLUMNS ARG...
+on_terminal() {
+    need_program script
+    output=$(TERM=xterm script -qc "stty cols $1 -onlcr; $(printf '%q ' "$VSTACK" "${@:2}") 2>/dev/null" /dev/null || true)
+}
+
+@test "text" {
+    local -A wanted=([deadlock]=4 [host]=3 [stacks]=4 [core]=3)
+    for name in "${!wanted[@]}"; do
+        run_vstack "$name.json"
+        assert_status "${wanted[$name]}"
+        assert_golden "$name.txt"
+    done
+}
+
+@test "--summary, --no-group and -v" {
+    run_vstack --summary deadlock.json
+    assert_golden deadlock.summary.txt
+    run_vstack --no-group host.json
+    assert_golden host.no-group.txt
+    run_vstack -v stacks.json
+    assert_golden stacks.verbose.txt
+}
+
+@test "pstack, folded and dot" {
+    for name in deadlock host stacks; do
+        for format in pstack folded dot; do
+            run_vstack -f "$format" "$name.json"
+            assert_golden "$name.$format"
+        done
+    done
+}
+
+@test "graphviz takes the graphs without a word" {
+    need_program dot
+    for file in *.json; do
+        run_vstack -f dot "$file"
+        assert_equal "$(dot -Tsvg -o /dev/null <<<"$output" 2>&1)" ""
+    done
+}
+
+@test "the comparison of two dumps" {
+    run_vstack diff deadlock.json deadlock-later.json
+    assert_status 0
+    assert_golden diff.txt
+    run_vstack diff --json deadlock.json deadlock-later.json
+    assert_golden diff.json
+}
+
+@test "text fits a terminal of 80 columns" {
+    on_terminal 80 --color never stacks.json
+    assert_golden stacks.narrow.txt
+    for file in *.json; do
+        on_terminal 80 --color never "$file"
+        assert_equal "$(LC_ALL=C.UTF-8 grep -E '.{81}' <<<"$output")" ""
+    done
+}
+
+@test "colour comes on a terminal, unless NO_COLOR is set, and changes nothing else" {
+    NO_COLOR=1 on_terminal 80 host.json
+    local plain=$output
+    refute_contains "$plain" $'\e'
+    NO_COLOR='' on_terminal 80 host.json
+    assert_contains "$output" $'\e[1;33mSTOPPED'
+    assert_equal "$(sed -E $'s/\e\\[[0-9;]*m//g' <<<"$output")" "$plain"
+}
+
+@test "every value of a version 1 file comes out again" {
+    for file in *.json; do
+        dump "$file"
+        # shellcheck disable=SC2016 # a jq filter
+        assert_json '. as $new | $old[0] | paths(type != "object" and type != "array") as $path
+            | $path == ["version"] or getpath($path) == ($new | getpath($path))' --slurpfile old "$file"
+    done
+}
+
+@test "--state and --depth narrow a saved dump, and leave its verdict" {
+    dump --state R --depth 2 deadlock.json
+    assert_status 4
+    assert_json '[threads | [.tid, (.frames | length), .complete]] == [[4721, 2, false]]'
+    run_vstack --state T deadlock.json
+    assert_contains "$output" "No thread matches"
+}
+
+@test "--min-age and --fail-on ask new questions of a saved dump" {
+    run_vstack --fail-on spin,stopped host.json
+    assert_status 4
+    dump --fail-on pile-up --min-age 1m host.json
+    assert_status 3
+    assert_json '[.findings[].kind] == ["stopped", "uninterruptible"]'
+}
+
+@test "an option that a saved file cannot follow is named" {
+    run_vstack --watch 5 deadlock.json
+    assert_contains "$stderr" "--watch has no effect"
+}

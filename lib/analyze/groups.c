@@ -76,6 +76,7 @@ static void add_likeness(struct grouper *grouper, struct vs_member member)
     const struct vs_thread *thread = member.thread;
     add_text(grouper, member.process->kernel ? NULL : member.process->name);
     add(grouper, member.process->outsider);
+    add(grouper, (size_t)member.process->fatal_signal);
     add(grouper, (unsigned char)thread->state);
     add(grouper, thread->exited);
     add(grouper, thread->activity);

@@ -42,9 +42,11 @@ static void put_place(struct vs_out *out, const struct vs_thread_change *change)
         vs_out_trail(out, change->after ?: change->before, TRAIL_ROOM);
         return;
     }
-    vs_out_site(out, change->before);
-    vs_out_text(out, " -> ");
-    vs_out_site(out, change->after);
+    VS_CLEANUP(vs_out_discard) struct vs_out from = VS_OUT_MEMORY, to = VS_OUT_MEMORY;
+    vs_out_site(&from, change->before);
+    vs_out_site(&to, change->after);
+    bool alike = vs_same_text(vs_out_string(&from), vs_out_string(&to));
+    vs_out_printf(out, "%s -> %s", from.bytes, alike ? "the same, but for another frame or its wait" : to.bytes);
 }
 
 /* Threads whose lines would read the same. */

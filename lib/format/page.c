@@ -108,13 +108,22 @@ static int closure(char last)
 /* The blank to break a line at: after a clause if that wastes little, and never within a word, which may be a path. */
 static const char *line_end(struct span rest, size_t room)
 {
-    const char *limit = end_within(rest, room), *best = NULL;
-    if (limit == rest.end)
-        return limit;
-    for (const char *at = limit; at > rest.start && (!best || at > rest.start + room / 2); at--)
-        if (*at == ' ' && (!best || closure(at[-1]) > closure(best[-1])))
+    const char *best = NULL;
+    int best_closure = 0, last_closure = 0;
+    size_t column = 0;
+    for (const char *at = rest.start; at < rest.end;) {
+        if (column > room && best)
+            return best;
+        int weight = column > room / 2 ? last_closure : 0;
+        if (*at == ' ' && column && weight >= best_closure) {
             best = at;
-    return best ?: memchr(limit, ' ', (size_t)(rest.end - limit)) ?: rest.end;
+            best_closure = weight;
+        }
+        if (*at != '\33')
+            last_closure = closure(*at);
+        column += step(&at, rest.end);
+    }
+    return column > room && best ? best : rest.end;
 }
 
 void vs_page_paragraph(struct vs_page *page, size_t indent, size_t hang)

@@ -2,7 +2,6 @@
 #include "dump_text.h"
 #include "vstack/index.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,18 +25,6 @@ static void put_mapped(struct vs_page *page, const struct vs_memory_use *memory,
     vs_page_paragraph(page, indent, indent + 4);
 }
 
-static void put_signal(struct vs_out *out, int number)
-{
-    static const char *const names[] = {
-        [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT", [SIGBUS] = "BUS",
-        [SIGFPE] = "FPE",   [SIGSEGV] = "SEGV", [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS",
-    };
-    if ((size_t)number < VS_COUNT(names) && names[number])
-        vs_out_printf(out, "SIG%s", names[number]);
-    else
-        vs_out_printf(out, "signal %d", number);
-}
-
 static void put_process(struct vs_page *page, const struct vs_process *process)
 {
     struct vs_out *out = &page->text;
@@ -51,13 +38,6 @@ static void put_process(struct vs_page *page, const struct vs_process *process)
         vs_out_safe(out, process->error);
         vs_page_paragraph(page, 0, 4);
         return;
-    }
-    if (process->fatal_signal) {
-        vs_page_style(page, VS_STYLE_ALARM);
-        vs_out_text(out, "killed by ");
-        put_signal(out, process->fatal_signal);
-        vs_page_style(page, VS_STYLE_PLAIN);
-        vs_out_text(out, ", ");
     }
     size_t listed = process->threads.count, total = VS_MAX(listed, (size_t)process->thread_count);
     if (listed < total)

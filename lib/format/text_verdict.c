@@ -2,7 +2,7 @@
 #include "dump_text.h"
 
 #include <ctype.h>
-#include <stdlib.h>
+#include <signal.h>
 #include <string.h>
 
 enum {
@@ -194,6 +194,40 @@ static void put_findings(struct vs_dump_page *dump)
     }
 }
 
+static void put_signal(struct vs_out *out, int number)
+{
+    static const char *const names[] = {
+        [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT", [SIGBUS] = "BUS",
+        [SIGFPE] = "FPE",   [SIGSEGV] = "SEGV", [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS",
+    };
+    if ((size_t)number < VS_COUNT(names) && names[number])
+        vs_out_printf(out, "SIG%s", names[number]);
+    else
+        vs_out_printf(out, "signal %d", number);
+}
+
+/* The cause of a core. Returns whether there was one. */
+static bool put_fatal_signals(struct vs_dump_page *dump)
+{
+    struct vs_page *page = &dump->page;
+    size_t count = 0;
+    for (; count < dump->groups.count && dump->groups.items[count].role == VS_ROLE_FATAL; count++) {
+        const struct vs_group *group = &dump->groups.items[count];
+        vs_page_blank(page);
+        vs_page_style(page, VS_STYLE_ALARM);
+        vs_out_text(&page->text, "KILLED by ");
+        put_signal(&page->text, group->members.items->process->fatal_signal);
+        vs_out_char(&page->text, ':');
+        vs_page_style(page, VS_STYLE_PLAIN);
+        vs_out_char(&page->text, ' ');
+        put_who(&page->text, group);
+        vs_out_text(&page->text, " took it in ");
+        vs_out_site(&page->text, group->members.items->thread);
+        vs_page_paragraph(page, 0, 4);
+    }
+    return count;
+}
+
 /* "No findings. Threads: 1 running, 202 asleep." It must not read as a promise that there is no deadlock. */
 static void put_census(struct vs_dump_page *dump)
 {
@@ -241,9 +275,10 @@ static void put_gaps(struct vs_dump_page *dump)
 
 void vs_text_verdict(struct vs_dump_page *dump)
 {
+    bool killed = put_fatal_signals(dump);
     if (dump->snapshot->findings.count) {
         put_findings(dump);
-    } else if (dump->groups.count) {
+    } else if (dump->groups.count && !killed) {
         vs_page_blank(&dump->page);
         put_census(dump);
     }

@@ -63,12 +63,12 @@ on_terminal() {
     assert_golden diff.json
 }
 
-@test "text fits a terminal of 80 columns" {
+@test "text fits a terminal of 80 columns, but for a single long word" {
     on_terminal 80 --color never stacks.json
     assert_golden stacks.narrow.txt
     for file in *.json; do
         on_terminal 80 --color never "$file"
-        assert_equal "$(LC_ALL=C.UTF-8 grep -E '.{81}' <<<"$output")" ""
+        assert_equal "$(LC_ALL=C.UTF-8 grep -E '.{81}' <<<"$output" | grep '[^ ] ')" ""
     done
 }
 

@@ -1,5 +1,7 @@
 #include "kernel_side.h"
 
+#include "listing.h"
+
 #include "vstack/cpu_clocks.h"
 #include "vstack/index.h"
 
@@ -109,7 +111,8 @@ void vs_look_at_kernel_side(struct vs_engine *engine, int tasks, struct vs_arena
 {
     VS_CLEANUP(vs_reading_free) struct vs_reading reading = {.tid = thread->tid};
     vs_read_kernel_side(tasks, &reading, true);
-    thread->exited = !reading.stat.state;
+    if (!reading.stat.state)
+        vs_record_exit(thread);
     thread->state = reading.stat.state ?: thread->state;
     vs_learn_clocks(engine, &reading, 1);
     vs_record_kernel_side(engine, &reading, frames_arena, thread);

@@ -130,5 +130,7 @@ struct vs_saved {
 };
 /* Reads a saved file's bytes into `arena`. An error's message is the cause alone, without the file's name. */
 struct vs_error *vs_saved_parse(const char *bytes, size_t size, struct vs_arena *arena, struct vs_saved *saved);
+/* The same for a read-only mapping of a file, whose pages it gives back as it goes. */
+struct vs_error *vs_saved_parse_mapping(const char *bytes, size_t size, struct vs_arena *arena, struct vs_saved *saved);
 /* The same error, for a file that can be refused from its first bytes; NULL if it may yet be good. */
 struct vs_error *vs_saved_sniff(const char *bytes, size_t size);

@@ -4,11 +4,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     MAX_DEPTH = 64,
     /* How much of one object may become a tree, which can take 80 times the room of its text. */
     MAX_TREE_BYTES = 4 << 20,
+    RESIDENT_BYTES = 4 << 20, /* a whole number of pages */
 };
 
 void vs_read_fail(struct vs_json_reader *reader, const char *format, ...)
@@ -161,9 +163,10 @@ void vs_read_list(struct vs_json_reader *reader, const struct vs_json_list *list
     }
     if (take(reader, ']'))
         return;
-    do
+    do {
         list->read_item(reader, context);
-    while (take(reader, ','));
+        release_pages(reader);
+    } while (take(reader, ','));
     expect(reader, ']', "',' or ']'");
 }
 

@@ -14,6 +14,7 @@
 struct vs_json_reader {
     const char *start, *end; /* the document, as UTF-8 */
     const char *at;          /* the next value; may be set back to where one began before */
+    const char *resident;    /* of a mapped file, the page from which on it may be in memory; else NULL */
     struct vs_arena *arena;  /* where strings are copied to */
     struct vs_error *error;
     const char *unknown_key; /* the last member whose value vs_get_name did not know */

@@ -167,8 +167,10 @@ static struct vs_error *read_document(struct vs_json_reader *reader, struct vs_s
     return reader->error;
 }
 
-struct vs_error *vs_saved_parse(const char *bytes, size_t size, struct vs_arena *arena, struct vs_saved *saved)
+static struct vs_error *parse(const char *bytes, size_t size, bool mapped, struct vs_arena *arena,
+                              struct vs_saved *saved)
 {
+    const char *first = bytes;
     *saved = (struct vs_saved){0};
     struct vs_error *error = vs_saved_sniff(bytes, size);
     if (error)
@@ -183,9 +185,20 @@ struct vs_error *vs_saved_parse(const char *bytes, size_t size, struct vs_arena 
     bool wrapped = is_wrapping(bytes, size);
     skip_wrapping(&bytes, &size);
     struct vs_json_reader reader = {.start = bytes, .end = bytes + size, .at = bytes, .arena = arena};
+    reader.resident = mapped && encoding == UTF8 ? first : NULL;
     error = vs_read_at_end(&reader) ? vs_error_new(wrapped ? "it holds messages, but no report" : "it is empty")
                                     : read_document(&reader, saved);
     if (error)
         *saved = (struct vs_saved){0};
     return error;
+}
+
+struct vs_error *vs_saved_parse(const char *bytes, size_t size, struct vs_arena *arena, struct vs_saved *saved)
+{
+    return parse(bytes, size, false, arena, saved);
+}
+
+struct vs_error *vs_saved_parse_mapping(const char *bytes, size_t size, struct vs_arena *arena, struct vs_saved *saved)
+{
+    return parse(bytes, size, true, arena, saved);
 }

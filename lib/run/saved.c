@@ -22,13 +22,12 @@ static struct vs_error *read_failure(int code)
     return vs_error_errno(code, "reading failed");
 }
 
-/* A mapping costs no memory that the kernel cannot take back. */
 static struct vs_error *parse_file(int fd, size_t size, struct vs_arena *arena, struct vs_saved *saved)
 {
     const char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
         return read_failure(errno);
-    struct vs_error *error = vs_saved_parse(bytes, size, arena, saved);
+    struct vs_error *error = vs_saved_parse_mapping(bytes, size, arena, saved);
     munmap((void *)bytes, size);
     return error;
 }

@@ -106,6 +106,7 @@ struct vs_change {
     const char *key;
     const struct vs_stack *stack;
     struct vs_shares before, after;
+    bool self_by_chance, total_by_chance; /* two samplings of the same work could well differ by as much */
 };
 
 struct vs_profile_diff {

@@ -109,5 +109,5 @@ const char *vs_profile_lacks(const struct vs_profile *profile, enum vs_key key, 
         return "it counts calls of functions, not system calls";
     }
     *hint = "count again with --by file";
-    return "none of its calls names a file";
+    return "it holds no files";
 }

@@ -19,6 +19,17 @@ static void add_side(struct vs_profile_diff *diff, struct vs_index *keys, const 
     }
 }
 
+/* The z-test of two proportions, at 99%. A count is exact, so nothing in it is the sampler's doing. */
+static bool may_be_chance(const struct vs_profile_diff *diff, double before, double after)
+{
+    const double critical = 2.576;
+    double first = (double)diff->before->profile->total, second = (double)diff->after->profile->total;
+    if (vs_profile_is_count(diff->after->profile) || first == 0 || second == 0)
+        return false;
+    double pooled = (before * first + after * second) / (first + second);
+    return pow(after - before, 2) <= pow(critical, 2) * pooled * (1 - pooled) * (1 / first + 1 / second);
+}
+
 /* Rounded, so that changes that are equal on paper are equal here. */
 static long long size_of(double change)
 {
@@ -51,6 +62,10 @@ struct vs_profile_diff *vs_profile_diff_new(const struct vs_profile *before, con
     add_side(diff, &keys, diff->before);
     add_side(diff, &keys, diff->after);
     vs_index_free(&keys);
+    VS_EACH (change, &diff->rows) {
+        change->self_by_chance = may_be_chance(diff, change->before.self, change->after.self);
+        change->total_by_chance = may_be_chance(diff, change->before.total, change->after.total);
+    }
     VS_SORT(&diff->rows, compare_changes);
     return diff;
 }

@@ -36,7 +36,8 @@ struct vs_cells vs_row_headings(const struct vs_report *report);
 struct vs_cells vs_row_cells(const struct vs_report *report, const struct vs_row *row);
 struct vs_cells vs_change_headings(const struct vs_profile_diff *diff);
 struct vs_cells vs_change_cells(const struct vs_profile_diff *diff, const struct vs_change *change);
-/* 1 if the share has grown enough to show in its cell, -1 if it has shrunk so, otherwise 0. */
+const char *vs_change_legend(const struct vs_profile_diff *diff);
+/* 1 if the share has grown beyond rounding and chance, -1 if it has shrunk so, otherwise 0. */
 int vs_change_sign(const struct vs_change *change);
 
 struct vs_bucket {

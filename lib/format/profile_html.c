@@ -32,10 +32,10 @@ static void put_flame(struct vs_out *out, bool comparing)
                      "<option value=\"callees\">Callees on top</option></select>"
                      "<button id=\"reset\">Reset zoom</button></div>\n"
                      "<noscript>The flame graph needs JavaScript.</noscript><div id=\"flame\"></div>\n"
-                     "<div class=\"legend\">Click to zoom");
+                     "<footer><p id=\"detail\" class=\"code\"></p><div class=\"legend\">Click to zoom");
     vs_out_text(out, comparing ? "<i class=\"grew\"></i>share grew<i class=\"cool\"></i>share shrank"
                                : "<i class=\"warm\"></i>user<i class=\"cool\"></i>kernel");
-    vs_out_text(out, "</div><p id=\"detail\" class=\"code\"></p>\n</section>\n");
+    vs_out_text(out, "</div></footer>\n</section>\n");
 }
 
 static void begin_table(struct vs_out *out, struct vs_cells headings, enum vs_key key)
@@ -219,6 +219,7 @@ void vs_changes_html(struct vs_out *out, const struct vs_profile_diff *diff, con
                 fabs(change->after.self - change->before.self), change->key, NULL);
     }
     end_table(out, diff->rows.count);
+    vs_html_element(out, "p", "faint", vs_change_legend(diff));
 
     struct vs_paths *paths = vs_paths_of_diff(diff);
     struct vs_json json = begin_data(out, paths, diff->after->profile);

@@ -203,6 +203,7 @@ void vs_changes_json(struct vs_out *out, const struct vs_profile_diff *diff, con
         vs_json_real(&json, "after_total", change->after.total);
         vs_json_uint(&json, "before_count", change->before.count);
         vs_json_uint(&json, "after_count", change->after.count);
+        vs_json_bool(&json, "may_be_chance", change->self_by_chance);
         vs_json_end(&json);
     }
     vs_json_end(&json);

@@ -3,12 +3,15 @@
 #include "profile_formats.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 enum {
     /* What is shown without -v. */
-    ROW_LIMIT = 50,
-    STACK_LIMIT = 20,
+    ROW_LIMIT = 25,
+    CALLER_LIMIT = 15,
+    CHANCE_LIMIT = 3, /* of the largest changes, which are shown even if they may be chance */
+    STACK_LIMIT = 10,
     FRAME_LIMIT = 40,
     HISTOGRAM_LIMIT = 10,
 
@@ -125,30 +128,58 @@ static void put_histogram(struct table *table, const struct vs_row *row)
     vs_page_table(page, 2, "lrl");
 }
 
+static int compare_totals(const void *left, const void *right)
+{
+    const struct vs_row *a = *(const struct vs_row *const *)left, *b = *(const struct vs_row *const *)right;
+    return VS_COMPARE(b->total, a->total) ?: VS_COMPARE(a, b);
+}
+
+/* The largest by self; then, of the rest, the largest by total, for a costly caller may have no samples of its own. */
+typedef VS_VEC(const struct vs_row *) row_list;
+static row_list choose_rows(const struct table *table, const struct vs_report *report, size_t *by_self)
+{
+    row_list rows = {0};
+    size_t limit = rows_shown(table, report->rows.count);
+    VS_EACH (row, &report->rows)
+        if (rows.count < limit && row->self)
+            VS_APPEND(table->arena, &rows, row);
+    *by_self = rows.count;
+    for (size_t i = *by_self; i < report->rows.count; i++)
+        if (report->rows.items[i].total > report->rows.items[i].self)
+            VS_APPEND(table->arena, &rows, &report->rows.items[i]);
+    vs_sort(rows.items + *by_self, rows.count - *by_self, sizeof *rows.items, compare_totals);
+    if (!table->page.verbose)
+        rows.count = VS_MIN(rows.count, *by_self + CALLER_LIMIT);
+    return rows;
+}
+
 static void put_rows(struct table *table, const struct vs_report *report)
 {
-    const struct vs_row *rows = report->rows.items;
-    size_t shown = rows_shown(table, report->rows.count);
+    size_t by_self;
+    row_list rows = choose_rows(table, report, &by_self);
     bool modules = false;
-    for (size_t i = 0; i < shown; i++)
-        modules |= rows[i].module != NULL;
+    VS_EACH (row, &rows)
+        modules |= (*row)->module != NULL;
 
     begin_table(table, vs_row_headings(report), modules);
     uint64_t rest = report->profile->total;
-    for (size_t i = 0; i < shown; i++) {
-        put_numbers(table, VS_STYLE_PLAIN, vs_row_cells(report, &rows[i]));
-        put_cell(table, VS_STYLE_FAINT, rows[i].module ? vs_basename(rows[i].module) : modules ? "-" : "");
-        end_row(table, rows[i].key, rows[i].stack, i + 1 == shown);
-        rest -= VS_MIN(rest, rows[i].self);
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct vs_row *row = rows.items[i];
+        if (i == by_self)
+            put_below(table, VS_STYLE_PLAIN, "");
+        put_numbers(table, VS_STYLE_PLAIN, vs_row_cells(report, row));
+        put_cell(table, VS_STYLE_FAINT, row->module ? vs_basename(row->module) : modules ? "-" : "");
+        end_row(table, row->key, row->stack, i + 1 == rows.count);
+        rest -= VS_MIN(rest, row->self);
     }
     end_table(table);
-    if (shown < report->rows.count)
+    if (rows.count < report->rows.count)
         vs_out_printf(table->page.out, "... and %zu more, with %s between them; -v shows all\n",
-                      report->rows.count - shown, vs_phrase_percent(vs_profile_share(report->profile, rest)).text);
+                      report->rows.count - rows.count, vs_phrase_percent(vs_profile_share(report->profile, rest)).text);
 
     size_t histograms = report->profile->kind == VS_COUNT_FUNCTIONS ? HISTOGRAM_LIMIT : 0;
-    for (size_t i = 0; i < shown && (i < histograms || table->page.verbose); i++)
-        put_histogram(table, &rows[i]);
+    for (size_t i = 0; i < rows.count && (i < histograms || table->page.verbose); i++)
+        put_histogram(table, rows.items[i]);
 }
 
 void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
@@ -164,12 +195,43 @@ void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const
     vs_report_free(report);
 }
 
+static int compare_total_changes(const void *left, const void *right)
+{
+    const struct vs_change *a = *(const struct vs_change *const *)left, *b = *(const struct vs_change *const *)right;
+    return VS_COMPARE(fabs(b->after.total - b->before.total), fabs(a->after.total - a->before.total))
+               ?: VS_COMPARE(a, b);
+}
+
+/* As choose_rows, and without what may be chance. */
+typedef VS_VEC(const struct vs_change *) change_list;
+static change_list choose_changes(const struct table *table, const struct vs_profile_diff *diff, size_t *by_self)
+{
+    change_list rows = {0}, callers = {0};
+    size_t limit = rows_shown(table, diff->rows.count);
+    VS_EACH (change, &diff->rows) {
+        bool has_callees = change->before.total > change->before.self || change->after.total > change->after.self;
+        if (rows.count < limit && (table->page.verbose || rows.count < CHANCE_LIMIT || !change->self_by_chance))
+            VS_APPEND(table->arena, &rows, change);
+        else if (has_callees && !change->total_by_chance)
+            VS_APPEND(table->arena, &callers, change);
+    }
+    *by_self = rows.count;
+    VS_SORT(&callers, compare_total_changes);
+    for (size_t i = 0; i < callers.count && i < CALLER_LIMIT; i++)
+        VS_APPEND(table->arena, &rows, callers.items[i]);
+    return rows;
+}
+
 static void put_changes(struct table *table, const struct vs_profile_diff *diff)
 {
-    size_t shown = rows_shown(table, diff->rows.count);
+    size_t by_self;
+    change_list rows = choose_changes(table, diff, &by_self);
+    size_t shown = rows.count;
     begin_table(table, vs_change_headings(diff), false);
     for (size_t i = 0; i < shown; i++) {
-        const struct vs_change *change = &diff->rows.items[i];
+        const struct vs_change *change = rows.items[i];
+        if (i == by_self)
+            put_below(table, VS_STYLE_PLAIN, "");
         int sign = vs_change_sign(change);
         put_numbers(table,
                     sign > 0   ? VS_STYLE_ALARM
@@ -182,6 +244,8 @@ static void put_changes(struct table *table, const struct vs_profile_diff *diff)
     end_table(table);
     if (shown < diff->rows.count)
         vs_out_printf(table->page.out, "... and %zu more; -v shows all\n", diff->rows.count - shown);
+    vs_page_blank(&table->page);
+    put_line(&table->page, VS_STYLE_FAINT, 0, vs_change_legend(diff));
 }
 
 void vs_changes_text(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)

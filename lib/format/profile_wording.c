@@ -73,6 +73,10 @@ const char *vs_profile_extent(struct vs_arena *arena, const struct vs_profile *p
         vs_out_printf(&line, " at %u Hz", profile->rate_hz);
     if (profile->tasks.count > 1)
         vs_out_printf(&line, ", %zu threads", profile->tasks.count);
+    /* Shares hide a change that is the same everywhere; this shows it. Repeated dumps cannot tell it. */
+    double ticks = profile->rate_hz * (double)profile->duration_ns / VS_SECOND;
+    if (profile->kind == VS_PROFILE_CPU && profile->total && ticks >= 1 && vs_same_text(profile->source, "perf-events"))
+        vs_out_printf(&line, ", %.2f CPUs busy", ((double)profile->total + (double)profile->lost) / ticks);
     /* No share of 0 is given: without privileges the kernel is not sampled at all. */
     uint64_t kernel = profile->kind == VS_PROFILE_CPU ? in_kernel(profile) : 0;
     if (kernel)
@@ -148,6 +152,13 @@ struct vs_cells vs_change_headings(const struct vs_profile_diff *diff)
     return (struct vs_cells){{{"CHANGE"}, {"BEFORE"}, {"AFTER"}}, 3};
 }
 
+const char *vs_change_legend(const struct vs_profile_diff *diff)
+{
+    return vs_profile_is_count(diff->after->profile)
+               ? "Changes are in percentage points."
+               : "Changes are in percentage points; one with ~ may be chance, and longer profiles would tell.";
+}
+
 static int sign_of(double change)
 {
     return (change >= 0.0005) - (change <= -0.0005);
@@ -155,21 +166,22 @@ static int sign_of(double change)
 
 int vs_change_sign(const struct vs_change *change)
 {
-    return sign_of(change->after.self - change->before.self);
+    return change->self_by_chance ? 0 : sign_of(change->after.self - change->before.self);
 }
 
-static struct vs_phrase points(double before, double after)
+static struct vs_phrase points(double before, double after, bool by_chance)
 {
-    return sign_of(after - before) ? phrase("%+.1f", 100 * (after - before)) : phrase("0.0");
+    return sign_of(after - before) ? phrase("%s%+.1f", by_chance ? "~" : "", 100 * (after - before)) : phrase("0.0");
 }
 
 struct vs_cells vs_change_cells(const struct vs_profile_diff *diff, const struct vs_change *change)
 {
     const struct vs_shares *before = &change->before, *after = &change->after;
-    struct vs_cells cells = {
-        {points(before->self, after->self), vs_phrase_percent(before->self), vs_phrase_percent(after->self)}, 3};
+    struct vs_cells cells = {{points(before->self, after->self, change->self_by_chance),
+                              vs_phrase_percent(before->self), vs_phrase_percent(after->self)},
+                             3};
     if (has_totals(diff->after))
-        cells.items[cells.count++] = points(before->total, after->total);
+        cells.items[cells.count++] = points(before->total, after->total, change->total_by_chance);
     if (vs_profile_is_count(diff->after->profile)) {
         cells.items[cells.count++] = phrase("%" PRIu64, before->count);
         cells.items[cells.count++] = phrase("%" PRIu64, after->count);

@@ -154,6 +154,33 @@ TEST(an_empty_side_has_shares_of_zero)
     assert_string_equal(changes_of(before, after, VS_KEY_FUNCTION), "sum 0>100");
 }
 
+TEST(a_change_that_few_samples_show_may_be_chance)
+{
+    static const struct {
+        enum vs_profile_kind kind;
+        uint64_t scale;
+        bool by_chance;
+    } cases[] = {{VS_PROFILE_CPU, 10, true}, {VS_PROFILE_CPU, 15, false}, {VS_COUNT_FUNCTIONS, 1, false}};
+    for (size_t i = 0; i < VS_COUNT(cases); i++) {
+        struct vs_profile *before = new_profile(*state, cases[i].kind), *after = new_profile(*state, cases[i].kind);
+        add_tally(before, "a", 4 * cases[i].scale); /* from 40% to 55%: z is 2.1 with 100 samples, and 2.6 with 150 */
+        add_tally(before, "b", 6 * cases[i].scale);
+        add_tally(after, "a", 11 * cases[i].scale / 2 + cases[i].scale % 2);
+        add_tally(after, "b", 9 * cases[i].scale / 2);
+        struct vs_profile_diff *diff = vs_profile_diff_new(before, after, VS_KEY_FUNCTION);
+        assert_int_equal(diff->rows.items[0].self_by_chance, cases[i].by_chance);
+        vs_profile_diff_free(diff);
+    }
+}
+
+TEST(a_costly_caller_is_shown_however_many_functions_have_more_of_their_own)
+{
+    struct vs_profile *profile = new_profile(*state, VS_PROFILE_CPU);
+    for (int i = 0; i < 100; i++)
+        add_tally(profile, vs_arena_format(*state, "f%d|g%d|export", i, i), 1);
+    assert_holds(shown(profile, (struct vs_view){0}), "\n\n0.0%  100.0%        0  shop    export\n");
+}
+
 TEST(long_names_give_up_their_middle_to_fit_the_terminal)
 {
     struct vs_profile *profile = new_profile(*state, VS_PROFILE_CPU);
@@ -171,7 +198,7 @@ TEST(text_owns_up_to_rows_left_out_and_events_lost)
         add_tally(profile, vs_arena_format(*state, "f%d", i), 3);
     profile->lost = 100;
     const char *text = shown(profile, (struct vs_view){0});
-    assert_holds(text, "... and 50 more, with 50.0% between them");
+    assert_holds(text, "... and 75 more, with 75.0% between them");
     assert_holds(text, "Lost samples: 100 (25.0% of all)");
 }
 
@@ -203,6 +230,8 @@ int main(void)
         TEST_WITH_ARENA(of_equal_changes_the_growth_comes_first),
         TEST_WITH_ARENA(threads_are_compared_by_name_across_a_restart),
         TEST_WITH_ARENA(an_empty_side_has_shares_of_zero),
+        TEST_WITH_ARENA(a_change_that_few_samples_show_may_be_chance),
+        TEST_WITH_ARENA(a_costly_caller_is_shown_however_many_functions_have_more_of_their_own),
         TEST_WITH_ARENA(long_names_give_up_their_middle_to_fit_the_terminal),
         TEST_WITH_ARENA(text_owns_up_to_rows_left_out_and_events_lost),
         TEST_WITH_ARENA(the_mean_is_of_the_calls_that_were_timed),

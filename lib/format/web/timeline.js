@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-    const FIRST_LANES = 24, SAMPLES_PER_BAR = 8, SVG = "http://www.w3.org/2000/svg";
+    const FIRST_LANES = 24, SAMPLES_PER_BAR = 12, SVG = "http://www.w3.org/2000/svg";
     const [lanes, scope] = ["lanes", "scope"].map(id => document.getElementById(id));
     const sum = numbers => numbers.reduce((a, b) => a + b, 0);
     const threads = data.threads.map(thread => ({...thread, total: sum(thread.weights.map(pair => pair[1]))}))
@@ -18,7 +18,9 @@
         for (let i = 0; i < thread.timeline.length; i += slicesPerBar)
             thread.bars.push(sum(thread.timeline.slice(i, i + slicesPerBar)));
     }
-    const tallest = threads.reduce((most, thread) => Math.max(most, ...thread.bars), 1);
+    // In a profile, a full lane is a thread that was seen at every tick.
+    const tallest = threads.reduce((most, thread) => Math.max(most, ...thread.bars),
+                                   data.rate_hz * data.slice_s * slicesPerBar || 1);
 
     function chart(thread) {
         const svg = document.createElementNS(SVG, "svg"), path = document.createElementNS(SVG, "path");

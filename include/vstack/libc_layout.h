@@ -23,18 +23,28 @@ const struct vs_glibc_layout *vs_glibc_layout(const struct vs_arch *arch);
 
 /* What changed between releases, alike on all architectures. */
 struct vs_glibc_era {
-    uint8_t first, last;  /* 2.FIRST to 2.LAST */
-    uint8_t condvar_word; /* the first word that waiters sleep on */
-    bool phased;          /* condition variables have two groups of waiters, and rwlocks have phases */
+    uint8_t first, last; /* 2.FIRST to 2.LAST */
+    uint8_t barrier_word;
+    bool phased;         /* condition variables have two groups of waiters, and rwlocks have phases */
+    bool joins_on_state; /* a join sleeps on a word further into the thread's struct, not on its ID */
 };
 /* Newest first, ended by one whose `last` is 0. */
 extern const struct vs_glibc_era vs_glibc_eras[];
+
+/* Condition variables with two groups. Distributions changed these within a release, so no version tells which. */
+struct vs_glibc_condvar {
+    uint8_t words;       /* the two that waiters sleep on; before them lie both groups' sizes and two more fields */
+    uint8_t start_shift; /* bits below the number of waiters that are in no group any more */
+};
+/* Ended by one whose `words` is 0. */
+extern const struct vs_glibc_condvar vs_glibc_condvars[];
 
 /* The same in all of them. */
 enum {
     VS_GLIBC_RWLOCK_PHASE = 8,
     VS_GLIBC_RWLOCK_WRITERS = 12,
     VS_GLIBC_RWLOCK_UNUSED = 16, /* two words */
+    VS_GLIBC_OLD_CONDVAR_WORD = 4,
     VS_GLIBC_BARRIER_ROUND = 4,
     VS_GLIBC_BARRIER_COUNT = 8,
     VS_GLIBC_STDIO_OWNER = 8, /* a pthread_t */

@@ -101,6 +101,8 @@ struct vs_polled {
 
 /* The `detail` of a wait on a full pipe or socket. Unlike a wait for input, it is no way to be idle. */
 #define VS_WAIT_TO_WRITE "to write"
+/* That of a wait for a priority-inheritance mutex which would close a cycle, or whose owner is gone. */
+#define VS_WAIT_REFUSED "refused by the kernel"
 
 struct vs_wait {
     enum vs_wait_kind kind;

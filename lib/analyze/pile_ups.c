@@ -109,6 +109,8 @@ static const char *holder_evidence(struct vs_verdict *verdict, uint32_t holder)
         return "the holder is stopped";
     if (thread->wait && thread->wait->kind == VS_WAIT_FROZEN)
         return "the holder is frozen";
+    if (thread->wait && !thread->wait->timed && vs_same_text(thread->wait->detail, VS_WAIT_REFUSED))
+        return "the holder sleeps for good: the kernel found a cycle or a dead owner behind its next mutex";
     const char *since = "";
     if (thread->last_ran_ms >= 0)
         since = vs_arena_format(verdict->scratch, " for %s", vs_phrase_age(thread->last_ran_ms).text);

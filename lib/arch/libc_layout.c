@@ -49,10 +49,18 @@ static const struct vs_glibc_layout layouts[] = {
 };
 
 const struct vs_glibc_era vs_glibc_eras[] = {
-    {.first = 41, .last = UINT8_MAX, .condvar_word = 32, .phased = true},
-    {.first = 25, .last = 40, .condvar_word = 40, .phased = true},
-    {.first = 5, .last = 24, .condvar_word = 4, .phased = false},
+    {.first = 43, .last = UINT8_MAX, .barrier_word = VS_GLIBC_BARRIER_ROUND, .phased = true, .joins_on_state = true},
+    {.first = 25, .last = 42, .barrier_word = VS_GLIBC_BARRIER_ROUND, .phased = true},
+    {.first = 23, .last = 24, .barrier_word = VS_GLIBC_BARRIER_ROUND},
+    {.first = 5, .last = 22, .barrier_word = 0},
     {.last = 0},
+};
+
+const struct vs_glibc_condvar vs_glibc_condvars[] = {
+    {.words = 40, .start_shift = 1}, /* 2.25 to 2.40 */
+    {.words = 32, .start_shift = 0}, /* from 2.41, and Debian's updates of older ones */
+    {.words = 40, .start_shift = 0}, /* Red Hat's updates */
+    {.words = 0},
 };
 
 const struct vs_glibc_layout *vs_glibc_layout(const struct vs_arch *arch)

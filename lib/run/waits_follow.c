@@ -137,15 +137,16 @@ static void add_outsider(struct pursuit *pursuit, const struct lead *lead)
 {
     struct vs_engine *engine = pursuit->engine;
     pid_t pid = lead->owner.pid;
-    if (pid == getpid() || pid == getppid() || pursuit->outsiders == MOST_OUTSIDERS ||
+    if (pid == getpid() || pid == getppid() || pursuit->outsiders == MOST_OUTSIDERS || vs_engine_must_wind_up(engine) ||
         (!lead->firm && !may_be_stuck(engine, pid)))
         return;
     pursuit->outsiders++;
     bool partial = engine->snapshot->partial;
-    size_t notices = engine->snapshot->notices.count;
+    size_t notices = engine->snapshot->notices.count, processes = engine->snapshot->processes.count;
     struct vs_subject *subject = vs_engine_list(engine, &(struct vs_selected){.pid = pid}, NULL);
+    if (engine->snapshot->processes.count > processes)
+        engine->snapshot->processes.items[processes]->outsider = true;
     if (subject) {
-        subject->process->outsider = true;
         vs_engine_capture(engine, subject, VS_STOP_NEVER);
         vs_symbolizer_name(engine->symbolizer);
         vs_decode_subject(pursuit->decoder, subject);
@@ -171,7 +172,7 @@ void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder,
             struct vs_subject *subject = find_subject(engine, lead->owner.pid);
             if (subject)
                 add_thread(&pursuit, subject, lead->owner.tid);
-            else
+            else if (!vs_snapshot_process(engine->snapshot, lead->owner.pid))
                 add_outsider(&pursuit, lead);
         }
     }

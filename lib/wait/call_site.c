@@ -67,13 +67,14 @@ static int number_after(struct vs_bytes bytes, const char *prefix)
 static struct library identify(const struct vs_module *module)
 {
     const char *name = vs_basename(module->path);
+    struct vs_bytes name_bytes = {(const uint8_t *)name, strlen(name)};
     if (vs_starts_with(name, "libc.so") || vs_starts_with(name, "libc-2.")) {
         int version = number_after(constants(module), "release version 2.");
         if (version)
             return (struct library){VS_LIBC_GLIBC, version, false};
     }
     if (vs_starts_with(name, "libpthread") && find_text(module->image, "GLIBC_PRIVATE"))
-        return (struct library){VS_LIBC_GLIBC, number_after(constants(module), "NPTL 2."), false};
+        return (struct library){VS_LIBC_GLIBC, number_after(name_bytes, "libpthread-2."), false};
     if (vs_starts_with(name, "ld-musl") || vs_starts_with(name, "libc."))
         return (struct library){find_text(constants(module), "musl libc") ? VS_LIBC_MUSL : VS_LIBC_NONE, 0, false};
     if (vs_module_segment(module, PT_INTERP) || strstr(name, ".so"))
@@ -142,7 +143,8 @@ static bool is_library_name(const char *function)
 static bool passes_through_musl(const struct vs_frame *frames, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (vs_same_text(frames[i].place->function, "__timedwait_cp"))
+        if (vs_same_text(frames[i].place->function, "__timedwait_cp") ||
+            vs_same_text(frames[i].place->function, "__lockfile"))
             return true;
     return false;
 }
@@ -153,7 +155,7 @@ static struct library caller_of(const struct vs_waiter *waiter, const struct vs_
     struct library library = library_at(waiter, frames[0].pc);
     const char *function = frames[0].place->function;
     if (library.in_program && !library.libc && passes_through_musl(frames, count))
-        library.libc = VS_LIBC_MUSL;
+        return (struct library){VS_LIBC_MUSL, 0, true};
     bool foreign = vs_same_text(function, "syscall") || (library.in_program && !is_library_name(function));
     if (library.libc == VS_LIBC_GLIBC)
         foreign |= !glibc || has_code(waiter, frames[0].pc - WRAPPER_REACH, WRAPPER_REACH + 4, &glibc->any_call);

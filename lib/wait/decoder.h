@@ -87,6 +87,8 @@ const char *vs_read_task_link(struct vs_task_path path, char *buffer, size_t siz
 bool vs_read_task_stat(struct vs_id task, struct vs_stat *stat);
 /* The number of one of its namespaces, or 0. */
 uint64_t vs_task_namespace(struct vs_id task, const char *kind);
+/* Whether we are in the first PID namespace. */
+bool vs_sees_whole_host(void);
 /* Its ID in the PID namespace `depth` levels below ours, or 0; and how deep its own namespace lies. */
 pid_t vs_task_id_at(struct vs_id task, int depth);
 int vs_task_depth(struct vs_id task);

@@ -36,11 +36,22 @@ static void recognise_inheriting(struct vs_futex *futex)
     }
 }
 
+/* Where the kernel refuses such a lock, the C libraries sleep on a word that nobody else knows. */
+static void recognise_refusal(struct vs_futex *futex)
+{
+    futex->wait->kind = VS_WAIT_MUTEX;
+    futex->wait->detail = VS_WAIT_REFUSED;
+    futex->wait->ownership = VS_OWNERSHIP_UNKNOWN;
+    futex->object = 0;
+}
+
 static void recognise(struct vs_futex *futex)
 {
     read_around(futex);
     if (futex->command == FUTEX_LOCK_PI || futex->command == COMMAND_LOCK_PI2)
         recognise_inheriting(futex);
+    else if (futex->site->libc && futex->site->named == VS_WAIT_MUTEX && futex->value == 0)
+        recognise_refusal(futex);
     else if (futex->site->libc == VS_LIBC_GLIBC)
         vs_recognise_glibc(futex);
     else if (futex->site->libc == VS_LIBC_MUSL)

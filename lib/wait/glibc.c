@@ -16,6 +16,10 @@ enum {
     RWLOCK_WRITE_LOCKED = 2,
     RWLOCK_FUTEX_USED = 2,
 
+    THREAD_ALIGNMENT = 32,
+    THREAD_SIZE = 1792, /* as far as the state is looked for */
+    LAST_JOIN_STATE = 3,
+
     CONDVAR_WAITER = 8, /* what each adds to the word before the futex words */
 };
 
@@ -40,6 +44,15 @@ static bool may_date_from(const struct vs_futex *futex, const struct vs_glibc_er
 {
     int version = futex->site->version;
     return !version || (version >= era->first && version <= era->last);
+}
+
+/* NULL if the library does not give its version. */
+static const struct vs_glibc_era *known_era(const struct vs_futex *futex)
+{
+    for (const struct vs_glibc_era *era = vs_glibc_eras; era->last && futex->site->version; era++)
+        if (may_date_from(futex, era))
+            return era;
+    return NULL;
 }
 
 static bool is_count(uint32_t number)
@@ -85,7 +98,9 @@ static bool as_mutex(struct vs_futex *futex)
     uint32_t owner = robust ? word & FUTEX_TID_MASK : vs_futex_word(futex, layout->mutex_owner);
     bool counts = robust || (kind & (MUTEX_TYPE | MUTEX_PROTECT)) == MUTEX_RECURSIVE || kind & MUTEX_PROTECT;
     bool held = word && is_count(owner) && is_count(vs_futex_word(futex, layout->mutex_users)) && (counts || !count);
-    if (!is_named(futex, VS_WAIT_MUTEX) && !(held && futex->site->reads_own_id))
+    /* These two kinds are taken in a function too long to search, but their lock words tell more. */
+    bool echoes = robust ? owner == vs_futex_word(futex, layout->mutex_owner) : kind & MUTEX_PROTECT && word > low_bits;
+    if (!is_named(futex, VS_WAIT_MUTEX) && !(held && (futex->site->reads_own_id || echoes)))
         return false;
     futex->wait->detail = mutex_detail(futex, kind);
     futex->wait->ownership = VS_OWNERSHIP_UNKNOWN;
@@ -120,16 +135,34 @@ static bool as_stdio_lock(struct vs_futex *futex)
     return found(futex, VS_WAIT_STDIO_LOCK, 0);
 }
 
+/* How far before the futex word the struct of the awaited thread starts, or -1. */
+static int find_joined(const struct vs_futex *futex, const struct vs_glibc_era *era, pid_t *id)
+{
+    int nearest = futex->site->glibc->thread_id;
+    if (!era->joins_on_state)
+        return vs_glibc_thread_id(futex->waiter, futex->address - nearest, id) && *id == (pid_t)futex->value ? nearest
+                                                                                                             : -1;
+    /* That word's place has not been fixed for as long as the ID's, but the struct's alignment has. */
+    for (int offset = (int)(futex->address % THREAD_ALIGNMENT); futex->value <= LAST_JOIN_STATE && offset < THREAD_SIZE;
+         offset += THREAD_ALIGNMENT)
+        if (offset > nearest && vs_glibc_thread_id(futex->waiter, futex->address - offset, id))
+            return offset;
+    return -1;
+}
+
 static bool as_join(struct vs_futex *futex)
 {
-    const struct vs_waiter *waiter = futex->waiter;
-    pid_t id;
-    if (futex->is_private || !is_count(futex->value) || !may_be(futex, VS_WAIT_JOIN) ||
-        !vs_glibc_thread_id(waiter, futex->address - futex->site->glibc->thread_id, &id))
+    if (futex->is_private || !is_count(futex->value) || !may_be(futex, VS_WAIT_JOIN))
         return false;
-    if (id == (pid_t)futex->value)
-        vs_futex_owned_by_sibling(futex, id);
-    return found(futex, VS_WAIT_JOIN, futex->site->glibc->thread_id);
+    for (const struct vs_glibc_era *era = vs_glibc_eras; era->last; era++) {
+        pid_t id;
+        int offset = may_date_from(futex, era) ? find_joined(futex, era, &id) : -1;
+        if (offset >= 0) {
+            vs_futex_owned_by_sibling(futex, id);
+            return found(futex, VS_WAIT_JOIN, offset);
+        }
+    }
+    return false;
 }
 
 /* Whether an rwlock with phases, which a writer has or wants, starts this far before the futex word. */
@@ -178,26 +211,30 @@ static bool as_rwlock(struct vs_futex *futex)
     return false;
 }
 
-/* It starts with two counters of 64 bits: the waiters so far, and those of them that are in no group any more. */
-static bool has_phased_condvar(const struct vs_futex *futex, const struct vs_glibc_era *era, int offset)
+/* It starts with two counters of 64 bits: all waiters so far, and those that are in no group any more. With the sizes
+ * of the groups they give the waiters that lack a signal, who must be among those that it counts as present. */
+static bool has_condvar(const struct vs_futex *futex, const struct vs_glibc_condvar *layout, int offset)
 {
-    uint32_t waiters = vs_futex_word(futex, era->condvar_word - 4 - offset) / CONDVAR_WAITER;
-    uint32_t arrived = vs_futex_word(futex, -offset), served = vs_futex_word(futex, 8 - offset);
-    return (futex->address - (uint64_t)offset) % futex->waiter->arch->word_size == 0 && is_count(waiters) &&
-           arrived / 2 >= waiters && arrived > served && vs_futex_word(futex, 4 - offset) < CONDVAR_WAITER;
+    int words = layout->words - offset;
+    uint32_t present = vs_futex_word(futex, words - 4) / CONDVAR_WAITER;
+    uint32_t grouped = (vs_futex_word(futex, -offset) >> 1) - (vs_futex_word(futex, 8 - offset) >> layout->start_shift);
+    uint32_t waiting = (grouped - (vs_futex_word(futex, words - 8) >> 2) + vs_futex_word(futex, words - 12) +
+                        vs_futex_word(futex, words - 16)) &
+                       INT32_MAX;
+    return (futex->address - (uint64_t)offset) % futex->waiter->arch->word_size == 0 && is_count(present) &&
+           waiting > 0 && waiting <= present;
 }
 
 static bool as_condvar(struct vs_futex *futex)
 {
-    for (const struct vs_glibc_era *era = vs_glibc_eras; era->last && may_be(futex, VS_WAIT_CONDVAR); era++) {
-        if (!may_date_from(futex, era))
-            continue;
-        if (!era->phased && futex->site->version && is_named(futex, VS_WAIT_CONDVAR))
-            return found(futex, VS_WAIT_CONDVAR, era->condvar_word);
-        for (int offset = era->condvar_word; era->phased && offset <= era->condvar_word + 4; offset += 4)
-            if (has_phased_condvar(futex, era, offset))
+    const struct vs_glibc_era *era = known_era(futex);
+    if (era && !era->phased)
+        return is_named(futex, VS_WAIT_CONDVAR) && !is_low_level_lock(futex) &&
+               found(futex, VS_WAIT_CONDVAR, VS_GLIBC_OLD_CONDVAR_WORD);
+    for (const struct vs_glibc_condvar *it = vs_glibc_condvars; it->words && may_be(futex, VS_WAIT_CONDVAR); it++)
+        for (int offset = it->words; offset <= it->words + 4; offset += 4)
+            if (has_condvar(futex, it, offset))
                 return found(futex, VS_WAIT_CONDVAR, offset);
-    }
     return false;
 }
 
@@ -217,8 +254,9 @@ static bool as_barrier(struct vs_futex *futex)
     uint32_t count = vs_futex_word(futex, VS_GLIBC_BARRIER_COUNT - VS_GLIBC_BARRIER_ROUND);
     bool fits = futex->command == FUTEX_WAIT && is_count(count) && inside > 0 && inside < count &&
                 futex->value % count == 0 && vs_futex_word(futex, 0) == futex->value;
-    return (is_named(futex, VS_WAIT_BARRIER) || (may_be(futex, VS_WAIT_BARRIER) && fits)) &&
-           found(futex, VS_WAIT_BARRIER, VS_GLIBC_BARRIER_ROUND);
+    if (is_named(futex, VS_WAIT_BARRIER) && known_era(futex))
+        return found(futex, VS_WAIT_BARRIER, known_era(futex)->barrier_word);
+    return may_be(futex, VS_WAIT_BARRIER) && fits && found(futex, VS_WAIT_BARRIER, VS_GLIBC_BARRIER_ROUND);
 }
 
 static bool as_once(struct vs_futex *futex)
@@ -228,7 +266,8 @@ static bool as_once(struct vs_futex *futex)
         IN_PROGRESS = 1
     };
     return may_be(futex, VS_WAIT_ONCE) && futex->command == FUTEX_WAIT && futex->is_private && !futex->wait->timed &&
-           (futex->value & STATE) == IN_PROGRESS && found(futex, VS_WAIT_ONCE, 0);
+           (futex->value & STATE) == IN_PROGRESS && vs_futex_word(futex, 0) == futex->value &&
+           found(futex, VS_WAIT_ONCE, 0);
 }
 
 /* Those of malloc, the time zone, the list of open files and many more. */
@@ -250,12 +289,6 @@ void vs_recognise_glibc(struct vs_futex *futex)
         if (recognisers[i](futex))
             return;
     futex->wait->kind = futex->site->named;
-    if (is_named(futex, VS_WAIT_FUTEX))
-        return;
-    futex->wait->ownership = VS_OWNERSHIP_UNKNOWN;
-    /* Where the kernel refuses a priority-inheritance lock, glibc sleeps for good on a word of no meaning. */
-    if (is_named(futex, VS_WAIT_MUTEX) && futex->value == 0) {
-        futex->wait->detail = "refused by the kernel: a cycle, or a dead owner";
-        futex->object = 0;
-    }
+    if (!is_named(futex, VS_WAIT_FUTEX))
+        futex->wait->ownership = VS_OWNERSHIP_UNKNOWN;
 }

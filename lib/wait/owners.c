@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FIRST_PID_NAMESPACE UINT64_C(0xeffffffc)
 enum {
     LONGEST_MAPS = 1 << 28,
 };
@@ -147,7 +146,7 @@ static const char *find_sharers(struct vs_futex *futex, const struct vs_mapping 
         return gap;
     gap = vs_survey(decoder, "looking for a shared lock in", consider_contained, &search).gap ?: gap;
     bool has_file = !vs_starts_with(lock->path, "/dev/zero") && !vs_starts_with(lock->path, "[");
-    if (!futex->wait->owners.count && has_file && search.own_namespace != FIRST_PID_NAMESPACE)
+    if (!futex->wait->owners.count && has_file && !vs_sees_whole_host())
         return "its owner may be outside this PID namespace";
     return gap;
 }

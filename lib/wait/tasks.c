@@ -11,6 +11,7 @@ enum {
     SURVEY_ROUNDS = 4,
     LONGEST_CHILDREN = 1 << 24,
 };
+#define FIRST_PID_NAMESPACE UINT64_C(0xeffffffc)
 #define SURVEY_LIMIT (2 * VS_SECOND)
 
 struct vs_task_path vs_task_path(struct vs_id task, const char *format, ...)
@@ -57,6 +58,11 @@ uint64_t vs_task_namespace(struct vs_id task, const char *kind)
     const char *cursor = strchr(vs_read_task_link(vs_task_path(task, "ns/%s", kind), link, sizeof link), '[');
     uint64_t number;
     return cursor && (cursor++, vs_scan_decimal(&cursor, &number)) ? number : 0;
+}
+
+bool vs_sees_whole_host(void)
+{
+    return vs_task_namespace((struct vs_id){getpid(), 0}, "pid") == FIRST_PID_NAMESPACE;
 }
 
 /* Returns the last level that was read. */
@@ -114,7 +120,8 @@ struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, b
                 break;
             }
             VS_STEP(step, decoder->guard, "%s %d", doing, *pid);
-            if (step.banned || !visit(context, *pid))
+            /* The host's init is often closed even to root. It may keep others' descriptors, but never uses them. */
+            if ((step.banned || !visit(context, *pid)) && !(*pid == 1 && vs_sees_whole_host()))
                 survey.gap = "some processes could not be looked into";
         }
         if (seen.count == before || survey.gap)

@@ -153,6 +153,13 @@ static json_t *read_key(struct vs_json_reader *reader, size_t *budget)
     return expect(reader, ':', "':'") ? json_incref(key) : NULL;
 }
 
+/* Pages of a mapped file come back by themselves if they are needed again. */
+static void release_pages(struct vs_json_reader *reader)
+{
+    for (; reader->resident && reader->at - reader->resident > RESIDENT_BYTES; reader->resident += RESIDENT_BYTES)
+        madvise((void *)reader->resident, RESIDENT_BYTES, MADV_DONTNEED);
+}
+
 void vs_read_list(struct vs_json_reader *reader, const struct vs_json_list *list, void *context)
 {
     if (!take(reader, '[')) {

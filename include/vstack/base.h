@@ -106,6 +106,7 @@ bool vs_scan_hex(const char **cursor, uint64_t *value); /* with or without 0x */
 bool vs_parse_pid(const char *text, pid_t *pid);
 bool vs_starts_with(const char *text, const char *prefix);
 bool vs_ends_with(const char *text, const char *suffix);
+bool vs_has_word(const char *list, const char *word); /* each word of `list` has a blank on both sides */
 bool vs_same_text(const char *a, const char *b); /* either may be NULL */
 const char *vs_basename(const char *path);
 /* A demangled name without its parameters and what follows them, on the heap: "A::f(int) const" gives "A::f". */

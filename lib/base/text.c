@@ -59,6 +59,15 @@ bool vs_ends_with(const char *text, const char *suffix)
     return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+bool vs_has_word(const char *list, const char *word)
+{
+    size_t length = strlen(word);
+    for (const char *at = list; length && (at = strstr(at, word)); at++)
+        if (at > list && at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
 bool vs_same_text(const char *a, const char *b)
 {
     return a == b || (a && b && strcmp(a, b) == 0);

@@ -59,11 +59,9 @@ static const struct vs_call calls[] = {
 
 const struct vs_call *vs_call_named(const char *name)
 {
-    size_t length = strlen(name);
-    for (const struct vs_call *call = calls; length && call < calls + VS_COUNT(calls); call++)
-        for (const char *at = call->names + 1; (at = strstr(at, name)); at++)
-            if (at[-1] == ' ' && at[length] == ' ')
-                return call;
+    for (const struct vs_call *call = calls; call < calls + VS_COUNT(calls); call++)
+        if (vs_has_word(call->names, name))
+            return call;
     return NULL;
 }
 

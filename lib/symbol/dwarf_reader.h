@@ -38,6 +38,8 @@ static inline struct vs_bytes vs_take_bytes(struct vs_reader *reader, uint64_t s
 static inline uint64_t vs_take(struct vs_reader *reader, size_t size)
 {
     struct vs_bytes bytes = vs_take_bytes(reader, size);
+    if (bytes.size == 4 || bytes.size == 8) /* one load */
+        return bytes.size == 4 ? vs_bytes_word(bytes, 0, 4) : vs_bytes_word(bytes, 0, 8);
     uint64_t value = 0;
     for (size_t i = VS_MIN(bytes.size, sizeof value); i-- > 0;)
         value = value << 8 | bytes.data[i];

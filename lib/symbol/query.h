@@ -21,18 +21,14 @@ struct vs_call {
 /* `calls` run from the innermost inlined one to the place's own function, which keeps any name that it has. */
 void vs_place_set_calls(struct vs_place *place, const struct vs_call *calls, size_t count, struct vs_arena *arena);
 
-/* The index of the first query at or above `address`, or the count. */
+/* The index of the first query at or above `address`, or the count. Symbols come in no order, so this is written to
+ * have no branch that could be mispredicted. */
 static inline size_t vs_queries_from(const vs_queries *queries, uint64_t address)
 {
-    size_t low = 0, high = queries->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (queries->items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t low = 0, left = queries->count;
+    for (; left > 1; left -= left / 2)
+        low += queries->items[low + left / 2 - 1].address < address ? left / 2 : 0;
+    return low + (left && queries->items[low].address < address);
 }
 
 /* Loops over the indexes of the queries in `size` bytes from `start`. */

@@ -50,7 +50,7 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
         free(object->to_name.items);
         free(object->to_source.items);
         free(object->nameless.items);
-        free(object->variables.items);
+        free(object->stretches.items);
     }
     for (struct vs_generated *generated = symbolizer->generated; generated; generated = generated->hh.next)
         free(generated->to_name.items);

@@ -9,9 +9,11 @@
 
 #define VS_SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
-struct vs_variable {
-    struct vs_symbol symbol;
-    const char *spelled;
+/* Addresses that all lie in one variable, or all in none. */
+struct vs_stretch {
+    uint64_t first, last;
+    const char *name;
+    uint64_t start; /* of the variable */
 };
 
 /* One module, however many processes have it loaded. */
@@ -23,11 +25,11 @@ struct vs_object {
     vs_queries nameless; /* no table covers them */
     bool has_symbols;    /* more than the dynamic ones */
 
-    bool sought_debug_file, asked_server, unpacked_mini, indexed_variables;
+    bool sought_debug_file, asked_server, unpacked_mini;
     const struct vs_module *debug_file, *mini;
     bool debug_file_in_target;
     const char *wrong_debug_file; /* the path of one that is of another build */
-    VS_VEC(struct vs_variable) variables;
+    VS_VEC(struct vs_stretch) stretches;
 
     struct vs_dwarf *dwarf;
     bool unpacking; /* other threads have `dwarf` */

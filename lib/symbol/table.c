@@ -86,18 +86,6 @@ struct vs_table vs_table_dynamic(const struct vs_module *module)
     return table;
 }
 
-static inline Elf64_Sym entry_at(const struct vs_table *table, size_t index)
-{
-    if (table->wide) {
-        Elf64_Sym entry;
-        memcpy(&entry, table->entries.data + index * sizeof entry, sizeof entry);
-        return entry;
-    }
-    Elf32_Sym entry;
-    memcpy(&entry, table->entries.data + index * sizeof entry, sizeof entry);
-    return (Elf64_Sym){entry.st_name, entry.st_info, entry.st_other, entry.st_shndx, entry.st_value, entry.st_size};
-}
-
 static enum vs_symbol_kind kind_of(const Elf64_Sym *entry)
 {
     if (entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
@@ -118,7 +106,7 @@ static enum vs_symbol_kind kind_of(const Elf64_Sym *entry)
 
 struct vs_symbol vs_table_symbol(const struct vs_table *table, size_t index)
 {
-    Elf64_Sym entry = entry_at(table, index);
+    Elf64_Sym entry = vs_table_entry(table, index);
     bool named = entry.st_name && entry.st_name < table->strings.size;
     return (struct vs_symbol){.name = named ? (const char *)table->strings.data + entry.st_name : "",
                               .start = entry.st_value,
@@ -161,15 +149,14 @@ void vs_table_name(const struct vs_table *table, vs_queries *queries, struct vs_
         return;
     VS_AUTOFREE struct vs_symbol *best = vs_calloc(queries->count, sizeof *best);
     for (size_t index = 0; index < table->count; index++) {
-        Elf64_Sym entry = entry_at(table, index);
-        enum vs_symbol_kind kind = kind_of(&entry);
-        if (kind == VS_SYMBOL_OTHER || kind == VS_SYMBOL_VARIABLE)
-            continue;
+        Elf64_Sym entry = vs_table_entry(table, index);
         /* Without a size, a symbol vouches for its first byte alone. */
         uint64_t size = VS_MAX(entry.st_size, 1);
         VS_QUERIES_IN(i, queries, entry.st_value, size)
         {
             struct vs_symbol symbol = vs_table_symbol(table, index);
+            if (symbol.kind == VS_SYMBOL_OTHER || symbol.kind == VS_SYMBOL_VARIABLE)
+                break;
             if (*symbol.name && is_better(&symbol, &best[i]))
                 best[i] = symbol;
         }

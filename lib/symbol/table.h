@@ -32,6 +32,20 @@ bool vs_module_is_wide(const struct vs_module *module);
 struct vs_table vs_table_full(const struct vs_module *module);
 /* Found through the program headers, so it needs no sections. */
 struct vs_table vs_table_dynamic(const struct vs_module *module);
+
+/* For passes over a whole table, in which few entries need a closer look. */
+static inline Elf64_Sym vs_table_entry(const struct vs_table *table, size_t index)
+{
+    if (table->wide) {
+        Elf64_Sym entry;
+        __builtin_memcpy(&entry, table->entries.data + index * sizeof entry, sizeof entry);
+        return entry;
+    }
+    Elf32_Sym entry;
+    __builtin_memcpy(&entry, table->entries.data + index * sizeof entry, sizeof entry);
+    return (Elf64_Sym){entry.st_name, entry.st_info, entry.st_other, entry.st_shndx, entry.st_value, entry.st_size};
+}
+
 struct vs_symbol vs_table_symbol(const struct vs_table *table, size_t index);
 
 /* Negative if, of two names for one thing, `a` is the one that a programmer would write. */

@@ -1,53 +1,63 @@
-/* Names data, such as locks. Questions come one at a time and by the thousand, so here an index pays. */
+/* Names data, such as locks. Questions come by the thousand but are about few variables, so each pass over a table
+ * notes the whole stretch of addresses for which its answer holds. */
 #include "symbolizer.h"
 
 #include <inttypes.h>
 
-static int by_start(const void *a, const void *b)
+static void narrow(struct vs_stretch *stretch, uint64_t address, uint64_t boundary)
 {
-    const struct vs_symbol *first = &((const struct vs_variable *)a)->symbol;
-    const struct vs_symbol *second = &((const struct vs_variable *)b)->symbol;
-    if (first->start != second->start)
-        return VS_COMPARE(first->start, second->start);
-    return first->size != second->size ? VS_COMPARE(second->size, first->size)
-                                       : vs_symbol_compare_aliases(first, second);
+    if (boundary <= address)
+        stretch->first = VS_MAX(stretch->first, boundary);
+    else
+        stretch->last = VS_MIN(stretch->last, boundary - 1);
 }
 
-/* Of variables that overlap, only the outermost stays. */
-static void drop_overlaps(struct vs_object *object)
+/* Of variables that overlap, the outermost is meant. */
+static bool is_better(const struct vs_symbol *symbol, const struct vs_symbol *best)
 {
-    size_t kept = 0;
-    VS_EACH (variable, &object->variables) {
-        const struct vs_symbol *last = kept ? &object->variables.items[kept - 1].symbol : NULL;
-        if (!last || variable->symbol.start - last->start >= last->size)
-            object->variables.items[kept++] = *variable;
+    return symbol->size != best->size ? symbol->size > best->size : vs_symbol_compare_aliases(symbol, best) < 0;
+}
+
+static struct vs_symbol search_table(const struct vs_table *table, uint64_t address, struct vs_stretch *stretch)
+{
+    struct vs_symbol best = {0};
+    for (size_t i = 0; i < table->count; i++) {
+        Elf64_Sym entry = vs_table_entry(table, i);
+        /* A symbol wholly outside the stretch can neither cover the address nor narrow it. */
+        if ((entry.st_value > stretch->last) | (entry.st_value + entry.st_size <= stretch->first))
+            continue;
+        struct vs_symbol symbol = vs_table_symbol(table, i);
+        if (symbol.kind != VS_SYMBOL_VARIABLE)
+            continue;
+        narrow(stretch, address, symbol.start);
+        narrow(stretch, address, symbol.start + symbol.size);
+        if (address - symbol.start < symbol.size && *symbol.name && is_better(&symbol, &best))
+            best = symbol;
     }
-    object->variables.count = kept;
+    return best;
 }
 
-static void index_variables(struct vs_symbolizer *symbolizer, struct vs_object *object)
+static struct vs_stretch stretch_around(struct vs_symbolizer *symbolizer, struct vs_object *object, uint64_t address)
 {
-    object->indexed_variables = true;
+    struct vs_stretch stretch = {.last = UINT64_MAX};
     VS_SYMBOLS_STEP(step, symbolizer, object);
-    for (enum vs_table_source source = 0; !step.banned && source < VS_TABLE_SOURCES; source++) {
+    for (enum vs_table_source source = 0; !step.banned && !stretch.name && source < VS_TABLE_SOURCES; source++) {
         struct vs_table table = vs_object_table(symbolizer, object, source);
-        for (size_t i = 0; i < table.count; i++) {
-            struct vs_symbol symbol = vs_table_symbol(&table, i);
-            if (symbol.kind == VS_SYMBOL_VARIABLE && symbol.size)
-                VS_PUSH(&object->variables, (struct vs_variable){.symbol = symbol});
-        }
-        if (table.count && source != VS_TABLE_DYNAMIC)
-            break;
+        struct vs_symbol symbol = search_table(&table, address, &stretch);
+        stretch.name = symbol.name ? vs_spell_into(symbolizer->arena, symbol.name) : NULL;
+        stretch.start = symbol.start;
     }
-    VS_SORT(&object->variables, by_start);
-    drop_overlaps(object);
+    return stretch;
 }
 
-static int covers(const void *key, const void *item)
+static const struct vs_stretch *find_stretch(struct vs_symbolizer *symbolizer, struct vs_object *object,
+                                             uint64_t address)
 {
-    uint64_t address = *(const uint64_t *)key;
-    const struct vs_symbol *symbol = &((const struct vs_variable *)item)->symbol;
-    return address < symbol->start ? -1 : address - symbol->start >= symbol->size;
+    VS_EACH (stretch, &object->stretches)
+        if (stretch->first <= address && address <= stretch->last)
+            return stretch;
+    VS_PUSH(&object->stretches, stretch_around(symbolizer, object, address));
+    return &object->stretches.items[object->stretches.count - 1];
 }
 
 const char *vs_symbolizer_variable(struct vs_symbolizer *symbolizer, struct vs_space *space, uint64_t address)
@@ -56,20 +66,8 @@ const char *vs_symbolizer_variable(struct vs_symbolizer *symbolizer, struct vs_s
     struct vs_object *object = loaded ? vs_binding_of(symbolizer, space, loaded)->object : NULL;
     if (!object)
         return NULL;
-    if (!object->indexed_variables)
-        index_variables(symbolizer, object);
-    if (!object->variables.count)
-        return NULL;
-
-    address -= loaded->bias;
-    struct vs_variable *variable =
-        bsearch(&address, object->variables.items, object->variables.count, sizeof *variable, covers);
-    if (!variable || !*variable->symbol.name)
-        return NULL;
-    if (!variable->spelled) {
-        VS_SYMBOLS_STEP(step, symbolizer, object);
-        variable->spelled = vs_spell_into(symbolizer->arena, variable->symbol.name);
-    }
-    uint64_t offset = address - variable->symbol.start;
-    return offset ? vs_arena_format(symbolizer->arena, "%s+0x%" PRIx64, variable->spelled, offset) : variable->spelled;
+    const struct vs_stretch *stretch = find_stretch(symbolizer, object, address - loaded->bias);
+    uint64_t offset = address - loaded->bias - stretch->start;
+    return stretch->name && offset ? vs_arena_format(symbolizer->arena, "%s+0x%" PRIx64, stretch->name, offset)
+                                   : stretch->name;
 }

@@ -22,8 +22,9 @@ int vs_perf_glimpse(pid_t tid, int64_t patience, void *stack, struct vs_perf_gli
 /* What an event is for. Events start in this order and stop in the opposite one, so a call that is seen to begin has
  * all else that belongs to it. */
 enum vs_perf_role {
-    VS_PERF_NEWS,    /* only forks, exits, names and mappings */
-    VS_PERF_CLOSING, /* a system call that closes descriptors, and is not counted */
+    VS_PERF_NEWS,  /* only forks, exits, names and mappings */
+    VS_PERF_PATH,  /* the path that the next system call is given */
+    VS_PERF_ASIDE, /* a system call that is not counted, but opens or closes descriptors */
     VS_PERF_RETURN,
     VS_PERF_STACK, /* the stack of a call. These have rings of their own, so that they cannot crowd out the calls */
     VS_PERF_CALL,
@@ -36,7 +37,7 @@ enum vs_perf_trigger {
     VS_PERF_NEVER,
     VS_PERF_CLOCK,      /* every `config` nanoseconds on a CPU */
     VS_PERF_TRACEPOINT, /* number `config` */
-    VS_PERF_PROBE,      /* what vs_perf_probe places */
+    VS_PERF_PROBE,      /* a BPF program of vs_perf_probe or vs_perf_copy_paths */
 };
 
 enum vs_perf_registers {
@@ -133,12 +134,13 @@ void vs_perf_stop(struct vs_perf *perf);
 
 /* Sleeps until a ring wants to be read, or for `duration`. */
 void vs_perf_wait(struct vs_perf *perf, int64_t duration);
-/* Hands over the records from before the instant `horizon`, which has passed, in the order of their times.
- * Returns a bit for each role that may have dropped records meanwhile. */
+/* Hands over the records from before the instant `horizon`, which has passed, in the order of their times. */
 typedef void vs_perf_reader(void *context, const struct vs_perf_record *record);
-unsigned vs_perf_read(struct vs_perf *perf, int64_t horizon, vs_perf_reader *reader, void *context);
+void vs_perf_read(struct vs_perf *perf, int64_t horizon, vs_perf_reader *reader, void *context);
 /* How many records of this role found no room. Before Linux 6.0, those of all roles that share its rings. */
 uint64_t vs_perf_lost(const struct vs_perf *perf, enum vs_perf_role role);
+/* The sum of what the role's events have counted: of a clock, nanoseconds on a CPU. */
+uint64_t vs_perf_sum(const struct vs_perf *perf, enum vs_perf_role role);
 /* Closes everything, probes first. The kernel takes tens of milliseconds for each probe and tracepoint. */
 void vs_perf_free(struct vs_perf *perf);
 
@@ -146,9 +148,27 @@ void vs_perf_free(struct vs_perf *perf);
 struct vs_syscall_tracepoints {
     uint64_t enter, exit;
     size_t number_offset;
+    uint64_t fork; /* that of new threads and processes, or 0 */
+    size_t child_offset;
 };
 /* Needs no mounted tracefs, and mounts none where others could see it. Returns 0 or -errno. */
 int vs_perf_find_tracepoints(struct vs_syscall_tracepoints *tracepoints);
+
+/* Has the path argument of some system calls reported, as raw data with a final NUL, just before the call itself.
+ * A path is missed if it is too long, or on a page that is not in memory. Returns 0 or -errno. */
+enum {
+    VS_PERF_LONGEST_PATH = 500
+};
+struct vs_path_call {
+    int number, argument;
+};
+struct vs_perf_paths {
+    const struct vs_syscall_tracepoints *tracepoints;
+    VS_VEC(struct vs_path_call) calls;
+    vs_pids pids; /* empty for every process */
+    bool children;
+};
+int vs_perf_copy_paths(struct vs_perf *perf, const struct vs_perf_paths *paths);
 
 /* A breakpoint that reports every thread of a process, also those yet to start. It lasts no longer than vstack. */
 struct vs_perf_probe {

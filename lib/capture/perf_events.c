@@ -67,7 +67,7 @@ static void drop_rings(struct vs_perf *perf, size_t keep)
 }
 
 /* A ring belongs to an idle event on vstack itself, so that it outlives any thread that writes to it. */
-static int add_ring(struct vs_perf *perf, int cpu, size_t size, bool for_stacks)
+static int add_ring(struct vs_perf *perf, int cpu, size_t size)
 {
     struct perf_event_attr attributes = idle_attributes();
     attributes.watermark = true;
@@ -82,12 +82,11 @@ static int add_ring(struct vs_perf *perf, int cpu, size_t size, bool for_stacks)
         return status == -EPERM ? -ENOMEM : status; /* past the limit on locked memory */
     }
     ring.cpu = cpu;
-    ring.for_stacks = for_stacks;
     VS_PUSH(&perf->rings, ring);
     return 0;
 }
 
-static int add_rings(struct vs_perf *perf, size_t wanted, bool for_stacks)
+static int add_rings(struct vs_perf *perf, size_t wanted)
 {
     size_t before = perf->rings.count, size = LEAST_RING;
     while (size < wanted && 2 * size * perf->cpus.count <= ALL_RINGS)
@@ -95,7 +94,7 @@ static int add_rings(struct vs_perf *perf, size_t wanted, bool for_stacks)
     for (;; size /= 2) {
         int status = 0;
         for (size_t i = 0; i < perf->cpus.count && status == 0; i++)
-            status = add_ring(perf, perf->cpus.items[i], size, for_stacks);
+            status = add_ring(perf, perf->cpus.items[i], size);
         if (status != -ENOMEM || size == LEAST_RING)
             return status;
         drop_rings(perf, before);
@@ -108,9 +107,9 @@ int vs_perf_new(size_t ring_size, size_t stack_ring_size, struct vs_perf **resul
     for (int role = 0; role < VS_PERF_ROLES; role++)
         perf->outlets[role] = -1;
     list_online_cpus(&perf->cpus);
-    int status = add_rings(perf, ring_size, false);
+    int status = add_rings(perf, ring_size);
     if (status == 0 && stack_ring_size)
-        status = add_rings(perf, stack_ring_size, true);
+        status = add_rings(perf, stack_ring_size);
     if (status < 0) {
         vs_perf_free(perf);
         return status;
@@ -242,19 +241,34 @@ void vs_perf_stop(struct vs_perf *perf)
         vs_perf_stop_role(perf, role);
 }
 
+enum reading {
+    READ_VALUE,
+    READ_LOST
+};
+
+static uint64_t add_up(const struct vs_perf *perf, enum vs_perf_role role, enum reading which)
+{
+    uint64_t sum = 0;
+    VS_EACH (event, &perf->events) {
+        uint64_t readings[2] = {0};
+        if (event->role == role && read(event->fd, readings, sizeof readings) > 0)
+            sum += readings[which];
+    }
+    return sum;
+}
+
+uint64_t vs_perf_sum(const struct vs_perf *perf, enum vs_perf_role role)
+{
+    return add_up(perf, role, READ_VALUE);
+}
+
 uint64_t vs_perf_lost(const struct vs_perf *perf, enum vs_perf_role role)
 {
+    if (perf->counts_lost)
+        return add_up(perf, role, READ_LOST);
     uint64_t lost = 0;
-    if (!perf->counts_lost) {
-        for (size_t i = 0; i < perf->cpus.count; i++)
-            lost += rings_of(perf, role)[i].lost;
-        return lost;
-    }
-    VS_EACH (event, &perf->events) {
-        uint64_t value_and_lost[2];
-        if (event->role == role && read(event->fd, value_and_lost, sizeof value_and_lost) == sizeof value_and_lost)
-            lost += value_and_lost[1];
-    }
+    for (size_t i = 0; i < perf->cpus.count; i++)
+        lost += rings_of(perf, role)[i].lost;
     return lost;
 }
 

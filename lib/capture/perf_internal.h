@@ -19,13 +19,11 @@ enum {
 /* The buffer of one event, which others may write to as well. */
 struct vs_ring {
     int fd, cpu;
-    bool for_stacks;
     struct perf_event_mmap_page *page;
     uint8_t *data;
     size_t size;
     uint64_t head, tail; /* as last read, and as consumed */
     uint64_t released;   /* the tail as the kernel knows it */
-    uint64_t fullest;    /* the most bytes that were in it since the reader last cleared this */
     uint64_t lost;       /* as told by its records */
 };
 

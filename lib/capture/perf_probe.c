@@ -6,119 +6,34 @@
  * event runs for each thread that meets it. So a program of a few instructions passes every hit on to the events of the
  * probe's role.
  */
-#include "perf_internal.h"
+#include "perf_bpf.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/bpf.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
     KERNEL_ENOTSUPP = 524, /* an instruction that cannot be probed */
 };
 
-struct program {
-    struct bpf_insn code[48];
-    unsigned length;
-};
-
-static int call_bpf(enum bpf_cmd command, union bpf_attr *attributes)
-{
-    long result = syscall(SYS_bpf, command, attributes, sizeof *attributes);
-    return result < 0 ? -errno : (int)result;
-}
-
-static void emit(struct program *program, uint8_t code, uint8_t to, uint8_t from, int16_t offset, int32_t value)
-{
-    program->code[program->length++] =
-        (struct bpf_insn){.code = code, .dst_reg = to, .src_reg = from, .off = offset, .imm = value};
-}
-
-static void emit_number(struct program *program, uint8_t to, uint32_t value)
-{
-    emit(program, BPF_ALU | BPF_MOV, to, 0, 0, (int32_t)value);
-}
-
-static void emit_copy(struct program *program, uint8_t to, uint8_t from)
-{
-    emit(program, BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0, 0);
-}
-
-static void emit_stack_address(struct program *program, uint8_t to, int32_t offset)
-{
-    emit_copy(program, to, BPF_REG_10);
-    emit(program, BPF_ALU64 | BPF_ADD, to, 0, 0, offset);
-}
-
-static void emit_exit(struct program *program)
-{
-    emit_number(program, BPF_REG_0, 0);
-    emit(program, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
-}
-
-static void emit_output(struct program *program, int outlet)
-{
-    emit_copy(program, BPF_REG_1, BPF_REG_6);
-    emit(program, BPF_LD | BPF_DW, BPF_REG_2, BPF_PSEUDO_MAP_FD, 0, outlet);
-    emit(program, 0, 0, 0, 0, 0);
-    emit_number(program, BPF_REG_3, BPF_F_CURRENT_CPU);
-    emit_stack_address(program, BPF_REG_4, -4);
-    emit_number(program, BPF_REG_5, 4);
-    emit(program, BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_perf_event_output);
-}
-
 static int load_program(const struct vs_perf *perf, const struct vs_perf_probe *probe)
 {
-    struct program program = {0};
-    emit_copy(&program, BPF_REG_6, BPF_REG_1);
-    emit(&program, BPF_ST | BPF_MEM | BPF_W, BPF_REG_10, 0, -4, (int32_t)probe->label);
+    enum {
+        LABEL_AT = -4
+    };
     /* The stack goes first, so that the time to copy it is no part of the call's. */
-    if (probe->role == VS_PERF_CALL && perf->outlets[VS_PERF_STACK] >= 0)
-        emit_output(&program, perf->outlets[VS_PERF_STACK]);
-    emit_output(&program, perf->outlets[probe->role]);
-    emit_exit(&program);
-
-    union bpf_attr attributes;
-    memset(&attributes, 0, sizeof attributes);
-    attributes.prog_type = BPF_PROG_TYPE_KPROBE;
-    attributes.insns = (uintptr_t)program.code;
-    attributes.insn_cnt = program.length;
-    attributes.license = (uintptr_t) "Dual MIT/GPL";
-    return call_bpf(BPF_PROG_LOAD, &attributes);
-}
-
-static int open_outlet(struct vs_perf *perf, enum vs_perf_role role)
-{
-    union bpf_attr attributes;
-    memset(&attributes, 0, sizeof attributes);
-    attributes.map_type = BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-    attributes.key_size = attributes.value_size = sizeof(int);
-    attributes.max_entries = (uint32_t)perf->cpus.items[perf->cpus.count - 1] + 1;
-    int map = call_bpf(BPF_MAP_CREATE, &attributes);
-    if (map < 0)
-        return map;
-
-    size_t first = perf->events.count;
-    int status = vs_perf_open_role(perf, role, -1, VS_PERF_HOST);
-    for (size_t i = first; i < perf->events.count && status == 0; i++) {
-        const struct vs_perf_event *event = &perf->events.items[i];
-        memset(&attributes, 0, sizeof attributes);
-        attributes.map_fd = (uint32_t)map;
-        attributes.key = (uintptr_t)&event->cpu;
-        attributes.value = (uintptr_t)&event->fd;
-        status = call_bpf(BPF_MAP_UPDATE_ELEM, &attributes);
-        if (perf->started)
-            ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+    const int outlets[] = {probe->role == VS_PERF_CALL ? perf->outlets[VS_PERF_STACK] : -1, perf->outlets[probe->role]};
+    struct vs_bpf_program program = {0};
+    vs_bpf_copy(&program, BPF_REG_6, BPF_REG_1);
+    vs_bpf_emit(&program, BPF_ST | BPF_MEM | BPF_W, BPF_REG_10, 0, LABEL_AT, (int32_t)probe->label);
+    for (size_t i = outlets[0] < 0; i < VS_COUNT(outlets); i++) {
+        vs_bpf_number(&program, BPF_REG_5, sizeof probe->label);
+        vs_bpf_output(&program, outlets[i], LABEL_AT);
     }
-    if (status == 0)
-        perf->outlets[role] = map;
-    else
-        close(map);
-    return status;
+    vs_bpf_exit(&program, 0);
+    return vs_bpf_load(&program, BPF_PROG_TYPE_KPROBE);
 }
 
 static struct vs_error *bpf_error(int code)
@@ -155,13 +70,8 @@ static struct vs_error *open_uprobe(const struct vs_perf_probe *probe, int cpu, 
 
 struct vs_error *vs_perf_probe(struct vs_perf *perf, const struct vs_perf_probe *probe)
 {
-    for (int role = 0; role < VS_PERF_ROLES; role++) {
-        bool missing = perf->sources[role].trigger == VS_PERF_PROBE && perf->outlets[role] < 0;
-        int status = missing ? open_outlet(perf, role) : 0;
-        if (status < 0)
-            return bpf_error(-status);
-    }
-    VS_AUTOCLOSE int program = load_program(perf, probe);
+    int status = vs_bpf_open_outlets(perf);
+    VS_AUTOCLOSE int program = status < 0 ? status : load_program(perf, probe);
     if (program < 0)
         return bpf_error(-program);
 

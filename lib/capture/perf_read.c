@@ -10,10 +10,6 @@
 #include <poll.h>
 #include <string.h>
 
-enum {
-    LONGEST_NEWS = 4096 + 128
-};
-
 /* The one event, for each role and CPU, that a thread's records are taken from. */
 struct vs_listener {
     UT_hash_handle hh;
@@ -124,17 +120,7 @@ static void sink(struct queued *heap, size_t count, size_t index)
     }
 }
 
-static unsigned roles_crowded_out(const struct vs_perf *perf, const struct vs_ring *ring)
-{
-    unsigned roles = 0;
-    for (int role = 0; role < VS_PERF_ROLES; role++)
-        if (ring->for_stacks == (role == VS_PERF_STACK) &&
-            ring->fullest + perf->sources[role].stack_size + LONGEST_NEWS >= ring->size)
-            roles |= 1U << role;
-    return roles;
-}
-
-unsigned vs_perf_read(struct vs_perf *perf, int64_t horizon, vs_perf_reader *reader, void *context)
+void vs_perf_read(struct vs_perf *perf, int64_t horizon, vs_perf_reader *reader, void *context)
 {
     size_t count = perf->rings.count;
     VS_AUTOFREE struct queued *heap = vs_calloc(count, sizeof *heap);
@@ -157,12 +143,6 @@ unsigned vs_perf_read(struct vs_perf *perf, int64_t horizon, vs_perf_reader *rea
         heap->time = time_of(vs_ring_peek(ring, perf->spare));
         sink(heap, count, 0);
     }
-
-    unsigned crowded = 0;
-    VS_EACH (ring, &perf->rings) {
+    VS_EACH (ring, &perf->rings)
         vs_ring_sync(ring);
-        crowded |= roles_crowded_out(perf, ring);
-        ring->fullest = 0;
-    }
-    return crowded;
 }

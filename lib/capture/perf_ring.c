@@ -27,7 +27,6 @@ void vs_ring_sync(struct vs_ring *ring)
 {
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_SEQ_CST);
     ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_SEQ_CST);
-    ring->fullest = VS_MAX(ring->fullest, ring->head - ring->released);
     ring->released = ring->tail;
 }
 

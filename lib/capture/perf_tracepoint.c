@@ -18,26 +18,32 @@ static int mount_detached(void)
     return root < 0 ? -errno : root;
 }
 
-static int read_from(int root, struct vs_syscall_tracepoints *tracepoints)
+/* Fields move from one kernel to the next. */
+static int read_format(int root, const char *name, const char *field, uint64_t *id, size_t *offset)
 {
-    char enter[2048], leave[2048];
-    ssize_t length = vs_read_small(root, "events/raw_syscalls/sys_enter/format", enter, sizeof enter);
-    if (length >= 0)
-        length = vs_read_small(root, "events/raw_syscalls/sys_exit/format", leave, sizeof leave);
+    VS_AUTOFREE char *path = vs_format("events/%s/format", name), *start = vs_format(" %s;\toffset:", field);
+    char format[2048];
+    ssize_t length = vs_read_small(root, path, format, sizeof format);
     if (length < 0)
         return (int)length;
-
-    /* Real-time kernels put a field more before the number. */
-    static const char number_field[] = "field:long id;\toffset:";
-    const char *cursor = strstr(enter, number_field);
-    int64_t enter_id = vs_field_number(enter, "ID"), exit_id = vs_field_number(leave, "ID");
-    uint64_t offset;
+    const char *cursor = strstr(format, start);
+    int64_t number = vs_field_number(format, "ID");
+    uint64_t value;
     if (cursor)
-        cursor += strlen(number_field);
-    if (!cursor || !vs_scan_decimal(&cursor, &offset) || enter_id < 0 || exit_id < 0)
+        cursor += strlen(start);
+    if (!cursor || !vs_scan_decimal(&cursor, &value) || number < 0)
         return -EPROTO;
-    *tracepoints = (struct vs_syscall_tracepoints){(uint64_t)enter_id, (uint64_t)exit_id, offset};
+    *id = (uint64_t)number;
+    *offset = value;
     return 0;
+}
+
+static int read_from(int root, struct vs_syscall_tracepoints *found)
+{
+    *found = (struct vs_syscall_tracepoints){0};
+    read_format(root, "sched/sched_process_fork", "child_pid", &found->fork, &found->child_offset);
+    return read_format(root, "raw_syscalls/sys_exit", "id", &found->exit, &found->number_offset)
+               ?: read_format(root, "raw_syscalls/sys_enter", "id", &found->enter, &found->number_offset);
 }
 
 int vs_perf_find_tracepoints(struct vs_syscall_tracepoints *tracepoints)

@@ -13,7 +13,8 @@ enum {
 struct vs_descriptor {
     int fd;
     unsigned holders;
-    char *path;             /* NULL if unknown */
+    char *path; /* NULL if unknown */
+    char *given;
     const char *kept;       /* the ledger's copy, made once an event needs it */
     int64_t since, checked; /* the first and the latest look that gave this path */
     bool settled;
@@ -21,40 +22,22 @@ struct vs_descriptor {
     UT_hash_handle hh;
 };
 
-static bool is_listed(const char *list, const char *name)
+static bool read_link(pid_t tid, int fd, char path[PATH_MAX])
 {
-    size_t length = strlen(name);
-    for (const char *at = list; length && (at = strstr(at, name)); at++)
-        if (at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
-}
-
-int vs_descriptor_argument(const char *syscall)
-{
-    static const char first[] =
-        " read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek _llseek close ioctl fcntl"
-        " fcntl64 flock fsync fdatasync syncfs sync_file_range ftruncate ftruncate64 fallocate fadvise64 fadvise64_64"
-        " readahead fstat fstat64 fstatfs fstatfs64 getdents getdents64 fchdir fchmod fchown fchown32 fgetxattr"
-        " fsetxattr flistxattr fremovexattr dup dup2 dup3 sendfile sendfile64 splice tee vmsplice copy_file_range"
-        " accept accept4 bind connect listen shutdown getsockname getpeername getsockopt setsockopt sendto recvfrom"
-        " sendmsg recvmsg sendmmsg recvmmsg epoll_ctl epoll_wait epoll_pwait epoll_pwait2 io_uring_enter"
-        " io_uring_register inotify_add_watch inotify_rm_watch timerfd_settime timerfd_gettime mq_timedsend"
-        " mq_timedreceive ";
-    return syscall && is_listed(first, syscall) ? 0 : -1;
+    char link[64];
+    if (fd == AT_FDCWD)
+        snprintf(link, sizeof link, "/proc/%d/cwd", tid);
+    else
+        snprintf(link, sizeof link, "/proc/%d/fd/%d", tid, fd);
+    ssize_t length = readlink(link, path, PATH_MAX - 1);
+    path[VS_MAX(length, 0)] = '\0';
+    return length > 0;
 }
 
 static bool read_path(const struct vs_observed_thread *thread, int fd, char path[PATH_MAX])
 {
-    char link[64];
-    snprintf(link, sizeof link, "/proc/%d/fd/%d", thread->tid, fd);
-    ssize_t length = readlink(link, path, PATH_MAX - 1);
-    if (length < 0 && thread->tid != thread->process->pid) {
-        snprintf(link, sizeof link, "/proc/%d/fd/%d", thread->process->pid, fd);
-        length = readlink(link, path, PATH_MAX - 1);
-    }
-    path[VS_MAX(length, 0)] = '\0';
-    return length > 0;
+    pid_t pid = thread->process->pid;
+    return read_link(thread->tid, fd, path) || (thread->tid != pid && read_link(pid, fd, path));
 }
 
 const char *vs_descriptor_path_now(struct vs_observer *observer, const struct vs_observed_thread *thread, int fd)
@@ -97,10 +80,15 @@ static void look(struct vs_descriptor *descriptor, const struct vs_observed_thre
     }
 }
 
+const char *vs_descriptor_known_path(const struct vs_descriptor *descriptor)
+{
+    return descriptor->settled && descriptor->path ? descriptor->path : descriptor->given;
+}
+
 static const char *kept_path(struct vs_observer *observer, struct vs_descriptor *descriptor)
 {
     if (!descriptor->kept)
-        descriptor->kept = descriptor->path ? vs_ledger_file(&observer->ledger, descriptor->path) : VS_FILE_UNKNOWN;
+        descriptor->kept = vs_ledger_file(&observer->ledger, vs_descriptor_known_path(descriptor)) ?: VS_FILE_UNKNOWN;
     return descriptor->kept;
 }
 
@@ -114,11 +102,13 @@ const char *vs_descriptor_path_at(struct vs_observer *observer, const struct vs_
     return descriptor->since <= time ? kept_path(observer, descriptor) : VS_FILE_UNKNOWN;
 }
 
-struct vs_descriptor *vs_descriptor_hold(struct vs_observer *observer, const struct vs_observed_thread *thread, int fd)
+struct vs_descriptor *vs_descriptor_hold(struct vs_observer *observer, const struct vs_observed_thread *thread, int fd,
+                                         const char *given)
 {
     struct vs_descriptor *descriptor = find(thread->process, fd);
     if (!descriptor) {
         descriptor = add(thread->process, fd);
+        descriptor->given = given ? vs_strdup(given) : NULL;
         look(descriptor, thread);
         descriptor->holders++;
         VS_PUSH(&observer->unsure, descriptor);
@@ -141,6 +131,7 @@ void vs_descriptor_release(struct vs_observer *observer, struct vs_descriptor *d
         VS_PUSH(&descriptor->waiting, *event);
     if (--descriptor->holders == 0) {
         free(descriptor->path);
+        free(descriptor->given);
         free(descriptor);
     }
 }
@@ -178,27 +169,27 @@ static void close_one(struct vs_observer *observer, struct vs_observed_process *
     vs_descriptor_release(observer, descriptor, NULL);
 }
 
-void vs_descriptors_close(struct vs_observer *observer, struct vs_observed_process *process, uint32_t first,
-                          uint32_t last, int64_t time)
+void vs_descriptors_close(struct vs_observer *observer, struct vs_observed_process *process, int first, int last,
+                          int64_t time)
 {
     struct vs_descriptor *descriptor, *next;
     if (first == last) {
-        if ((descriptor = find(process, (int)first)))
+        if ((descriptor = find(process, first)))
             close_one(observer, process, descriptor, time);
         return;
     }
     HASH_ITER (hh, process->descriptors, descriptor, next)
-        if ((uint32_t)descriptor->fd >= first && (uint32_t)descriptor->fd <= last)
+        if (descriptor->fd >= first && descriptor->fd <= last)
             close_one(observer, process, descriptor, time);
 }
 
 void vs_descriptors_inherit(const struct vs_observed_process *parent, struct vs_observed_process *child)
 {
     for (const struct vs_descriptor *original = parent->descriptors; original; original = original->hh.next) {
-        if (!original->settled || !original->path)
+        if (!vs_descriptor_known_path(original))
             continue;
         struct vs_descriptor *copy = add(child, original->fd);
-        set_path(copy, original->path);
+        set_path(copy, vs_descriptor_known_path(original));
         copy->since = original->since;
         copy->settled = true;
     }
@@ -212,9 +203,10 @@ void vs_descriptors_survey(struct vs_observer *observer)
             continue;
         VS_AUTOCLOSE int proc = vs_proc_open(process->pid);
         vs_pids fds = {0};
+        VS_PUSH(&fds, AT_FDCWD);
         vs_proc_list(proc, "fd", &fds);
         for (size_t i = 0; i < fds.count && left; i++, left--)
-            vs_descriptor_release(observer, vs_descriptor_hold(observer, process->threads.items[0], fds.items[i]),
+            vs_descriptor_release(observer, vs_descriptor_hold(observer, process->threads.items[0], fds.items[i], NULL),
                                   NULL);
         free(fds.items);
     }

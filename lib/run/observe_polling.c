@@ -5,6 +5,7 @@
  * the next stack that is had of it: from a tick of its clock or, without perf events, from a dump.
  */
 #include "descriptors.h"
+#include "file_calls.h"
 
 #include <unistd.h>
 
@@ -63,7 +64,7 @@ static struct vs_event look_at(struct vs_observer *observer, struct vs_observed_
         .syscall = seen.syscall.name,
         .cpu = VS_UNKNOWN,
     };
-    if (vs_descriptor_argument(event.syscall) == 0)
+    if (vs_is_on_descriptor(event.syscall))
         event.file = vs_descriptor_path_now(observer, thread, (int)seen.syscall.args[0]);
     vs_arena_free(scratch);
     return event;

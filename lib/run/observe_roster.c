@@ -2,6 +2,7 @@
 #include "census.h"
 #include "descriptors.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -73,6 +74,7 @@ static void remove_thread(struct vs_observer *observer, struct vs_observed_threa
             *other = process->threads.items[--process->threads.count];
     HASH_DEL(roster->threads, thread);
     roster->latest = NULL;
+    free(thread->told_path);
     free(thread);
 }
 
@@ -80,7 +82,7 @@ static void remove_process(struct vs_observer *observer, struct vs_observed_proc
 {
     while (process->threads.count)
         remove_thread(observer, process->threads.items[0]);
-    vs_descriptors_close(observer, process, 0, UINT32_MAX, INT64_MAX);
+    vs_descriptors_close(observer, process, AT_FDCWD, INT32_MAX, INT64_MAX);
     retire_space(&observer->roster, process);
     HASH_DEL(observer->roster.processes, process);
     free(process->threads.items);
@@ -105,6 +107,7 @@ void vs_roster_depart(struct vs_observer *observer, struct vs_observed_thread *t
     if (observer->technique->leave)
         observer->technique->leave(observer, thread, time);
     thread->exited = time;
+    observer->roster.exits++;
     VS_PUSH(&observer->roster.departed, thread->tid);
 }
 
@@ -304,7 +307,7 @@ static void on_exec(struct vs_observer *observer, struct vs_observed_process *pr
     survivor->name = NULL;
     rename_thread(observer, survivor, record->name);
     /* Programs are given the first three descriptors. Of the others, no record tells which are closed now. */
-    vs_descriptors_close(observer, process, STDERR_FILENO + 1, UINT32_MAX, record->time);
+    vs_descriptors_close(observer, process, STDERR_FILENO + 1, INT32_MAX, record->time);
     retire_space(&observer->roster, process);
     if (process->member && needs_spaces(observer))
         process->space = vs_space_empty(observer->engine.modules, process->pid);

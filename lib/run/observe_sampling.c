@@ -1,7 +1,9 @@
 /* Profiles: a clock ticks while a thread is on a CPU, and polling adds what that cannot see. */
 #include "descriptors.h"
+#include "file_calls.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -75,7 +77,7 @@ static void find_syscall(struct vs_observer *observer, const struct vs_observed_
 
     /* Where only the names of the kernel's frames will tell the call, the file is taken on the chance. */
     uint64_t fd = regs.value[arch->syscall_args[0]];
-    if (fd < MOST_DESCRIPTOR && (!event->syscall || vs_descriptor_argument(event->syscall) == 0))
+    if (fd < MOST_DESCRIPTOR && (!event->syscall || vs_is_on_descriptor(event->syscall)))
         event->file = vs_descriptor_path_at(observer, thread, (int)fd, record->time);
 }
 
@@ -108,12 +110,36 @@ static void leave(struct vs_observer *observer, struct vs_observed_thread *threa
     vs_poll_leave(observer, observer->state, thread, time);
 }
 
+/* A new thread's clock starts with a whole period, so one that is done sooner is never sampled. */
+static void tell_of_brief_threads(struct vs_observer *observer, int64_t period)
+{
+    enum {
+        LEAST_SAMPLES = 10,
+        LEAST_PERCENT = 10
+    };
+    int64_t due = (int64_t)vs_perf_sum(observer->perf, VS_PERF_TICK) / period;
+    int64_t missing =
+        VS_MIN(due - (int64_t)(observer->profile->total + observer->profile->lost), (int64_t)observer->roster.exits);
+    if (observer->host_wide || missing < LEAST_SAMPLES || missing * 100 < due * LEAST_PERCENT)
+        return;
+    vs_observer_say(
+        observer,
+        vs_error_hint(
+            vs_error_new(
+                "%" PRId64
+                "%% of the time on a CPU has no samples: %zu threads ended, and each is first sampled after %.1f ms",
+                missing * 100 / due, observer->roster.exits, (double)period / VS_MS),
+            "raise --rate, or sample whole CPUs with --all"));
+}
+
 static void finish(struct vs_observer *observer)
 {
     VS_AUTOFREE struct vs_poller *poller = observer->state;
     uint64_t lost = observer->perf && !polls(observer) ? vs_perf_lost(observer->perf, VS_PERF_TICK) : 0;
     observer->profile->lost += lost;
     vs_observer_lost(observer, lost, "samples", "lower --rate");
+    if (!polls(observer))
+        tell_of_brief_threads(observer, poller->period);
     if (poller->rounds * 2 < poller->periods)
         vs_observer_say(observer,
                         vs_error_new("there was time for only %.1f looks a second, so each counts as several "
@@ -150,7 +176,7 @@ void vs_samples_name_syscalls(struct vs_observer *observer)
         for (size_t i = tally->stack->count; i-- > 0 && !tally->syscall;)
             if (tally->stack->items[i]->kernel)
                 tally->syscall = syscall_behind(observer, tally->stack->items[i]->function);
-        if (vs_descriptor_argument(tally->syscall) != 0)
+        if (!vs_is_on_descriptor(tally->syscall))
             tally->file = NULL;
     }
 }

@@ -1,7 +1,9 @@
 /* Counts system calls from the two tracepoints that every call passes. */
 #include "descriptors.h"
+#include "file_calls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -10,33 +12,21 @@ enum {
     REMEMBERED = 1024,
     MOST_ERRNO = 4095,
     WORD = sizeof(uint64_t),
-    CLOSE_RANGE_ON_EXEC = 4,
 };
 /* The sooner a new descriptor is looked up, the likelier it is still open. */
 #define FILE_ROUND VS_MS
 
-enum closing {
-    CLOSES_NOTHING,
-    CLOSES_FIRST,
-    CLOSES_SECOND,
-    CLOSES_RANGE
-};
-static const struct {
-    const char *name;
-    enum closing closing;
-} closers[] = {
-    {"close", CLOSES_FIRST}, {"dup2", CLOSES_SECOND}, {"dup3", CLOSES_SECOND}, {"close_range", CLOSES_RANGE}};
-
 struct call_kind {
     const char *name; /* NULL until it is first met */
     bool counted;
-    int descriptor; /* which argument is one, or -1 */
-    enum closing closing;
+    const struct vs_file_use *use; /* NULL unless files are followed */
 };
 
 struct counter {
     struct vs_syscall_tracepoints tracepoints;
     char *filters[VS_PERF_ROLES];
+    bool narrow;                               /* a 32-bit program may be among the targets */
+    int paths_failure;                         /* why paths are not copied */
     struct call_kind kinds[2][REMEMBERED + 1]; /* native calls and others; the last stands for all odd numbers */
 };
 
@@ -58,10 +48,7 @@ static const struct call_kind *kind_of(struct vs_observer *observer, const struc
     kind->name =
         number < REMEMBERED ? vs_syscall_name(observer->engine.syscall_names, arch, (int64_t)number) : "[invalid]";
     kind->counted = is_asked_for(observer, kind->name);
-    kind->descriptor = observer->asked->files ? vs_descriptor_argument(kind->name) : -1;
-    for (size_t i = 0; observer->asked->files && i < VS_COUNT(closers); i++)
-        if (strcmp(closers[i].name, kind->name) == 0)
-            kind->closing = closers[i].closing;
+    kind->use = observer->asked->files ? vs_file_use(kind->name) : NULL;
     return kind;
 }
 
@@ -94,16 +81,26 @@ static void let_through(char **filter, const char *name, bool narrow)
     }
 }
 
-static void write_filters(struct vs_observer *observer, char **filters)
+static void let_aside_through(void *context, const char *name, const struct vs_file_use *use)
 {
-    bool narrow = may_meet_narrow(observer);
+    struct vs_observer *observer = context;
+    struct counter *counter = observer->state;
+    if (use->effect && !is_asked_for(observer, name))
+        let_through(&counter->filters[VS_PERF_ASIDE], name, counter->narrow);
+}
+
+static void write_filters(struct vs_observer *observer, struct counter *counter)
+{
+    char **filters = counter->filters;
+    counter->narrow = may_meet_narrow(observer);
     VS_EACH (name, &observer->asked->syscalls)
-        let_through(&filters[VS_PERF_CALL], *name, narrow);
+        let_through(&filters[VS_PERF_CALL], *name, counter->narrow);
+    if (observer->asked->files)
+        vs_each_file_call(let_aside_through, observer);
     /* A return from a signal handler ends under no number. */
-    filters[VS_PERF_RETURN] = vs_format("%s || id == -1", filters[VS_PERF_CALL] ?: "id == -1");
-    for (size_t i = 0; observer->asked->files && i < VS_COUNT(closers); i++)
-        if (!is_asked_for(observer, closers[i].name))
-            let_through(&filters[VS_PERF_CLOSING], closers[i].name, narrow);
+    const char *none = "id == -1";
+    filters[VS_PERF_CALL] = filters[VS_PERF_CALL] ?: vs_strdup(none);
+    filters[VS_PERF_RETURN] = vs_format("%s || %s || %s", filters[VS_PERF_CALL], filters[VS_PERF_ASIDE] ?: none, none);
 }
 
 static void define_roles(struct vs_observer *observer, const struct counter *counter)
@@ -117,9 +114,9 @@ static void define_roles(struct vs_observer *observer, const struct counter *cou
     vs_perf_define(observer->perf, VS_PERF_RETURN, &source);
     source.config = counter->tracepoints.enter;
     source.registers = VS_PERF_ARCH_ONLY;
-    source.filter = counter->filters[VS_PERF_CLOSING];
+    source.filter = counter->filters[VS_PERF_ASIDE];
     if (source.filter)
-        vs_perf_define(observer->perf, VS_PERF_CLOSING, &source);
+        vs_perf_define(observer->perf, VS_PERF_ASIDE, &source);
     source.filter = counter->filters[VS_PERF_CALL];
     source.cpus = asked->files ? NULL : &asked->cpus; /* descriptors are closed on other CPUs too */
     vs_perf_define(observer->perf, VS_PERF_CALL, &source);
@@ -145,67 +142,97 @@ static struct vs_error *prepare(struct vs_observer *observer)
     if (status < 0 || !vs_perf_may_see_kernel())
         return vs_perf_refusal(status ? -status : EACCES, "cannot use perf events");
     if (observer->asked->syscalls.count)
-        write_filters(observer, counter->filters);
+        write_filters(observer, counter);
     define_roles(observer, counter);
     return NULL;
 }
 
+struct path_list {
+    const struct vs_observer *observer;
+    struct vs_perf_paths paths;
+};
+
+static void list_path_call(void *context, const char *name, const struct vs_file_use *use)
+{
+    struct path_list *list = context;
+    int number = vs_syscall_number(vs_arch_native(), name);
+    if (use->path && number >= 0 && (use->effect || is_asked_for(list->observer, name)))
+        VS_PUSH(&list->paths.calls, (struct vs_path_call){number, use->descriptor});
+}
+
 static struct vs_error *start(struct vs_observer *observer)
 {
-    if (observer->asked->files)
-        vs_descriptors_survey(observer);
+    struct counter *counter = observer->state;
+    if (!observer->asked->files)
+        return NULL;
+    struct path_list list = {observer, {&counter->tracepoints, .children = observer->roster.descendants}};
+    vs_each_file_call(list_path_call, &list);
+    VS_EACH_PROCESS (process, &observer->roster)
+        if (process->member && !(observer->roster.everyone && observer->host_wide))
+            VS_PUSH(&list.paths.pids, process->pid);
+    counter->paths_failure = -vs_perf_copy_paths(observer->perf, &list.paths);
+    free(list.paths.calls.items);
+    free(list.paths.pids.items);
+    vs_descriptors_survey(observer);
+    vs_descriptors_settle(observer, observer->board->launch.pid && !observer->board->launch.open ? INT64_MAX : 0);
     return NULL;
 }
 
-/* `time` is VS_UNKNOWN if the end of the call was missed. */
-static void end_call(struct vs_observer *observer, struct vs_observed_thread *thread, int64_t time, int64_t result)
+/* `time` is VS_UNKNOWN if the end of the call was missed, and `result` NULL if it has none or that was missed. */
+static void end_call(struct vs_observer *observer, struct vs_observed_thread *thread, int64_t time,
+                     const int64_t *result)
 {
-    struct vs_event *call = &thread->event;
-    if (!call->task)
+    if (!thread->in_call)
         return;
-    call->stack = thread->call_stack;
-    call->failed = result < 0 && result >= -MOST_ERRNO;
-    call->latency = time < 0 ? VS_UNKNOWN : VS_MAX(time - call->time, 0);
-    bool has_file = thread->descriptor && result != -EBADF;
-    if (thread->descriptor)
-        vs_descriptor_release(observer, thread->descriptor, has_file ? call : NULL);
-    if (!has_file)
+    struct vs_event *call = thread->event.task ? &thread->event : NULL;
+    thread->event.stack = thread->call_stack;
+    thread->event.failed = result && *result < 0 && *result >= -MOST_ERRNO;
+    thread->event.latency = time < 0 ? VS_UNKNOWN : VS_MAX(time - thread->event.time, 0);
+    if (observer->asked->files)
+        vs_file_call_end(observer, thread, call, result);
+    else if (call)
         vs_ledger_add(&observer->ledger, call);
-    call->task = NULL;
-    thread->descriptor = NULL;
+    thread->in_call = false;
     thread->call_stack = NULL;
-}
-
-static void note_closing(struct vs_observer *observer, struct vs_observed_process *process, enum closing closing,
-                         const uint64_t *args, int64_t time)
-{
-    uint32_t first = (uint32_t)args[closing == CLOSES_SECOND],
-             last = closing == CLOSES_RANGE ? (uint32_t)args[1] : first;
-    if (closing != CLOSES_RANGE || !(args[2] & CLOSE_RANGE_ON_EXEC))
-        vs_descriptors_close(observer, process, first, last, time);
 }
 
 static void on_entry(struct vs_observer *observer, struct vs_observed_thread *thread,
                      const struct vs_perf_record *record, const uint64_t *words)
 {
     const struct call_kind *kind = kind_of(observer, record->sample.arch, words[0]);
-    if (record->role == VS_PERF_CALL)
-        end_call(observer, thread, VS_UNKNOWN, 0);
-    if (record->role == VS_PERF_CALL && kind->counted && record->time < observer->until &&
-        vs_observer_wants_cpu(observer, record->cpu)) {
-        thread->syscall_number = (int64_t)words[0];
-        thread->event = (struct vs_event){
-            .task = vs_roster_task(observer, thread),
-            .syscall = kind->name,
-            .cpu = record->cpu,
-            .time = record->time,
-            .weight = 1,
-        };
-        if (kind->descriptor >= 0)
-            thread->descriptor = vs_descriptor_hold(observer, thread, (int)words[1 + kind->descriptor]);
-    }
-    if (kind->closing)
-        note_closing(observer, thread->process, kind->closing, words + 1, record->time);
+    bool counts = kind->counted && record->time < observer->until && vs_observer_wants_cpu(observer, record->cpu);
+    /* A number may pass both filters, as one call's in 32-bit programs and as another's elsewhere. */
+    if (kind->counted != (record->role == VS_PERF_CALL))
+        return;
+    end_call(observer, thread, VS_UNKNOWN, NULL);
+    thread->in_call = true;
+    thread->syscall_number = (int64_t)words[0];
+    thread->event = (struct vs_event){
+        .task = counts ? vs_roster_task(observer, thread) : NULL,
+        .syscall = kind->name,
+        .cpu = record->cpu,
+        .time = record->time,
+        .weight = 1,
+    };
+    if (kind->use)
+        vs_file_call_begin(observer, thread, kind->use, words + 1, record->time);
+}
+
+static void on_return(struct vs_observer *observer, struct vs_observed_thread *thread, int64_t time, int64_t number,
+                      int64_t result)
+{
+    /* An exec may change the word size, and with it the call's number. */
+    if (number == thread->syscall_number)
+        end_call(observer, thread, time, &result);
+    else
+        end_call(observer, thread, number == -1 || !result ? time : VS_UNKNOWN, NULL);
+    thread->call_stack = NULL;
+}
+
+static void on_path(struct vs_observed_thread *thread, const struct vs_perf_record *record)
+{
+    free(thread->told_path);
+    thread->told_path = vs_format("%.*s", (int)record->sample.raw_size, (const char *)record->sample.raw);
 }
 
 /* The two records of an entry, the call and its stack, come in either order. */
@@ -213,31 +240,24 @@ static void on_stack(struct vs_observer *observer, struct vs_observed_thread *th
                      const struct vs_perf_record *record)
 {
     if (thread->call_stack)
-        end_call(observer, thread, VS_UNKNOWN, 0);
+        end_call(observer, thread, VS_UNKNOWN, NULL);
     thread->call_stack = vs_observer_stack(observer, thread->process, record);
 }
 
 static void sample(struct vs_observer *observer, struct vs_observed_thread *thread, const struct vs_perf_record *record)
 {
     const struct counter *counter = observer->state;
-    if (record->role == VS_PERF_STACK) {
-        on_stack(observer, thread, record);
-        return;
-    }
     uint64_t words[4] = {0}; /* the number, then arguments or the result */
     for (size_t i = 0; i < VS_COUNT(words); i++)
         vs_perf_raw_word(record, counter->tracepoints.number_offset + i * WORD, &words[i]);
-    if (record->role != VS_PERF_RETURN) {
-        on_entry(observer, thread, record, words);
-        return;
-    }
-    int64_t number = (int64_t)words[0];
-    /* An exec may change the word size, and with it the call's number. */
-    if (number == thread->syscall_number)
-        end_call(observer, thread, record->time, (int64_t)words[1]);
+    if (record->role == VS_PERF_RETURN)
+        on_return(observer, thread, record->time, (int64_t)words[0], (int64_t)words[1]);
+    else if (record->role == VS_PERF_STACK)
+        on_stack(observer, thread, record);
+    else if (record->role == VS_PERF_PATH)
+        on_path(thread, record);
     else
-        end_call(observer, thread, number == -1 || !words[1] ? record->time : VS_UNKNOWN, 0);
-    thread->call_stack = NULL;
+        on_entry(observer, thread, record, words);
 }
 
 /* After a loss, the next return may be that of another call, and any descriptor may have been closed. */
@@ -246,9 +266,9 @@ static void news(struct vs_observer *observer, const struct vs_perf_record *reco
     if (record->type != VS_PERF_LOST || record->role == VS_PERF_STACK)
         return;
     for (struct vs_observed_thread *thread = observer->roster.threads; thread; thread = thread->hh.next)
-        end_call(observer, thread, VS_UNKNOWN, 0);
+        end_call(observer, thread, VS_UNKNOWN, NULL);
     VS_EACH_PROCESS (process, &observer->roster)
-        vs_descriptors_close(observer, process, 0, UINT32_MAX, 0);
+        vs_descriptors_close(observer, process, AT_FDCWD, INT32_MAX, 0);
 }
 
 static int64_t end_round(struct vs_observer *observer, int64_t horizon)
@@ -259,7 +279,22 @@ static int64_t end_round(struct vs_observer *observer, int64_t horizon)
 /* A call that has not returned counts with its time so far. */
 static void leave(struct vs_observer *observer, struct vs_observed_thread *thread, int64_t time)
 {
-    end_call(observer, thread, time, 0);
+    end_call(observer, thread, time, NULL);
+}
+
+static void tell_of_unknown_files(struct vs_observer *observer, const struct counter *counter)
+{
+    uint64_t count = 0;
+    VS_EACH (tally, &observer->profile->tallies)
+        count += vs_same_text((*tally)->file, VS_FILE_UNKNOWN) ? (*tally)->count : 0;
+    if (!count)
+        return;
+    struct vs_error *notice =
+        vs_error_new("the files of %" PRIu64 " calls are unknown: they were gone before vstack could look", count);
+    if (counter->paths_failure)
+        vs_error_hint(
+            notice, "paths are caught as they are used only with BPF: as root, outside containers, from Linux 5.5 on");
+    vs_observer_say(observer, notice);
 }
 
 static void finish(struct vs_observer *observer)
@@ -269,14 +304,7 @@ static void finish(struct vs_observer *observer)
         free(counter->filters[role]);
     if (observer->perf)
         vs_observer_lost_calls(observer, "count fewer calls, with --syscall");
-
-    uint64_t unnamed = 0;
-    VS_EACH (tally, &observer->profile->tallies)
-        unnamed += vs_same_text((*tally)->file, VS_FILE_UNKNOWN) ? (*tally)->count : 0;
-    if (unnamed)
-        vs_observer_say(observer, vs_error_new("%" PRIu64 " calls are on descriptors that were closed before vstack "
-                                               "could look them up",
-                                               unnamed));
+    tell_of_unknown_files(observer, counter);
 }
 
 const struct vs_technique vs_syscall_counting = {

@@ -50,8 +50,13 @@ struct vs_observed_thread {
 
     /* Counts. */
     int64_t syscall_number;
-    struct vs_descriptor *descriptor;
+    bool in_call;
     const struct vs_stack *call_stack;
+
+    /* The file of its call, for file_calls.c. The paths are on the heap. */
+    struct vs_descriptor *descriptor;
+    char *told_path, *path;
+    bool path_missed, opens, enters;
 
     /* Polling. */
     int schedstat; /* a descriptor, or -1 */
@@ -69,7 +74,7 @@ struct vs_roster {
     bool descendants;                /* --tree, or a command */
     vs_strings names;                /* narrow the members */
     struct vs_run_options selecting; /* the options without those names */
-    size_t children_left_out;
+    size_t children_left_out, exits;
     VS_VEC(pid_t) departed;
     VS_VEC(struct vs_space *) retired; /* places still point into them */
     struct vs_space *busy_space;       /* the only one that may hold descriptors */

@@ -1,0 +1,123 @@
+#include "perf_bpf.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void vs_bpf_emit(struct vs_bpf_program *program, uint8_t code, uint8_t to, uint8_t from, int16_t offset, int32_t value)
+{
+    /* The kernel refuses a program that was cut short. */
+    if (program->length < VS_COUNT(program->code))
+        program->code[program->length++] =
+            (struct bpf_insn){.code = code, .dst_reg = to, .src_reg = from, .off = offset, .imm = value};
+}
+
+void vs_bpf_number(struct vs_bpf_program *program, uint8_t to, uint32_t value)
+{
+    vs_bpf_emit(program, BPF_ALU | BPF_MOV, to, 0, 0, (int32_t)value);
+}
+
+void vs_bpf_copy(struct vs_bpf_program *program, uint8_t to, uint8_t from)
+{
+    vs_bpf_emit(program, BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0, 0);
+}
+
+void vs_bpf_stack_address(struct vs_bpf_program *program, uint8_t to, int32_t offset)
+{
+    vs_bpf_copy(program, to, BPF_REG_10);
+    vs_bpf_emit(program, BPF_ALU64 | BPF_ADD, to, 0, 0, offset);
+}
+
+void vs_bpf_map(struct vs_bpf_program *program, uint8_t to, int map)
+{
+    vs_bpf_emit(program, BPF_LD | BPF_DW, to, BPF_PSEUDO_MAP_FD, 0, map);
+    vs_bpf_emit(program, 0, 0, 0, 0, 0);
+}
+
+void vs_bpf_call(struct vs_bpf_program *program, enum bpf_func_id helper)
+{
+    vs_bpf_emit(program, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
+}
+
+void vs_bpf_exit(struct vs_bpf_program *program, uint32_t result)
+{
+    vs_bpf_number(program, BPF_REG_0, result);
+    vs_bpf_emit(program, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
+}
+
+void vs_bpf_output(struct vs_bpf_program *program, int outlet, int32_t offset)
+{
+    vs_bpf_copy(program, BPF_REG_1, BPF_REG_6);
+    vs_bpf_map(program, BPF_REG_2, outlet);
+    vs_bpf_number(program, BPF_REG_3, BPF_F_CURRENT_CPU);
+    vs_bpf_stack_address(program, BPF_REG_4, offset);
+    vs_bpf_call(program, BPF_FUNC_perf_event_output);
+}
+
+static int call_bpf(enum bpf_cmd command, union bpf_attr *attributes)
+{
+    long result = syscall(SYS_bpf, command, attributes, sizeof *attributes);
+    return result < 0 ? -errno : (int)result;
+}
+
+int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type)
+{
+    union bpf_attr attributes;
+    memset(&attributes, 0, sizeof attributes);
+    attributes.prog_type = type;
+    attributes.insns = (uintptr_t)program->code;
+    attributes.insn_cnt = program->length;
+    attributes.license = (uintptr_t) "Dual MIT/GPL";
+    return call_bpf(BPF_PROG_LOAD, &attributes);
+}
+
+int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries)
+{
+    union bpf_attr attributes;
+    memset(&attributes, 0, sizeof attributes);
+    attributes.map_type = type;
+    attributes.key_size = attributes.value_size = sizeof(int);
+    attributes.max_entries = entries;
+    return call_bpf(BPF_MAP_CREATE, &attributes);
+}
+
+int vs_bpf_map_set(int map, int key, int value)
+{
+    union bpf_attr attributes;
+    memset(&attributes, 0, sizeof attributes);
+    attributes.map_fd = (uint32_t)map;
+    attributes.key = (uintptr_t)&key;
+    attributes.value = (uintptr_t)&value;
+    return call_bpf(BPF_MAP_UPDATE_ELEM, &attributes);
+}
+
+static int open_outlet(struct vs_perf *perf, enum vs_perf_role role)
+{
+    int map = vs_bpf_map_new(BPF_MAP_TYPE_PERF_EVENT_ARRAY, (uint32_t)perf->cpus.items[perf->cpus.count - 1] + 1);
+    if (map < 0)
+        return map;
+    size_t first = perf->events.count;
+    int status = vs_perf_open_role(perf, role, -1, VS_PERF_HOST);
+    for (size_t i = first; i < perf->events.count && status == 0; i++) {
+        const struct vs_perf_event *event = &perf->events.items[i];
+        status = vs_bpf_map_set(map, event->cpu, event->fd);
+        if (perf->started)
+            ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    if (status == 0)
+        perf->outlets[role] = map;
+    else
+        close(map);
+    return status;
+}
+
+int vs_bpf_open_outlets(struct vs_perf *perf)
+{
+    int status = 0;
+    for (int role = 0; role < VS_PERF_ROLES && status == 0; role++)
+        if (perf->sources[role].trigger == VS_PERF_PROBE && perf->outlets[role] < 0)
+            status = open_outlet(perf, role);
+    return status;
+}

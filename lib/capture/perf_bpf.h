@@ -1,0 +1,28 @@
+/* BPF programs of a few instructions, put together at run time, that write to the events of a role. */
+#pragma once
+
+#include "perf_internal.h"
+
+#include <linux/bpf.h>
+
+struct vs_bpf_program {
+    struct bpf_insn code[128];
+    unsigned length;
+};
+
+void vs_bpf_emit(struct vs_bpf_program *program, uint8_t code, uint8_t to, uint8_t from, int16_t offset, int32_t value);
+void vs_bpf_number(struct vs_bpf_program *program, uint8_t to, uint32_t value);
+void vs_bpf_copy(struct vs_bpf_program *program, uint8_t to, uint8_t from);
+void vs_bpf_stack_address(struct vs_bpf_program *program, uint8_t to, int32_t offset);
+void vs_bpf_map(struct vs_bpf_program *program, uint8_t to, int map);
+void vs_bpf_call(struct vs_bpf_program *program, enum bpf_func_id helper);
+void vs_bpf_exit(struct vs_bpf_program *program, uint32_t result);
+/* Writes a record of as many bytes as r5 says, from this offset on the stack. The program's context must be in r6. */
+void vs_bpf_output(struct vs_bpf_program *program, int outlet, int32_t offset);
+
+/* These return a descriptor or 0, or else -errno. Keys and values are ints. */
+int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type);
+int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries);
+int vs_bpf_map_set(int map, int key, int value);
+/* Opens the outlet of each role that programs write to, unless it is open. */
+int vs_bpf_open_outlets(struct vs_perf *perf);

@@ -1,0 +1,35 @@
+/* What system calls have to do with files, and how a count by file follows that. */
+#pragma once
+
+#include "observer.h"
+
+enum vs_file_effect {
+    VS_FILE_UNCHANGED,
+    VS_FILE_OPENS,    /* its result is a descriptor of the file */
+    VS_FILE_REPLACES, /* likewise, and its second argument is closed */
+    VS_FILE_CONTROLS, /* fcntl, which for some commands opens */
+    VS_FILE_ENTERS,   /* the file becomes the working folder */
+    VS_FILE_CLOSES,
+    VS_FILE_CLOSES_RANGE,
+};
+
+struct vs_file_use {
+    const char *calls; /* between blanks */
+    bool descriptor;   /* the first argument is one */
+    bool path;         /* the next is one */
+    enum vs_file_effect effect;
+};
+
+/* Never NULL, though `syscall` may be. */
+const struct vs_file_use *vs_file_use(const char *syscall);
+/* Whether its first argument alone tells its file. */
+bool vs_is_on_descriptor(const char *syscall);
+/* Calls `visit` for each system call that has to do with files. */
+void vs_each_file_call(void (*visit)(void *context, const char *syscall, const struct vs_file_use *use), void *context);
+
+/* The thread begins a call. A path that is among `args` has been told before, in `thread->told_path`. */
+void vs_file_call_begin(struct vs_observer *observer, struct vs_observed_thread *thread, const struct vs_file_use *use,
+                        const uint64_t *args, int64_t time);
+/* Adds `call`, unless it is NULL, to the ledger with its file. `result` is NULL if it was not seen. */
+void vs_file_call_end(struct vs_observer *observer, struct vs_observed_thread *thread, struct vs_event *call,
+                      const int64_t *result);

@@ -57,6 +57,16 @@ struct vs_module {
 
 /* The bytes from this link-time address to the end of its segment; empty if the image has none there. */
 struct vs_bytes vs_module_at(const struct vs_module *module, uint64_t address);
+/* The sorted table of .eh_frame_hdr: `count` pairs, each relative to `base`. The addresses are link-time ones. */
+struct vs_frame_index {
+    uint64_t base, entries, count;
+};
+enum {
+    VS_FRAME_INDEX_ENTRY = 8
+};
+bool vs_module_frame_index(const struct vs_module *module, struct vs_frame_index *index);
+/* Where the function that holds a link-time address begins, by that table; 0 if it does not tell. */
+uint64_t vs_module_function_start(const struct vs_module *module, uint64_t address);
 /* The first program header of this type, or NULL. */
 const GElf_Phdr *vs_module_segment(const struct vs_module *module, uint32_t type);
 /* A section's bytes as they lie in the image; empty if it is missing or out of bounds. `header` may be NULL. */

@@ -10,7 +10,7 @@ enum vs_key vs_profile_default_key(const struct vs_profile *profile);
 /* Why the profile cannot be cut by `key`, and in `hint` how to get one that can; NULL if it can. */
 const char *vs_profile_lacks(const struct vs_profile *profile, enum vs_key key, const char **hint);
 
-/* A place's function without its parameters, or "libc.so.6+0x1f3a" if it has none. */
+/* A place's function without its parameters, or else where that begins, as "libc.so.6+0x1f30". */
 const char *vs_place_key(struct vs_arena *arena, const struct vs_place *place);
 
 struct vs_row {

@@ -16,6 +16,7 @@ struct vs_place {
     const char *module;   /* the path as the target sees it; of kernel code, the kernel module or VS_KERNEL_MODULE */
     const char *file;
     uint64_t offset; /* pc minus the module's load bias; of kernel code, the offset in the function */
+    uint64_t start;  /* of a function without a name, the offset at which it begins; 0 if unknown */
     uint32_t line;   /* 0 if unknown */
     bool inlined, kernel;
     /* The call that was inlined into this function at this address, which may have one in turn.

@@ -38,7 +38,7 @@ const char *vs_place_key(struct vs_arena *arena, const struct vs_place *place)
     /* A kernel place's offset counts from its function, so without one it says nothing. */
     if (place->kernel)
         return place->module;
-    return vs_arena_format(arena, "%s+0x%" PRIx64, vs_basename(place->module), place->offset);
+    return vs_arena_format(arena, "%s+0x%" PRIx64, vs_basename(place->module), place->start ?: place->offset);
 }
 
 static const char *or_else(const char *text, const char *fallback)

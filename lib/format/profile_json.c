@@ -85,6 +85,10 @@ static void put_place(struct vs_json *json, const struct vs_place *place)
     vs_json_string(json, "function", place->function);
     vs_json_string(json, "module", place->module);
     vs_json_hex(json, "offset", place->offset);
+    if (place->start && !place->function)
+        vs_json_hex(json, "start", place->start);
+    else
+        vs_json_null(json, "start");
     vs_json_string(json, "file", place->file);
     vs_json_known(json, "line", place->line ? (int64_t)place->line : VS_UNKNOWN);
     vs_json_bool(json, "inlined", place->inlined);

@@ -52,6 +52,7 @@ static void read_place(struct vs_json_reader *reader, void *context)
     place->function = vs_get_text(reader, object, "function");
     place->module = vs_get_text(reader, object, "module");
     place->offset = vs_get_hex(reader, object, "offset");
+    place->start = vs_get_hex(reader, object, "start");
     place->file = vs_get_text(reader, object, "file");
     place->line = (uint32_t)vs_get_int(reader, object, "line", UINT32_MAX, 0);
     place->inlined = vs_get_bool(reader, object, "inlined");

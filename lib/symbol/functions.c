@@ -47,6 +47,14 @@ static void name_kernel_places(struct vs_symbolizer *symbolizer)
     queries->count = 0;
 }
 
+/* So that a profile can add up the samples of a function that has no name. */
+static void find_starts(struct vs_symbolizer *symbolizer, struct vs_object *object)
+{
+    VS_STEP(step, symbolizer->guard, "reading the unwind tables of %s", object->loaded->path);
+    VS_EACH (query, &object->to_name)
+        query->place->start = step.banned ? 0 : vs_module_function_start(object->module, query->address);
+}
+
 void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
 {
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {
@@ -68,8 +76,10 @@ void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
 
     /* Servers come last: they may use up the time. */
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {
-        if (object->to_name.count)
-            name_from_server(symbolizer, object);
+        if (!object->to_name.count)
+            continue;
+        find_starts(symbolizer, object);
+        name_from_server(symbolizer, object);
         VS_EACH (query, &object->to_name)
             VS_PUSH(&object->nameless, *query);
         object->to_name.count = 0;

@@ -23,26 +23,16 @@ struct request {
     enum vs_outcome failure;
 };
 
-/* The one layout of .eh_frame_hdr that libunwind can search: a version, three encodings, a pointer and a count. */
 static bool find_table(const struct vs_loaded *loaded, unw_dyn_info_t *table)
 {
-    static const uint8_t searchable[] = {1, 0x1b, 0x03, 0x3b};
-    enum {
-        COUNT_AT = 8,
-        HEAD_SIZE = 12,
-        ENTRY_SIZE = 8
-    };
-    const GElf_Phdr *segment = vs_module_segment(loaded->module, PT_GNU_EH_FRAME);
-    struct vs_bytes head = segment ? vs_module_at(loaded->module, segment->p_vaddr) : (struct vs_bytes){0};
-    if (!segment || head.size < HEAD_SIZE || memcmp(head.data, searchable, sizeof searchable) != 0)
+    struct vs_frame_index index;
+    if (!vs_module_frame_index(loaded->module, &index))
         return false;
-    uint32_t count;
-    memcpy(&count, head.data + COUNT_AT, sizeof count);
     *table = (unw_dyn_info_t){.start_ip = loaded->start, .end_ip = loaded->end, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
-    table->u.rti.segbase = loaded->bias + segment->p_vaddr;
-    table->u.rti.table_data = table->u.rti.segbase + HEAD_SIZE;
-    table->u.rti.table_len = (unw_word_t)count * ENTRY_SIZE / sizeof(unw_word_t);
-    return count <= (head.size - HEAD_SIZE) / ENTRY_SIZE;
+    table->u.rti.segbase = loaded->bias + index.base;
+    table->u.rti.table_data = loaded->bias + index.entries;
+    table->u.rti.table_len = index.count * VS_FRAME_INDEX_ENTRY / sizeof(unw_word_t);
+    return true;
 }
 
 /* Told UNW_ENOINFO, libunwind would go on by guessing, and not say so. */

@@ -116,19 +116,26 @@ static enum vs_answer judge_scanned(struct vs_walker *walker, const struct vs_cu
     return answer != VS_NO && vs_walker_tries_rest(walker, caller) ? answer : VS_NO;
 }
 
+bool vs_walker_scans_word(struct vs_walker *walker, uint64_t from, uint64_t address)
+{
+    uint64_t word;
+    if (vs_memory_word(walker->stack, address, walker->code.arch->word_size, &word))
+        return true;
+    const struct vs_mapping *stack = vs_space_mapping(walker->code.space, from);
+    if (stack && address < stack->end)
+        walker->walk->missing_address = address;
+    return false;
+}
+
 /* Tries each stack address from `from` up as the value of one register. */
 static enum vs_answer scan(struct vs_walker *walker, const struct vs_cursor *cursor, const struct vs_rule *rule,
                            int number, uint64_t from, struct vs_cursor *caller)
 {
     size_t word_size = walker->code.arch->word_size;
     struct vs_regs regs = cursor->regs;
-    for (uint64_t address = from, word; address - from < SCAN_BYTES && walker->effort_left > 0; address += word_size) {
-        if (!vs_memory_word(walker->stack, address, word_size, &word)) {
-            const struct vs_mapping *stack = vs_space_mapping(walker->code.space, from);
-            if (stack && address < stack->end)
-                walker->walk->missing_address = address;
+    for (uint64_t address = from; address - from < SCAN_BYTES && walker->effort_left > 0; address += word_size) {
+        if (!vs_walker_scans_word(walker, from, address))
             break;
-        }
         vs_regs_set(&regs, number, address);
         enum vs_answer answer = VS_NO;
         if (try_step(walker, cursor, rule, &regs, caller, VS_METHOD_SCAN))

@@ -21,7 +21,7 @@ struct vs_departures {
     struct departure {
         uint64_t pc;
         uint64_t return_address; /* 0 if only the run knows where the instruction goes */
-        int64_t depth;           /* of the stack, since the entry */
+        int64_t depth;           /* of the stack, since the entry; 0 if the code does not tell */
     } items[MOST_DEPARTURES];
     UT_hash_handle hh;
 };
@@ -59,12 +59,13 @@ static bool visit_for_departures(void *context, const struct vs_path *path, cons
     bool is_call = instruction->flow == VS_FLOW_CALL;
     /* A switch may hide a call. */
     bool unknown = (is_call || instruction->flow == VS_FLOW_JUMP) && !instruction->target && !instruction->pointer;
-    if (!path->sp || !(unknown || (is_call && calls_leaf(search, instruction))))
+    bool has_frame = path->sp || path->sp_unknown;
+    if (!has_frame || !(unknown || (is_call && calls_leaf(search, instruction))))
         return false;
     if (departures->count++ == MOST_DEPARTURES)
         return true;
     departures->items[departures->count - 1] =
-        (struct departure){path->pc, unknown ? 0 : path->pc + instruction->length, -path->sp};
+        (struct departure){path->pc, unknown ? 0 : path->pc + instruction->length, path->sp_unknown ? 0 : -path->sp};
     return false;
 }
 
@@ -94,7 +95,8 @@ static bool fits(const struct search *search, const struct departure *departure,
     vs_site_find(walker->unwinder, &walker->code, &missing);
     enum vs_way way = vs_site_way(walker->unwinder, &walker->code, &missing);
     const struct vs_rule *rule = &missing.site->rule;
-    if (way == VS_WAY_RULE && rule->cfa_register == walker->code.arch->sp && rule->cfa_offset != departure->depth)
+    if (departure->depth && way == VS_WAY_RULE && rule->cfa_register == walker->code.arch->sp &&
+        rule->cfa_offset != departure->depth)
         return false;
     *function = vs_site_function_start(walker->unwinder, &missing);
     return vs_walker_tries_step(walker, &missing, outer) && outer->regs.pc == outer_pc;
@@ -154,9 +156,8 @@ const char *vs_step_without_link(struct vs_walker *walker, const struct vs_curso
     struct search search = {walker, cursor, cursor->regs.value[arch->sp] + (uint64_t)cursor->site->rule.cfa_offset,
                             NULL};
     struct vs_walk_frame missing = {.method = VS_METHOD_SCAN};
-    uint64_t slot = search.sp, word;
-    for (; slot - search.sp < SCAN_BYTES && walker->effort_left > 0; slot += arch->word_size) {
-        if (!vs_memory_word(walker->stack, slot, arch->word_size, &word))
+    for (uint64_t slot = search.sp; slot - search.sp < SCAN_BYTES && walker->effort_left > 0; slot += arch->word_size) {
+        if (!vs_walker_scans_word(walker, search.sp, slot))
             break;
         if (try_slot(&search, slot, &missing, caller)) {
             VS_PUSH(&walker->walk->frames, missing);

@@ -136,6 +136,14 @@ static enum vs_way study_cfi(struct vs_unwinder *unwinder, const struct vs_curso
     }
 }
 
+/* libunwind 1.6 cannot read the rows of a function that signs its return address, and silently takes it for a leaf. */
+static enum vs_way study_libunwind(struct vs_unwinder *unwinder, const struct vs_cursor *cursor)
+{
+    enum vs_way way = study_cfi(unwinder, cursor, VS_WAY_LIBUNWIND);
+    bool saw_return_address = way == VS_WAY_RULE && cursor->site->rule.return_register == VS_NO_REGISTER;
+    return cursor->loaded->module->arch->link == VS_NO_REGISTER || saw_return_address ? way : VS_WAY_NONE;
+}
+
 /* A program's first instructions may come without unwind tables. */
 static bool is_entry_code(struct vs_code *code, const struct vs_cursor *cursor)
 {
@@ -158,7 +166,7 @@ static enum vs_way study_module(struct vs_unwinder *unwinder, struct vs_code *co
     VS_STEP(step, unwinder->guard, READING_TABLES, cursor->loaded->path);
     enum vs_way way = study_go(code->arch, cursor);
     if (way == VS_WAY_NONE)
-        way = study_cfi(unwinder, cursor, VS_WAY_LIBUNWIND);
+        way = study_libunwind(unwinder, cursor);
     if (way == VS_WAY_NONE)
         way = study_cfi(unwinder, cursor, VS_WAY_LIBDW);
     if (way == VS_WAY_NONE)

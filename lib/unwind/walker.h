@@ -26,6 +26,8 @@ bool vs_walker_tries_step(struct vs_walker *walker, const struct vs_cursor *curs
 bool vs_walker_tries_rule(struct vs_walker *walker, const struct vs_cursor *cursor, const struct vs_rule *rule,
                           const struct vs_regs *regs, struct vs_cursor *caller);
 bool vs_walker_tries_rest(struct vs_walker *walker, const struct vs_cursor *cursor);
+/* Whether a scan that began at `from` can go on to `address`. Notes it if only the copy ends there, not the stack. */
+bool vs_walker_scans_word(struct vs_walker *walker, uint64_t from, uint64_t address);
 
 /* The frame's rule needs the frame pointer, which a thread that was not stopped does not show. */
 const char *vs_step_without_frame_pointer(struct vs_walker *walker, const struct vs_cursor *cursor,

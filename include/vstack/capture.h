@@ -28,6 +28,7 @@ struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *copy);
 /* A process whose threads are being read. */
 struct vs_live {
     struct vs_guard *guard;
+    pid_t pid;
     int tasks;              /* /proc/PID/task */
     struct vs_space *space; /* NULL if its memory cannot be read */
     const struct vs_arch *arch;
@@ -35,19 +36,21 @@ struct vs_live {
 };
 
 enum vs_sighting {
-    VS_SEEN_NOT,     /* it was not looked at */
-    VS_SEEN_ASLEEP,  /* copied as it slept */
-    VS_SEEN_SAMPLED, /* copied by a perf event as it ran */
-    VS_SEEN_HELD,    /* copied during a stop */
-    VS_SEEN_RUNNING, /* not copied: it is running, or woke while it was read */
-    VS_SEEN_FRAGILE, /* not stopped: it has gone to sleep where a stop could disturb it */
-    VS_SEEN_LATE,    /* it did not stop in time */
-    VS_SEEN_REFUSED, /* `error` says why */
+    VS_SEEN_NOT,       /* it was not looked at */
+    VS_SEEN_ASLEEP,    /* copied as it slept */
+    VS_SEEN_SAMPLED,   /* copied by a perf event as it ran */
+    VS_SEEN_HELD,      /* copied during a stop */
+    VS_SEEN_RUNNING,   /* not copied: it is running, or woke while it was read */
+    VS_SEEN_UNSAMPLED, /* perf events are forbidden, or it got no CPU in time */
+    VS_SEEN_FRAGILE,   /* not stopped: it has gone to sleep where a stop could disturb it */
+    VS_SEEN_LATE,      /* it did not stop in time */
+    VS_SEEN_REFUSED,   /* `error` says why */
     VS_SEEN_GONE,
 };
 
-/* One look at one thread. The caller sets the first two members and zeroes the rest. */
+/* One look at one thread. The caller sets the first three members and zeroes the rest. */
 struct vs_reading {
+    const struct vs_live *live;
     pid_t tid;
     const struct vs_stack_wish *wish;
 
@@ -74,11 +77,11 @@ struct vs_reading {
 void vs_reading_free(struct vs_reading *reading);
 
 /* Reads a thread without waking it: ASLEEP, RUNNING, REFUSED or GONE. Several threads may call this at once. */
-void vs_read_sleeper(const struct vs_live *live, struct vs_reading *reading);
+void vs_read_sleeper(struct vs_reading *reading);
 /* Reads only what the kernel says of its own side: `stat`, `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
 void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack);
-/* Samples a running thread: SAMPLED, RUNNING if it got no CPU within `patience`, or REFUSED. */
-void vs_read_sample(const struct vs_live *live, struct vs_reading *reading, int64_t patience);
+/* Samples running threads, of any processes, all at once: SAMPLED, UNSAMPLED, or as vs_read_sleeper finds them. */
+void vs_read_samples(struct vs_reading *readings, size_t count, int64_t patience);
 
 /* Whether a thread that sleeps there can be stopped at once and goes back to its sleep without noticing. */
 bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper);
@@ -91,5 +94,4 @@ struct vs_stop_terms {
 };
 /* Stops, copies and releases threads: HELD, FRAGILE, LATE, REFUSED or GONE. None is traced once this returns.
  * The calling process must block SIGCHLD, SIGTERM and SIGUSR1 in all its other threads. */
-void vs_read_stopped(const struct vs_live *live, struct vs_reading *readings, size_t count,
-                     const struct vs_stop_terms *terms);
+void vs_read_stopped(struct vs_reading *readings, size_t count, const struct vs_stop_terms *terms);

@@ -72,8 +72,8 @@ const GElf_Phdr *vs_module_segment(const struct vs_module *module, uint32_t type
 /* A section's bytes as they lie in the image; empty if it is missing or out of bounds. `header` may be NULL. */
 struct vs_bytes vs_module_section(const struct vs_module *module, const char *name, GElf_Shdr *header);
 
-/* The modules of a run. Several threads at once may map and open files and read a live process's memory; all else
- * here is for one thread at a time. */
+/* The modules of a run. Several threads at once may open spaces and files, map files and read a live process's memory;
+ * all else here is for one thread at a time. */
 struct vs_modules;
 struct vs_modules *vs_modules_new(struct vs_guard *guard);
 void vs_modules_free(struct vs_modules *modules);

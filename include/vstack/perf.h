@@ -8,16 +8,22 @@ enum {
     VS_PERF_MOST_STACK = 60 << 10
 };
 
-/* Takes the registers of a running thread and the top of its stack, from sp on, without stopping it. Works inside the
- * kernel only with privilege. `stack` has room for VS_PERF_MOST_STACK bytes. Pages of the stack that are not in memory
- * end the copy. Returns 0, -EPERM if no event can be had, or -ETIMEDOUT if the thread does not run within `patience`.
- */
-struct vs_perf_glimpse {
+/* One sample of one running thread, taken without stopping it: its registers and the top of its stack, from sp on.
+ * Works inside the kernel only with privilege. Pages of the stack that are not in memory end the copy. */
+struct vs_perf_glimpse;
+struct vs_perf_sight {
     const struct vs_arch *arch;
     struct vs_regs regs;
+    const void *stack; /* lasts as long as the glimpse */
     size_t stack_size;
 };
-int vs_perf_glimpse(pid_t tid, int64_t patience, void *stack, struct vs_perf_glimpse *glimpse);
+/* NULL if no event can be had. */
+struct vs_perf_glimpse *vs_perf_glimpse_start(pid_t tid);
+/* It becomes readable once the thread has run. */
+int vs_perf_glimpse_descriptor(const struct vs_perf_glimpse *glimpse);
+/* False until then. */
+bool vs_perf_glimpse_take(struct vs_perf_glimpse *glimpse, struct vs_perf_sight *sight);
+void vs_perf_glimpse_free(struct vs_perf_glimpse *glimpse);
 
 /* What an event is for. Events start in this order and stop in the opposite one, so a call that is seen to begin has
  * all else that belongs to it. */

@@ -136,7 +136,7 @@ static bool read_registers(struct vs_reading *reading, const struct vs_arch *arc
     return true;
 }
 
-void vs_hold_poll(struct vs_hold *hold, const struct vs_arch *arch)
+void vs_hold_poll(struct vs_hold *hold)
 {
     /* WNOWAIT leaves a signal with the thread, so that it is delivered even if we are killed before the release. */
     siginfo_t news = {0};
@@ -158,7 +158,7 @@ void vs_hold_poll(struct vs_hold *hold, const struct vs_arch *arch)
     hold->signal = event ? 0 : number;
     hold->phase = VS_HOLD_STOPPED;
     hold->reading->sighting = VS_SEEN_HELD;
-    if (!read_registers(hold->reading, arch, !event || number == SIGTRAP)) {
+    if (!read_registers(hold->reading, hold->reading->live->arch, !event || number == SIGTRAP)) {
         vs_hold_release(hold);
         hold->reading->error = ENOEXEC;
         hold->reading->sighting = VS_SEEN_REFUSED;

@@ -33,6 +33,6 @@ struct vs_hold {
 /* From WANTED to REQUESTED or OVER. It stays WANTED if the process is in an exec. */
 void vs_hold_request(struct vs_hold *hold, struct vs_seize_alarm *alarm);
 /* From REQUESTED to STOPPED, with its registers read, or to OVER. It stays REQUESTED if nothing has happened yet. */
-void vs_hold_poll(struct vs_hold *hold, const struct vs_arch *arch);
+void vs_hold_poll(struct vs_hold *hold);
 /* From STOPPED to OVER. */
 void vs_hold_release(struct vs_hold *hold);

@@ -16,17 +16,18 @@ static const struct layout {
     {EM_AARCH64, 0xe0, false},
 };
 
-static bool word_is(const struct vs_live *live, struct vs_reading *reading, uint64_t address, uint64_t expected)
+static bool word_is(struct vs_reading *reading, uint64_t address, uint64_t expected)
 {
-    struct vs_memory copy = vs_stack_copy_memory(&reading->stack), target = vs_space_memory(live->space);
+    struct vs_memory copy = vs_stack_copy_memory(&reading->stack), target = vs_space_memory(reading->live->space);
     uint64_t word;
     return (vs_memory_word(&copy, address, sizeof word, &word) ||
             vs_memory_word(&target, address, sizeof word, &word)) &&
            word == expected;
 }
 
-uint64_t vs_find_pthread(const struct vs_live *live, struct vs_reading *reading)
+uint64_t vs_find_pthread(struct vs_reading *reading)
 {
+    const struct vs_live *live = reading->live;
     const struct layout *layout = layouts;
     while (layout < layouts + VS_COUNT(layouts) && layout->machine != live->arch->machine)
         layout++;
@@ -36,7 +37,7 @@ uint64_t vs_find_pthread(const struct vs_live *live, struct vs_reading *reading)
         syscall(SYS_get_robust_list, reading->tid, &list, &size) != 0 || !list)
         return 0;
     uint64_t pthread = list - layout->list_offset;
-    bool is_glibc = word_is(live, reading, list + sizeof list, (uint64_t)GLIBC_FUTEX_OFFSET) &&
-                    (!layout->points_to_itself || word_is(live, reading, pthread, pthread));
+    bool is_glibc = word_is(reading, list + sizeof list, (uint64_t)GLIBC_FUTEX_OFFSET) &&
+                    (!layout->points_to_itself || word_is(reading, pthread, pthread));
     return is_glibc ? pthread : 0;
 }

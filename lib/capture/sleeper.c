@@ -56,24 +56,25 @@ static enum vs_sighting failure(struct vs_reading *reading, int code)
     return code == ENOENT || code == ESRCH ? VS_SEEN_GONE : VS_SEEN_REFUSED;
 }
 
-static void copy_sleeper(const struct vs_live *live, struct vs_reading *reading)
+static void copy_sleeper(struct vs_reading *reading)
 {
-    load_registers(live->arch, reading);
-    read_state(live->tasks, reading);
+    load_registers(reading->live->arch, reading);
+    read_state(reading->live->tasks, reading);
     if (reading->point.sp)
-        vs_stack_copy_take(live, reading);
-    if (live->kernel_stacks || reading->stat.kernel_worker || !reading->stack.count || vs_is_stuck_in_kernel(reading))
-        read_kernel_stack(live->tasks, reading);
+        vs_stack_copy_take(reading);
+    if (reading->live->kernel_stacks || reading->stat.kernel_worker || !reading->stack.count ||
+        vs_is_stuck_in_kernel(reading))
+        read_kernel_stack(reading->live->tasks, reading);
 }
 
 /* The order matters: counters, sleep point, copy, sleep point, counters. Not every kernel counts a turn on the CPU as
  * it begins, so the counters alone would miss a thread that is running at the end. */
-static enum vs_sighting try_once(const struct vs_live *live, struct vs_reading *reading, int point_file, int schedstat)
+static enum vs_sighting try_once(struct vs_reading *reading, int point_file, int schedstat)
 {
     struct vs_run_counters before, after;
     char first[POINT_SIZE], second[POINT_SIZE];
     vs_reading_free(reading);
-    bool counted = vs_run_counters_reread(schedstat, live->tasks, reading->tid, &before);
+    bool counted = vs_run_counters_reread(schedstat, reading->live->tasks, reading->tid, &before);
     ssize_t length = vs_read_start(point_file, first, sizeof first);
     if (length < 0)
         return failure(reading, (int)-length);
@@ -81,39 +82,44 @@ static enum vs_sighting try_once(const struct vs_live *live, struct vs_reading *
         return failure(reading, EPROTO);
     if (reading->point.running)
         return VS_SEEN_RUNNING;
-    copy_sleeper(live, reading);
+    copy_sleeper(reading);
     length = vs_read_start(point_file, second, sizeof second);
     if (length < 0)
         return failure(reading, (int)-length);
     if (!reading->stat.state || reading->stat.state == 'Z' || reading->stat.state == 'X')
         return VS_SEEN_GONE;
     bool still = counted && strcmp(first, second) == 0 && reading->stat.state != 'R' &&
-                 vs_run_counters_reread(schedstat, live->tasks, reading->tid, &after) &&
+                 vs_run_counters_reread(schedstat, reading->live->tasks, reading->tid, &after) &&
                  vs_run_counters_equal(&before, &after);
     return still ? VS_SEEN_ASLEEP : VS_SEEN_RUNNING;
 }
 
-static enum vs_sighting try_a_few_times(const struct vs_live *live, struct vs_reading *reading)
+static enum vs_sighting try_a_few_times(struct vs_reading *reading)
 {
-    VS_AUTOCLOSE int point_file = vs_task_open(live->tasks, reading->tid, "syscall");
+    VS_AUTOCLOSE int point_file = vs_task_open(reading->live->tasks, reading->tid, "syscall");
     if (point_file < 0)
         return failure(reading, -point_file);
-    VS_AUTOCLOSE int schedstat = vs_task_open(live->tasks, reading->tid, "schedstat");
+    VS_AUTOCLOSE int schedstat = vs_task_open(reading->live->tasks, reading->tid, "schedstat");
     for (unsigned tries = 1;; tries++) {
-        enum vs_sighting sighting = try_once(live, reading, point_file, schedstat);
+        enum vs_sighting sighting = try_once(reading, point_file, schedstat);
         if (sighting != VS_SEEN_RUNNING || reading->point.running || tries == TRIES)
             return sighting;
     }
 }
 
-void vs_read_sleeper(const struct vs_live *live, struct vs_reading *reading)
+void vs_read_sleeper(struct vs_reading *reading)
 {
-    reading->sighting = try_a_few_times(live, reading);
+    VS_STEP(step, reading->live->guard, "reading the threads of %d", reading->live->pid);
+    if (step.banned) {
+        reading->sighting = failure(reading, EWOULDBLOCK);
+        return;
+    }
+    reading->sighting = try_a_few_times(reading);
     if (reading->sighting == VS_SEEN_ASLEEP) {
-        reading->pthread = vs_find_pthread(live, reading);
+        reading->pthread = vs_find_pthread(reading);
         return;
     }
     vs_reading_free(reading);
-    if (!reading->stat.state && !vs_stat_read(live->tasks, reading->tid, &reading->stat))
+    if (!reading->stat.state && !vs_stat_read(reading->live->tasks, reading->tid, &reading->stat))
         reading->sighting = VS_SEEN_GONE;
 }

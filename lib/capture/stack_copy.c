@@ -36,8 +36,9 @@ static void take_piece(struct vs_space *space, struct vs_stack_copy *copy, uint6
         free(bytes);
 }
 
-void vs_stack_copy_take(const struct vs_live *live, struct vs_reading *reading)
+void vs_stack_copy_take(struct vs_reading *reading)
 {
+    const struct vs_live *live = reading->live;
     vs_stack_copy_free(&reading->stack);
     if (!live->space)
         return;

@@ -8,8 +8,8 @@ enum {
 };
 
 /* Copies the stack that the reading's registers point to, and the further pieces that it wishes for. */
-void vs_stack_copy_take(const struct vs_live *live, struct vs_reading *reading);
+void vs_stack_copy_take(struct vs_reading *reading);
 void vs_stack_copy_free(struct vs_stack_copy *copy);
 
 /* The thread's pthread_t, or 0. It looks in the stack copy before it reads the target. */
-uint64_t vs_find_pthread(const struct vs_live *live, struct vs_reading *reading);
+uint64_t vs_find_pthread(struct vs_reading *reading);

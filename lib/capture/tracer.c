@@ -20,31 +20,26 @@
 #define WIND_UP (100 * VS_MS)
 
 struct tracer {
-    const struct vs_live *live;
     const struct vs_stop_terms *terms;
     struct vs_hold *holds;
     size_t count;
     VS_VEC(struct vs_hold *) requested;
     struct vs_seize_alarm alarm;
-    bool met_exec;
+    const struct vs_live *in_exec; /* the process that was last given up for that reason */
     pthread_t caller;
     atomic_bool told_to_end;
 };
-
-static void copy_and_release(const struct tracer *tracer, struct vs_hold *hold)
-{
-    vs_stack_copy_take(tracer->live, hold->reading);
-    vs_hold_release(hold);
-}
 
 static void poll_requested(struct tracer *tracer)
 {
     size_t kept = 0;
     VS_EACH (entry, &tracer->requested) {
         struct vs_hold *hold = *entry;
-        vs_hold_poll(hold, tracer->live->arch);
-        if (hold->phase == VS_HOLD_STOPPED && !tracer->terms->all_at_once)
-            copy_and_release(tracer, hold);
+        vs_hold_poll(hold);
+        if (hold->phase == VS_HOLD_STOPPED && !tracer->terms->all_at_once) {
+            vs_stack_copy_take(hold->reading);
+            vs_hold_release(hold);
+        }
         if (hold->phase == VS_HOLD_REQUESTED)
             tracer->requested.items[kept++] = hold;
     }
@@ -73,7 +68,7 @@ static bool may_stop_now(const struct tracer *tracer, struct vs_reading *reading
 {
     char text[256];
     struct vs_sleep_point now;
-    if (vs_task_read(tracer->live->tasks, reading->tid, "syscall", text, sizeof text) <= 0 ||
+    if (vs_task_read(reading->live->tasks, reading->tid, "syscall", text, sizeof text) <= 0 ||
         !vs_sleep_point_parse(text, &now)) {
         reading->sighting = VS_SEEN_GONE;
         return false;
@@ -81,14 +76,14 @@ static bool may_stop_now(const struct tracer *tracer, struct vs_reading *reading
     if (now.running || tracer->terms->all_at_once)
         return true;
     struct vs_reading sleeper = {.tid = reading->tid, .point = now};
-    vs_read_kernel_side(tracer->live->tasks, &sleeper, false);
+    vs_read_kernel_side(reading->live->tasks, &sleeper, false);
     reading->sighting = VS_SEEN_FRAGILE;
-    return vs_stop_is_harmless(tracer->live->arch, &sleeper);
+    return vs_stop_is_harmless(reading->live->arch, &sleeper);
 }
 
 static void request(struct tracer *tracer, struct vs_hold *hold)
 {
-    for (int64_t give_up = vs_now() + EXEC_PATIENCE; !tracer->met_exec && !tracer->told_to_end;) {
+    for (int64_t give_up = vs_now() + EXEC_PATIENCE; tracer->in_exec != hold->reading->live && !tracer->told_to_end;) {
         if (!may_stop_now(tracer, hold->reading))
             return;
         hold->reading->sighting = VS_SEEN_LATE;
@@ -98,24 +93,26 @@ static void request(struct tracer *tracer, struct vs_hold *hold)
         if (hold->phase != VS_HOLD_WANTED)
             return;
         poll_requested(tracer);
-        tracer->met_exec = vs_now() > give_up;
+        if (vs_now() > give_up)
+            tracer->in_exec = hold->reading->live;
     }
 }
 
 /* Whatever is slow the first time, or would block, is done before any thread waits for it. */
-static void warm_up(const struct vs_live *live, const struct vs_reading *first)
+static void warm_up(const struct tracer *tracer)
 {
     VS_AUTOFREE char *room = vs_realloc(NULL, VS_FIRST_PIECE_SIZE, 1);
     explicit_bzero(room, VS_FIRST_PIECE_SIZE / 4);
-    struct vs_reading probe = {.tid = first->tid};
-    vs_find_pthread(live, &probe);
+    for (size_t i = 0; i < tracer->count; i++)
+        if (!i || tracer->holds[i].reading->live != tracer->holds[i - 1].reading->live)
+            vs_find_pthread(tracer->holds[i].reading);
 }
 
 static void *trace(void *argument)
 {
     struct tracer *tracer = argument;
     struct vs_hold *past = tracer->holds + tracer->count;
-    warm_up(tracer->live, tracer->holds->reading);
+    warm_up(tracer);
     vs_seize_alarm_init(&tracer->alarm);
     for (struct vs_hold *hold = tracer->holds; hold < past; hold++) {
         request(tracer, hold);
@@ -126,7 +123,7 @@ static void *trace(void *argument)
     await(tracer, NULL, tracer->terms->timeout);
     for (struct vs_hold *hold = tracer->holds; hold < past; hold++)
         if (hold->phase == VS_HOLD_STOPPED)
-            vs_stack_copy_take(tracer->live, hold->reading);
+            vs_stack_copy_take(hold->reading);
     for (struct vs_hold *hold = tracer->holds; hold < past; hold++)
         if (hold->phase == VS_HOLD_STOPPED)
             vs_hold_release(hold);
@@ -163,15 +160,14 @@ static bool run_tracer(struct tracer *tracer)
     return started;
 }
 
-void vs_read_stopped(const struct vs_live *live, struct vs_reading *readings, size_t count,
-                     const struct vs_stop_terms *terms)
+void vs_read_stopped(struct vs_reading *readings, size_t count, const struct vs_stop_terms *terms)
 {
     VS_AUTOFREE struct vs_hold *holds = vs_calloc(count, sizeof *holds);
     for (size_t i = 0; i < count; i++) {
         holds[i].reading = &readings[i];
         readings[i].sighting = VS_SEEN_LATE;
     }
-    struct tracer tracer = {.live = live, .terms = terms, .holds = holds, .count = count, .caller = pthread_self()};
+    struct tracer tracer = {.terms = terms, .holds = holds, .count = count, .caller = pthread_self()};
     VS_RESERVE(NULL, &tracer.requested, count);
     bool traced = count && run_tracer(&tracer);
     free(tracer.requested.items);
@@ -180,7 +176,7 @@ void vs_read_stopped(const struct vs_live *live, struct vs_reading *readings, si
             reading->sighting = VS_SEEN_REFUSED;
             reading->error = EAGAIN;
         } else if (reading->sighting == VS_SEEN_HELD) {
-            reading->pthread = vs_find_pthread(live, reading);
+            reading->pthread = vs_find_pthread(reading);
         }
     }
 }

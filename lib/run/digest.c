@@ -18,9 +18,10 @@ static void finish(struct vs_case *item, const char *note)
     item->thread->note = note;
 }
 
-static void record_call(struct vs_survey *survey, const struct vs_sleep_point *point, struct vs_thread *thread)
+static void record_call(struct vs_survey *survey, const struct vs_reading *reading, struct vs_thread *thread)
 {
-    thread->syscall.name = vs_syscall_name(survey->engine->syscall_names, survey->live.arch, point->number);
+    const struct vs_sleep_point *point = &reading->point;
+    thread->syscall.name = vs_syscall_name(survey->engine->syscall_names, reading->live->arch, point->number);
     memcpy(thread->syscall.args, point->args, sizeof point->args);
 }
 
@@ -33,11 +34,11 @@ static void record_running(struct vs_thread *thread)
 }
 
 /* New mappings, or another program altogether, are worth one more try. */
-static bool renew_maps(struct vs_survey *survey, struct vs_case *item)
+static bool renew_maps(struct vs_case *item)
 {
-    if (item->maps_renewed || !survey->live.space)
+    if (item->maps_renewed || !item->member->live.space)
         return false;
-    return item->maps_renewed = survey->maps_stale = true;
+    return item->maps_renewed = item->member->maps_stale = true;
 }
 
 /* Returns whether another copy would take the walk further. */
@@ -46,24 +47,25 @@ static bool unwind(struct vs_survey *survey, struct vs_case *item, struct vs_rea
     struct vs_engine *engine = survey->engine;
     struct vs_walk *walk = &survey->walk;
     struct vs_memory stack = vs_stack_copy_memory(&reading->stack);
-    vs_unwind(engine->unwinder, survey->live.space, &reading->regs, &stack, engine->options->depth, walk);
-    vs_engine_record_walk(engine, survey->live.space, walk, survey->frames_arena, item->thread);
+    vs_unwind(engine->unwinder, item->member->live.space, &reading->regs, &stack, engine->options->depth, walk);
+    vs_engine_record_walk(engine, item->member->live.space, walk, survey->frames_arena, item->thread);
     item->thread->capture = capture;
     item->thread->pthread = reading->pthread;
     item->thread->note = NULL;
-    if ((walk->left_mappings || !reading->stack.count) && renew_maps(survey, item))
+    if ((walk->left_mappings || !reading->stack.count) && renew_maps(item))
         return true;
     if (!walk->missing_address || !reading->stack.count)
         return false;
-    if (!vs_space_mapping(survey->live.space, walk->missing_address))
-        return renew_maps(survey, item);
+    if (!vs_space_mapping(item->member->live.space, walk->missing_address))
+        return renew_maps(item);
     bool asked_before = item->wish.count && item->wish.further[item->wish.count - 1] == walk->missing_address;
     return !asked_before && vs_stack_wish_add(&item->wish, walk->missing_address);
 }
 
-static void note_tracer(struct vs_survey *survey, struct vs_thread *thread)
+static void note_tracer(struct vs_survey *survey, const struct vs_case *item)
 {
-    thread->tracer = vs_tracer_of(survey->live.tasks, thread->tid);
+    struct vs_thread *thread = item->thread;
+    thread->tracer = vs_tracer_of(item->member->live.tasks, thread->tid);
     if (thread->tracer)
         thread->note = vs_arena_format(survey->frames_arena, "not stopped: %d traces it", thread->tracer);
 }
@@ -73,12 +75,12 @@ static void settle_sleeper(struct vs_survey *survey, struct vs_case *item, const
     item->next = VS_APPROACH_DONE;
     item->stoppable = vs_stop_is_possible(reading);
     if (reading->stat.state == 't')
-        note_tracer(survey, item->thread);
+        note_tracer(survey, item);
     else if (!item->stoppable && survey->stop == VS_STOP_ALL)
         item->thread->note = "not stopped: it cannot be, where it waits";
     if (!survey->walk.wants_registers || survey->stop != VS_STOP_IF_NEEDED || item->stops)
         return;
-    if (vs_stop_is_harmless(survey->live.arch, reading))
+    if (vs_stop_is_harmless(item->member->live.arch, reading))
         item->next = VS_APPROACH_STOP;
     else if (item->stoppable && !item->thread->complete)
         item->thread->note = "not stopped for its registers: that would disturb its call (--stop-all does it anyway)";
@@ -88,20 +90,20 @@ static void digest_sleeper(struct vs_survey *survey, struct vs_case *item, struc
 {
     struct vs_thread *thread = item->thread;
     thread->state = reading->stat.state;
-    record_call(survey, &reading->point, thread);
+    record_call(survey, reading, thread);
     vs_record_kernel_side(survey->engine, reading, survey->frames_arena, thread);
-    if (!survey->live.space)
+    if (!item->member->live.space)
         finish(item, "no user stack: the memory of its process cannot be read");
     else if (!unwind(survey, item, reading, VS_CAPTURE_NO_STOP))
         settle_sleeper(survey, item, reading);
 }
 
 /* A stop can end a write that it meets half done. Where it cannot be undone, it can also fail a call with EINTR. */
-static bool stop_is_a_risk(const struct vs_survey *survey, const struct vs_case *item, const struct vs_stat *stat)
+static bool stop_is_a_risk(const struct vs_case *item, const struct vs_stat *stat)
 {
     bool busy_in_kernel =
         stat->system_ticks && stat->system_ticks * KERNEL_SHARE >= stat->system_ticks + stat->user_ticks;
-    return busy_in_kernel || item->seen_fragile || !survey->live.arch->restarts_after_stop;
+    return busy_in_kernel || item->seen_fragile || !item->member->live.arch->restarts_after_stop;
 }
 
 static void digest_running(struct vs_survey *survey, struct vs_case *item, const struct vs_stat *stat)
@@ -111,11 +113,11 @@ static void digest_running(struct vs_survey *survey, struct vs_case *item, const
         item->thread->note = "no stack: it kept waking and sleeping, and a stop might have disturbed it";
     }
     item->stoppable = true;
-    if (!survey->live.space)
+    if (!item->member->live.space)
         finish(item, "no user stack: the memory of its process cannot be read");
     else if (survey->stop == VS_STOP_ALL)
         item->next = VS_APPROACH_DONE;
-    else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(survey, item, stat)))
+    else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(item, stat)))
         item->next = VS_APPROACH_SAMPLE;
     else if (survey->stop == VS_STOP_NEVER)
         finish(item, item->thread->frames.count ? NULL : "no stack: it is running, and may not be stopped");
@@ -152,9 +154,9 @@ static bool is_still_asleep(const struct vs_arch *arch, const struct vs_thread *
 static void digest_held(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
 {
     struct vs_thread *thread = item->thread;
-    if (!is_still_asleep(survey->live.arch, thread, reading)) {
+    if (!is_still_asleep(item->member->live.arch, thread, reading)) {
         record_running(thread);
-        record_call(survey, &reading->point, thread);
+        record_call(survey, reading, thread);
     }
     thread->pause_us = VS_MAX(thread->pause_us, reading->pause / VS_US);
     bool again = unwind(survey, item, reading, VS_CAPTURE_PTRACE);
@@ -167,13 +169,12 @@ static void digest_refusal(struct vs_survey *survey, struct vs_case *item, int c
 {
     struct vs_thread *thread = item->thread;
     enum vs_approach refused = item->next;
-    if (refused == VS_APPROACH_SAMPLE) {
-        item->sample_failed = true;
-        item->next = VS_APPROACH_ASLEEP;
+    if (code == EWOULDBLOCK && refused != VS_APPROACH_STOP) {
+        finish(item, "not read: its entry in /proc does not answer");
         return;
     }
     struct vs_stat stat;
-    if (!vs_stat_read(survey->live.tasks, thread->tid, &stat) || stat.exiting) {
+    if (!vs_stat_read(item->member->live.tasks, thread->tid, &stat) || stat.exiting) {
         item->next = VS_APPROACH_DONE;
         vs_record_exit(thread);
         return;
@@ -182,7 +183,7 @@ static void digest_refusal(struct vs_survey *survey, struct vs_case *item, int c
     finish(item, vs_arena_format(survey->frames_arena, "%s: %s", failed, strerror(code)));
     if (refused != VS_APPROACH_STOP || thread->frames.count)
         return;
-    note_tracer(survey, thread);
+    note_tracer(survey, item);
     thread->tracer = 0; /* it is traced, but not held */
     if (!item->sample_failed)
         item->next = VS_APPROACH_SAMPLE;
@@ -203,7 +204,7 @@ static bool introduce(struct vs_survey *survey, struct vs_case *item, const stru
     struct vs_thread *thread = item->thread;
     if (thread->frames.count)
         return true;
-    vs_record_stat(survey->engine, survey->subject->process, &reading->stat, thread);
+    vs_record_stat(survey->engine, item->member->subject->process, &reading->stat, thread);
     if (vs_has_user_stack(thread))
         return true;
     item->next = VS_APPROACH_DONE;
@@ -233,6 +234,10 @@ void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_
             item->next = VS_APPROACH_DONE;
         else
             digest_running(survey, item, &reading->stat);
+        break;
+    case VS_SEEN_UNSAMPLED:
+        item->sample_failed = true;
+        item->next = VS_APPROACH_ASLEEP;
         break;
     case VS_SEEN_FRAGILE:
         item->seen_fragile = true;

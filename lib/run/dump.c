@@ -104,8 +104,9 @@ static void capture_processes(struct vs_engine *engine)
     VS_EACH (process, &engine->snapshot->processes)
         stacks += (*process)->threads.count;
     vs_symbolizer_expect(engine->symbolizer, stacks);
-    for (size_t i = first; i < engine->subjects.count && !vs_engine_must_wind_up(engine); i++)
-        vs_engine_capture(engine, engine->subjects.items[i], engine->options->stop);
+    if (first < engine->subjects.count)
+        vs_engine_capture(engine, engine->subjects.items + first, engine->subjects.count - first,
+                          engine->options->stop);
     if (vs_engine_must_wind_up(engine) && misses_threads(engine->snapshot))
         say_why_cut_short(engine);
 }

@@ -36,8 +36,8 @@ void vs_engine_destroy(struct vs_engine *engine);
 /* Adds a process and its threads to the snapshot, with only what is cheap and safe to read. `states` may be NULL.
  * Returns NULL if there is nothing to capture; where that is a failure, the snapshot says so. */
 struct vs_subject *vs_engine_list(struct vs_engine *engine, const struct vs_selected *selected, const char *states);
-/* Reads the listed process: command line, modules, and each thread's system call and stacks, as yet unnamed. */
-void vs_engine_capture(struct vs_engine *engine, struct vs_subject *subject, enum vs_stop_policy stop);
+/* Reads listed processes: command line, modules, and each thread's system call and stacks, as yet unnamed. */
+void vs_engine_capture(struct vs_engine *engine, struct vs_subject **subjects, size_t count, enum vs_stop_policy stop);
 
 /* The places of a walk, in `frames`, which has room for them. */
 void vs_engine_place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,

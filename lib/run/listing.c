@@ -165,7 +165,7 @@ static struct vs_error *list_process(struct vs_engine *engine, struct vs_subject
     struct vs_process *process = subject->process;
     VS_STEP(step, engine->guard, "listing the threads of %d", process->pid);
     if (step.banned)
-        return vs_error_new("its entry in /proc does not answer");
+        return vs_explain_refusal(process->pid, EWOULDBLOCK);
     VS_AUTOCLOSE int tasks = vs_proc_open_tasks(process->pid);
     struct vs_stat leader;
     if (tasks < 0 || !vs_stat_read(tasks, process->pid, &leader)) {

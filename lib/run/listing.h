@@ -16,7 +16,3 @@ void vs_record_exit(struct vs_thread *thread);
 int vs_subject_open_tasks(const struct vs_subject *subject);
 /* Gives the process its `error` and the user a notice, and frees `cause`. `origin` is a pidfile, or NULL. */
 void vs_subject_fail(struct vs_engine *engine, struct vs_subject *subject, const char *origin, struct vs_error *cause);
-
-/* Reads the stacks of threads. Frame arrays go into `frames_arena`. */
-void vs_read_threads(struct vs_engine *engine, struct vs_subject *subject, int tasks, struct vs_thread *threads,
-                     size_t count, enum vs_stop_policy stop, struct vs_arena *frames_arena);

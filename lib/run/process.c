@@ -1,26 +1,27 @@
-/* Reading a listed process: its memory use, command line and modules, around the reading of its threads. */
-#include "listing.h"
+/* Reading listed processes: their memory use, command line and modules, around the reading of their threads. */
 #include "refusal.h"
+#include "survey.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/resource.h>
 
 enum {
     LONGEST_COMMAND_LINE = 64 << 10,
-    KIB = 1024
+    KIB = 1024,
+    MOST_TOGETHER = 128, /* processes */
+    WORTH_SHARING = 4,
+    DESCRIPTORS_EACH = 6,
+    DESCRIPTORS_SPARE = 32
 };
 
 /* The main thread may have exited, and has no memory then. */
-static pid_t find_live_thread(struct vs_engine *engine, struct vs_process *process, int tasks)
+static pid_t find_live_thread(const struct vs_process *process, int tasks)
 {
-    VS_STEP(step, engine->guard, "listing the threads of %d", process->pid);
     VS_EACH (thread, &process->threads) {
         struct vs_stat stat;
-        if (!thread->state && !step.banned && vs_stat_read(tasks, thread->tid, &stat))
-            vs_record_stat(engine, process, &stat, thread);
-        if (thread->state && vs_has_user_stack(thread))
+        if (thread->state ? vs_has_user_stack(thread) : vs_stat_read(tasks, thread->tid, &stat) && !stat.exiting)
             return thread->tid;
     }
     return 0;
@@ -76,65 +77,106 @@ static int probe_access(struct vs_engine *engine, pid_t pid, int tasks, pid_t ti
     return denied ? -mem : 0;
 }
 
-static void open_process(struct vs_engine *engine, struct vs_subject *subject, int tasks, pid_t tid)
+/* Returns the errno value that keeps us from the process, or 0. Several threads call this at once. */
+static int open_process(struct vs_engine *engine, struct vs_member *member)
 {
-    struct vs_process *process = subject->process;
+    struct vs_process *process = member->subject->process;
+    VS_STEP(step, engine->guard, "opening process %d", process->pid);
+    int tasks = member->live.tasks = step.banned ? -EWOULDBLOCK : vs_subject_open_tasks(member->subject);
+    pid_t tid = tasks < 0 || process->kernel ? 0 : find_live_thread(process, tasks);
+    if (!tid)
+        return tasks < 0 ? -tasks : 0;
     read_memory_use(process, tasks, tid);
     int refusal = probe_access(engine, process->pid, tasks, tid);
-    if (refusal) {
-        vs_subject_fail(engine, subject, NULL, vs_explain_refusal(process->pid, refusal));
-        return;
-    }
-    if (!read_command_line(engine, process, tasks, tid))
-        return;
-    struct vs_error *error = vs_space_open(engine->modules, process->pid, tid, &subject->space);
+    if (refusal || !read_command_line(engine, process, tasks, tid))
+        return refusal;
+    struct vs_error *error = vs_space_open(engine->modules, process->pid, tid, &member->subject->space);
     if (error) {
         vs_debug(engine->guard, "%s", error->message);
         vs_error_free(error);
     }
+    return 0;
 }
 
-static void record_all_exited(struct vs_thread *threads, size_t count)
+struct opening {
+    struct vs_survey *survey;
+    int failures[MOST_TOGETHER];
+};
+
+static void open_member(void *context, size_t index)
 {
-    for (size_t i = 0; i < count; i++)
-        vs_record_exit(&threads[i]);
+    struct opening *opening = context;
+    opening->failures[index] = open_process(opening->survey->engine, &opening->survey->members[index]);
 }
 
-/* A ban that the listing met holds here too. */
-static int open_tasks(struct vs_engine *engine, const struct vs_subject *subject)
+/* Returns whether that was the trouble. */
+static bool record_if_gone(struct vs_member *member, int code)
 {
-    VS_STEP(step, engine->guard, "listing the threads of %d", subject->process->pid);
-    return step.banned ? -EAGAIN : vs_subject_open_tasks(subject);
+    bool gone = code == ENOENT || code == ESRCH;
+    for (size_t i = 0; gone && i < member->thread_count; i++)
+        vs_record_exit(&member->threads[i]);
+    return gone;
 }
 
-void vs_engine_capture(struct vs_engine *engine, struct vs_subject *subject, enum vs_stop_policy stop)
+static void open_members(struct vs_survey *survey)
 {
-    struct vs_process *process = subject->process;
-    VS_AUTOCLOSE int tasks = open_tasks(engine, subject);
-    if (tasks == -ENOENT || tasks == -ESRCH)
-        record_all_exited(process->threads.items, process->threads.count);
-    else if (tasks < 0)
-        vs_subject_fail(engine, subject, NULL, vs_explain_refusal(process->pid, -tasks));
-    if (tasks < 0)
-        return;
-    pid_t tid = process->kernel ? 0 : find_live_thread(engine, process, tasks);
-    if (tid)
-        open_process(engine, subject, tasks, tid);
-    vs_read_threads(engine, subject, tasks, process->threads.items, process->threads.count, stop, engine->arena);
-    if (subject->space)
-        vs_space_list_modules(subject->space, engine->arena, process);
-    vs_space_rest(subject->space);
+    struct opening opening = {.survey = survey};
+    unsigned threads = survey->member_count < WORTH_SHARING ? 1 : vs_guard_threads(survey->engine->guard);
+    vs_parallel_for(survey->member_count, threads, open_member, &opening);
+    for (size_t i = 0; i < survey->member_count; i++) {
+        struct vs_member *member = &survey->members[i];
+        int code = opening.failures[i];
+        if (!code || record_if_gone(member, code))
+            continue;
+        vs_subject_fail(survey->engine, member->subject, NULL, vs_explain_refusal(member->subject->process->pid, code));
+        member->thread_count = 0;
+    }
+}
+
+static void capture_together(struct vs_engine *engine, struct vs_subject **subjects, size_t count,
+                             enum vs_stop_policy stop)
+{
+    VS_AUTOFREE struct vs_member *members = vs_calloc(count, sizeof *members);
+    for (size_t i = 0; i < count; i++) {
+        struct vs_process *process = subjects[i]->process;
+        members[i] = (struct vs_member){subjects[i], process->threads.items, .thread_count = process->threads.count};
+    }
+    struct vs_survey survey = {engine, stop, engine->arena, members, .member_count = count};
+    open_members(&survey);
+    vs_survey_run(&survey);
+    for (size_t i = 0; i < count; i++) {
+        if (subjects[i]->space)
+            vs_space_list_modules(subjects[i]->space, engine->arena, subjects[i]->process);
+        vs_space_rest(subjects[i]->space);
+        vs_close_at(&members[i].live.tasks);
+    }
+}
+
+static size_t most_together(void)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    rlim_t room = files.rlim_cur > DESCRIPTORS_SPARE ? (files.rlim_cur - DESCRIPTORS_SPARE) / DESCRIPTORS_EACH : 0;
+    return VS_MAX(VS_MIN(room, (rlim_t)MOST_TOGETHER), 1);
+}
+
+void vs_engine_capture(struct vs_engine *engine, struct vs_subject **subjects, size_t count, enum vs_stop_policy stop)
+{
+    size_t most = most_together();
+    for (size_t done = 0; done < count && !vs_engine_must_wind_up(engine); done += most)
+        capture_together(engine, subjects + done, VS_MIN(most, count - done), stop);
 }
 
 void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads, size_t count,
                     enum vs_stop_policy stop, struct vs_arena *scratch)
 {
-    VS_AUTOCLOSE int tasks = open_tasks(engine, subject);
     for (size_t i = 0; i < count; i++)
         threads[i] = vs_thread_blank(threads[i].tid);
-    if (tasks >= 0)
-        vs_read_threads(engine, subject, tasks, threads, count, stop, scratch);
-    else if (tasks == -ENOENT || tasks == -ESRCH)
-        record_all_exited(threads, count);
+    VS_STEP(step, engine->guard, "opening process %d", subject->process->pid);
+    VS_AUTOCLOSE int tasks = step.banned ? -EWOULDBLOCK : vs_subject_open_tasks(subject);
+    vs_step_leave(&step);
+    struct vs_member member = {subject, threads, count, .live.tasks = tasks};
+    if (!record_if_gone(&member, -tasks))
+        vs_survey_run(&(struct vs_survey){engine, stop, scratch, &member, .member_count = 1});
     vs_space_rest(subject->space);
 }

@@ -92,7 +92,7 @@ struct vs_error *vs_explain_refusal(pid_t pid, int code)
         return explain_absence(pid);
     if (code == EPERM || code == EACCES)
         return explain_denial(pid);
-    return vs_error_new("%s", strerror(code));
+    return vs_error_new("%s", code == EWOULDBLOCK ? "its entry in /proc does not answer" : strerror(code));
 }
 
 pid_t vs_tracer_of(int tasks, pid_t tid)

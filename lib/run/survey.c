@@ -1,25 +1,18 @@
 /*
- * Reads a process's threads in rounds, gentlest way first: as they sleep, then by a sample, then by a stop.
- * Threads go in batches, each unwound before the next is copied, so that few copies exist at a time.
+ * Reads threads in rounds, gentlest way first: as they sleep, then by a sample, then by a stop.
+ * Sleepers go in batches, each unwound before the next is copied, so that few copies exist at a time.
  */
 #include "survey.h"
 
 #include "kernel_side.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     BATCH = 512,
-    CHUNK = 16,
-    WORTH_SHARING = 48, /* threads, for which another thread of ours pays off */
+    WORTH_SHARING = 24, /* threads, for which another thread of ours pays off */
     MOST_ROUNDS = 40
-};
-#define SAMPLE_PATIENCE (2 * VS_MS)
-
-struct cases {
-    struct vs_case *items;
-    size_t count;
 };
 
 struct batch {
@@ -29,92 +22,74 @@ struct batch {
     size_t count;
 };
 
-static void read_chunk_asleep(void *context, size_t chunk)
+static void read_one_asleep(void *context, size_t index)
 {
     struct batch *batch = context;
-    if (vs_engine_must_wind_up(batch->survey->engine))
-        return;
-    for (size_t i = chunk * CHUNK; i < VS_MIN((chunk + 1) * CHUNK, batch->count); i++)
-        vs_read_sleeper(&batch->survey->live, &batch->readings[i]);
+    if (!vs_engine_must_wind_up(batch->survey->engine))
+        vs_read_sleeper(&batch->readings[index]);
 }
 
-static bool read_asleep(struct batch *batch)
+static void read_asleep(struct batch *batch)
 {
-    struct vs_survey *survey = batch->survey;
-    VS_STEP(step, survey->live.guard, "reading the threads of %d", survey->subject->process->pid);
-    if (step.banned)
-        return false;
-    unsigned threads = batch->count < WORTH_SHARING ? 1 : vs_guard_threads(survey->live.guard);
-    vs_parallel_for((batch->count + CHUNK - 1) / CHUNK, threads, read_chunk_asleep, batch);
-    vs_learn_clocks(survey->engine, batch->readings, batch->count);
-    return true;
+    unsigned threads = batch->count < WORTH_SHARING ? 1 : vs_guard_threads(batch->survey->engine->guard);
+    vs_parallel_for(batch->count, threads, read_one_asleep, batch);
 }
 
-/* A thread that gets no CPU meanwhile has mostly gone to sleep, so that is looked for between tries. */
-static void sample_or_read_asleep(const struct vs_live *live, struct vs_reading *reading, int64_t until)
+static int64_t patience(const struct vs_engine *engine)
 {
-    do {
-        vs_read_sample(live, reading, SAMPLE_PATIENCE);
-        if (reading->sighting == VS_SEEN_RUNNING)
-            vs_read_sleeper(live, reading);
-    } while (reading->sighting == VS_SEEN_RUNNING && vs_now() < until);
+    return VS_MIN(engine->options->stop_timeout, engine->capture_until - vs_now());
 }
 
-static bool read_by_sample(struct batch *batch)
+static void refuse_all(struct batch *batch, enum vs_sighting sighting)
 {
-    struct vs_survey *survey = batch->survey;
-    VS_STEP(step, survey->live.guard, "sampling the threads of %d", survey->subject->process->pid);
-    int64_t until = vs_now() + survey->engine->options->stop_timeout;
-    for (struct vs_reading *reading = batch->readings; reading < batch->readings + batch->count; reading++) {
-        reading->sighting = VS_SEEN_RUNNING;
-        if (!step.banned && (reading == batch->readings || vs_now() < until))
-            sample_or_read_asleep(&survey->live, reading, until);
-        if (reading->sighting == VS_SEEN_RUNNING)
-            reading->sighting = VS_SEEN_REFUSED;
+    for (size_t i = 0; i < batch->count; i++) {
+        batch->readings[i].sighting = sighting;
+        batch->readings[i].error = ECANCELED;
     }
-    vs_learn_clocks(survey->engine, batch->readings, batch->count);
-    return true;
 }
 
-static bool read_by_stop(struct batch *batch)
+static void read_by_sample(struct batch *batch)
 {
-    struct vs_survey *survey = batch->survey;
-    VS_STEP(step, survey->live.guard, "stopping the threads of %d", survey->subject->process->pid);
-    if (step.banned)
-        return false;
+    VS_STEP(step, batch->survey->engine->guard, "sampling running threads");
     vs_step_may_wait(&step);
-    struct vs_stop_terms terms = {
-        .timeout = VS_MIN(survey->engine->options->stop_timeout, survey->engine->capture_until - vs_now()),
-        .all_at_once = survey->stop == VS_STOP_ALL,
-    };
-    vs_read_stopped(&survey->live, batch->readings, batch->count, &terms);
-    return true;
+    if (step.banned)
+        refuse_all(batch, VS_SEEN_UNSAMPLED);
+    else
+        vs_read_samples(batch->readings, batch->count, patience(batch->survey->engine));
+}
+
+static void read_by_stop(struct batch *batch)
+{
+    VS_STEP(step, batch->survey->engine->guard, "stopping threads");
+    vs_step_may_wait(&step);
+    struct vs_stop_terms terms = {patience(batch->survey->engine), batch->survey->stop == VS_STOP_ALL};
+    if (step.banned)
+        refuse_all(batch, VS_SEEN_REFUSED);
+    else
+        vs_read_stopped(batch->readings, batch->count, &terms);
 }
 
 static void run_batch(struct batch *batch, enum vs_approach approach)
 {
-    static bool (*const readers[])(struct batch *) = {read_asleep, read_by_sample, read_by_stop};
+    static void (*const readers[])(struct batch *) = {read_asleep, read_by_sample, read_by_stop};
     for (size_t i = 0; i < batch->count; i++) {
         struct vs_case *item = batch->cases[i];
-        batch->readings[i] = (struct vs_reading){.tid = item->thread->tid, .wish = &item->wish};
+        batch->readings[i] =
+            (struct vs_reading){.live = &item->member->live, .tid = item->thread->tid, .wish = &item->wish};
     }
-    bool was_read = readers[approach](batch);
+    readers[approach](batch);
+    vs_learn_clocks(batch->survey->engine, batch->readings, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
-        if (was_read) {
-            vs_survey_digest(batch->survey, batch->cases[i], &batch->readings[i]);
-        } else {
-            batch->cases[i]->next = VS_APPROACH_DONE;
-            batch->cases[i]->thread->note = "not read: trying to made vstack block";
-        }
+        vs_survey_digest(batch->survey, batch->cases[i], &batch->readings[i]);
         vs_reading_free(&batch->readings[i]);
     }
 }
 
 /* Returns whether any thread was waiting for this approach. */
-static bool approach_all(struct vs_survey *survey, const struct cases *cases, enum vs_approach approach)
+static bool approach_all(struct vs_survey *survey, enum vs_approach approach)
 {
     VS_VEC(struct vs_case *) due = {0};
-    VS_EACH (item, cases)
+    VS_EACH (item, &survey->cases)
         if (item->next == approach)
             VS_PUSH(&due, item);
     if (!due.count)
@@ -133,65 +108,70 @@ static bool approach_all(struct vs_survey *survey, const struct cases *cases, en
 
 static void renew_stale_maps(struct vs_survey *survey)
 {
-    if (survey->maps_stale)
-        vs_space_refresh(survey->live.space);
-    survey->maps_stale = false;
-    survey->live.arch = vs_space_arch(survey->live.space) ?: survey->live.arch;
+    for (struct vs_member *member = survey->members; member < survey->members + survey->member_count; member++) {
+        if (!member->maps_stale)
+            continue;
+        vs_space_refresh(member->live.space);
+        member->live.arch = vs_space_arch(member->live.space) ?: member->live.arch;
+        member->maps_stale = false;
+    }
 }
 
-static void run_rounds(struct vs_survey *survey, const struct cases *cases)
+static void run_rounds(struct vs_survey *survey)
 {
     bool busy = true;
     for (unsigned round = 0; busy && round < MOST_ROUNDS; round++) {
-        busy = approach_all(survey, cases, VS_APPROACH_ASLEEP);
-        busy |= approach_all(survey, cases, VS_APPROACH_SAMPLE);
-        busy |= approach_all(survey, cases, VS_APPROACH_STOP);
-        if (survey->maps_stale)
-            renew_stale_maps(survey);
+        busy = approach_all(survey, VS_APPROACH_ASLEEP);
+        busy |= approach_all(survey, VS_APPROACH_SAMPLE);
+        busy |= approach_all(survey, VS_APPROACH_STOP);
+        renew_stale_maps(survey);
     }
 }
 
 /* The first pass has kept what a stop erases, and found out how much of each stack to copy. */
-static void hold_all_together(struct vs_survey *survey, const struct cases *cases)
+static void hold_all_together(struct vs_survey *survey)
 {
-    VS_EACH (item, cases)
+    VS_EACH (item, &survey->cases)
         if (item->stoppable && !item->thread->exited)
             item->next = VS_APPROACH_STOP;
-    run_rounds(survey, cases);
+    run_rounds(survey);
 }
 
-static void read_kernel_thread(struct vs_survey *survey, struct vs_thread *thread)
+static void read_kernel_thread(struct vs_survey *survey, const struct vs_live *live, struct vs_thread *thread)
 {
-    VS_STEP(step, survey->live.guard, "reading the threads of %d", survey->subject->process->pid);
-    if (step.banned)
-        return;
     thread->note = NULL;
-    vs_look_at_kernel_side(survey->engine, survey->live.tasks, survey->frames_arena, thread);
+    vs_look_at_kernel_side(survey->engine, live->tasks, survey->frames_arena, thread);
     thread->capture = thread->kernel_frames.count ? VS_CAPTURE_NO_STOP : VS_CAPTURE_NONE;
 }
 
-void vs_read_threads(struct vs_engine *engine, struct vs_subject *subject, int tasks, struct vs_thread *threads,
-                     size_t count, enum vs_stop_policy stop, struct vs_arena *frames_arena)
+static void enrol(struct vs_survey *survey, struct vs_member *member)
 {
+    struct vs_subject *subject = member->subject;
     const struct vs_arch *arch = subject->space ? vs_space_arch(subject->space) : NULL;
-    struct vs_survey survey = {.engine = engine, .subject = subject, .stop = stop, .frames_arena = frames_arena};
-    survey.live = (struct vs_live){
-        .guard = engine->guard,
-        .tasks = tasks,
+    member->live = (struct vs_live){
+        .guard = survey->engine->guard,
+        .pid = subject->process->pid,
+        .tasks = member->live.tasks,
         .space = arch ? subject->space : NULL,
         .arch = arch ?: vs_arch_native(),
-        .kernel_stacks = engine->options->kernel_stacks,
+        .kernel_stacks = survey->engine->options->kernel_stacks,
     };
-    struct cases cases = {vs_calloc(count, sizeof *cases.items), 0};
-    for (struct vs_thread *thread = threads; thread < threads + count; thread++) {
+    for (struct vs_thread *thread = member->threads; thread < member->threads + member->thread_count; thread++) {
         if (subject->process->kernel)
-            read_kernel_thread(&survey, thread);
+            read_kernel_thread(survey, &member->live, thread);
         else if (thread->kernel_only || vs_has_user_stack(thread))
-            cases.items[cases.count++].thread = thread;
+            VS_PUSH(&survey->cases, (struct vs_case){.member = member, .thread = thread});
     }
-    run_rounds(&survey, &cases);
-    if (stop == VS_STOP_ALL)
-        hold_all_together(&survey, &cases);
-    free(cases.items);
-    free(survey.walk.frames.items);
+}
+
+void vs_survey_run(struct vs_survey *survey)
+{
+    for (size_t i = 0; i < survey->member_count; i++)
+        if (survey->members[i].live.tasks >= 0)
+            enrol(survey, &survey->members[i]);
+    run_rounds(survey);
+    if (survey->stop == VS_STOP_ALL)
+        hold_all_together(survey);
+    free(survey->cases.items);
+    free(survey->walk.frames.items);
 }

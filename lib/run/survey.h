@@ -1,4 +1,4 @@
-/* The reading of one process's threads, while it is under way. */
+/* The reading of the threads of some processes, while it is under way. */
 #pragma once
 
 #include "listing.h"
@@ -12,7 +12,16 @@ enum vs_approach {
     VS_APPROACH_DONE
 };
 
+struct vs_member {
+    struct vs_subject *subject;
+    struct vs_thread *threads;
+    size_t thread_count;
+    struct vs_live live; /* the caller sets `tasks`; a negative one leaves the process out */
+    bool maps_stale;     /* they are read again before the next round */
+};
+
 struct vs_case {
+    struct vs_member *member;
     struct vs_thread *thread;
     enum vs_approach next;
     struct vs_stack_wish wish;
@@ -25,13 +34,16 @@ struct vs_case {
 
 struct vs_survey {
     struct vs_engine *engine;
-    struct vs_subject *subject;
-    struct vs_live live;
     enum vs_stop_policy stop;
     struct vs_arena *frames_arena;
+    struct vs_member *members;
+    size_t member_count;
+
+    VS_VEC(struct vs_case) cases;
     struct vs_walk walk;
-    bool maps_stale; /* they are read again before the next round */
 };
 
+/* Reads the members' threads. They are read together so that the waits for running threads overlap. */
+void vs_survey_run(struct vs_survey *survey);
 /* Records what a reading shows, and decides what is next for its thread. */
 void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading);

@@ -147,7 +147,7 @@ static void add_outsider(struct pursuit *pursuit, const struct lead *lead)
     if (engine->snapshot->processes.count > processes)
         engine->snapshot->processes.items[processes]->outsider = true;
     if (subject) {
-        vs_engine_capture(engine, subject, VS_STOP_NEVER);
+        vs_engine_capture(engine, &subject, 1, VS_STOP_NEVER);
         vs_symbolizer_name(engine->symbolizer);
         vs_decode_subject(pursuit->decoder, subject);
     }

@@ -16,15 +16,24 @@ enum {
     DESCRIPTORS_SPARE = 32
 };
 
-/* The main thread may have exited, and has no memory then. */
-static pid_t find_live_thread(const struct vs_process *process, int tasks)
+/* The thread through which to read the process. If the main one has exited, the oldest is likeliest to stay. */
+static pid_t find_live_thread(pid_t pid, int tasks)
 {
-    VS_EACH (thread, &process->threads) {
-        struct vs_stat stat;
-        if (thread->state ? vs_has_user_stack(thread) : vs_stat_read(tasks, thread->tid, &stat) && !stat.exiting)
-            return thread->tid;
+    struct vs_stat stat;
+    if (vs_stat_read(tasks, pid, &stat) && !stat.exiting)
+        return pid;
+    vs_pids tids = {0};
+    vs_proc_list(tasks, ".", &tids);
+    pid_t oldest = 0;
+    uint64_t earliest = UINT64_MAX;
+    VS_EACH (tid, &tids) {
+        if (vs_stat_read(tasks, *tid, &stat) && !stat.exiting && stat.start_ticks < earliest) {
+            oldest = *tid;
+            earliest = stat.start_ticks;
+        }
     }
-    return 0;
+    free(tids.items);
+    return oldest;
 }
 
 static int64_t bytes_of(const char *status, const char *key)
@@ -83,7 +92,7 @@ static int open_process(struct vs_engine *engine, struct vs_member *member)
     struct vs_process *process = member->subject->process;
     VS_STEP(step, engine->guard, "opening process %d", process->pid);
     int tasks = member->live.tasks = step.banned ? -EWOULDBLOCK : vs_subject_open_tasks(member->subject);
-    pid_t tid = tasks < 0 || process->kernel ? 0 : find_live_thread(process, tasks);
+    pid_t tid = tasks < 0 || process->kernel ? 0 : find_live_thread(process->pid, tasks);
     if (!tid)
         return tasks < 0 ? -tasks : 0;
     read_memory_use(process, tasks, tid);

@@ -2,49 +2,15 @@
 
 load helpers
 load patient
+load freezer
 
 setup_file() {
     build_patient
 }
 
-teardown() {
-    [[ ${CGROUP:-} ]] && thaw
-    end_started
-    [[ -z ${CGROUP:-} ]] || wait_until rmdir "$CGROUP"
-}
-
-# freeze VERSION: puts the patient into a frozen cgroup of its own.
-freeze() {
-    local root own
-    need_root
-    if (($1 == 1)); then
-        root=$(findmnt -nfo TARGET -t cgroup -O freezer) own=$(sed -n 's/^[0-9]*:freezer://p' /proc/self/cgroup)
-    else
-        root=$(findmnt -nfo TARGET -t cgroup2) own=$(sed -n 's/^0:://p' /proc/self/cgroup)
-    fi || true
-    [[ $root && -w $root$own ]] || skip "needs a writable cgroup of version $1"
-    CGROUP=$(mktemp -d "$root$own/vstack-test.XXXXXX")
-    echo "$PATIENT" >"$CGROUP/cgroup.procs"
-    if (($1 == 1)); then
-        echo FROZEN >"$CGROUP/freezer.state"
-        wait_until grep -q FROZEN "$CGROUP/freezer.state"
-    else
-        echo 1 >"$CGROUP/cgroup.freeze"
-        wait_until grep -q 'frozen 1' "$CGROUP/cgroup.events"
-    fi
-}
-
-thaw() {
-    if [[ -e $CGROUP/freezer.state ]]; then
-        echo THAWED >"$CGROUP/freezer.state"
-    else
-        echo 0 >"$CGROUP/cgroup.freeze"
-    fi
-}
-
 assert_frozen_is_dumped() {
     start_patient idle=3 busy
-    freeze "$1"
+    freeze "$1" "$PATIENT"
     echo "early ping" 1<>"$COMMANDS"
     dump "$PID"
     assert_status 0

@@ -14,6 +14,10 @@
 #define TIME_TO_LET_GO (120 * VS_MS)
 #define TIME_TO_DIE (20 * VS_MS)
 
+enum {
+    DESCRIPTOR_ROOM = 1024
+};
+
 static bool is_kept(const struct vs_job *job, int fd)
 {
     VS_EACH (kept, &job->kept)
@@ -49,6 +53,8 @@ static void set_limits(void)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
+    /* Once there are threads, each doubling of the descriptor table waits milliseconds for the kernel's RCU. */
+    VS_AUTOCLOSE int high = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, DESCRIPTOR_ROOM - 1);
 }
 
 /* For when the supervisor is itself stopped, by Ctrl-Z or otherwise. */

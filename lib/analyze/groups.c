@@ -210,7 +210,7 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
             add_likeness(grouper, *member);
             number = take_key(grouper, &keys);
         }
-        if (number == groups.count)
+        if (number >= groups.count)
             VS_APPEND(arena, &groups, group);
         VS_APPEND(arena, &groups.items[number].members, *member);
     }

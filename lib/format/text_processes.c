@@ -70,7 +70,7 @@ static void put_totals(struct vs_page *page, const struct vs_snapshot *snapshot)
     VS_EACH (item, &snapshot->processes) {
         const char *name = (*item)->kernel ? VS_KERNEL_MODULE : (*item)->name ?: "unnamed";
         size_t number = vs_index_text(&names, name);
-        if (number == programs.count)
+        if (number >= programs.count)
             VS_PUSH(&programs, (struct program){name, 0, number});
         programs.items[number].processes++;
         threads += (*item)->threads.count;

@@ -67,7 +67,7 @@ void vs_out_names(struct vs_out *out, const vs_members *members, size_t most)
         if (!name)
             continue;
         size_t stem = stem_length(name), number = members->count > 1 ? vs_index_bytes(&stems, name, stem) : 0;
-        if (number == families.count)
+        if (number >= families.count)
             VS_PUSH(&families, (struct family){name, stem, false});
         families.items[number].varies |= strcmp(name, families.items[number].name) != 0;
     }

@@ -84,7 +84,6 @@ on_terminal() {
 @test "every value of a version 1 file comes out again" {
     for file in *.json; do
         dump "$file"
-        # shellcheck disable=SC2016 # a jq filter
         assert_json '. as $new | $old[0] | paths(type != "object" and type != "array") as $path
             | $path == ["version"] or getpath($path) == ($new | getpath($path))' --slurpfile old "$file"
     done

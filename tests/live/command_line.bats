@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Wrong usage, files that are no dumps, and where the report goes.
-# shellcheck disable=SC2016 # single quotes hold commands for an inner shell
 
 load helpers
 
@@ -121,14 +120,14 @@ run_shell() {
 }
 
 @test "editors, mail and 2>&1 leave a saved dump as it was" {
-    { printf '\xef\xbb\xbf' && sed 's/$/\r/' "$SAMPLE"; } >1
-    jq -cS . "$SAMPLE" >2
-    iconv -f UTF-8 -t UTF-16 "$SAMPLE" >3
-    { cat "$SAMPLE" && printf 'vstack: a notice\nhint: its hint\n'; } >4
+    { printf '\xef\xbb\xbf' && sed 's/$/\r/' "$SAMPLE"; } >copy1
+    jq -cS . "$SAMPLE" >copy2
+    iconv -f UTF-8 -t UTF-16 "$SAMPLE" >copy3
+    { cat "$SAMPLE" && printf 'vstack: a notice\nhint: its hint\n'; } >copy4
     dump "$SAMPLE"
     local wanted=$output
-    for file in 1 2 3 4; do
-        dump "./$file"
+    for file in copy[1-4]; do
+        dump "$file"
         assert_equal "$output" "$wanted"
     done
 }

@@ -79,6 +79,7 @@ static void add_likeness(struct grouper *grouper, struct vs_member member)
     add(grouper, (size_t)member.process->fatal_signal);
     add(grouper, (unsigned char)thread->state);
     add(grouper, thread->exited);
+    add(grouper, thread->name != NULL);
     add(grouper, thread->activity);
     add_text(grouper, thread->hottest);
     add_text(grouper, thread->syscall.name);
@@ -107,8 +108,10 @@ static void add_wait(struct grouper *grouper, const struct vs_member *member)
         add(grouper, (size_t)owner->tid);
     }
     add(grouper, (size_t)wait->polled_total);
-    VS_EACH (polled, &wait->polled)
+    VS_EACH (polled, &wait->polled) {
+        add(grouper, (size_t)polled->fd);
         add_text(grouper, polled->object);
+    }
 }
 
 static int compare_members(const vs_members *a, const vs_members *b)

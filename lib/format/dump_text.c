@@ -46,7 +46,7 @@ static void put_stamp(struct vs_dump_page *dump)
     const char *const parts[][2] = {{" at ", snapshot->time},
                                     {" on ", snapshot->host.name},
                                     {", Linux ", snapshot->host.kernel},
-                                    {" ", snapshot->host.arch}};
+                                    {", ", snapshot->host.arch}};
     struct vs_page *page = &dump->page;
     vs_page_style(page, VS_STYLE_FAINT);
     vs_out_text(&page->text, "Dumped");

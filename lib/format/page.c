@@ -109,7 +109,7 @@ static int closure(char last)
 static const char *line_end(struct span rest, size_t room)
 {
     const char *best = NULL;
-    int best_closure = 0, last_closure = 0;
+    int best_closure = 0, last_closure = 0, brackets = 0;
     size_t column = 0;
     for (const char *at = rest.start; at < rest.end;) {
         if (column > room && best)
@@ -119,8 +119,9 @@ static const char *line_end(struct span rest, size_t room)
             best = at;
             best_closure = weight;
         }
+        brackets += (*at == '(') - (*at == ')');
         if (*at != '\33')
-            last_closure = closure(*at);
+            last_closure = brackets > 0 ? 0 : closure(*at);
         column += step(&at, rest.end);
     }
     return column > room && best ? best : rest.end;

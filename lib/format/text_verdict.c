@@ -98,10 +98,11 @@ static size_t cast_groups(const vs_groups *groups, enum vs_role role, size_t ran
 
 static void put_who(struct vs_out *out, const struct vs_group *row)
 {
+    const struct vs_thread *first = row->members.items->thread;
     if (row->members.count == 1)
-        vs_out_printf(out, "%d ", row->members.items->thread->tid);
+        vs_out_printf(out, first->name ? "%d " : "thread %d", first->tid);
     else
-        vs_out_printf(out, "%zu x ", row->members.count);
+        vs_out_printf(out, first->name ? "%zu x " : "%zu threads", row->members.count);
     vs_out_names(out, &row->members, 1);
 }
 

@@ -61,7 +61,7 @@ static const char *owner_link(const struct vs_wait *wait)
     case VS_WAIT_JOIN:
         return NULL;
     case VS_WAIT_CHILD:
-        return wait->object ? NULL : ": ";
+        return ": ";
     default:
         return ", held by ";
     }
@@ -96,11 +96,8 @@ static void put_polled(struct vs_out *out, const struct vs_wait *wait, enum vs_e
         vs_out_printf(out, "%zu descriptor%s%s", total, total == 1 ? "" : "s", named ? ": " : "");
     for (size_t i = 0; i < named; i++) {
         const struct vs_polled *polled = &wait->polled.items[i];
-        vs_out_text(out, i ? ", " : "");
-        if (polled->object)
-            vs_out_escaped(out, polled->object, mode);
-        else
-            vs_out_printf(out, "fd %d", polled->fd);
+        vs_out_printf(out, "%sfd %d", i ? ", " : "", polled->fd);
+        put_around(out, " ", polled->object, "", mode);
     }
     vs_out_text(out, named && named < total ? ", ..." : "");
 }

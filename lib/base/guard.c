@@ -175,11 +175,12 @@ static const struct vs_guard_slot *innermost(const struct vs_guard *guard)
 struct vs_guard_view vs_guard_look(const struct vs_guard *guard)
 {
     const struct vs_guard_slot *slot = innermost(guard);
+    int64_t entered = slot ? slot->entered : 0; /* the worker may have left the step since it was found */
     return (struct vs_guard_view){
         .steps_done = guard->steps_done,
-        .in_step = slot != NULL,
-        .may_wait = slot && slot->may_wait,
-        .entered = slot ? slot->entered : 0,
+        .in_step = entered != 0,
+        .may_wait = entered && slot->may_wait,
+        .entered = entered,
     };
 }
 

@@ -119,6 +119,32 @@ TEST(no_guard_bans_nothing)
     assert_int_equal(vs_guard_threads(NULL), 1);
 }
 
+static void *take_many_steps(void *guard)
+{
+    while (!vs_guard_interrupted(guard)) {
+        VS_STEP(step, guard, "a short step");
+    }
+    return NULL;
+}
+
+TEST(a_step_that_ends_as_it_is_looked_at_does_not_seem_ancient)
+{
+    struct vs_guard *guard = vs_guard_new(INT64_MAX, false);
+    int64_t began = vs_now();
+    size_t in_step = 0, ancient = 0;
+    pthread_t worker;
+    pthread_create(&worker, NULL, take_many_steps, guard);
+    for (size_t looks = 0; looks < 200000 || !in_step; looks++) {
+        struct vs_guard_view view = vs_guard_look(guard);
+        in_step += view.in_step;
+        ancient += view.in_step && view.entered < began;
+    }
+    vs_guard_interrupt(guard);
+    pthread_join(worker, NULL);
+    assert_int_equal(ancient, 0);
+    vs_guard_free(guard);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +154,7 @@ int main(void)
         cmocka_unit_test(a_name_too_long_to_keep_is_still_banned),
         cmocka_unit_test(the_supervisor_sees_a_step_that_may_wait),
         cmocka_unit_test(the_log_is_kept_only_on_request_one_line_a_message),
+        cmocka_unit_test(a_step_that_ends_as_it_is_looked_at_does_not_seem_ancient),
         cmocka_unit_test(no_guard_bans_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -122,7 +122,7 @@ def eu_stack_frames(pid: int) -> dict[int, list[tuple[int, bool]]]:
 def check_against_peer(scene: Scene, vstack: str) -> None:
     """vstack lists every thread, and gives the parked ones eu-stack's frames, with a name wherever that has one."""
     before = scene.tids()
-    threads = threads_of(subprocess.run([vstack, "--json", *scene.target], stdout=subprocess.PIPE).stdout.decode())
+    threads = threads_of(subprocess.run([vstack, "--json", *scene.target], capture_output=True).stdout.decode())
     if missing := (before & scene.tids()) - {thread["tid"] for thread in threads}:
         raise Invalid(f"threads {sorted(missing)[:5]} are missing")
     truth = {tid: frames for pid in scene.pids for tid, frames in eu_stack_frames(pid).items()}

@@ -106,15 +106,15 @@ class Soak:
         result = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE)
         self.usual_seconds += (time.monotonic() - began - self.usual_seconds) / 10
         self.tally["left alone and checked"] += 1
-        if result.returncode:
-            self.fault(f"status {result.returncode}: {result.stderr.strip()}")
-            return
-        threads = json.loads(result.stdout)["processes"][0]["threads"]
+        threads = json.loads(result.stdout)["processes"][0]["threads"] if result.stdout else []
+        if result.returncode or result.stderr:
+            notes = {f"{thread['name']}: {thread['note']}" for thread in threads if not thread["frames"]}
+            self.fault(f"status {result.returncode}: {result.stderr.strip()} {sorted(notes)}")
         self.tally["threads stopped in those"] += sum(thread["capture"] == "ptrace" for thread in threads)
         for thread in threads:
-            functions, landmark = [frame["function"] for frame in thread["frames"]], LANDMARKS.get(thread["name"])
-            if landmark and not (landmark in functions and thread["complete"]):
-                self.fault(f"wrong stack of {thread['name']}: {functions}, {thread['stop_reason']}")
+            places = [frame["function"] or f"{frame['module']}+{frame['offset']}" for frame in thread["frames"]]
+            if thread["name"] in LANDMARKS and not (LANDMARKS[thread["name"]] in places and thread["complete"]):
+                self.fault(f"wrong stack of {thread['name']} ({thread['capture']}): {places}, {thread['stop_reason']}")
 
     def dump_and_kill(self, command: list[str], patient: Patient) -> None:
         """Strikes at a random instant or, since few of those find a thread held, as soon as one is seen to be."""

@@ -1,0 +1,18 @@
+# `make static` builds one file that needs no library at run time. Under VS_STATIC the code uses neither dlopen nor NSS;
+# the linker warns of both, and that fails the build. `make static-notices` collects the licences of what went in.
+
+STATIC_BUILD ?= build/static
+
+.PHONY: static static-notices
+static:
+	$(MAKE) STATIC=1 BUILD=$(STATIC_BUILD) PROGRAM=$(STATIC_BUILD)/vstack
+
+static-notices: static
+	scripts/list-notices $(STATIC_BUILD)/link.map >$(STATIC_BUILD)/NOTICES
+
+ifdef STATIC
+VS_CPPFLAGS += -DVS_STATIC
+VS_CFLAGS += -fPIE -fstack-protector-strong
+VS_LIBS = -static-pie -Wl,--fatal-warnings,-z,relro,-z,now,-Map=$(BUILD)/link.map \
+	-Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -Wl,--end-group -liberty -lm $(LDLIBS)
+endif

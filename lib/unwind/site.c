@@ -36,6 +36,16 @@ static bool in_code_segment(const struct vs_module *module, uint64_t address)
     return false;
 }
 
+/* A thread can be caught between the trampoline's instructions. The nearest start tells where its sp is by then. */
+static const struct vs_signal_return *find_signal_return(struct vs_code *code, const struct vs_cursor *cursor)
+{
+    const struct vs_signal_return *found;
+    for (size_t back = 0; back < (cursor->is_return ? 1 : sizeof found->code); back++)
+        if ((found = vs_code_signal_return(code, cursor->regs.pc - back)) && back < found->length)
+            return found;
+    return NULL;
+}
+
 static void inspect(struct vs_code *code, const struct vs_cursor *cursor)
 {
     struct vs_site *site = cursor->site;
@@ -43,7 +53,7 @@ static void inspect(struct vs_code *code, const struct vs_cursor *cursor)
     uint64_t pc = cursor->regs.pc;
     struct vs_instruction call;
     struct vs_go_frame go;
-    site->signal_return = vs_code_signal_return(code, pc);
+    site->signal_return = find_signal_return(code, cursor);
     site->is_code |= site->signal_return != NULL;
     /* Go's runtime makes up calls, to start and to preempt a goroutine. */
     site->can_be_returned_to = !cursor->is_return || site->signal_return || vs_code_call_before(code, pc, &call) ||

@@ -126,6 +126,18 @@ start_strace() {
     all_in_state t
 }
 
+@test "a thread that is caught on its way out of a signal handler shows what the signal interrupted" {
+    need_program gdb
+    need_arch x86_64
+    start_patient signals
+    DUMP=$BATS_TEST_TMPDIR/dump.json
+    # Seven bytes into the trampoline stands its system call.
+    timeout 60 gdb -nx -batch -readnever -p "$PID" -ex 'handle SIG34 SIG35 nostop noprint' -ex 'tbreak on_signal' \
+        -ex continue -ex up -ex 'tbreak *$pc + 7' -ex continue -ex "shell $VSTACK --json -o $DUMP $PID"
+    assert_json 'any(threads; .frames[1].method == "signal")'
+    assert_json 'threads | select(.name | startswith("signal")) | .complete'
+}
+
 @test "a thread that the kernel runs for io_uring has no user stack, which is no failure" {
     start_patient idle io_uring
     has_said "no io_uring" && skip "needs io_uring"

@@ -110,6 +110,7 @@ class Soak:
         if result.returncode or result.stderr:
             notes = {f"{thread['name']}: {thread['note']}" for thread in threads if not thread["frames"]}
             self.fault(f"status {result.returncode}: {result.stderr.strip()} {sorted(notes)}")
+            return
         self.tally["threads stopped in those"] += sum(thread["capture"] == "ptrace" for thread in threads)
         for thread in threads:
             places = [frame["function"] or f"{frame['module']}+{frame['offset']}" for frame in thread["frames"]]

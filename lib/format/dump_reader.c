@@ -55,13 +55,7 @@ static struct vs_id get_task(struct vs_json_reader *reader, json_t *object)
 static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
 {
     json_auto_t *tree = vs_read_object(reader, NULL, NULL);
-    struct vs_place *place = VS_NEW(reader->arena, struct vs_place);
-    place->function = vs_get_text(reader, tree, "function");
-    place->module = vs_get_text(reader, tree, "module");
-    place->file = vs_get_text(reader, tree, "file");
-    place->offset = vs_get_hex(reader, tree, "offset");
-    place->line = (uint32_t)vs_get_int(reader, tree, "line", UINT32_MAX, 0);
-    place->inlined = vs_get_bool(reader, tree, "inlined");
+    struct vs_place *place = vs_get_place(reader, tree);
     place->kernel = kernel;
     /* A method that is not known here is not trusted. */
     int method = kernel ? VS_METHOD_CFI : vs_get_name(reader, tree, "method", vs_method_names, VS_METHOD_SCAN);

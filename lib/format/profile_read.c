@@ -48,14 +48,8 @@ static void read_place(struct vs_json_reader *reader, void *context)
 {
     struct loader *loader = context;
     json_auto_t *object = vs_read_object(reader, NULL, NULL);
-    struct vs_place *place = VS_NEW(reader->arena, struct vs_place);
-    place->function = vs_get_text(reader, object, "function");
-    place->module = vs_get_text(reader, object, "module");
-    place->offset = vs_get_hex(reader, object, "offset");
+    struct vs_place *place = vs_get_place(reader, object);
     place->start = vs_get_hex(reader, object, "start");
-    place->file = vs_get_text(reader, object, "file");
-    place->line = (uint32_t)vs_get_int(reader, object, "line", UINT32_MAX, 0);
-    place->inlined = vs_get_bool(reader, object, "inlined");
     place->kernel = vs_get_bool(reader, object, "kernel");
     VS_APPEND(reader->arena, &loader->places, place);
     VS_APPEND(reader->arena, &loader->place_bytes, 16 + length_of(place->function ? place->function : place->module));

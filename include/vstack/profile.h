@@ -17,7 +17,7 @@ struct vs_stack {
     size_t count;
 };
 
-/* A thread that was observed. `timeline` counts its events in each of the profile's time slices. */
+/* A thread that was observed. `timeline` counts its events in each time slice, but for samples of its sleep. */
 enum {
     VS_TIMELINE_SLICES = 256
 };

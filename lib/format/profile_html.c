@@ -181,9 +181,11 @@ void vs_profile_html(struct vs_out *out, const struct vs_profile *profile, const
     vs_html_begin(out, vs_profile_title(report->arena, profile));
     put_summary(out, report->arena, profile);
     put_flame(out, false);
-    vs_out_text(out,
-                "<section>\n<div class=\"tools\"><h2>Timeline</h2><span class=\"faint\">Click a thread to see only "
-                "its stacks</span></div>\n<div id=\"lanes\"></div>\n</section>\n");
+    vs_out_printf(out,
+                  "<section>\n<div class=\"tools\"><h2>Timeline: when each thread %s</h2>"
+                  "<span class=\"faint\">Click a thread to see only its stacks</span></div>\n"
+                  "<div id=\"lanes\"></div>\n</section>\n",
+                  vs_profile_is_count(profile) ? "made its calls" : "ran");
     put_rows(out, report);
     vs_report_free(report);
 

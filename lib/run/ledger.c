@@ -136,6 +136,9 @@ void vs_ledger_add(struct vs_ledger *ledger, const struct vs_event *event)
         tally->histogram[bucket_of((uint64_t)event->latency)]++;
     }
 
+    /* With its sleep, every thread of a wall-clock profile would have the same flat timeline. */
+    if (profile->kind == VS_PROFILE_WALL && event->cpu == VS_UNKNOWN)
+        return;
     int64_t offset = VS_MAX(event->time - ledger->began, 0);
     while (offset / profile->slice_ns >= VS_TIMELINE_SLICES)
         widen_slices(profile);

@@ -2,29 +2,30 @@
 "use strict";
 
 (() => {
-    const FIRST_LANES = 24, SAMPLES_PER_BAR = 12, SVG = "http://www.w3.org/2000/svg";
+    const FIRST_LANES = 24, MOST_BARS = 256, SAMPLES_PER_BAR = 8, SVG = "http://www.w3.org/2000/svg";
     const [lanes, scope] = ["lanes", "scope"].map(id => document.getElementById(id));
     const sum = numbers => numbers.reduce((a, b) => a + b, 0);
     const threads = data.threads.map(thread => ({...thread, total: sum(thread.weights.map(pair => pair[1]))}))
                         .sort((a, b) => b.total - a.total);
     const all = sum(data.weights);
 
-    // A slice with room for only a sample or two would show the beat of the sampler, not the work of the thread.
-    const slicesPerBar = data.rate_hz && data.slice_s ? Math.ceil(SAMPLES_PER_BAR / (data.rate_hz * data.slice_s)) : 1;
-    const slices = threads.reduce((most, thread) => Math.max(most, thread.timeline.length),
-                                  data.slice_s ? data.duration_s / data.slice_s : 1);
+    // A bar with room for only a sample or two would show the beat of the sampler, not the work of the thread.
+    const slices = data.slice_s ? Math.round(data.duration_s / data.slice_s) || 1 : 1;
+    const ticks = data.rate_hz * data.duration_s;
+    const bars = Math.min(slices, MOST_BARS, ticks ? Math.ceil(ticks / SAMPLES_PER_BAR) : Infinity);
+    const edge = bar => Math.round(bar * slices / bars);
     for (const thread of threads) {
-        thread.bars = [];
-        for (let i = 0; i < thread.timeline.length; i += slicesPerBar)
-            thread.bars.push(sum(thread.timeline.slice(i, i + slicesPerBar)));
+        thread.bars = Array.from({length: bars}, (_, i) => {
+            const events = sum(thread.timeline.slice(edge(i), i + 1 < bars ? edge(i + 1) : undefined));
+            return events / (edge(i + 1) - edge(i));
+        });
     }
-    // In a profile, a full lane is a thread that was seen at every tick.
-    const tallest = threads.reduce((most, thread) => Math.max(most, ...thread.bars),
-                                   data.rate_hz * data.slice_s * slicesPerBar || 1);
+    // In a profile, a full lane is a thread that ran at every tick.
+    const tallest = ticks / slices || threads.reduce((most, thread) => Math.max(most, ...thread.bars), 0);
 
     function chart(thread) {
         const svg = document.createElementNS(SVG, "svg"), path = document.createElementNS(SVG, "path");
-        svg.setAttribute("viewBox", `0 0 ${slices / slicesPerBar} 1`);
+        svg.setAttribute("viewBox", `0 0 ${bars} 1`);
         svg.setAttribute("preserveAspectRatio", "none");
         const bar = (count, i) => count ? `M${i} 1v${-Math.max(count / tallest, 0.06)}h1V1z` : "";
         path.setAttribute("d", thread.bars.map(bar).join(""));
@@ -53,10 +54,10 @@
     }
 
     function axis() {
-        const lane = element("div", "lane", ""), ticks = element("div", "axis", "");
+        const lane = element("div", "lane", ""), marks = element("div", "axis", "");
         for (let quarter = 0; quarter <= 4; quarter++)
-            ticks.append(element("span", "", Number((slices * data.slice_s * quarter / 4).toPrecision(3)) + " s"));
-        lane.append(element("span", "", ""), element("span", "", ""), ticks);
+            marks.append(element("span", "", Number((data.duration_s * quarter / 4).toPrecision(3)) + " s"));
+        lane.append(element("span", "", ""), element("span", "", ""), marks);
         return lane;
     }
 

@@ -3,21 +3,11 @@
 # The files in dumps-v1 are in version 1 of the format, which every release must open whole. Never write them anew.
 
 load ../live/helpers
+load golden
 
 setup() {
+    export REPORTS=$BATS_TEST_DIRNAME/dump-reports
     cd "$BATS_TEST_DIRNAME/dumps-v1" || return
-}
-
-assert_golden() {
-    local file=../dump-reports/$1
-    [[ -z ${UPDATE:-} ]] || printf '%s\n' "$output" >"$file"
-    diff -u "$file" - <<<"$output"
-}
-
-# on_terminal COLUMNS ARG...
-on_terminal() {
-    need_program script
-    output=$(TERM=xterm script -qc "stty cols $1 -onlcr; $(printf '%q ' "$VSTACK" "${@:2}") 2>/dev/null" /dev/null || true)
 }
 
 @test "text" {

@@ -6,8 +6,8 @@ load ../live/helpers
 setup() {
     need_program chromium
     cd "$BATS_TEST_TMPDIR" || return
-    AWKWARD=$BATS_TEST_DIRNAME/profiles/awkward.json
-    DUMPS=$BATS_TEST_DIRNAME/dumps
+    AWKWARD=$BATS_TEST_DIRNAME/profiles-v1/awkward.json
+    DUMPS=$BATS_TEST_DIRNAME/dumps-v1
 }
 
 # in_browser ARG... <SCRIPT: opens the page that vstack writes, and runs the script in it; see browser.js.

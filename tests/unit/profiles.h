@@ -55,6 +55,8 @@ static inline struct vs_tally *add_tally(struct vs_profile *profile, const char 
     for (char *rest = vs_arena_strdup(arena, names); rest;) {
         char *module = strsep(&rest, "|"), *function = strsep(&module, "@");
         struct vs_place place = {.function = *function ? function : NULL, .module = module ? module : "/bin/shop"};
+        place.offset = 0x1000 + profile->total;
+        place.start = place.function ? 0 : 0x1000;
         place.kernel = vs_same_text(module, VS_KERNEL_MODULE);
         VS_APPEND(arena, &places, vs_arena_copy(arena, &place, 1, sizeof place));
     }

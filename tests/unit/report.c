@@ -52,13 +52,14 @@ TEST(a_module_that_calls_back_counts_once)
     assert_string_equal(rows_of(profile, VS_KEY_MODULE), "/bin/shop 5/7, [kernel] 2/2, /lib/libc.so 0/7");
 }
 
-TEST(overloads_share_a_row_and_nameless_code_is_told_by_its_module)
+TEST(overloads_share_a_row_and_nameless_code_is_told_by_where_it_begins)
 {
     struct vs_profile *profile = new_profile(*state, VS_PROFILE_CPU);
     add_tally(profile, "Cart::add(int) const", 2);
     add_tally(profile, "Cart::add(Item const&)", 2);
     add_tally(profile, "@/lib/libz.so", 1);
-    assert_string_equal(rows_of(profile, VS_KEY_FUNCTION), "Cart::add 4/4, libz.so+0x0 1/1");
+    add_tally(profile, "@/lib/libz.so", 1);
+    assert_string_equal(rows_of(profile, VS_KEY_FUNCTION), "Cart::add 4/4, libz.so+0x1000 2/2");
 }
 
 TEST(a_name_in_two_modules_is_given_to_neither)
@@ -221,7 +222,7 @@ int main(void)
         TEST_WITH_ARENA(callers_have_samples_as_total_and_not_as_self),
         TEST_WITH_ARENA(recursion_counts_once),
         TEST_WITH_ARENA(a_module_that_calls_back_counts_once),
-        TEST_WITH_ARENA(overloads_share_a_row_and_nameless_code_is_told_by_its_module),
+        TEST_WITH_ARENA(overloads_share_a_row_and_nameless_code_is_told_by_where_it_begins),
         TEST_WITH_ARENA(a_name_in_two_modules_is_given_to_neither),
         TEST_WITH_ARENA(what_lacks_a_key_still_has_a_row),
         TEST_WITH_ARENA(a_count_says_which_keys_it_did_not_record),

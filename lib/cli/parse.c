@@ -168,8 +168,9 @@ static struct vs_error *check_observation(const struct vs_cli *cli)
 {
     if (!cli->run.targets.count && !cli->program)
         return vs_error_new("nothing to %s: give a PID, --name, --all or -- COMMAND", vs_command_names[cli->command]);
-    if (cli->run.targets.count && cli->program)
-        return vs_error_new("give running processes or -- COMMAND, not both");
+    VS_EACH (target, &cli->run.targets)
+        if (cli->program && target->kind != VS_TARGET_NAME)
+            return vs_error_new("give running processes or -- COMMAND, not both");
     if (cli->syscalls.count && cli->functions.count)
         return vs_error_new("--syscall and --function exclude each other");
     return vs_cli_check_profile_view(cli);

@@ -101,7 +101,7 @@ static struct vs_error *start(struct vs_observer *observer)
     VS_EACH_PROCESS (process, &observer->roster)
         if (process->wanted)
             vs_probes_place(probes, observer, process);
-    bool may_yet_come = launch->pid || observer->roster.names.count;
+    bool may_yet_come = launch->pid || (observer->roster.everyone && observer->roster.names.count);
     return take_error(probes) ?: may_yet_come ? NULL : vs_probes_missing(probes);
 }
 

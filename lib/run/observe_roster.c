@@ -26,7 +26,7 @@ static struct vs_observed_thread *find_thread(const struct vs_roster *roster, pi
 
 static void name_process(const struct vs_roster *roster, struct vs_observed_process *process, const char *name)
 {
-    bool fits = !roster->names.count;
+    bool fits = !roster->names.count || process->chosen;
     VS_EACH (wanted, &roster->names)
         fits |= name && strncmp(name, *wanted, LONGEST_NAME) == 0;
     process->name = name;

@@ -97,6 +97,50 @@ const struct vs_stack *vs_observer_thread_stack(struct vs_observer *observer, co
     return vs_ledger_stack(&observer->ledger, observer->places.items, observer->places.count);
 }
 
+struct module_search {
+    const char *path;
+    const struct vs_loaded *found;
+};
+
+static void match_module(void *context, const struct vs_loaded *loaded)
+{
+    struct module_search *search = context;
+    if (!search->found && vs_same_text(loaded->path, search->path))
+        search->found = loaded;
+}
+
+static const struct vs_place *adopt(struct vs_observer *observer, pid_t pid, const struct vs_place *place,
+                                    bool is_return)
+{
+    struct vs_roster *roster = &observer->roster;
+    if (place->kernel)
+        return vs_symbolizer_kernel_place(observer->engine.symbolizer, place->offset);
+    struct vs_observed_process *process = vs_roster_process(roster, pid) ?: vs_roster_add_process(roster, pid, false);
+    struct module_search search = {.path = place->module};
+    if (vs_roster_space(observer, process))
+        vs_space_each_module(process->space, match_module, &search);
+    if (!search.found)
+        return place;
+    process->space_used = true;
+    return vs_symbolizer_place(observer->engine.symbolizer, process->space, search.found->bias + place->offset,
+                               is_return);
+}
+
+void vs_observer_adopt_places(struct vs_observer *observer)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index done = {0};
+    VS_EACH (tally, &observer->profile->tallies) {
+        const struct vs_stack *stack = (*tally)->stack;
+        size_t known = done.count;
+        if (!stack || vs_index_pointer(&done, stack) < known)
+            continue;
+        for (size_t i = 0; i < stack->count; i++)
+            if (!stack->items[i]->function)
+                stack->items[i] =
+                    adopt(observer, (*tally)->task->pid, stack->items[i], i && !stack->items[i - 1]->kernel);
+    }
+}
+
 void vs_observer_name(struct vs_observer *observer)
 {
     struct vs_symbolizer *symbolizer = observer->engine.symbolizer;

@@ -41,6 +41,7 @@ static void admit(struct vs_observer *observer, pid_t pid, const vs_pids *only)
     if (process)
         return;
     process = vs_roster_add_process(&observer->roster, pid, true);
+    process->chosen = !observer->roster.everyone && !observer->asked->program;
     VS_EACH (tid, only)
         VS_PUSH(&process->only, *tid);
     vs_roster_list_threads(observer, process);
@@ -82,10 +83,14 @@ bool vs_roster_open(struct vs_observer *observer)
     roster->descendants = observer->options.tree || command;
     roster->selecting = (struct vs_run_options){.tree = roster->descendants};
     VS_EACH (target, &observer->options.targets) {
-        if (target->kind == VS_TARGET_NAME && (roster->everyone || command))
-            VS_PUSH(&roster->names, target->text);
-        else
+        bool is_name = target->kind == VS_TARGET_NAME, only_narrows = is_name && (roster->everyone || command);
+        if (!only_narrows)
             VS_PUSH(&roster->selecting.targets, *target);
+        /* A server's new workers have its name too. */
+        if (only_narrows || (is_name && !observer->options.tree)) {
+            VS_PUSH(&roster->names, target->text);
+            roster->descendants = true;
+        }
     }
     if (command) {
         VS_PUSH(&roster->selecting.targets, (struct vs_target){.kind = VS_TARGET_PID, .pid = command});

@@ -192,13 +192,15 @@ void vs_observe(struct vs_board *board, struct vs_guard *guard)
     };
     observer.options.kernel_stacks = true;
     vs_engine_init(&observer.engine, &observer.options, guard, board->profile->arena);
-    if (!board->ended && vs_roster_open(&observer))
+    bool has_targets = !board->ended && vs_roster_open(&observer);
+    vs_observer_adopt_places(&observer);
+    if (has_targets)
         observe(&observer);
 
     /* The kernel takes its time to close tracepoints and probes, which can pass while places are named. */
     pthread_t closer;
     bool closing = observer.perf && vs_thread_start(&closer, close_events, observer.perf);
-    if (board->ended)
+    if (board->began && !board->refused)
         vs_observer_name(&observer);
     if (closing)
         pthread_join(closer, NULL);

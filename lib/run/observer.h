@@ -22,6 +22,7 @@ struct vs_observed_process {
     pid_t pid;
     const char *name;
     bool member;  /* one of the targets, or descended from one where that counts */
+    bool chosen;  /* a target whatever its name */
     bool wanted;  /* its name fits as well */
     vs_pids only; /* the threads that were asked for; empty for all */
     VS_VEC(struct vs_observed_thread *) threads;
@@ -184,6 +185,8 @@ const struct vs_stack *vs_observer_stack(struct vs_observer *observer, struct vs
                                          const struct vs_perf_record *record);
 /* The same from a look of the dump engine. */
 const struct vs_stack *vs_observer_thread_stack(struct vs_observer *observer, const struct vs_thread *thread);
+/* Takes over the places that a lost worker left unnamed, where their processes are still there. */
+void vs_observer_adopt_places(struct vs_observer *observer);
 /* Names the places of all stacks. */
 void vs_observer_name(struct vs_observer *observer);
 

@@ -115,6 +115,12 @@ static enum vs_job_end make_attempt(struct supervisor *self, struct vs_result *r
     return VS_JOB_LOST;
 }
 
+/* After Ctrl-C a fresh start would capture nothing, but work that is taken up again can still be finished. */
+static bool is_worth_another_attempt(const struct supervisor *self)
+{
+    return self->job->result || !vs_guard_interrupted(self->guard);
+}
+
 static struct vs_result *try_until_done(struct supervisor *self, enum vs_job_end *end)
 {
     struct vs_result *best = NULL;
@@ -132,7 +138,7 @@ static struct vs_result *try_until_done(struct supervisor *self, enum vs_job_end
             vs_result_free(worse);
         /* Where one thing blocks, more will, and each costs a wait. */
         self->patience = VS_MAX(self->patience / 2, LEAST_PATIENCE);
-    } while (*end == VS_JOB_LOST && !vs_guard_interrupted(self->guard) && vs_guard_blame(self->guard, self->fault));
+    } while (*end == VS_JOB_LOST && is_worth_another_attempt(self) && vs_guard_blame(self->guard, self->fault));
     return best;
 }
 

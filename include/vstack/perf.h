@@ -185,6 +185,8 @@ struct vs_perf_probe {
     uint32_t label;         /* what the records hold as raw data */
 };
 #define VS_PROBE_PRIVILEGE_HINT "counting a function's calls needs root, on a kernel that is not locked down"
+/* Once the roles are defined and before any probe is placed, so that what is lacking shows early. */
+struct vs_error *vs_perf_allow_probes(struct vs_perf *perf);
 struct vs_error *vs_perf_probe(struct vs_perf *perf, const struct vs_perf_probe *probe);
 /* Takes out the probes that were placed through this thread, and returns how many. */
 size_t vs_perf_forget_probes(struct vs_perf *perf, pid_t tid);

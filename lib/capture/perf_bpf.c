@@ -62,15 +62,36 @@ static int call_bpf(enum bpf_cmd command, union bpf_attr *attributes)
     return result < 0 ? -errno : (int)result;
 }
 
-int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type)
+int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type, uint32_t attach_type)
 {
     union bpf_attr attributes;
     memset(&attributes, 0, sizeof attributes);
     attributes.prog_type = type;
+    attributes.expected_attach_type = attach_type;
     attributes.insns = (uintptr_t)program->code;
     attributes.insn_cnt = program->length;
     attributes.license = (uintptr_t) "Dual MIT/GPL";
     return call_bpf(BPF_PROG_LOAD, &attributes);
+}
+
+int vs_bpf_link_uprobe(int program, const char *path, uint64_t offset, pid_t pid)
+{
+    const struct {
+        uint32_t program, target, attach_type, flags;
+        uint64_t path, offsets, counter_offsets, cookies;
+        uint32_t count, probe_flags, pid, padding;
+    } link = {
+        .program = (uint32_t)program,
+        .attach_type = VS_BPF_UPROBE_LINK,
+        .path = (uintptr_t)path,
+        .offsets = (uintptr_t)&offset,
+        .count = 1,
+        .pid = (uint32_t)pid,
+    };
+    union bpf_attr attributes;
+    memset(&attributes, 0, sizeof attributes);
+    memcpy(&attributes, &link, sizeof link);
+    return call_bpf(BPF_LINK_CREATE, &attributes);
 }
 
 int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries)

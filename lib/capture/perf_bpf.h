@@ -5,6 +5,10 @@
 
 #include <linux/bpf.h>
 
+enum {
+    VS_BPF_UPROBE_LINK = 48 /* BPF_TRACE_UPROBE_MULTI, which older headers lack */
+};
+
 struct vs_bpf_program {
     struct bpf_insn code[128];
     unsigned length;
@@ -21,7 +25,9 @@ void vs_bpf_exit(struct vs_bpf_program *program, uint32_t result);
 void vs_bpf_output(struct vs_bpf_program *program, int outlet, int32_t offset);
 
 /* These return a descriptor or 0, or else -errno. Keys and values are ints. */
-int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type);
+int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type, uint32_t attach_type);
+/* Runs a program at this offset of a file, in one process or, if `pid` is 0, in all. */
+int vs_bpf_link_uprobe(int program, const char *path, uint64_t offset, pid_t pid);
 int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries);
 int vs_bpf_map_set(int map, int key, int value);
 /* Opens the outlet of each role that programs write to, unless it is open. */

@@ -276,8 +276,7 @@ void vs_perf_free(struct vs_perf *perf)
 {
     if (!perf)
         return;
-    VS_EACH (probe, &perf->probes)
-        close(probe->fd);
+    vs_perf_close_probes(perf);
     for (int role = 0; role < VS_PERF_ROLES; role++)
         vs_close_at(&perf->outlets[role]);
     drop_events(perf, 0);

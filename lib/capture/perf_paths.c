@@ -87,7 +87,7 @@ static void write_adopter(struct vs_bpf_program *program, const struct vs_perf_p
 /* The program stays on the tracepoint as long as an idle event on vstack itself. */
 static int attach(struct vs_perf *perf, uint64_t tracepoint, const struct vs_bpf_program *program)
 {
-    VS_AUTOCLOSE int loaded = vs_bpf_load(program, BPF_PROG_TYPE_TRACEPOINT);
+    VS_AUTOCLOSE int loaded = vs_bpf_load(program, BPF_PROG_TYPE_TRACEPOINT, 0);
     struct perf_event_attr attributes =
         vs_perf_attributes(&(struct vs_perf_source){.trigger = VS_PERF_TRACEPOINT, .config = tracepoint});
     int fd = loaded < 0 ? loaded : vs_perf_open(&attributes, 0, -1);

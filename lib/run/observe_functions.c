@@ -52,7 +52,7 @@ static struct vs_error *prepare(struct vs_observer *observer)
         vs_perf_define(observer->perf, VS_PERF_STACK, &source);
     vs_perf_define(observer->perf, VS_PERF_NEWS,
                    &(struct vs_perf_source){.trigger = VS_PERF_NEVER, .news = true, .mappings = true});
-    return NULL;
+    return vs_perf_allow_probes(observer->perf);
 }
 
 static void release_command(void *context)

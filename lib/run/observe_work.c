@@ -158,8 +158,10 @@ static void *close_events(void *perf)
 
 static void observe(struct vs_observer *observer)
 {
+    size_t told = observer->profile->notices.count;
     struct vs_error *error = begin(observer);
     if (error) {
+        observer->profile->notices.count = told; /* how it would have been done no longer matters */
         vs_observer_say(observer, error);
         observer->profile->partial = true;
     } else {

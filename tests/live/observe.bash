@@ -43,7 +43,7 @@ work() {
 }
 
 end_observing() {
-    kill -INT -- "-$OBSERVER"
+    kill -INT "$(pgrep --session "$OBSERVER" --exact vstack)"
     status=0
     wait "$OBSERVER" || status=$?
     stderr=$(<"$OBSERVER_LOG") output=$(<"$DUMP")

@@ -31,7 +31,8 @@ LANDMARKS = {"idle": "idle_thread", "events": "event_thread", "signaller": "sign
 # Share of the dumps, the patient's roles, and vstack's options. --stop-all may interrupt a call, so it meets none
 # that would mind.
 PHASES: list[tuple[float, list[str], list[str]]] = [
-    (0.8, ["idle=8", "churn", "signals", "events=2", "fragile"], []),
+    (0.7, ["idle=8", "churn", "signals", "events=2", "fragile"], []),
+    (0.1, ["idle=8", "churn", "signals", "writers"], []),
     (0.2, ["idle=8", "churn", "signals"], ["--stop-all"]),
 ]
 

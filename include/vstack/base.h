@@ -16,7 +16,7 @@
 #define VS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* Scope-bound cleanup. */
-#define VS_CLEANUP(function) __attribute__((cleanup(function)))
+#define VS_CLEANUP(function) __attribute__((cleanup(function), unused))
 #define VS_AUTOFREE VS_CLEANUP(vs_free_at)
 #define VS_AUTOCLOSE VS_CLEANUP(vs_close_at)
 void vs_free_at(void *pointer_to_pointer);

@@ -1,6 +1,7 @@
 /* Finds the files that hold what was stripped from a module. One that is not provably of the same build is not used. */
 #include "symbolizer.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -20,10 +21,18 @@ struct search {
     bool in_target; /* where it was found */
 };
 
+/* A profiled process may have exited, and its root is then out of reach. Ours is the best guess. */
+static int open_in_target(struct vs_space *space, const char *path)
+{
+    int fd = vs_space_open_file(space, path);
+    bool root_is_gone = fd < 0 && vs_space_open_file(space, "/") != -EISDIR;
+    return root_is_gone ? vs_open_regular(path) : fd;
+}
+
 const struct vs_module *vs_debug_file_at(struct vs_symbolizer *symbolizer, struct vs_object *object, const char *path,
                                          bool in_target)
 {
-    VS_AUTOCLOSE int fd = in_target ? vs_space_open_file(object->space, path) : vs_open_regular(path);
+    VS_AUTOCLOSE int fd = in_target ? open_in_target(object->space, path) : vs_open_regular(path);
     return fd < 0 ? NULL : vs_modules_map_file(symbolizer->modules, fd, path);
 }
 

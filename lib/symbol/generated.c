@@ -58,20 +58,29 @@ static const char *refusal_of(const struct vs_generated *generated, int fd)
     return file.st_size > VS_PERF_MAP_LIMIT ? "it is larger than 256 MiB" : NULL;
 }
 
+/* The runtime writes it inside its namespaces. Scripts copy it out for perf, and it also outlasts the process. */
+static int open_perf_map(struct vs_symbolizer *symbolizer, struct vs_generated *generated)
+{
+    generated->map = vs_arena_format(symbolizer->scratch, "/tmp/perf-%d.map", generated->local_pid);
+    int fd = vs_space_open_file(generated->space, generated->map);
+    vs_space_rest(generated->space);
+    if (fd >= 0)
+        return fd;
+    generated->map = vs_arena_format(symbolizer->scratch, "/tmp/perf-%d.map", vs_space_pid(generated->space));
+    return vs_open_regular(generated->map);
+}
+
 static void read_perf_map(struct vs_symbolizer *symbolizer, struct vs_generated *generated)
 {
     VS_STEP(step, symbolizer->guard, "reading the perf map of %d", vs_space_pid(generated->space));
     if (step.banned)
         return;
-    VS_AUTOFREE char *path = vs_format("/tmp/perf-%d.map", generated->local_pid);
-    VS_AUTOCLOSE int fd = vs_space_open_file(generated->space, path);
-    vs_space_rest(generated->space);
+    VS_AUTOCLOSE int fd = open_perf_map(symbolizer, generated);
     if (fd < 0 || (generated->refusal = refusal_of(generated, fd)))
         return;
-    FILE *file = fdopen(fd, "r");
+    FILE *file = fdopen(dup(fd), "r");
     if (!file)
         return;
-    fd = -1;
     vs_queries_sort(&generated->to_name);
     vs_perf_map_name(file, &generated->to_name, symbolizer->arena);
     fclose(file);

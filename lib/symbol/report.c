@@ -69,10 +69,8 @@ static void report_generated(struct vs_symbolizer *symbolizer, vs_notices *notic
     struct vs_arena *arena = symbolizer->arena;
     for (struct vs_generated *generated = symbolizer->generated; generated; generated = generated->hh.next) {
         if (generated->refusal)
-            vs_notice_add(
-                arena, notices,
-                vs_arena_format(arena, "not using /tmp/perf-%d.map: %s", generated->local_pid, generated->refusal),
-                NULL);
+            vs_notice_add(arena, notices,
+                          vs_arena_format(arena, "not using %s: %s", generated->map, generated->refusal), NULL);
         else if (generated->nameless && generated->local_pid)
             vs_notice_add(arena, notices, "some frames have no name: their code was generated at run time",
                           "have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, jcmd PID "

@@ -7,7 +7,8 @@
 static void add_bytes(struct vs_spelling *spelling, const char *text, size_t length)
 {
     size_t taken = VS_MIN(length, VS_NAME_LIMIT - spelling->length);
-    memcpy(spelling->text + spelling->length, text, taken);
+    if (taken) /* libiberty passes NULL for an empty name */
+        memcpy(spelling->text + spelling->length, text, taken);
     spelling->length += taken;
     spelling->text[spelling->length] = '\0';
     if (taken < length)

@@ -46,7 +46,7 @@ struct vs_generated {
     int64_t user;
     time_t started;
     bool nameless;
-    const char *refusal; /* why its perf map was not used */
+    const char *map, *refusal; /* its perf map, and why that was not used */
     UT_hash_handle hh;
 };
 

@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const uint8_t note[] = {4, 0, 0, 0, 0, 0, 0, 0, 4, 0, 0, 0, 'G', 'o', 0, 0};
     GElf_Phdr segments[] = {{.p_type = PT_LOAD, .p_flags = PF_W, .p_filesz = size},
                             {.p_type = PT_NOTE, .p_filesz = sizeof note}};
-    struct vs_module module = {.image = {data, size}, .segments = {segments, VS_COUNT(segments)}};
+    struct vs_module module = {.image = {data, size}, .segments = {segments, VS_COUNT(segments), 0}};
     read_without_header(module);
     if (size < sizeof note)
         return 0;

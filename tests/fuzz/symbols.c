@@ -29,7 +29,7 @@ static vs_queries *fresh_queries(struct trial *trial)
 
 static void read_as_text(struct trial *trial, const uint8_t *data, size_t size)
 {
-    VS_AUTOFREE char *symbol = strndup((const char *)data, size);
+    char *symbol = vs_arena_strndup(trial->arena, (const char *)data, size);
     symbol[strcspn(symbol, "\n")] = '\0';
     trial->places[0].function = vs_spell_into(trial->arena, symbol);
 
@@ -44,7 +44,7 @@ static void read_as_text(struct trial *trial, const uint8_t *data, size_t size)
 static void read_as_module(struct trial *trial, const uint8_t *data, size_t size)
 {
     GElf_Phdr segments[] = {{.p_type = PT_LOAD, .p_filesz = size}, {.p_type = PT_DYNAMIC}};
-    struct vs_module module = {.image = {data, size}, .segments = {segments, VS_COUNT(segments)}};
+    struct vs_module module = {.image = {data, size}, .segments = {segments, VS_COUNT(segments), 0}};
     struct vs_table table = vs_table_dynamic(&module);
     vs_table_name(&table, fresh_queries(trial), trial->arena);
     vs_plt_name(&module, &table, fresh_queries(trial), trial->arena);

@@ -147,6 +147,19 @@ check_flags() {
     assert_ladder_has_source
 }
 
+@test "a debug file is found although the profiled process has exited" {
+    cat >brief.c <<'END'
+static __attribute__((noinline)) void spin(void) { for (volatile int i = 0; i < 300000000; i++); }
+int main(void) { spin(); }
+END
+    gcc -O1 -g -o brief brief.c
+    move_debug_info brief brief.debug
+    objcopy --add-gnu-debuglink=brief.debug brief
+    run_vstack profile --format folded -- ./brief
+    ((status != 1)) || skip "cannot profile here: $stderr"
+    assert_contains "$output" "main;spin"
+}
+
 @test "damaged debug info costs the lines of that module, and says so" {
     build_ladder ladder
     yes | head -c 500 >noise

@@ -90,6 +90,14 @@ start_jit() {
     assert_frames "$PID" ladder 'JS:*handle request app.js:7' main
 }
 
+@test "a perf map that was copied out of the container, under the ID outside, serves too" {
+    start_jit
+    mv "$MAP" "/tmp/perf-$PID.map"
+    dump "$PID"
+    rm "/tmp/perf-$PID.map"
+    assert_frames "$PID" ladder 'JS:*handle request app.js:7' main
+}
+
 @test "a perf map of another user, or from before the process, is not believed" {
     start_jit
     chown 12345 "$MAP"

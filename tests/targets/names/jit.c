@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-extern const char __start_stencil[], __stop_stencil[];
+extern const char first[] __asm__("__start_stencil"), beyond[] __asm__("__stop_stencil");
 
 __attribute__((used, section("stencil"))) static void call_next(void (*next)(void))
 {
@@ -15,12 +15,12 @@ __attribute__((used, section("stencil"))) static void call_next(void (*next)(voi
 
 int main(int argc, char **argv)
 {
-    size_t size = (size_t)(__stop_stencil - __start_stencil);
+    size_t size = (size_t)(beyond - first);
     char *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     FILE *map = argc == 2 && code != MAP_FAILED ? fopen(argv[1], "w") : NULL;
     if (!map)
         return 1;
-    memcpy(code, __start_stencil, size);
+    memcpy(code, first, size);
     __builtin___clear_cache(code, code + size);
     fprintf(map, "%p %zx JS:collected\n%p %zx JS:*handle request app.js:7\n", (void *)code, size, (void *)code, size);
     fclose(map);

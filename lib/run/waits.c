@@ -21,15 +21,12 @@ static bool lists_process(const vs_ids *ids, pid_t pid)
     return false;
 }
 
-static bool is_cleared(const struct vs_snapshot *snapshot, const vs_pids *on_trial, pid_t pid)
+static bool is_involved(const struct vs_snapshot *snapshot, pid_t pid)
 {
-    bool tried = false;
-    VS_EACH (other, on_trial)
-        tried |= *other == pid;
     VS_EACH (finding, &snapshot->findings)
-        if (!tried || lists_process(&finding->threads, pid) || lists_process(&finding->victims, pid))
-            return false;
-    return tried;
+        if (lists_process(&finding->threads, pid) || lists_process(&finding->victims, pid))
+            return true;
+    return false;
 }
 
 /* The other end of an idle pipe is no part of the dump that was asked for. */
@@ -38,7 +35,7 @@ static void dismiss_bystanders(struct vs_snapshot *snapshot, const vs_pids *on_t
     vs_analyze(snapshot, 0);
     size_t kept = 0;
     VS_EACH (process, &snapshot->processes)
-        if (!(*process)->outsider || !is_cleared(snapshot, on_trial, (*process)->pid))
+        if (!vs_find_pid(on_trial, (*process)->pid) || is_involved(snapshot, (*process)->pid))
             snapshot->processes.items[kept++] = *process;
     snapshot->processes.count = kept;
     snapshot->findings.count = snapshot->caveats.count = 0;

@@ -14,23 +14,17 @@ enum {
 
 struct lead {
     struct vs_id owner;
-    bool firm; /* it holds something up; else its waiter may just be idle */
+    int firm; /* it holds something up; else its waiter may just be idle. No bool, as a key must have no padding */
 };
 
 struct pursuit {
     struct vs_engine *engine;
     struct vs_wait_decoder *decoder;
     vs_pids *on_trial;
-    struct vs_index met; /* the threads and processes that need no lead, by struct vs_id */
+    struct vs_index followed; /* by struct lead */
     VS_VEC(struct lead) leads;
     size_t outsiders;
 };
-
-static bool is_new(struct vs_index *index, struct vs_id id)
-{
-    size_t next = index->count;
-    return vs_index_bytes(index, &id, sizeof id) == next;
-}
 
 static bool may_be_idle(const struct vs_wait *wait)
 {
@@ -38,45 +32,58 @@ static bool may_be_idle(const struct vs_wait *wait)
                                            !vs_same_text(wait->detail, VS_WAIT_TO_WRITE));
 }
 
-/* Marks what is in the snapshot as met, and lists those that hold a lock which somebody wants. */
-static void take_stock(struct pursuit *pursuit, struct vs_index *holders)
+static bool is_whole(const struct vs_process *process)
 {
-    VS_EACH (subject, &pursuit->engine->subjects) {
-        const struct vs_process *process = (*subject)->process;
-        is_new(&pursuit->met, (struct vs_id){process->pid, 0});
-        bool some_left_out = process->thread_count > (int64_t)process->threads.count;
-        VS_EACH (thread, &process->threads) {
-            if (some_left_out)
-                is_new(&pursuit->met, (struct vs_id){process->pid, thread->tid});
-            if (thread->wait && thread->wait->key && thread->wait->owners.count)
-                is_new(holders, thread->wait->owners.items[0]);
-        }
-    }
+    return process->thread_count <= (int64_t)process->threads.count;
 }
 
-static void add_leads(struct pursuit *pursuit, const struct vs_process *process, struct vs_index *holders)
+pid_t *vs_find_pid(const vs_pids *pids, pid_t pid)
 {
-    size_t holder_count = holders->count;
-    bool whole = process->thread_count <= (int64_t)process->threads.count;
+    VS_EACH (each, pids)
+        if (*each == pid)
+            return each;
+    return NULL;
+}
+
+/* Those that hold a lock which somebody wants. */
+static void list_holders(const struct vs_snapshot *snapshot, struct vs_index *holders)
+{
+    VS_EACH (process, &snapshot->processes)
+        VS_EACH (thread, &(*process)->threads)
+            if (thread->wait && thread->wait->key && thread->wait->owners.count)
+                vs_index_bytes(holders, thread->wait->owners.items, sizeof(struct vs_id));
+}
+
+static void add_leads(struct pursuit *pursuit, const struct vs_process *process, struct vs_index *holders,
+                      size_t holder_count)
+{
+    bool on_trial = vs_find_pid(pursuit->on_trial, process->pid);
+    bool holds = vs_index_bytes(holders, &(struct vs_id){process->pid, 0}, sizeof(struct vs_id)) < holder_count;
     VS_EACH (thread, &process->threads) {
         if (!thread->wait || !thread->wait->owners.count)
             continue;
         struct vs_id id = {process->pid, thread->tid};
-        bool firm = !may_be_idle(thread->wait) || vs_index_bytes(holders, &id, sizeof id) < holder_count;
-        VS_EACH (owner, &thread->wait->owners)
-            if (!(whole && owner->pid == process->pid) && is_new(&pursuit->met, *owner))
-                VS_PUSH(&pursuit->leads, (struct lead){*owner, firm});
+        bool firm = !on_trial && (!may_be_idle(thread->wait) || (holds && process->thread_count == 1) ||
+                                  vs_index_bytes(holders, &id, sizeof id) < holder_count);
+        VS_EACH (owner, &thread->wait->owners) {
+            struct lead lead = {*owner, firm};
+            size_t next = pursuit->followed.count;
+            if (!(owner->pid == process->pid && is_whole(process)) &&
+                vs_index_bytes(&pursuit->followed, &lead, sizeof lead) == next)
+                VS_PUSH(&pursuit->leads, lead);
+        }
     }
 }
 
 static void gather_leads(struct pursuit *pursuit)
 {
     struct vs_index holders = {0};
+    list_holders(pursuit->engine->snapshot, &holders);
+    size_t holder_count = holders.count;
     pursuit->leads.count = 0;
-    take_stock(pursuit, &holders);
     VS_EACH (subject, &pursuit->engine->subjects)
         if ((*subject)->space && vs_space_is_live((*subject)->space))
-            add_leads(pursuit, (*subject)->process, &holders);
+            add_leads(pursuit, (*subject)->process, &holders, holder_count);
     vs_index_free(&holders);
 }
 
@@ -119,7 +126,7 @@ static void add_thread(struct pursuit *pursuit, struct vs_subject *subject, pid_
 {
     struct vs_engine *engine = pursuit->engine;
     struct vs_process *process = subject->process;
-    if (!tid || !subject->space || !vs_space_is_live(subject->space))
+    if (!tid || is_whole(process) || !subject->space || !vs_space_is_live(subject->space))
         return;
     VS_EACH (thread, &process->threads)
         if (thread->tid == tid)
@@ -170,6 +177,9 @@ void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder,
         VS_SORT(&pursuit.leads, firm_first);
         VS_EACH (lead, &pursuit.leads) {
             struct vs_subject *subject = find_subject(engine, lead->owner.pid);
+            pid_t *tried = vs_find_pid(on_trial, lead->owner.pid);
+            if (tried && lead->firm)
+                *tried = on_trial->items[--on_trial->count];
             if (subject)
                 add_thread(&pursuit, subject, lead->owner.tid);
             else if (!vs_snapshot_process(engine->snapshot, lead->owner.pid))
@@ -177,5 +187,5 @@ void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder,
         }
     }
     free(pursuit.leads.items);
-    vs_index_free(&pursuit.met);
+    vs_index_free(&pursuit.followed);
 }

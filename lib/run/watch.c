@@ -23,8 +23,8 @@ struct reading {
 
 struct look {
     const struct vs_place *place;
-    uint64_t site;  /* the instruction, or the call of sched_yield */
-    bool does_work; /* it was in another system call */
+    uint64_t pc, caller;
+    bool yields;
 };
 
 struct watched {
@@ -109,9 +109,9 @@ static void look_at(struct vs_engine *engine, struct watched *it, struct vs_aren
     if (!thread.frames.count)
         return;
     const struct vs_frame *frames = thread.frames.items;
-    bool yields = vs_same_text(thread.syscall.name, "sched_yield") && thread.frames.count > 1;
-    VS_APPEND(scratch, &it->looks,
-              (struct look){frames[yields].place, frames[yields].pc, thread.syscall.name && !yields});
+    struct look look = {frames[0].place, frames[0].pc, thread.frames.count > 1 ? frames[1].pc : 0,
+                        vs_same_text(thread.syscall.name, "sched_yield")};
+    VS_APPEND(scratch, &it->looks, look);
 }
 
 static void follow_busy(struct vs_engine *engine, watch_list *all, int64_t end, struct vs_arena *scratch)
@@ -142,24 +142,30 @@ static const char *hottest_function(const struct watched *it)
     return hottest;
 }
 
-static bool is_spin_function(const char *function)
+static bool is_in(const struct look *look, const char *part_of_name)
 {
-    return function && (strcasestr(function, "spin_lock") || strcasestr(function, "spinlock") ||
-                        strstr(function, "spin_delay") || strstr(function, "sched_yield"));
+    return look->place->function && strcasestr(look->place->function, part_of_name);
 }
 
+/* A loop around any other system call is always seen at the same instruction too, but gets work done. */
 static bool spins(const struct watched *it)
 {
-    uint64_t lowest = UINT64_MAX, highest = 0;
+    uint64_t lowest = UINT64_MAX, highest = 0, caller = 0;
+    bool yields = false;
     VS_EACH (look, &it->looks) {
-        if (look->does_work)
-            return false;
-        if (!is_spin_function(look->place->function)) {
-            lowest = VS_MIN(lowest, look->site);
-            highest = VS_MAX(highest, look->site);
+        if (look->yields || is_in(look, "sched_yield")) {
+            yields = true;
+        } else if (!is_in(look, "@plt") && !is_in(look, "spin_lock") && !is_in(look, "spinlock") &&
+                   !is_in(look, "spin_delay")) {
+            if (caller && caller != look->caller)
+                return false;
+            caller = look->caller;
+            lowest = VS_MIN(lowest, look->pc);
+            highest = VS_MAX(highest, look->pc);
         }
     }
-    return it->looks.count >= FEWEST_LOOKS && (highest < lowest || highest - lowest <= LOOP_BYTES);
+    return it->looks.count >= FEWEST_LOOKS && (highest < lowest || highest - lowest <= LOOP_BYTES) &&
+           (yields || it->thread->system_cpu < it->thread->user_cpu / 4);
 }
 
 static void conclude(const struct watched *it)

@@ -45,10 +45,27 @@ static void recognise_refusal(struct vs_futex *futex)
     futex->object = 0;
 }
 
-static void recognise(struct vs_futex *futex)
+static bool inherits(int command)
 {
+    return command == FUTEX_LOCK_PI || command == COMMAND_LOCK_PI2;
+}
+
+void vs_futex_recognise(struct vs_futex *futex, const struct vs_waiter *waiter, const struct vs_call_site *site,
+                        struct vs_wait *wait)
+{
+    *futex = (struct vs_futex){
+        .waiter = waiter,
+        .site = site,
+        .address = waiter->args[0],
+        .command = (int)waiter->args[1] & FUTEX_CMD_MASK,
+        .value = (uint32_t)waiter->args[2],
+        .is_private = waiter->args[1] & FUTEX_PRIVATE_FLAG,
+        .wait = wait,
+        .object = waiter->args[0],
+    };
+    wait->ownership = VS_OWNERSHIP_UNRECORDED;
     read_around(futex);
-    if (futex->command == FUTEX_LOCK_PI || futex->command == COMMAND_LOCK_PI2)
+    if (inherits(futex->command))
         recognise_inheriting(futex);
     else if (futex->site->libc && futex->site->named == VS_WAIT_MUTEX && futex->value == 0)
         recognise_refusal(futex);
@@ -85,8 +102,8 @@ static void name_object(const struct vs_futex *futex)
 
 static bool command_waits(int command)
 {
-    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
-           command == COMMAND_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || inherits(command) ||
+           command == FUTEX_WAIT_REQUEUE_PI;
 }
 
 struct vs_wait *vs_decode_futex(const struct vs_waiter *waiter, const struct vs_call *call)
@@ -102,21 +119,11 @@ struct vs_wait *vs_decode_futex(const struct vs_waiter *waiter, const struct vs_
                                         waiter->thread->tid == waiter->process->pid);
     if (*shared)
         return *shared;
-    struct vs_futex futex = {
-        .waiter = waiter,
-        .site = site,
-        .address = args[0],
-        .command = command,
-        .value = (uint32_t)args[2],
-        .is_private = args[1] & FUTEX_PRIVATE_FLAG,
-        .wait = vs_wait_in_call(waiter, call),
-        .object = args[0],
-    };
-    futex.wait->ownership = VS_OWNERSHIP_UNRECORDED;
-    recognise(&futex);
+    struct vs_futex futex;
+    vs_futex_recognise(&futex, waiter, site, vs_wait_in_call(waiter, call));
     name_object(&futex);
     /* Whether the owner is the waiter itself matters for these, so each waiter has its own. */
-    if (command != FUTEX_LOCK_PI && command != COMMAND_LOCK_PI2)
+    if (!inherits(command))
         *shared = futex.wait;
     return futex.wait;
 }

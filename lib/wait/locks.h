@@ -46,6 +46,9 @@ static inline uint32_t vs_futex_word(const struct vs_futex *futex, int offset)
     return futex->around[(VS_FUTEX_REACH + offset) / 4];
 }
 
+/* Fills in `futex` from the waiter's call, and `wait` with all but the lock's name. */
+void vs_futex_recognise(struct vs_futex *futex, const struct vs_waiter *waiter, const struct vs_call_site *site,
+                        struct vs_wait *wait);
 void vs_recognise_glibc(struct vs_futex *futex);
 void vs_recognise_musl(struct vs_futex *futex);
 /* The ID in the struct behind a pthread_t, 0 if the thread has ended; false if there is no such struct. */

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 enum {
-    CLOSERS = 64,
+    CLOSERS = 8,
     KERNEL_ENOTSUPP = 524, /* an instruction that cannot be probed */
 };
 

@@ -1,0 +1,76 @@
+/* load cpu | load calls: work to be observed. It answers each line on stdin, a number, with a measurement.
+ *
+ * cpu: formats, sorts and writes numbers without end. A line asks for that many milliseconds of it, and the answer is
+ *      the rounds done per second.
+ * calls: a line asks for that many pairs of a read and a write, and the answer is the nanoseconds that each call took.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    WORDS = 512,
+    WORD_SIZE = 32
+};
+static int zero, null;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static int compare_words(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static __attribute__((noinline)) void one_round(void)
+{
+    static char words[WORDS][WORD_SIZE], noise[8192];
+    for (int i = 0; i < WORDS; i++)
+        snprintf(words[i], WORD_SIZE, "%g", i * 7919 % 1009 / 7.0);
+    qsort(words, WORDS, WORD_SIZE, compare_words);
+    for (int i = 0; i < 32; i++)
+        if (read(zero, noise, sizeof noise) < 0 || write(null, words, sizeof words) < 0)
+            abort();
+}
+
+static double rounds_per_second(long ms)
+{
+    double began = now(), rounds = 0, took;
+    for (; (took = now() - began) < (double)ms / 1000; rounds++)
+        one_round();
+    return rounds / took;
+}
+
+static double ns_per_call(long pairs)
+{
+    double began = now();
+    char byte;
+    for (long i = 0; i < pairs; i++)
+        if (read(zero, &byte, 1) < 0 || pwrite(null, &byte, 1, 0) < 0)
+            abort();
+    return (now() - began) * 1e9 / (double)(2 * pairs);
+}
+
+int main(int argc, char **argv)
+{
+    int busy = argc > 1 && strcmp(argv[1], "cpu") == 0;
+    zero = open("/dev/zero", O_RDONLY);
+    null = open("/dev/null", O_WRONLY);
+    setlinebuf(stdout);
+    puts("ready");
+    for (char line[32];;) {
+        while (busy && !poll(&(struct pollfd){.events = POLLIN}, 1, 0))
+            one_round();
+        if (!fgets(line, sizeof line, stdin))
+            return 0;
+        printf("%f\n", (busy ? rounds_per_second : ns_per_call)(strtol(line, NULL, 10)));
+    }
+}

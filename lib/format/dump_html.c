@@ -10,27 +10,29 @@ enum {
     PAGE_WIDTH = 400, /* the browser breaks lines; this only keeps one vast name from widening a whole table */
 };
 
-/* A terminal's code such as "1;31" becomes the classes "sgr1 sgr31". Returns what follows the code. */
-static char *put_style(struct vs_out *out, char *code)
+/* Text after a terminal's code, as in "[1;31mtext", where it becomes the classes "sgr1 sgr31". */
+static void put_styled(struct vs_out *out, char *piece)
 {
-    char *rest = code;
-    code = strsep(&rest, "m");
-    vs_out_text(out, "</span><span class=\"");
-    while (code)
-        vs_out_printf(out, "sgr%s ", strsep(&code, ";"));
+    char *text = piece + strlen("["), *codes = strsep(&text, "m");
+    if (strcmp(codes, "0") == 0) {
+        vs_out_escaped(out, text, VS_ESCAPE_HTML);
+        return;
+    }
+    for (const char *before = "<span class=\""; codes; before = " ")
+        vs_out_printf(out, "%ssgr%s", before, strsep(&codes, ";"));
     vs_out_text(out, "\">");
-    return rest;
+    vs_out_escaped(out, text, VS_ESCAPE_HTML);
+    vs_out_text(out, "</span>");
 }
 
 /* A target's text was escaped for a terminal, so every escape character and newline here is the page's own. */
 static void put_line(struct vs_out *out, char *line)
 {
-    vs_out_text(out, *line == ' ' ? "<div class=\"code\"><span>" : *line ? "<div><span>" : "<div class=\"gap\"><span>");
-    while (line) {
-        vs_out_escaped(out, strsep(&line, "\33"), VS_ESCAPE_HTML);
-        line = line ? put_style(out, line + strlen("[")) : NULL;
-    }
-    vs_out_text(out, "</span></div>\n");
+    vs_out_text(out, *line == ' ' ? "<div class=\"code\">" : *line ? "<div>" : "<div class=\"gap\">");
+    vs_out_escaped(out, strsep(&line, "\33"), VS_ESCAPE_HTML);
+    while (line)
+        put_styled(out, strsep(&line, "\33"));
+    vs_out_text(out, "</div>\n");
 }
 
 /* Empties `text`; what it held stays valid until the next write to it. */

@@ -176,10 +176,10 @@ static void get_header(struct vs_json_reader *reader, json_t *object, struct vs_
         vs_read_fail(reader, "\"mode\" is not %s", count ? "syscalls or functions" : "cpu or wall");
 
     double seconds = vs_get_real(reader, object, "duration_s");
-    if (seconds >= 0 && seconds <= MAX_SECONDS)
+    if (json_is_number(json_object_get(object, "duration_s")) && seconds >= 0 && seconds <= MAX_SECONDS)
         profile->duration_ns = llround(seconds * VS_SECOND);
     else
-        vs_read_fail(reader, "\"duration_s\" is not between 0 and %.0f", MAX_SECONDS);
+        vs_read_fail(reader, "\"duration_s\" is not a number from 0 to %.0f", MAX_SECONDS);
 
     vs_get_stamp(reader, object, &profile->time, &profile->host);
     profile->source = vs_get_text(reader, object, "source");

@@ -73,7 +73,7 @@ static const char *count_with(struct vs_arena *arena, const char *tallies)
     return vs_arena_format(arena,
                            "{\"tallies\": [%s], \"stacks\": [[0]], \"frames\": [{\"function\": \"f\"}], "
                            "\"threads\": [{\"pid\": 1, \"tid\": 1}], \"mode\": \"syscalls\", \"later\": {\"a\": [1]}, "
-                           "\"version\": 1, \"format\": \"vstack-count\"}",
+                           "\"version\": 1, \"duration_s\": 1, \"format\": \"vstack-count\"}",
                            tallies);
 }
 
@@ -113,11 +113,14 @@ TEST(tallies_that_cannot_be_true_are_refused)
 
 TEST(a_file_that_has_lost_a_part_is_refused)
 {
-    const char *head = "{\"format\": \"vstack-profile\", \"version\": 1";
+    const char *head = "{\"format\": \"vstack-profile\", \"version\": 1, \"duration_s\": 1";
     assert_refused(*state, vs_arena_format(*state, "%s, \"mode\": \"cpu\", \"rows\": []}", head), "no \"tallies\"");
     assert_refused(*state, vs_arena_format(*state, "%s, \"mode\": \"cpu\", \"total\": 5, \"tallies\": []}", head),
                    "add up to 0, not to its \"total\" of 5");
     assert_refused(*state, vs_arena_format(*state, "%s, \"mode\": \"syscalls\", \"tallies\": []}", head), "\"mode\"");
+
+    assert_refused(*state, "{\"format\": \"vstack-profile\", \"version\": 1, \"mode\": \"cpu\", \"tallies\": []}",
+                   "duration_s");
 
     const char *whole = shown(any_profile(*state, 2), (struct vs_view){.format = VS_FORMAT_JSON});
     for (size_t size = 1; size < strlen(whole) - 1; size += 7)
@@ -128,7 +131,8 @@ TEST(a_small_file_cannot_ask_for_a_vast_report)
 {
     VS_CLEANUP(vs_out_discard) struct vs_out json = VS_OUT_MEMORY;
     vs_out_printf(&json,
-                  "{\"format\": \"vstack-profile\", \"version\": 1, \"mode\": \"cpu\", \"frames\": [{\"function\": "
+                  "{\"format\": \"vstack-profile\", \"version\": 1, \"duration_s\": 1, \"mode\": \"cpu\", \"frames\": "
+                  "[{\"function\": "
                   "\"%0100000d\"}], \"threads\": [{\"pid\": 1, \"tid\": 1}], \"stacks\": [[0",
                   0);
     for (int i = 0; i < 50000; i++)

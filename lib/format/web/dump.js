@@ -12,7 +12,7 @@ function narrow() {
         group.hidden = !holds(group);
         threads += group.hidden ? 0 : Number(group.dataset.threads);
         group.open ||= Boolean(wanted) && !group.hidden;
-        for (const frame of group.querySelectorAll(".stack div"))
+        for (const frame of group.hidden ? [] : group.querySelectorAll(".stack div"))
             frame.classList.toggle("match", Boolean(wanted) && holds(frame));
     }
     found.textContent = !wanted ? "" : threads === 1 ? "1 thread matches" : `${threads} threads match`;

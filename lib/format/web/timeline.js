@@ -6,7 +6,7 @@
     const [lanes, scope] = ["lanes", "scope"].map(id => document.getElementById(id));
     const sum = numbers => numbers.reduce((a, b) => a + b, 0);
     const threads = data.threads.map(thread => ({...thread, total: sum(thread.weights.map(pair => pair[1]))}))
-                        .sort((a, b) => b.total - a.total);
+                        .sort((a, b) => b.total - a.total || sum(b.timeline) - sum(a.timeline));
     const all = sum(data.weights);
 
     // A bar with room for only a sample or two would show the beat of the sampler, not the work of the thread.

@@ -26,6 +26,8 @@ const struct vs_place *vs_symbolizer_place(struct vs_symbolizer *symbolizer, str
                                            bool is_return);
 /* The place of a raw kernel address, to be named from kallsyms. */
 const struct vs_place *vs_symbolizer_kernel_place(struct vs_symbolizer *symbolizer, uint64_t address);
+/* Starts to read the kernel's symbols meanwhile. */
+void vs_symbolizer_expect_kernel(struct vs_symbolizer *symbolizer);
 
 /* Gives a function to each place handed out since the last call, where one is known. */
 void vs_symbolizer_name(struct vs_symbolizer *symbolizer);

@@ -34,7 +34,7 @@ static void name_kernel_places(struct vs_symbolizer *symbolizer)
 {
     vs_queries *queries = &symbolizer->kernel_to_name;
     VS_STEP(step, symbolizer->guard, "reading /proc/kallsyms");
-    FILE *file = step.banned ? NULL : fopen("/proc/kallsyms", "re");
+    FILE *file = step.banned ? NULL : vs_kallsyms_open(symbolizer->kallsyms);
     size_t wanted = queries->count;
     if (file) {
         char buffer[1 << 16];

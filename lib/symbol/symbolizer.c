@@ -60,6 +60,7 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
     HASH_CLEAR(hh, symbolizer->places);
     HASH_CLEAR(hh, symbolizer->paths);
     free(symbolizer->kernel_to_name.items);
+    vs_kallsyms_free(symbolizer->kallsyms);
     vs_debuginfod_free(symbolizer->debuginfod);
     vs_arena_free(symbolizer->scratch);
     free(symbolizer);

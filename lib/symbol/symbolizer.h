@@ -7,6 +7,8 @@
 #include "vstack/hash.h"
 #include "vstack/symbol.h"
 
+#include <stdio.h>
+
 #define VS_SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 /* Addresses that all lie in one variable, or all in none. */
@@ -83,6 +85,7 @@ struct vs_symbolizer {
     struct vs_known_path *paths;
     struct vs_recent_place recent[2][1 << VS_RECENT_BITS]; /* by is_return */
     vs_queries kernel_to_name;
+    struct vs_kallsyms *kallsyms; /* read ahead, or NULL */
     bool kernel_nameless;
 
     struct vs_unpacker *unpackers;
@@ -145,3 +148,7 @@ void vs_debuginfod_free(struct vs_debuginfod *debuginfod);
 
 /* go.c. Fills in the places in Go functions, and drops their queries. */
 void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool with_source, struct vs_arena *arena);
+
+/* kallsyms.c. The copy may be NULL. */
+FILE *vs_kallsyms_open(struct vs_kallsyms *copy);
+void vs_kallsyms_free(struct vs_kallsyms *copy);

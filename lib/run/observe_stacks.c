@@ -77,6 +77,8 @@ const struct vs_stack *vs_observer_stack(struct vs_observer *observer, struct vs
                                          const struct vs_perf_record *record)
 {
     observer->places.count = 0;
+    if (record->sample.chain_length)
+        vs_symbolizer_expect_kernel(observer->engine.symbolizer);
     /* A return address lies past its call, and perhaps in the next function. */
     for (size_t i = 0; i < record->sample.chain_length; i++)
         VS_PUSH(&observer->places,

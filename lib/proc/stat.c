@@ -63,10 +63,16 @@ bool vs_stat_read(int tasks, pid_t tid, struct vs_stat *stat)
     return vs_task_read(tasks, tid, "stat", text, sizeof text) > 0 && vs_stat_parse(text, stat);
 }
 
+static const char *next_line(const char *line)
+{
+    const char *end = strchr(line, '\n');
+    return end ? end + 1 : NULL;
+}
+
 const char *vs_field(const char *text, const char *key)
 {
     size_t length = strlen(key);
-    for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL)
+    for (const char *line = text; line; line = next_line(line))
         if (strncmp(line, key, length) == 0 && line[length] == ':')
             return line + length + 1 + strspn(line + length + 1, " \t");
     return NULL;

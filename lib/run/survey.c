@@ -156,7 +156,8 @@ static void enrol(struct vs_survey *survey, struct vs_member *member)
         .arch = arch ?: vs_arch_native(),
         .kernel_stacks = survey->engine->options->kernel_stacks,
     };
-    for (struct vs_thread *thread = member->threads; thread < member->threads + member->thread_count; thread++) {
+    for (size_t i = 0; i < member->thread_count; i++) {
+        struct vs_thread *thread = &member->threads[i];
         if (subject->process->kernel)
             read_kernel_thread(survey, &member->live, thread);
         else if (thread->kernel_only || vs_has_user_stack(thread))

@@ -59,6 +59,18 @@ main'
     assert_frames "$PID" mill::mill::turn '<mill::mill::Stone as mill::mill::Grind>::grind' mill::main
 }
 
+@test "a symbol on which the demangler never ends costs only the names of its module" {
+    # A pack expansion of a type that doubles 35 times, which libiberty searches without printing anything.
+    local symbol=_Z1fDp1PI1QIiiE digit
+    for digit in {1..9} {A..Z}; do
+        symbol+=S0_IS${digit}_S${digit}_E
+    done
+    build_ladder ladder -g0 "-DBOTTOM=${symbol}E"
+    look_at ./ladder --timeout 4
+    assert_frames "$PID" sleep '??'
+    assert_contains "$stderr" "gave up reading the symbols of $PWD/ladder"
+}
+
 check_go() {
     need_program go
     HOME=$BATS_FILE_TMPDIR CGO_ENABLED=0 go build -ldflags='-s -w' -o ferry "$@" "$NAMES/ferry.go"

@@ -10,6 +10,8 @@ int vs_proc_open(pid_t pid);
 /* The same for /proc/PID/task. */
 int vs_proc_open_tasks(pid_t pid);
 int vs_compare_pids(const void *a, const void *b);
+/* NULL if it is not among them. */
+pid_t *vs_find_pid(const vs_pids *pids, pid_t pid);
 /* Adds the numeric entries of a folder such as "task" to a set that is in rising order. Returns 0 or -errno. */
 int vs_proc_list(int dir, const char *name, vs_pids *ids);
 /* Opens or reads the file `name` of a thread, below a descriptor of /proc/PID/task. Both give -errno on failure. */

@@ -122,6 +122,9 @@ struct vs_wait {
     int polled_total;
 };
 
+/* Whether it reads from a pipe or a socket. */
+bool vs_wait_is_for_input(const struct vs_wait *wait);
+
 enum vs_capture {
     VS_CAPTURE_NONE,
     VS_CAPTURE_NO_STOP,

@@ -31,9 +31,7 @@ static bool is_everyday(const struct vs_verdict *verdict, uint32_t from, uint32_
         return false;
     if (!owner->thread && owner->process == verdict->nodes.items[from].process)
         return true;
-    if (wait->kind == VS_WAIT_PIPE || wait->kind == VS_WAIT_SOCKET)
-        return !vs_same_text(wait->detail, VS_WAIT_TO_WRITE);
-    return wait->kind == VS_WAIT_FILE;
+    return vs_wait_is_for_input(wait) || wait->kind == VS_WAIT_FILE;
 }
 
 static struct cycles find_cycles(const struct vs_verdict *verdict)

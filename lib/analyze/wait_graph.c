@@ -61,6 +61,13 @@ static void add_process(struct vs_verdict *verdict, const struct vs_process *pro
         VS_PUSH(edges, (struct vs_edge){whole, VS_WORLD});
 }
 
+/* A process that keeps both ends of its input open, for a signal handler or a later writer to use, is merely idle. */
+static bool listens_to_itself(const struct vs_wait *wait, const struct vs_process *process)
+{
+    return wait->doubt && vs_wait_is_for_input(wait) && wait->owners.count == 1 &&
+           wait->owners.items[0].pid == process->pid;
+}
+
 void vs_verdict_init(struct vs_verdict *verdict, const struct vs_snapshot *snapshot)
 {
     *verdict = (struct vs_verdict){.scratch = vs_arena_new()};
@@ -72,6 +79,8 @@ void vs_verdict_init(struct vs_verdict *verdict, const struct vs_snapshot *snaps
         const struct vs_wait *wait = vs_verdict_wait(verdict, node);
         for (size_t i = 0; wait && i < wait->owners.count; i++)
             VS_PUSH(&edges, (struct vs_edge){node, vs_verdict_find(verdict, wait->owners.items[i])});
+        if (wait && listens_to_itself(wait, verdict->nodes.items[node].process))
+            VS_PUSH(&edges, (struct vs_edge){node, VS_WORLD});
     }
     verdict->graph = vs_graph_new(verdict->scratch, (uint32_t)verdict->nodes.count, &edges);
     free(edges.items);

@@ -93,3 +93,9 @@ bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thr
     bool dead = thread->exited || thread->state == 'Z' || thread->state == 'X';
     return !thread->frames.count && !process->kernel && !thread->kernel_only && !dead;
 }
+
+bool vs_wait_is_for_input(const struct vs_wait *wait)
+{
+    return (wait->kind == VS_WAIT_PIPE || wait->kind == VS_WAIT_SOCKET) &&
+           !vs_same_text(wait->detail, VS_WAIT_TO_WRITE);
+}

@@ -28,6 +28,14 @@ int vs_compare_pids(const void *a, const void *b)
     return VS_COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
+pid_t *vs_find_pid(const vs_pids *pids, pid_t pid)
+{
+    VS_EACH (each, pids)
+        if (*each == pid)
+            return each;
+    return NULL;
+}
+
 /* A folder that changes while it is read can give an entry twice. */
 static void sort_unique(vs_pids *ids)
 {

@@ -7,8 +7,6 @@
 /* waits_follow.c: captures the owners that the snapshot lacks, and decodes their waits in turn. Those that were
  * captured only to see whether a cycle runs through them are appended to `on_trial`. */
 void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *on_trial);
-/* NULL if it is not among them. */
-pid_t *vs_find_pid(const vs_pids *pids, pid_t pid);
 void vs_decode_subject(struct vs_wait_decoder *decoder, struct vs_subject *subject);
 
 /* waits_proof.c: reads the evidence for each cycle and dead owner once more, and marks who slept all through that. */

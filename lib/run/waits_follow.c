@@ -28,21 +28,12 @@ struct pursuit {
 
 static bool may_be_idle(const struct vs_wait *wait)
 {
-    return wait->kind == VS_WAIT_CHILD || ((wait->kind == VS_WAIT_PIPE || wait->kind == VS_WAIT_SOCKET) &&
-                                           !vs_same_text(wait->detail, VS_WAIT_TO_WRITE));
+    return wait->kind == VS_WAIT_CHILD || vs_wait_is_for_input(wait);
 }
 
 static bool is_whole(const struct vs_process *process)
 {
     return process->thread_count <= (int64_t)process->threads.count;
-}
-
-pid_t *vs_find_pid(const vs_pids *pids, pid_t pid)
-{
-    VS_EACH (each, pids)
-        if (*each == pid)
-            return each;
-    return NULL;
 }
 
 /* Those that hold a lock which somebody wants. */

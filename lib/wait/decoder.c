@@ -77,18 +77,6 @@ static struct vs_wait *decode_call(const struct vs_waiter *waiter)
     return step.banned ? vs_wait_in_call(waiter, call) : call->decode(waiter, call);
 }
 
-/* A lock in memory speaks for itself, and its function tries again after a signal. Other waits are the kernel's. */
-static const char *other_way_out(const struct vs_waiter *waiter)
-{
-    if (!waiter->decoder->for_proof || vs_starts_with(waiter->thread->syscall.name ?: "", "futex"))
-        return NULL;
-    if (waiter->thread->state != 'S' && waiter->thread->state != 'D')
-        return "a thread that is stopped may already have been let through";
-    char timers[4096];
-    vs_read_task_file(vs_task_path((struct vs_id){waiter->process->pid, 0}, "timers"), timers, sizeof timers);
-    return strstr(timers, "notify: signal") ? "a timer's signal may end the wait" : NULL;
-}
-
 void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_space *space,
                     struct vs_thread *thread)
 {
@@ -110,7 +98,7 @@ void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *pr
     struct vs_wait *wait = waiter.live ? vs_frozen_wait(&waiter) : NULL;
     if (!wait && thread->syscall.name)
         wait = decode_call(&waiter);
-    const char *doubt = wait && wait->owners.count && !wait->doubt ? other_way_out(&waiter) : NULL;
+    const char *doubt = wait && wait->owners.count && !wait->doubt ? vs_other_way_out(&waiter, wait) : NULL;
     if (doubt) {
         wait = vs_arena_copy(decoder->arena, wait, 1, sizeof *wait);
         wait->doubt = doubt;

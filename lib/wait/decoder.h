@@ -85,6 +85,7 @@ struct vs_id vs_waiter_id(const struct vs_waiter *waiter);
 const char *vs_read_task_file(struct vs_task_path path, char *buffer, size_t size);
 const char *vs_read_task_link(struct vs_task_path path, char *buffer, size_t size);
 bool vs_read_task_stat(struct vs_id task, struct vs_stat *stat);
+bool vs_task_is_alive(struct vs_id task);
 /* The number of one of its namespaces, or 0. */
 uint64_t vs_task_namespace(struct vs_id task, const char *kind);
 /* Whether we are in the first PID namespace. */
@@ -124,6 +125,9 @@ struct vs_wait *vs_wait_in_call(const struct vs_waiter *waiter, const struct vs_
 
 /* restart.c: NULL if it cannot be told. */
 const char *vs_restarted_call(const struct vs_waiter *waiter);
+
+/* doubts.c: why a wait with owners might yet end without them, or NULL. */
+const char *vs_other_way_out(const struct vs_waiter *waiter, const struct vs_wait *wait);
 
 /* frozen.c: NULL unless the thread is in a frozen cgroup. */
 struct vs_wait *vs_frozen_wait(const struct vs_waiter *waiter);

@@ -60,3 +60,9 @@ bool vs_futex_owned_by_sibling(struct vs_futex *futex, pid_t id);
 bool vs_futex_owned_by(struct vs_futex *futex, pid_t id);
 /* The same for a lock that stays taken when its owner is gone. The lock has `id` at `id_address`. */
 void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, bool may_be_shared);
+/* Our ID of the living thread that the process `pid` knows as `id`, or 0. A thread may be younger than the list of
+ * threads, so only a look `afresh` shows that there is none. */
+pid_t vs_find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh);
+
+/* forks.c: corrects the finding that the owner `id` has exited, in a process that is a copy of another. */
+void vs_weigh_fork(struct vs_futex *futex, const struct vs_stat *process, pid_t id);

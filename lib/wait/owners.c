@@ -50,15 +50,7 @@ static void list_local_ids(const struct vs_waiter *waiter, pid_t pid, int depth)
     free(tids.items);
 }
 
-static bool is_alive(struct vs_id task)
-{
-    struct vs_stat stat;
-    return vs_read_task_stat(task, &stat) && stat.state != 'Z' && stat.state != 'X';
-}
-
-/* Our ID of the living thread that the process `pid` knows as `id`, or 0. A thread may be younger than the list of
- * threads, so only a look `afresh` shows that there is none. */
-static pid_t find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh)
+pid_t vs_find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh)
 {
     bool fresh;
     struct thread_ids *ids = VS_RECALL(waiter->decoder, VS_MEMO_THREAD_IDS, struct thread_ids, &fresh, (uint64_t)pid);
@@ -73,7 +65,7 @@ static pid_t find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bo
         ids->listed = true;
         tid = *local_id_slot(waiter, pid, id);
     }
-    return tid > 0 && is_alive((struct vs_id){pid, tid}) ? tid : 0;
+    return tid > 0 && vs_task_is_alive((struct vs_id){pid, tid}) ? tid : 0;
 }
 
 static bool name_owner(struct vs_futex *futex, pid_t pid, pid_t tid)
@@ -90,7 +82,8 @@ bool vs_futex_owned_by_sibling(struct vs_futex *futex, pid_t id)
     bool sure;
     if (id <= 0 || id > VS_MAX_TID)
         return false;
-    return name_owner(futex, pid, waiter->live ? find_thread(waiter, pid, id, false) : find_in_core(waiter, id, &sure));
+    return name_owner(futex, pid,
+                      waiter->live ? vs_find_thread(waiter, pid, id, false) : find_in_core(waiter, id, &sure));
 }
 
 /* The search for the owner of a lock in shared memory. */
@@ -104,7 +97,7 @@ struct search {
 /* Returns false if the process could not be looked into. */
 static bool consider_sharer(struct search *search, pid_t pid)
 {
-    pid_t tid = find_thread(search->futex->waiter, pid, search->id, false);
+    pid_t tid = vs_find_thread(search->futex->waiter, pid, search->id, false);
     if (!tid)
         return true;
     VS_AUTOFREE char *text =
@@ -166,45 +159,6 @@ bool vs_futex_owned_by(struct vs_futex *futex, pid_t id)
     return futex->wait->owners.count;
 }
 
-enum parentage {
-    PARENTAGE_UNKNOWN,
-    PARENTAGE_FORKED_IT,
-    PARENTAGE_DID_NOT
-};
-
-static enum parentage parentage(struct vs_id thread, pid_t child)
-{
-    vs_pids children = {0};
-    enum parentage role = vs_task_children(thread, &children) ? PARENTAGE_DID_NOT : PARENTAGE_UNKNOWN;
-    VS_EACH (pid, &children)
-        if (*pid == child)
-            role = PARENTAGE_FORKED_IT;
-    free(children.items);
-    return role;
-}
-
-/* The thread that forks lives on as the child's main thread, with all its locks and under a new ID. */
-static void weigh_fork(struct vs_futex *futex, const struct vs_stat *process, pid_t id)
-{
-    const struct vs_waiter *waiter = futex->waiter;
-    struct vs_wait *wait = futex->wait;
-    struct vs_id main = {waiter->process->pid, waiter->process->pid};
-    pid_t in_parent = process->ppid ? find_thread(waiter, process->ppid, id, false) : 0;
-    bool older = id < vs_task_id_at(main, vs_task_depth(main));
-    if (in_parent || older)
-        wait->ownership = VS_OWNERSHIP_INHERITED;
-    if (waiter->thread->tid == main.tid || !is_alive(main))
-        return;
-    enum parentage role = in_parent ? parentage((struct vs_id){process->ppid, in_parent}, main.pid) : PARENTAGE_UNKNOWN;
-    if (role == PARENTAGE_FORKED_IT) {
-        name_owner(futex, main.pid, main.tid);
-        wait->gone_tid = 0;
-    } else if (role == PARENTAGE_UNKNOWN && (in_parent || older || process->ppid > main.pid)) {
-        /* A parent with the higher ID shows that IDs have wrapped round, and say nothing of age. */
-        wait->doubt = "that may have been the thread that forked, which can still release it";
-    }
-}
-
 /* Whether the lock, which names no living thread, still names that one now that it is known to be gone. */
 static bool still_names(const struct vs_futex *futex, pid_t id, uint64_t id_address)
 {
@@ -237,12 +191,12 @@ void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, boo
         return;
     }
     bool shared = shared_mapping(futex);
-    if (!shared && waiter->decoder->for_proof && name_owner(futex, pid, find_thread(waiter, pid, id, true)))
+    if (!shared && waiter->decoder->for_proof && name_owner(futex, pid, vs_find_thread(waiter, pid, id, true)))
         return;
     struct vs_stat process;
     if (!still_names(futex, id, id_address) || !vs_read_task_stat((struct vs_id){pid, 0}, &process))
         return;
     mark_gone(futex, id);
     if (!shared && process.forked)
-        weigh_fork(futex, &process, id);
+        vs_weigh_fork(futex, &process, id);
 }

@@ -52,6 +52,12 @@ bool vs_read_task_stat(struct vs_id task, struct vs_stat *stat)
     return vs_stat_parse(vs_read_task_file(vs_task_path(task, "stat"), text, sizeof text), stat);
 }
 
+bool vs_task_is_alive(struct vs_id task)
+{
+    struct vs_stat stat;
+    return vs_read_task_stat(task, &stat) && stat.state != 'Z' && stat.state != 'X';
+}
+
 uint64_t vs_task_namespace(struct vs_id task, const char *kind)
 {
     char link[64];

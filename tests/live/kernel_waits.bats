@@ -152,6 +152,29 @@ assert_one_of_each() {
     assert_evidence "has a timeout"
 }
 
+@test "a pipe that a waiting parent keeps open is proven, unless its signal handler could use it" {
+    need_whole_view
+    stage blocked lifeline
+    dump "$PID"
+    assert_finding deadlock proven "main child"
+    stage blocked lifeline handled
+    dump "$PID"
+    assert_finding deadlock suspected "main child"
+}
+
+@test "a process that reads its own pipe is idle if a signal handler or a newcomer could write to it" {
+    need_whole_view
+    for way in fifo handler; do
+        stage blocked own-input "$way"
+        dump "$PID"
+        assert_wait main pipe main
+        assert_json '.findings == []'
+    done
+    stage blocked own-input pipe
+    dump "$PID"
+    assert_finding deadlock proven main
+}
+
 @test "a stopped holder is named with those behind it, and stays stopped" {
     stage blocked behind-holder
     kill -STOP "$(id_of holder)"

@@ -133,7 +133,6 @@ in_container() {
 
 @test "a cycle through a join is proven" {
     stage locks join-cycle
-    wait_until id_of joined
     dump "$PID"
     assert_finding deadlock proven "joiner joined"
 }
@@ -226,6 +225,13 @@ in_container() {
     dump "$(id_of child)"
     assert_wait waiter mutex child gate
     assert_json '.findings == []'
+}
+
+@test "a child of vfork waits for the living owner in its parent" {
+    stage locks vforked
+    dump "$(id_of child)"
+    assert_wait child mutex holder gate
+    assert_status 0
 }
 
 @test "once the parent is gone, a lock from before the fork is at most suspected" {

@@ -29,7 +29,7 @@ ids_of() {
     local name
     for name in $1; do
         id_of "$name"
-    done | jq -sc unique
+    done | sort -nu | paste -sd, | sed 's/.*/[&]/'
 }
 
 assert_wait() {

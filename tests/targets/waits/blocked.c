@@ -266,6 +266,35 @@ static void standoff(const char *variant)
     (same(variant, "write") ? writing : reading)(ARGUMENT(ends[other]));
 }
 
+static void ignore_signal(int signal)
+{
+    (void)signal;
+}
+
+/* A child reads a pipe that its waiting parent keeps open: by mistake, or "handled" to be closed on SIGTERM. */
+static void lifeline(const char *variant)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pid_t child = fork_as("child");
+    close(ends[!child]);
+    if (!child)
+        reading(ARGUMENT(ends[0]));
+    if (same(variant, "handled"))
+        signal(SIGTERM, ignore_signal);
+    announce_and(reaping, ARGUMENT(child));
+}
+
+/* It has both ends of what it reads: a "fifo", a pipe that a signal "handler" could write to, or just a pipe. */
+static void own_input(const char *variant)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0 && mkfifo(variant, 0600) == 0);
+    if (same(variant, "handler"))
+        signal(SIGINT, ignore_signal);
+    announce_and(reading, ARGUMENT(same(variant, "fifo") ? open(variant, O_RDWR) : ends[0]));
+}
+
 static void hold_flock(int fd)
 {
     CHECK(flock(fd, LOCK_EX) == 0);
@@ -303,7 +332,7 @@ int main(int argc, char **argv)
     static const struct scene scenes[] = {
         {"one-of-each", one_of_each}, {"file-cycle", file_cycle},       {"unread-output", unread_output},
         {"standoff", standoff},       {"behind-holder", behind_holder}, {"vfork", in_vfork},
-        {"open", open_path},
+        {"open", open_path},          {"lifeline", lifeline},           {"own-input", own_input},
     };
     (void)argc;
     return run_scene(scenes, COUNT(scenes), argv);

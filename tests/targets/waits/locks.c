@@ -211,17 +211,26 @@ static void cycle(const char *variant)
         block("victim", take, &crossing->locks[0]);
 }
 
-static void join_under_lock(void *mutex)
+static volatile int has_gate, may_join;
+
+static void join_under_lock(void *thread)
 {
-    pthread_mutex_lock(mutex);
-    pthread_join(block("joined", take, mutex), NULL);
+    pthread_mutex_lock(&gate);
+    has_gate = 1;
+    await_flag(&may_join);
+    join(thread);
 }
 
 static void join_cycle(const char *variant)
 {
-    pthread_t thread;
+    static pthread_t joined;
+    pthread_t joiner;
     init_mutex(&gate, variant);
-    launch(&thread, "joiner", join_under_lock, &gate);
+    pid_t tid = launch(&joiner, "joiner", join_under_lock, &joined);
+    await_flag(&has_gate);
+    joined = block("joined", take, &gate);
+    may_join = 1;
+    await_blocked(tid);
 }
 
 static void run_to_end(void (*act)(void *), void *argument)
@@ -285,6 +294,20 @@ static void forked(const char *variant)
         rest();
 }
 
+static void vfork_and_take(void *mutex)
+{
+    if (!vfork()) /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+        _exit(prctl(PR_SET_NAME, "child") || pthread_mutex_lock(mutex)); /* NOLINT(clang-analyzer-unix.Vfork) */
+}
+
+/* The child of vfork shares the parent's memory, and so its locks. */
+static void vforked(const char *variant)
+{
+    (void)variant;
+    block("holder", keep, &gate);
+    block("forker", vfork_and_take, &gate);
+}
+
 /* This many threads queue behind one that sleeps. */
 static void queue(const char *variant)
 {
@@ -297,8 +320,8 @@ static void queue(const char *variant)
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
-        {"one-of-each", one_of_each}, {"cycle", cycle},   {"join-cycle", join_cycle},
-        {"orphan", orphan},           {"forked", forked}, {"queue", queue},
+        {"one-of-each", one_of_each}, {"cycle", cycle}, {"join-cycle", join_cycle}, {"orphan", orphan},
+        {"forked", forked},           {"queue", queue}, {"vforked", vforked},
     };
     (void)argc;
     return run_scene(scenes, COUNT(scenes), argv);

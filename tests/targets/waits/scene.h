@@ -42,7 +42,7 @@ static inline void *shared_page(void)
     return page;
 }
 
-/* Whether the thread sleeps in any call but a short nap, which is how threads here wait for each other. */
+/* Whether the thread sleeps. Those that wait for each other here never do: they yield. */
 static inline int is_blocked(pid_t tid)
 {
     char path[64], wchan[64] = "";

@@ -151,14 +151,25 @@ uint64_t vs_perf_sum(const struct vs_perf *perf, enum vs_perf_role role);
 void vs_perf_free(struct vs_perf *perf);
 
 /* The tracepoints of system calls. Their records hold words: the call's number, then its arguments or its result. */
-struct vs_syscall_tracepoints {
+struct vs_tracepoints {
     uint64_t enter, exit;
     size_t number_offset;
     uint64_t fork; /* that of new threads and processes, or 0 */
     size_t child_offset;
 };
 /* Needs no mounted tracefs, and mounts none where others could see it. Returns 0 or -errno. */
-int vs_perf_find_tracepoints(struct vs_syscall_tracepoints *tracepoints);
+int vs_perf_find_tracepoints(struct vs_tracepoints *tracepoints);
+
+/* Lets the kernel tell targets from other processes, and so confines vs_perf_copy_paths to them. There is room for
+ * `count`. With `children`, the kernel marks each new thread or process of a target too. Needs root, outside
+ * containers. Returns 0 or -errno. */
+int vs_perf_keep_targets(struct vs_perf *perf, size_t count, bool children);
+/* Does nothing if `perf` is NULL or keeps no targets. */
+void vs_perf_mark_target(struct vs_perf *perf, pid_t id, bool is_target);
+/* Runs the clock of VS_PERF_TICK on each CPU and not in each thread, and has the kernel drop the ticks of other
+ * processes. A thread's own clock misses its first period on each CPU, which for brief threads or those of a large
+ * pool is all their time. Needs targets. Returns 0 or -errno. */
+int vs_perf_clock_cpus(struct vs_perf *perf);
 
 /* Has the path argument of some system calls reported, as raw data with a final NUL, just before the call itself.
  * A path is missed if it is too long, or on a page that is not in memory. Returns 0 or -errno. */
@@ -168,13 +179,8 @@ enum {
 struct vs_path_call {
     int number, argument;
 };
-struct vs_perf_paths {
-    const struct vs_syscall_tracepoints *tracepoints;
-    VS_VEC(struct vs_path_call) calls;
-    vs_pids pids; /* empty for every process */
-    bool children;
-};
-int vs_perf_copy_paths(struct vs_perf *perf, const struct vs_perf_paths *paths);
+typedef VS_VEC(struct vs_path_call) vs_path_calls;
+int vs_perf_copy_paths(struct vs_perf *perf, const struct vs_tracepoints *tracepoints, const vs_path_calls *calls);
 
 /* A breakpoint that reports every thread of a process, also those yet to start. It lasts no longer than vstack. */
 struct vs_perf_probe {

@@ -47,6 +47,17 @@ void vs_bpf_exit(struct vs_bpf_program *program, uint32_t result)
     vs_bpf_emit(program, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
+void vs_bpf_exit_unless(struct vs_bpf_program *program, uint8_t jump, uint8_t reg, int32_t value, uint32_t result)
+{
+    vs_bpf_emit(program, BPF_JMP | jump, reg, 0, 2, value);
+    vs_bpf_exit(program, result);
+}
+
+void vs_bpf_field(struct vs_bpf_program *program, uint8_t size, uint8_t to, size_t offset)
+{
+    vs_bpf_emit(program, BPF_LDX | BPF_MEM | size, to, BPF_REG_6, (int16_t)offset, 0);
+}
+
 void vs_bpf_output(struct vs_bpf_program *program, int outlet, int32_t offset)
 {
     vs_bpf_copy(program, BPF_REG_1, BPF_REG_6);
@@ -104,14 +115,37 @@ int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries)
     return call_bpf(BPF_MAP_CREATE, &attributes);
 }
 
-int vs_bpf_map_set(int map, int key, int value)
+static int change_map(enum bpf_cmd command, int map, int key, const int *value)
 {
     union bpf_attr attributes;
     memset(&attributes, 0, sizeof attributes);
     attributes.map_fd = (uint32_t)map;
     attributes.key = (uintptr_t)&key;
-    attributes.value = (uintptr_t)&value;
-    return call_bpf(BPF_MAP_UPDATE_ELEM, &attributes);
+    attributes.value = (uintptr_t)value;
+    return call_bpf(command, &attributes);
+}
+
+int vs_bpf_map_set(int map, int key, int value)
+{
+    return change_map(BPF_MAP_UPDATE_ELEM, map, key, &value);
+}
+
+int vs_bpf_map_delete(int map, int key)
+{
+    return change_map(BPF_MAP_DELETE_ELEM, map, key, NULL);
+}
+
+/* It takes an event to hold the program there, and an idle one on vstack itself will do. */
+int vs_bpf_attach_tracepoint(struct vs_perf *perf, uint64_t tracepoint, const struct vs_bpf_program *program)
+{
+    VS_AUTOCLOSE int loaded = vs_bpf_load(program, BPF_PROG_TYPE_TRACEPOINT, 0);
+    struct perf_event_attr attributes =
+        vs_perf_attributes(&(struct vs_perf_source){.trigger = VS_PERF_TRACEPOINT, .config = tracepoint});
+    int fd = loaded < 0 ? loaded : vs_perf_open(&attributes, 0, -1);
+    if (fd < 0)
+        return fd;
+    VS_PUSH(&perf->probes, (struct vs_placed_probe){.fd = fd});
+    return ioctl(fd, PERF_EVENT_IOC_SET_BPF, loaded) < 0 ? -errno : 0;
 }
 
 static int open_outlet(struct vs_perf *perf, enum vs_perf_role role)

@@ -6,6 +6,7 @@
 #include <linux/bpf.h>
 
 enum {
+    VS_BPF_KEEP_RECORD = 1, /* on a tracepoint, a result of 0 would drop the records of everyone's events */
     VS_BPF_UPROBE_LINK = 48 /* BPF_TRACE_UPROBE_MULTI, which older headers lack */
 };
 
@@ -21,6 +22,11 @@ void vs_bpf_stack_address(struct vs_bpf_program *program, uint8_t to, int32_t of
 void vs_bpf_map(struct vs_bpf_program *program, uint8_t to, int map);
 void vs_bpf_call(struct vs_bpf_program *program, enum bpf_func_id helper);
 void vs_bpf_exit(struct vs_bpf_program *program, uint32_t result);
+/* Exits unless `reg` and `value` satisfy the condition of this jump. */
+void vs_bpf_exit_unless(struct vs_bpf_program *program, uint8_t jump, uint8_t reg, int32_t value, uint32_t result);
+void vs_bpf_exit_unless_target(struct vs_bpf_program *program, int targets, uint32_t result);
+/* Loads from the program's context, which must be in r6. */
+void vs_bpf_field(struct vs_bpf_program *program, uint8_t size, uint8_t to, size_t offset);
 /* Writes a record of as many bytes as r5 says, from this offset on the stack. The program's context must be in r6. */
 void vs_bpf_output(struct vs_bpf_program *program, int outlet, int32_t offset);
 
@@ -30,5 +36,8 @@ int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type, u
 int vs_bpf_link_uprobe(int program, const char *path, uint64_t offset, pid_t pid);
 int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries);
 int vs_bpf_map_set(int map, int key, int value);
+int vs_bpf_map_delete(int map, int key);
+/* Runs a program at this tracepoint for as long as `perf` lasts. */
+int vs_bpf_attach_tracepoint(struct vs_perf *perf, uint64_t tracepoint, const struct vs_bpf_program *program);
 /* Opens the outlet of each role that programs write to, unless it is open. */
 int vs_bpf_open_outlets(struct vs_perf *perf);

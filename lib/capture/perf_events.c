@@ -106,6 +106,7 @@ int vs_perf_new(size_t ring_size, size_t stack_ring_size, struct vs_perf **resul
     struct vs_perf *perf = vs_calloc(1, sizeof *perf);
     for (int role = 0; role < VS_PERF_ROLES; role++)
         perf->outlets[role] = -1;
+    perf->targets = -1;
     list_online_cpus(&perf->cpus);
     int status = add_rings(perf, ring_size);
     if (status == 0 && stack_ring_size)
@@ -143,16 +144,17 @@ void vs_perf_follow_forks(struct vs_perf *perf, bool follow)
     perf->threads_only = !follow && can_open(&attributes, 0, -1);
 }
 
-static bool follows_threads(const struct vs_perf_source *source)
+static bool follows_threads(const struct vs_perf *perf, enum vs_perf_role role)
 {
-    return source->trigger != VS_PERF_UNUSED && source->trigger != VS_PERF_PROBE;
+    enum vs_perf_trigger trigger = perf->sources[role].trigger;
+    return trigger != VS_PERF_UNUSED && trigger != VS_PERF_PROBE && !(trigger == VS_PERF_CLOCK && perf->clocks_cpus);
 }
 
 size_t vs_perf_attach_cost(const struct vs_perf *perf)
 {
     size_t cost = 0;
     for (int role = 0; role < VS_PERF_ROLES; role++)
-        cost += follows_threads(&perf->sources[role]) ? perf->cpus.count : 0;
+        cost += follows_threads(perf, role) ? perf->cpus.count : 0;
     return cost;
 }
 
@@ -200,7 +202,7 @@ int vs_perf_open_role(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, e
     return status;
 }
 
-static void drop_events(struct vs_perf *perf, size_t keep)
+void vs_perf_drop_events(struct vs_perf *perf, size_t keep)
 {
     while (perf->events.count > keep)
         close(perf->events.items[--perf->events.count].fd);
@@ -212,10 +214,10 @@ int vs_perf_attach(struct vs_perf *perf, pid_t tid, enum vs_perf_reach reach)
     perf->may_overlap |= reach == VS_PERF_LATE_THREAD;
     int status = 0;
     for (int role = 0; role < VS_PERF_ROLES && status == 0; role++)
-        if (follows_threads(&perf->sources[role]))
+        if (follows_threads(perf, role))
             status = vs_perf_open_role(perf, role, tid, reach);
     if (status < 0)
-        drop_events(perf, before);
+        vs_perf_drop_events(perf, before);
     return status;
 }
 
@@ -277,9 +279,10 @@ void vs_perf_free(struct vs_perf *perf)
     if (!perf)
         return;
     vs_perf_close_probes(perf);
+    vs_close_at(&perf->targets);
     for (int role = 0; role < VS_PERF_ROLES; role++)
         vs_close_at(&perf->outlets[role]);
-    drop_events(perf, 0);
+    vs_perf_drop_events(perf, 0);
     drop_rings(perf, 0);
     vs_perf_free_listeners(perf);
     free(perf->probes.items);

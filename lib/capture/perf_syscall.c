@@ -15,7 +15,7 @@ static bool x86_64_site(const uint8_t *code, const struct vs_regs *regs, int64_t
     const uint8_t *call = code + VS_SYSCALL_SITE_SIZE - sizeof syscall;
     if (memcmp(call, syscall, sizeof syscall) != 0 || regs->value[RCX] != regs->pc)
         return false;
-    int32_t constant;
+    uint32_t constant;
     memcpy(&constant, call - sizeof constant, sizeof constant);
     if (memcmp(call - sizeof clear_eax, clear_eax, sizeof clear_eax) == 0)
         *number = 0;

@@ -38,15 +38,15 @@ static int read_format(int root, const char *name, const char *field, uint64_t *
     return 0;
 }
 
-static int read_from(int root, struct vs_syscall_tracepoints *found)
+static int read_from(int root, struct vs_tracepoints *found)
 {
-    *found = (struct vs_syscall_tracepoints){0};
+    *found = (struct vs_tracepoints){0};
     read_format(root, "sched/sched_process_fork", "child_pid", &found->fork, &found->child_offset);
     return read_format(root, "raw_syscalls/sys_exit", "id", &found->exit, &found->number_offset)
                ?: read_format(root, "raw_syscalls/sys_enter", "id", &found->enter, &found->number_offset);
 }
 
-int vs_perf_find_tracepoints(struct vs_syscall_tracepoints *tracepoints)
+int vs_perf_find_tracepoints(struct vs_tracepoints *tracepoints)
 {
     VS_AUTOCLOSE int mounted = open("/sys/kernel/tracing", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (mounted >= 0 && read_from(mounted, tracepoints) == 0)

@@ -11,13 +11,23 @@
 
 #define SURVEY_GAP (200 * VS_MS)
 enum {
-    MOST_DESCRIPTORS = 4096
+    SPARE_DESCRIPTORS = 256
 };
+
+struct sighting {
+    struct vs_observed_thread *thread;
+    int cpu;
+    bool running;
+};
+
+typedef VS_VEC(struct sighting) sightings;
 
 struct round {
     struct vs_observer *observer;
     struct vs_poller *poller;
+    bool wall;
     int64_t time, periods;
+    sightings due[2]; /* the sleepers and the runners of the process in hand that need a look */
 };
 
 void vs_poll_pay(struct vs_observer *observer, const struct vs_poller *poller, struct vs_observed_thread *thread,
@@ -30,7 +40,7 @@ void vs_poll_pay(struct vs_observer *observer, const struct vs_poller *poller, s
         vs_ledger_add(&observer->ledger, &thread->running);
 }
 
-void vs_poll_leave(struct vs_observer *observer, struct vs_poller *poller, struct vs_observed_thread *thread,
+void vs_poll_leave(struct vs_observer *observer, const struct vs_poller *poller, struct vs_observed_thread *thread,
                    int64_t time)
 {
     if (thread->owed >= poller->period) {
@@ -40,34 +50,8 @@ void vs_poll_leave(struct vs_observer *observer, struct vs_poller *poller, struc
         sample.time = time;
         vs_poll_pay(observer, poller, thread, &sample);
     }
-    poller->descriptors -= thread->schedstat >= 0;
     vs_close_at(&thread->schedstat);
     thread->schedstat = -1;
-}
-
-static struct vs_event look_at(struct vs_observer *observer, struct vs_observed_thread *thread, bool *running)
-{
-    struct vs_observed_process *process = thread->process;
-    struct vs_process description = {.pid = process->pid, .name = process->name, .kernel = thread->of_kernel};
-    struct vs_subject subject = {&description, thread->of_kernel ? NULL : vs_roster_space(observer, process),
-                                 .start_ticks = process->start_ticks};
-    process->space_used |= subject.space != NULL;
-
-    struct vs_arena *scratch = vs_arena_new();
-    struct vs_thread seen = vs_thread_blank(thread->tid);
-    enum vs_stop_policy stop = *running && !observer->perf ? observer->options.stop : VS_STOP_NEVER;
-    vs_engine_look(&observer->engine, &subject, &seen, 1, stop, scratch);
-    *running = seen.state == 'R';
-    struct vs_event event = {
-        .task = seen.exited ? NULL : vs_roster_task(observer, thread),
-        .stack = vs_observer_thread_stack(observer, &seen),
-        .syscall = seen.syscall.name,
-        .cpu = VS_UNKNOWN,
-    };
-    if (vs_is_on_descriptor(event.syscall))
-        event.file = vs_descriptor_path_now(observer, thread, (int)seen.syscall.args[0]);
-    vs_arena_free(scratch);
-    return event;
 }
 
 static void count_sleeper(const struct round *round, struct vs_observed_thread *thread)
@@ -77,24 +61,59 @@ static void count_sleeper(const struct round *round, struct vs_observed_thread *
     vs_ledger_add(&round->observer->ledger, &thread->event);
 }
 
-static void sample_runner(const struct round *round, struct vs_observed_thread *thread, int cpu)
+static void take_in(const struct round *round, const struct sighting *sighting, const struct vs_thread *seen)
 {
     struct vs_observer *observer = round->observer;
-    if (observer->perf || thread->owed < round->poller->period)
+    struct vs_observed_thread *thread = sighting->thread;
+    bool running = seen->state == 'R';
+    if (seen->exited || (sighting->running && !running))
         return;
-    bool running = true;
-    struct vs_event event = look_at(observer, thread, &running);
-    event.time = round->time;
-    event.cpu = cpu;
-    if (running && event.task)
+    struct vs_event event = {
+        .task = vs_roster_task(observer, thread),
+        .stack = vs_observer_thread_stack(observer, seen),
+        .syscall = seen->syscall.name,
+        .cpu = running ? sighting->cpu : VS_UNKNOWN,
+        .time = round->time,
+    };
+    if (vs_is_on_descriptor(event.syscall))
+        event.file = vs_descriptor_path_now(observer, thread, (int)seen->syscall.args[0]);
+    if (!running) {
+        thread->event = event;
+        count_sleeper(round, thread);
+        return;
+    }
+    thread->owed += sighting->running ? 0 : round->periods * round->poller->period;
+    if (event.stack)
         vs_poll_pay(observer, round->poller, thread, &event);
 }
 
+/* Runners and sleepers go apart, because only runners may be stopped. */
+static void look_at(const struct round *round, struct vs_observed_process *process, bool running)
+{
+    const sightings *due = &round->due[running];
+    struct vs_observer *observer = round->observer;
+    if (!due->count)
+        return;
+    struct vs_process description = {.pid = process->pid, .name = process->name, .kernel = process->of_kernel};
+    struct vs_subject subject = {.process = &description, .start_ticks = process->start_ticks};
+    subject.space = process->of_kernel ? NULL : vs_roster_space(observer, process);
+    process->space_used |= subject.space != NULL;
+
+    struct vs_arena *scratch = vs_arena_new();
+    struct vs_thread *seen = vs_arena_alloc(scratch, due->count, sizeof *seen);
+    for (size_t i = 0; i < due->count; i++)
+        seen[i].tid = due->items[i].thread->tid;
+    vs_engine_look(&observer->engine, &subject, seen, due->count, running ? observer->options.stop : VS_STOP_NEVER,
+                   scratch);
+    for (size_t i = 0; i < due->count; i++)
+        take_in(round, &due->items[i], &seen[i]);
+    vs_arena_free(scratch);
+}
+
 /* The thread has run since the last round. */
-static void sample_afresh(const struct round *round, struct vs_observed_thread *thread, int tasks, int64_t ran)
+static void sight(struct round *round, struct vs_observed_thread *thread, int tasks, int64_t ran)
 {
     struct vs_observer *observer = round->observer;
-    bool wall = observer->asked->kind == VS_PROFILE_WALL;
     struct vs_stat stat;
     thread->event.task = NULL;
     if (!vs_stat_read(tasks, thread->tid, &stat) || stat.state == 'Z' || stat.state == 'X') {
@@ -102,57 +121,65 @@ static void sample_afresh(const struct round *round, struct vs_observed_thread *
             vs_roster_depart(observer, thread, round->time);
         return;
     }
-    thread->of_kernel = stat.kernel;
-    struct vs_stat leader;
-    if (!thread->process->start_ticks && vs_stat_read(tasks, thread->process->pid, &leader))
-        thread->process->start_ticks = leader.start_ticks;
     if (!observer->perf)
         vs_roster_renew(observer, thread, stat.name);
     if (!vs_roster_wants(thread) || !vs_observer_wants_cpu(observer, stat.cpu))
         return;
-
     bool running = stat.state == 'R';
-    if (wall && !running) {
-        struct vs_event event = look_at(observer, thread, &running);
-        if (!running && event.task) {
-            thread->event = event;
-            count_sleeper(round, thread);
-        }
-    }
-    thread->owed += !wall ? ran : running ? round->periods * round->poller->period : 0;
-    if (running)
-        sample_runner(round, thread, stat.cpu);
+    thread->owed += !round->wall ? ran : running ? round->periods * round->poller->period : 0;
+    if (running ? !observer->perf && thread->owed >= round->poller->period : round->wall)
+        VS_PUSH(&round->due[running], (struct sighting){thread, stat.cpu, running});
 }
 
-static void poll_thread(const struct round *round, struct vs_observed_thread *thread, int tasks)
+/* A file that is kept open is read in a fraction of the time. */
+static int open_counters(int tasks, pid_t tid)
 {
-    if (!thread->polled && round->poller->descriptors < MOST_DESCRIPTORS) {
-        thread->schedstat = vs_task_open(tasks, thread->tid, "schedstat");
-        round->poller->descriptors += thread->schedstat >= 0;
-    }
+    int fd = vs_task_open(tasks, tid, "schedstat");
+    if (fd < getdtablesize() - SPARE_DESCRIPTORS)
+        return fd;
+    vs_close_at(&fd);
+    return -1;
+}
+
+static void poll_thread(struct round *round, struct vs_observed_thread *thread, int tasks)
+{
+    if (!thread->polled)
+        thread->schedstat = open_counters(tasks, thread->tid);
     struct vs_run_counters before = thread->counters;
     bool known = vs_run_counters_reread(thread->schedstat, tasks, thread->tid, &thread->counters) && thread->polled;
     thread->polled = true;
     bool still = known && vs_run_counters_equal(&before, &thread->counters);
     if (still && thread->event.task)
         count_sleeper(round, thread);
-    else if (!still || round->observer->asked->kind == VS_PROFILE_WALL)
-        sample_afresh(round, thread, tasks, known ? (int64_t)(thread->counters.run_ns - before.run_ns) : 0);
+    else if (!still || round->wall)
+        sight(round, thread, tasks, known ? (int64_t)(thread->counters.run_ns - before.run_ns) : 0);
 }
 
-static void poll_process(const struct round *round, struct vs_observed_process *process)
+static void read_leader(struct vs_observer *observer, struct vs_observed_process *process, int tasks)
+{
+    struct vs_stat leader;
+    if (!vs_stat_read(tasks, process->pid, &leader))
+        return;
+    process->of_kernel = leader.kernel;
+    process->start_ticks = process->start_ticks ?: leader.start_ticks;
+    /* Without news, a change in their number is the cheap sign of new threads. */
+    if (!observer->perf && leader.threads != process->thread_count)
+        vs_roster_list_threads(observer, process);
+    process->thread_count = leader.threads;
+}
+
+static void poll_process(struct round *round, struct vs_observed_process *process)
 {
     struct vs_observer *observer = round->observer;
     VS_AUTOCLOSE int tasks = vs_proc_open_tasks(process->pid);
-    struct vs_stat leader;
-    /* Without news, a change in their number is the cheap sign of new threads. */
-    if (!observer->perf && vs_stat_read(tasks, process->pid, &leader) && leader.threads != process->thread_count) {
-        process->thread_count = leader.threads;
-        vs_roster_list_threads(observer, process);
-    }
+    if (!observer->perf || !process->thread_count)
+        read_leader(observer, process, tasks);
+    round->due[false].count = round->due[true].count = 0;
     VS_EACH (thread, &process->threads)
         if (!(*thread)->exited && (vs_roster_wants(*thread) || (*thread)->tid == process->pid))
             poll_thread(round, *thread, tasks);
+    look_at(round, process, false);
+    look_at(round, process, true);
 }
 
 static void survey(struct vs_observer *observer, struct vs_poller *poller, int64_t now)
@@ -171,16 +198,22 @@ int64_t vs_poll(struct vs_observer *observer, struct vs_poller *poller)
     if (now < poller->due)
         return poller->due;
     int64_t current = (now - began) / poller->period + 1;
-    struct round round = {observer, poller, now, poller->rounds ? current - poller->periods : 1};
+    bool first = !poller->rounds;
+    struct round round = {observer, poller, observer->asked->kind == VS_PROFILE_WALL, now,
+                          .periods = first ? 1 : current - poller->periods};
+    if (!round.periods)
+        return poller->due;
     poller->rounds++;
     poller->periods = current;
     survey(observer, poller, now);
     VS_EACH_PROCESS (process, &observer->roster)
         if (process->member)
             poll_process(&round, process);
+    free(round.due[false].items);
+    free(round.due[true].items);
 
-    /* However many threads there are, vstack rests for as long as it worked. */
+    /* However many threads there are, vstack rests for as long as it worked, once it has read each of them. */
     int64_t finished = vs_now();
     int64_t next = began + current * poller->period + (int64_t)(erand48(poller->random) * (double)poller->period);
-    return poller->due = VS_MAX(next, 2 * finished - now);
+    return poller->due = first ? next : VS_MAX(next, 2 * finished - now);
 }

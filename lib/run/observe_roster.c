@@ -33,8 +33,11 @@ static void name_process(const struct vs_roster *roster, struct vs_observed_proc
     process->wanted = process->member && fits;
 }
 
-struct vs_observed_process *vs_roster_add_process(struct vs_roster *roster, pid_t pid, bool member)
+struct vs_observed_process *vs_roster_add_process(struct vs_observer *observer, pid_t pid, bool member)
 {
+    struct vs_roster *roster = &observer->roster;
+    if (member)
+        vs_perf_mark_target(observer->perf, pid, true);
     struct vs_observed_process *process = vs_calloc(1, sizeof *process);
     process->pid = pid;
     process->member = member;
@@ -72,6 +75,8 @@ static void remove_thread(struct vs_observer *observer, struct vs_observed_threa
     VS_EACH (other, &process->threads)
         if (*other == thread)
             *other = process->threads.items[--process->threads.count];
+    if (thread->tid != process->pid && roster->descendants)
+        vs_perf_mark_target(observer->perf, thread->tid, false);
     HASH_DEL(roster->threads, thread);
     roster->latest = NULL;
     free(thread->told_path);
@@ -84,6 +89,7 @@ static void remove_process(struct vs_observer *observer, struct vs_observed_proc
         remove_thread(observer, process->threads.items[0]);
     vs_descriptors_close(observer, process, AT_FDCWD, INT32_MAX, INT64_MAX);
     retire_space(&observer->roster, process);
+    vs_perf_mark_target(observer->perf, process->pid, false);
     HASH_DEL(observer->roster.processes, process);
     free(process->threads.items);
     free(process->only.items);
@@ -202,7 +208,7 @@ static struct vs_observed_thread *meet(struct vs_observer *observer, pid_t pid, 
         struct vs_stat stat = {0};
         vs_stat_read(tasks, pid, &stat);
         bool inherited_events = roster->descendants && !observer->host_wide;
-        process = vs_roster_add_process(roster, pid, inherited_events || takes_child_of(roster, stat.ppid, pid));
+        process = vs_roster_add_process(observer, pid, inherited_events || takes_child_of(roster, stat.ppid, pid));
         read_name(observer, tasks, thread_in(observer, process, pid));
     }
     struct vs_observed_thread *thread = thread_in(observer, process, tid);
@@ -215,7 +221,7 @@ bool vs_roster_wants(const struct vs_observed_thread *thread)
     bool chosen = !thread->process->only.count;
     VS_EACH (tid, &thread->process->only)
         chosen |= *tid == thread->tid;
-    return chosen && thread->process->wanted;
+    return chosen && thread->process->wanted && !thread->process->at_gate;
 }
 
 struct vs_observed_thread *vs_roster_thread(struct vs_observer *observer, pid_t pid, pid_t tid)
@@ -264,7 +270,7 @@ static struct vs_observed_process *on_new_process(struct vs_observer *observer, 
     struct vs_roster *roster = &observer->roster;
     struct vs_observed_process *parent = vs_roster_process(roster, record->parent.pid);
     bool member = takes_child_of(roster, record->parent.pid, record->pid);
-    struct vs_observed_process *child = vs_roster_add_process(roster, record->pid, member);
+    struct vs_observed_process *child = vs_roster_add_process(observer, record->pid, member);
     roster->children_left_out += !member && parent && parent->wanted;
     if (!parent || !member)
         return child;
@@ -303,6 +309,7 @@ static void on_exec(struct vs_observer *observer, struct vs_observed_process *pr
             vs_roster_depart(observer, *thread, record->time);
         (*thread)->task = NULL;
     }
+    process->at_gate = false;
     survivor->exited = 0;
     survivor->name = NULL;
     rename_thread(observer, survivor, record->name);

@@ -26,13 +26,17 @@ static void define_clock(struct vs_observer *observer, int64_t period, size_t ba
         .trigger = VS_PERF_CLOCK,
         .config = (uint64_t)period,
         .cpus = &observer->asked->cpus,
-        .news = true,
-        .mappings = true,
         .kernel = vs_perf_may_see_kernel(),
         .registers = VS_PERF_ALL_REGISTERS,
         .stack_size = observer->stack_size,
     };
     vs_perf_define(observer->perf, VS_PERF_TICK, &clock);
+    observer->clocks_cpus = clock.kernel && !observer->roster.everyone && vs_observer_mark_targets(observer) == 0 &&
+                            vs_perf_clock_cpus(observer->perf) == 0;
+    /* A thread's own clock brings the news too, which halves the descriptors. */
+    struct vs_perf_source news = observer->clocks_cpus ? (struct vs_perf_source){.trigger = VS_PERF_NEVER} : clock;
+    news.news = news.mappings = true;
+    vs_perf_define(observer->perf, observer->clocks_cpus ? VS_PERF_NEWS : VS_PERF_TICK, &news);
     observer->options.stop_timeout = 0; /* a sleeper that has just woken is left to its clock */
     if (!clock.kernel)
         vs_observer_say(observer, vs_perf_refusal(EACCES, "time on a CPU in the kernel is not sampled"));
@@ -83,7 +87,7 @@ static void find_syscall(struct vs_observer *observer, const struct vs_observed_
 
 static void sample(struct vs_observer *observer, struct vs_observed_thread *thread, const struct vs_perf_record *record)
 {
-    if (polls(observer) && !thread->owed)
+    if (polls(observer) ? !thread->owed : record->time > observer->until)
         return;
     struct vs_event event = {
         .task = vs_roster_task(observer, thread),
@@ -101,8 +105,10 @@ static void sample(struct vs_observer *observer, struct vs_observed_thread *thre
 
 static int64_t end_round(struct vs_observer *observer, int64_t horizon)
 {
-    (void)horizon;
-    return polls(observer) ? vs_poll(observer, observer->state) : INT64_MAX;
+    struct vs_poller *poller = observer->state;
+    if (horizon >= observer->until)
+        poller->due = 0;
+    return polls(observer) ? vs_poll(observer, poller) : INT64_MAX;
 }
 
 static void leave(struct vs_observer *observer, struct vs_observed_thread *thread, int64_t time)
@@ -110,26 +116,26 @@ static void leave(struct vs_observer *observer, struct vs_observed_thread *threa
     vs_poll_leave(observer, observer->state, thread, time);
 }
 
-/* A new thread's clock starts with a whole period, so one that is done sooner is never sampled. */
-static void tell_of_brief_threads(struct vs_observer *observer, int64_t period)
+/* Each of a thread's clocks, one for each CPU, runs for a whole period before its first tick. */
+static void tell_of_unsampled_time(struct vs_observer *observer, int64_t period)
 {
     enum {
         LEAST_SAMPLES = 10,
         LEAST_PERCENT = 10
     };
+    const struct vs_profile *profile = observer->profile;
+    int64_t clocks =
+        (int64_t)(observer->roster.exits + HASH_COUNT(observer->roster.threads) * vs_perf_attach_cost(observer->perf));
     int64_t due = (int64_t)vs_perf_sum(observer->perf, VS_PERF_TICK) / period;
-    int64_t missing =
-        VS_MIN(due - (int64_t)(observer->profile->total + observer->profile->lost), (int64_t)observer->roster.exits);
-    if (observer->host_wide || missing < LEAST_SAMPLES || missing * 100 < due * LEAST_PERCENT)
-        return;
-    vs_observer_say(
-        observer,
-        vs_error_hint(
-            vs_error_new(
-                "%" PRId64
-                "%% of the time on a CPU has no samples: %zu threads ended, and each is first sampled after %.1f ms",
-                missing * 100 / due, observer->roster.exits, (double)period / VS_MS),
-            "raise --rate, or sample whole CPUs with --all"));
+    int64_t missing = VS_MIN(due - (int64_t)(profile->total + profile->lost), clocks);
+    if (missing >= LEAST_SAMPLES && missing * 100 >= due * LEAST_PERCENT)
+        vs_observer_say(
+            observer,
+            vs_error_hint(
+                vs_error_new("up to %" PRId64
+                             "%% of the time on a CPU has no samples: a thread's first comes only after %.1f ms",
+                             missing * 100 / due, (double)period / VS_MS),
+                "raise --rate, or run vstack as root outside containers"));
 }
 
 static void finish(struct vs_observer *observer)
@@ -138,8 +144,8 @@ static void finish(struct vs_observer *observer)
     uint64_t lost = observer->perf && !polls(observer) ? vs_perf_lost(observer->perf, VS_PERF_TICK) : 0;
     observer->profile->lost += lost;
     vs_observer_lost(observer, lost, "samples", "lower --rate");
-    if (!polls(observer))
-        tell_of_brief_threads(observer, poller->period);
+    if (!polls(observer) && !observer->host_wide && !observer->clocks_cpus)
+        tell_of_unsampled_time(observer, poller->period);
     if (poller->rounds * 2 < poller->periods)
         vs_observer_say(observer,
                         vs_error_new("there was time for only %.1f looks a second, so each counts as several "

@@ -117,7 +117,7 @@ static const struct vs_place *adopt(struct vs_observer *observer, pid_t pid, con
     struct vs_roster *roster = &observer->roster;
     if (place->kernel)
         return vs_symbolizer_kernel_place(observer->engine.symbolizer, place->offset);
-    struct vs_observed_process *process = vs_roster_process(roster, pid) ?: vs_roster_add_process(roster, pid, false);
+    struct vs_observed_process *process = vs_roster_process(roster, pid) ?: vs_roster_add_process(observer, pid, false);
     struct module_search search = {.path = place->module};
     if (vs_roster_space(observer, process))
         vs_space_each_module(process->space, match_module, &search);

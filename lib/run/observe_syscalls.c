@@ -23,10 +23,10 @@ struct call_kind {
 };
 
 struct counter {
-    struct vs_syscall_tracepoints tracepoints;
+    struct vs_tracepoints tracepoints;
     char *filters[VS_PERF_ROLES];
     bool narrow;                               /* a 32-bit program may be among the targets */
-    int paths_failure;                         /* why paths are not copied */
+    bool has_paths;                            /* the kernel copies them */
     struct call_kind kinds[2][REMEMBERED + 1]; /* native calls and others; the last stands for all odd numbers */
 };
 
@@ -149,7 +149,7 @@ static struct vs_error *prepare(struct vs_observer *observer)
 
 struct path_list {
     const struct vs_observer *observer;
-    struct vs_perf_paths paths;
+    vs_path_calls calls;
 };
 
 static void list_path_call(void *context, const char *name, const struct vs_file_use *use)
@@ -157,7 +157,7 @@ static void list_path_call(void *context, const char *name, const struct vs_file
     struct path_list *list = context;
     int number = vs_syscall_number(vs_arch_native(), name);
     if (use->path && number >= 0 && (use->effect || is_asked_for(list->observer, name)))
-        VS_PUSH(&list->paths.calls, (struct vs_path_call){number, use->descriptor});
+        VS_PUSH(&list->calls, (struct vs_path_call){number, use->descriptor});
 }
 
 static struct vs_error *start(struct vs_observer *observer)
@@ -165,14 +165,11 @@ static struct vs_error *start(struct vs_observer *observer)
     struct counter *counter = observer->state;
     if (!observer->asked->files)
         return NULL;
-    struct path_list list = {observer, {&counter->tracepoints, .children = observer->roster.descendants}};
+    struct path_list list = {.observer = observer};
     vs_each_file_call(list_path_call, &list);
-    VS_EACH_PROCESS (process, &observer->roster)
-        if (process->member && !(observer->roster.everyone && observer->host_wide))
-            VS_PUSH(&list.paths.pids, process->pid);
-    counter->paths_failure = -vs_perf_copy_paths(observer->perf, &list.paths);
-    free(list.paths.calls.items);
-    free(list.paths.pids.items);
+    int status = observer->roster.everyone && observer->host_wide ? 0 : vs_observer_mark_targets(observer);
+    counter->has_paths = status == 0 && vs_perf_copy_paths(observer->perf, &counter->tracepoints, &list.calls) == 0;
+    free(list.calls.items);
     vs_descriptors_survey(observer);
     vs_descriptors_settle(observer, observer->board->launch.pid && !observer->board->launch.open ? INT64_MAX : 0);
     return NULL;
@@ -291,7 +288,7 @@ static void tell_of_unknown_files(struct vs_observer *observer, const struct cou
         return;
     struct vs_error *notice =
         vs_error_new("the files of %" PRIu64 " calls are unknown: they were gone before vstack could look", count);
-    if (counter->paths_failure)
+    if (!counter->has_paths)
         vs_error_hint(
             notice, "paths are caught as they are used only with BPF: as root, outside containers, from Linux 5.5 on");
     vs_observer_say(observer, notice);

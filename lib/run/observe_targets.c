@@ -40,7 +40,7 @@ static void admit(struct vs_observer *observer, pid_t pid, const vs_pids *only)
     struct vs_observed_process *process = vs_roster_process(&observer->roster, pid);
     if (process)
         return;
-    process = vs_roster_add_process(&observer->roster, pid, true);
+    process = vs_roster_add_process(observer, pid, true);
     process->chosen = !observer->roster.everyone && !observer->asked->program;
     VS_EACH (tid, only)
         VS_PUSH(&process->only, *tid);
@@ -99,6 +99,16 @@ bool vs_roster_open(struct vs_observer *observer)
     if (!command || observer->board->launch.open)
         observer->profile->partial |= !select_targets(observer, observer->profile->arena, &observer->profile->notices);
     return roster->processes || roster->everyone;
+}
+
+int vs_observer_mark_targets(struct vs_observer *observer)
+{
+    const struct vs_roster *roster = &observer->roster;
+    int status =
+        vs_perf_keep_targets(observer->perf, HASH_COUNT(roster->processes), roster->descendants || roster->everyone);
+    VS_EACH_PROCESS (process, roster)
+        vs_perf_mark_target(observer->perf, process->pid, process->member);
+    return status;
 }
 
 bool vs_observer_wants_cpu(const struct vs_observer *observer, int cpu)
@@ -181,6 +191,7 @@ static int attach_process(struct vs_observer *observer, struct vs_observed_proce
         if (status < 0 && status != -ESRCH)
             return status;
         thread->attached = true;
+        process->at_gate = reach == VS_PERF_AFTER_EXEC;
         count++;
     }
     return count;

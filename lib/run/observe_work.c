@@ -93,10 +93,9 @@ static void keep_watch(struct vs_observer *observer)
 static void wind_up(struct vs_observer *observer)
 {
     struct vs_board *board = observer->board;
-    /* Descriptors that are looked up in this round are certain only if calls that close them are still seen. */
+    /* The events go on for a last round: its descriptors are certain only if calls that close them are still seen. */
     observer->until = vs_now();
-    if (observer->asked->files)
-        do_round(observer);
+    do_round(observer);
     if (observer->perf)
         vs_perf_stop(observer->perf);
     vs_observer_read(observer, vs_now());
@@ -200,14 +199,18 @@ void vs_observe(struct vs_board *board, struct vs_guard *guard)
         observe(&observer);
 
     /* The kernel takes its time to close tracepoints and probes, which can pass while places are named. */
+    struct vs_perf *perf = observer.perf;
+    observer.perf = NULL;
     pthread_t closer;
-    bool closing = observer.perf && vs_thread_start(&closer, close_events, observer.perf);
+    bool closing = perf && vs_thread_start(&closer, close_events, perf);
     if (board->began && !board->refused)
         vs_observer_name(&observer);
-    if (closing)
-        pthread_join(closer, NULL);
+    if (!closing)
+        vs_perf_free(perf);
+    else if (board->asked->kind == VS_COUNT_FUNCTIONS)
+        pthread_join(closer, NULL); /* the target's code is its own again before vstack ends */
     else
-        vs_perf_free(observer.perf);
+        pthread_detach(closer);
 
     vs_engine_destroy(&observer.engine);
     vs_roster_destroy(&observer);

@@ -23,6 +23,7 @@ struct vs_observed_process {
     const char *name;
     bool member;  /* one of the targets, or descended from one where that counts */
     bool chosen;  /* a target whatever its name */
+    bool at_gate; /* a command that has yet to exec */
     bool wanted;  /* its name fits as well */
     vs_pids only; /* the threads that were asked for; empty for all */
     VS_VEC(struct vs_observed_thread *) threads;
@@ -31,6 +32,7 @@ struct vs_observed_process {
     bool space_tried, space_used;
     int64_t refreshed;
     struct vs_descriptor *descriptors;
+    bool of_kernel;
     int thread_count;     /* when they were last listed */
     uint64_t start_ticks; /* 0 until it is read */
     bool probed;          /* nothing has been mapped since its probes were placed */
@@ -62,7 +64,7 @@ struct vs_observed_thread {
     /* Polling. */
     int schedstat; /* a descriptor, or -1 */
     struct vs_run_counters counters;
-    bool polled, of_kernel;
+    bool polled;
     struct vs_event running; /* its latest sample on a CPU */
     int64_t owed;            /* time that it ran, or was ready to, for which it has no sample yet */
     UT_hash_handle hh;
@@ -117,6 +119,7 @@ struct vs_observer {
     void *state;          /* the technique's own */
     struct vs_perf *perf; /* NULL where perf events cannot be used */
     bool host_wide;       /* the events report on every thread of the host */
+    bool clocks_cpus;     /* see vs_perf_clock_cpus */
     int64_t until;        /* what begins later is no part of the observation */
 
     VS_VEC(struct vs_descriptor *) unsure; /* oldest first */
@@ -139,7 +142,7 @@ void vs_observer_lost(struct vs_observer *observer, uint64_t count, const char *
 void vs_observer_lost_calls(struct vs_observer *observer, const char *hint);
 
 /* observe_roster.c: the processes and threads, as the targets, /proc and the news tell of them. */
-struct vs_observed_process *vs_roster_add_process(struct vs_roster *roster, pid_t pid, bool member);
+struct vs_observed_process *vs_roster_add_process(struct vs_observer *observer, pid_t pid, bool member);
 /* Adds the threads that /proc lists. */
 void vs_roster_list_threads(struct vs_observer *observer, struct vs_observed_process *process);
 struct vs_observed_process *vs_roster_process(const struct vs_roster *roster, pid_t pid);
@@ -166,6 +169,8 @@ void vs_roster_destroy(struct vs_observer *observer);
 bool vs_roster_open(struct vs_observer *observer);
 /* Adds the processes that have become targets since. */
 void vs_roster_select_again(struct vs_observer *observer);
+/* Has the kernel know the members, from now on. Returns 0 or -errno. */
+int vs_observer_mark_targets(struct vs_observer *observer);
 bool vs_observer_wants_cpu(const struct vs_observer *observer, int cpu);
 /* Opens and starts the events for all targets. */
 struct vs_error *vs_observer_attach(struct vs_observer *observer);
@@ -199,7 +204,6 @@ struct vs_poller {
     int64_t period, due;
     int64_t rounds, periods; /* how many were done, and how many periods those stand for */
     int64_t surveyed;
-    size_t descriptors;
     unsigned short random[3];
 };
 /* Returns when the next round is due. */
@@ -207,5 +211,5 @@ int64_t vs_poll(struct vs_observer *observer, struct vs_poller *poller);
 /* Counts this sample of a running thread for all the time that it is owed. */
 void vs_poll_pay(struct vs_observer *observer, const struct vs_poller *poller, struct vs_observed_thread *thread,
                  const struct vs_event *sample);
-void vs_poll_leave(struct vs_observer *observer, struct vs_poller *poller, struct vs_observed_thread *thread,
+void vs_poll_leave(struct vs_observer *observer, const struct vs_poller *poller, struct vs_observed_thread *thread,
                    int64_t time);

@@ -13,10 +13,6 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-need_first_pid_namespace() {
-    [[ $(readlink /proc/self/ns/pid) == 'pid:[4026531836]' ]] || skip "needs the host's PID namespace"
-}
-
 # The first byte of a function, as the target has it in memory.
 first_byte() {
     local base offset

@@ -25,6 +25,10 @@ need_perf_events() {
     ((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "needs perf events"
 }
 
+need_first_pid_namespace() {
+    [[ $(readlink /proc/self/ns/pid) == 'pid:[4026531836]' ]] || skip "needs the host's PID namespace"
+}
+
 start_target() {
     start "${LAUNCH[@]}" "$@"
     TARGET=$PID TARGET_LOG=$LOG

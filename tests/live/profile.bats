@@ -42,6 +42,12 @@ start_sleepers() {
     assert_split
 }
 
+@test "without BPF, each thread has a clock of its own" {
+    VSTACK_PREFIX=("$BIN/forbid" bpf)
+    observe_command profile -r 997 -- "$BIN/spend" child now
+    assert_split
+}
+
 @test "a 32-bit program is unwound" {
     need_arch x86_64
     build_as spend32 observe/spend.c -g0 -m32 || skip "needs gcc-multilib"
@@ -142,8 +148,12 @@ start_sleepers() {
     assert_json 'row("light").total > 50 and row("brief_thread").total > 100 and reach("heavy") == 0'
 }
 
-@test "time in threads too brief to be sampled is told of" {
+@test "threads that live for less than a period are sampled, or else told of" {
     need_root
+    need_first_pid_namespace
+    observe_command profile -- "$BIN/spend" brief now
+    assert_json 'row("brief_thread").total >= 5'
+    VSTACK_PREFIX=("$BIN/forbid" bpf)
     observe_command profile -- "$BIN/spend" brief now
     assert_contains "$stderr" "has no samples"
 }

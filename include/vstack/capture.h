@@ -75,6 +75,8 @@ struct vs_reading {
     bool cut_short; /* the stop met it inside a call that may have done only part of its work */
 };
 void vs_reading_free(struct vs_reading *reading);
+/* Copies the stack that the reading's registers point to, and the further pieces that it wishes for. */
+void vs_stack_copy_take(struct vs_reading *reading);
 
 /* Reads a thread without waking it: ASLEEP, RUNNING, REFUSED or GONE. Several threads may call this at once. */
 void vs_read_sleeper(struct vs_reading *reading);

@@ -7,8 +7,6 @@ enum {
     VS_FIRST_PIECE_SIZE = 64 << 10
 };
 
-/* Copies the stack that the reading's registers point to, and the further pieces that it wishes for. */
-void vs_stack_copy_take(struct vs_reading *reading);
 void vs_stack_copy_free(struct vs_stack_copy *copy);
 
 /* The thread's pthread_t, or 0. It looks in the stack copy before it reads the target. */

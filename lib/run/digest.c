@@ -8,6 +8,7 @@
 
 enum {
     MOST_STOPS = VS_STACK_PIECES + 1,
+    MOST_SAMPLES = 8,
     KERNEL_SHARE = 10, /* a thread counts as busy in the kernel from one part in so many of its time */
     LONGEST_CALL_INSTRUCTION = 4
 };
@@ -120,18 +121,32 @@ static void digest_running(struct vs_survey *survey, struct vs_case *item, const
     else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(item, stat)))
         item->next = VS_APPROACH_SAMPLE;
     else if (survey->stop == VS_STOP_NEVER)
-        finish(item, item->thread->frames.count ? NULL : "no stack: it is running, and may not be stopped");
+        finish(item,
+               item->thread->frames.count ? item->thread->note : "no stack: it is running, and may not be stopped");
     else
         item->next = VS_APPROACH_STOP;
+}
+
+/* A sample ends at the first page of the stack that is not in memory, as in a buffer that was never used.
+ * Reading such pages brings them in for the next. */
+static void touch_stack(const struct vs_reading *sample)
+{
+    VS_CLEANUP(vs_reading_free)
+    struct vs_reading copy = {.live = sample->live, .wish = &(struct vs_stack_wish){.count = 0}, .regs = sample->regs};
+    vs_stack_copy_take(&copy);
 }
 
 static void digest_sample(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
 {
     record_running(item->thread);
-    /* A sample cannot be asked for more of the stack. */
-    bool renewed = item->maps_renewed;
-    unwind(survey, item, reading, VS_CAPTURE_NO_STOP);
-    item->next = item->maps_renewed != renewed ? VS_APPROACH_ASLEEP : VS_APPROACH_DONE;
+    bool again = unwind(survey, item, reading, VS_CAPTURE_NO_STOP) || survey->walk.missing_address;
+    /* The next try may find it asleep, where any depth can be read. */
+    item->next = again && ++item->samples < MOST_SAMPLES ? VS_APPROACH_ASLEEP : VS_APPROACH_DONE;
+    if (!survey->walk.missing_address)
+        return;
+    item->thread->note = "a sample holds only the top of a stack; --stop-all gives the rest, but may cut a write short";
+    if (item->samples == 1)
+        touch_stack(reading);
 }
 
 /* Whether a held thread is in the sleep that was read before. Some kernels have moved its pc back onto the call. */

@@ -98,3 +98,17 @@ recover() {
     assert_ends_within 11 dump --debug-dir "$MOUNT" "$PATIENT"
     assert_role_frames idle
 }
+
+@test "a wall-clock profile shows who waits for a hung mount, and a library there costs only its own frames" {
+    start_patient idle "plugin=$MOUNT/plugin.so"
+    hang
+    first=$PATIENT
+    start_patient "open=$MOUNT/plugin.so"
+    wait_until grep -q holding "$DAEMON_LOG"
+    run_vstack profile --wall -d 1 -f folded "$first" "$PATIENT"
+    assert_contains "$output" "idle_thread;rest"
+    grep -q 'open_thread;wait_for_file;.*fuse' <<<"$output"
+    recover
+    wait_until has_said "carried on"
+    assert_unharmed
+}

@@ -247,7 +247,9 @@ static void leave(struct vs_observer *observer, struct vs_observed_thread *threa
 
 static void tell_of_probes(struct vs_observer *observer, struct vs_probes *probes)
 {
-    struct vs_error *error = take_error(probes) ?: vs_probes_missing(probes);
+    struct vs_error *error = take_error(probes);
+    if (!error && (error = vs_probes_missing(probes)) && observer->asked->program && observer->roster.exits > 1)
+        vs_error_hint(error, "a program that a script starts may end before it has probes: give that program itself");
     observer->profile->partial |= error || probes->late;
     observer->board->refused = error && !observer->profile->total;
     if (error)

@@ -72,7 +72,7 @@ static void keep_watch(struct vs_observer *observer)
 {
     int64_t began = observer->board->began, duration = observer->asked->duration;
     int64_t end = duration ? began + duration : INT64_MAX, next_roll_call = 0;
-    for (int64_t now; (now = vs_now()) < end && !vs_guard_interrupted(observer->guard);) {
+    for (int64_t now; (now = vs_now()) < end && !vs_engine_must_wind_up(&observer->engine);) {
         observer->profile->duration_ns = now - began;
         if (now >= next_roll_call) {
             if (!vs_observer_has_targets(observer)) {
@@ -133,7 +133,10 @@ static struct vs_error *begin(struct vs_observer *observer)
     if (error)
         return error;
     observer->profile->source = observer->perf ? "perf-events" : "dumps";
-    observer->ledger.began = board->began ?: vs_now();
+    /* The time that a fault took does not count, so that rates stay true. */
+    observer->ledger.began = vs_now() - observer->profile->duration_ns;
+    if (resumes)
+        board->began = observer->ledger.began;
     error = observer->technique->start(observer);
     if (error)
         return error;

@@ -142,6 +142,8 @@ class Soak:
         time.sleep(0.2)  # for its threads to reach their calls
         for _ in range(dumps):
             self.tally["dumps"] += 1
+            if self.tally["dumps"] % 500 == 0:
+                print(f"dump {self.tally['dumps']}", file=sys.stderr)
             source = ["--no-source"] * (self.chance.random() < 0.95)
             # On a busy machine a running thread may need longer than the default to stop.
             command = [self.vstack, "--json", "--stop-timeout=5", "--timeout=25", *source, *options, str(patient.pid)]

@@ -51,6 +51,5 @@ $(LINT)/%.groff: %
 	$(stamp)
 
 $(LINT)/%.tidy: % $(wildcard .clang-tidy tests/.clang-tidy tests/*/.clang-tidy include/*/*.h lib/*/*.h)
-	@echo clang-tidy $<
 	@clang-tidy --quiet $< -- $(VS_CPPFLAGS) -Itests/targets -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
 	$(stamp)

@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 #define SHELF_LIFE (2 * VS_SECOND)
-#define VISIT_PATIENCE (10 * VS_MS)
+#define VISIT_PATIENCE (100 * VS_MS)
 #define READING_TOLERANCE (1 * VS_MS)
 
 enum {

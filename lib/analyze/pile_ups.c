@@ -9,12 +9,12 @@ enum {
 
 /* Threads and locks, each pointing at the one that it queues behind. Locks are numbered after the graph's nodes. */
 struct link {
-    uint32_t next, head; /* VS_WORLD for none */
-    uint32_t unvisited;  /* how many of the links that point here have not been counted yet */
-    uint32_t behind;     /* threads, directly or not */
-    uint32_t waiter;     /* of a lock: a thread that waits for it */
-    uint32_t worst_lock; /* of a head: the lock with the most threads behind it */
-    uint32_t party;      /* of a head: its label */
+    uint32_t next, head;    /* VS_WORLD for none */
+    uint32_t unvisited;     /* how many of the links that point here have not been counted yet */
+    uint32_t behind;        /* threads, directly or not */
+    uint32_t waiter;        /* of a lock: a thread that waits for it */
+    uint32_t worst_lock;    /* of a head: the lock with the most threads behind it */
+    struct vs_party *party; /* of a head */
 };
 typedef VS_VEC(struct link) links;
 
@@ -115,7 +115,7 @@ static const char *holder_evidence(struct vs_verdict *verdict, uint32_t holder)
     if (thread->last_ran_ms >= 0)
         since = vs_arena_format(verdict->scratch, " for %s", vs_phrase_age(thread->last_ran_ms).text);
     if (thread->wait && thread->wait->kind != VS_WAIT_OTHER)
-        return VS_SAY(verdict, "the holder has waited%s on %s, and may yet go on", since,
+        return VS_SAY(verdict, "the holder has waited%s (%s), and may yet go on", since,
                       vs_say_wait(verdict, thread->wait));
     return thread->state == 'R' ? "the holder is running, and may just be slow" : "the holder may yet go on";
 }
@@ -185,21 +185,17 @@ static void report(struct vs_verdict *verdict, const links *chain, uint32_t head
 void vs_find_pile_ups(struct vs_verdict *verdict)
 {
     links chain = {0};
-    vs_parties parties = {0};
     link_threads(verdict, &chain);
     find_heads(verdict, &chain);
     for (uint32_t node = 0; node < verdict->nodes.count; node++) {
         struct link *head = &chain.items[chain.items[node].head];
         if (!chain.items[node].next || !head->worst_lock)
             continue;
-        if (!head->party) {
-            VS_APPEND(verdict->scratch, &parties, (struct vs_party){0});
-            head->party = (uint32_t)parties.count;
-        }
-        VS_APPEND(verdict->scratch, &parties.items[head->party - 1].victims, node);
+        head->party = head->party ?: VS_NEW(verdict->scratch, struct vs_party);
+        VS_APPEND(verdict->scratch, &head->party->victims, node);
     }
     for (uint32_t head = 0; head < chain.count; head++)
         if (chain.items[head].party)
-            report(verdict, &chain, head, &parties.items[chain.items[head].party - 1]);
+            report(verdict, &chain, head, chain.items[head].party);
     free(chain.items);
 }

@@ -93,6 +93,7 @@ void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *pr
     };
     if (thread->exited || process->kernel)
         return;
+    decoder->likely_kin = process->ppid > 1 ? process->ppid : process->pid;
     if (waiter.arch && vs_same_text(thread->syscall.name, "restart_syscall"))
         thread->syscall.name = vs_restarted_call(&waiter) ?: thread->syscall.name;
     struct vs_wait *wait = waiter.live ? vs_frozen_wait(&waiter) : NULL;

@@ -23,6 +23,7 @@ enum vs_memo_kind {
     VS_MEMO_HOLDERS,
     VS_MEMO_NETWORK,
     VS_MEMO_SOCKET,
+    VS_MEMO_UNIX,
     VS_MEMO_INET,
     VS_MEMO_CONNECTION,
     VS_MEMO_MOUNTS,
@@ -46,6 +47,7 @@ struct vs_wait_decoder {
     bool for_proof;
     struct vs_memo memos[VS_MEMO_KINDS];
     struct vs_survey descriptors, parents;
+    pid_t likely_kin;       /* where a pass over all processes begins */
     const char *lock_table; /* /proc/locks, once it was needed */
     int diag;               /* a sock_diag socket in the namespace `diag_network`, or -1 */
     uint64_t diag_network;
@@ -95,7 +97,8 @@ pid_t vs_task_id_at(struct vs_id task, int depth);
 int vs_task_depth(struct vs_id task);
 /* Appends the processes that this thread forked; false if the kernel does not say. */
 bool vs_task_children(struct vs_id task, vs_pids *children);
-/* Calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
+
+/* survey.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
  * `visit` returns false if it was refused. */
 struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
                            void *context);

@@ -121,38 +121,44 @@ static void ask(int diag, const void *question, size_t size, bool for_all, answe
 }
 
 struct unix_socket {
-    struct vs_arena *arena;
     const char *name;
     uint32_t peer;
-    uint8_t type;
+    uint8_t type; /* 0 until the kernel has told of it */
 };
 
 static void note_unix(void *context, const void *answer, size_t size)
 {
-    struct unix_socket *socket = context;
+    struct vs_wait_decoder *decoder = context;
     const struct unix_diag_msg *message = answer;
     if (size < sizeof *message)
         return;
+    struct unix_socket *socket = VS_RECALL(decoder, VS_MEMO_UNIX, struct unix_socket, NULL, message->udiag_ino);
     socket->type = message->udiag_type;
     int left = (int)(size - sizeof *message);
     for (const struct rtattr *part = (const struct rtattr *)(message + 1); RTA_OK(part, left);
          part = RTA_NEXT(part, left))
         if (part->rta_type == UNIX_DIAG_NAME)
-            socket->name = unix_name(socket->arena, RTA_DATA(part), RTA_PAYLOAD(part));
+            socket->name = unix_name(decoder->arena, RTA_DATA(part), RTA_PAYLOAD(part));
         else if (part->rta_type == UNIX_DIAG_PEER && RTA_PAYLOAD(part) >= sizeof socket->peer)
             memcpy(&socket->peer, RTA_DATA(part), sizeof socket->peer);
 }
 
+/* The kernel searches all its sockets to find one, so after a few questions it is asked for the whole list. */
 static struct unix_socket ask_unix(struct vs_wait_decoder *decoder, uint64_t inode)
 {
+    enum {
+        SINGLE_QUESTIONS = 16
+    };
     struct unix_diag_req question = {.sdiag_family = AF_UNIX,
+                                     .udiag_states = UINT32_MAX,
                                      .udiag_ino = (uint32_t)inode,
                                      .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER,
                                      .udiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}};
-    struct unix_socket socket = {.arena = decoder->arena};
-    if (inode)
-        ask(decoder->diag, &question, sizeof question, false, note_unix, &socket);
-    return socket;
+    const struct unix_socket *socket = VS_RECALL(decoder, VS_MEMO_UNIX, struct unix_socket, NULL, inode);
+    int *asked = VS_RECALL(decoder, VS_MEMO_NETWORK, int, NULL, decoder->diag_network, AF_UNIX);
+    if (inode && !socket->type && *asked <= SINGLE_QUESTIONS)
+        ask(decoder->diag, &question, sizeof question, (*asked)++ == SINGLE_QUESTIONS, note_unix, decoder);
+    return inode ? *socket : (struct unix_socket){0};
 }
 
 static struct vs_socket describe_unix(struct vs_wait_decoder *decoder, uint64_t inode)

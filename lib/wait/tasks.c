@@ -1,4 +1,4 @@
-/* Small facts about any thread on the host, and passes over all processes. */
+/* Small facts about any thread on the host. */
 #include "decoder.h"
 
 #include <fcntl.h>
@@ -8,11 +8,9 @@
 #include <unistd.h>
 
 enum {
-    SURVEY_ROUNDS = 4,
     LONGEST_CHILDREN = 1 << 24,
 };
 #define FIRST_PID_NAMESPACE UINT64_C(0xeffffffc)
-#define SURVEY_LIMIT (2 * VS_SECOND)
 
 struct vs_task_path vs_task_path(struct vs_id task, const char *format, ...)
 {
@@ -102,38 +100,4 @@ bool vs_task_children(struct vs_id task, vs_pids *children)
     for (uint64_t pid; cursor && vs_scan_decimal(&cursor, &pid);)
         VS_PUSH(children, (pid_t)pid);
     return text;
-}
-
-struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
-                           void *context)
-{
-    int64_t now = vs_now(), limit = now + VS_MIN(SURVEY_LIMIT, (vs_guard_deadline(decoder->guard) - now) / 4);
-    struct vs_survey survey = {.done = true};
-    struct vs_index seen = {0};
-    vs_pids pids = {0};
-    /* A process may fork and end before its turn, so a proof lists them again until no new one shows. */
-    for (int round = 0; round < (decoder->for_proof ? SURVEY_ROUNDS : 1); round++) {
-        size_t before = seen.count;
-        pids.count = 0;
-        if (vs_proc_list(AT_FDCWD, "/proc", &pids) || !pids.count || pids.items[0] != 1)
-            survey.gap = "some processes are hidden";
-        VS_EACH (pid, &pids) {
-            size_t next = seen.count;
-            if (vs_index_bytes(&seen, pid, sizeof *pid) != next)
-                continue;
-            if (vs_now() > limit) {
-                survey.gap = "there was no time to look at every process";
-                break;
-            }
-            VS_STEP(step, decoder->guard, "%s %d", doing, *pid);
-            /* The host's init is often closed even to root. It may keep others' descriptors, but never uses them. */
-            if ((step.banned || !visit(context, *pid)) && !(*pid == 1 && vs_sees_whole_host()))
-                survey.gap = "some processes could not be looked into";
-        }
-        if (seen.count == before || survey.gap)
-            break;
-    }
-    free(pids.items);
-    vs_index_free(&seen);
-    return survey;
 }

@@ -36,12 +36,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     recognise_lock(data, size);
 
-    VS_AUTOFREE char *text = strndup((const char *)data, size);
+    struct vs_arena *arena = vs_arena_new();
+    const char *text = vs_arena_strndup(arena, (const char *)data, size);
     struct vs_file_lock lock;
     assert(!vs_file_lock_parse(text, &lock) || lock.pid >= 0);
 
     struct sockaddr_storage address = {0};
-    struct vs_arena *arena = vs_arena_new();
     memcpy(&address, data, VS_MIN(size, sizeof address));
     const char *name = vs_socket_address_text(arena, &address, VS_MIN(size, sizeof address));
     assert(!name || strlen(name) <= sizeof address);

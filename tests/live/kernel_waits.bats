@@ -212,7 +212,8 @@ assert_frozen_holder() {
 
 @test "a wait on a hung FUSE mount names the path, the mount and its server" {
     need_root
-    [[ -w /dev/fuse ]] && unshare --mount true || skip "needs FUSE and mount namespaces"
+    [[ -w /dev/fuse ]] || skip "needs FUSE"
+    unshare --mount true || skip "needs mount namespaces"
     # shellcheck disable=SC2046 # a list of flags
     build_target faults/moodyfs.c $(pkg-config --cflags --libs fuse3)
     mkdir "$BATS_TEST_TMPDIR"/{store,mount}

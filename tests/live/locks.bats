@@ -11,7 +11,7 @@ setup_file() {
 }
 
 build_i386() {
-    build_as "$1" waits/locks.c -m32 "${@:2}" 2>/dev/null && "$BIN/$1" 2>&1 | grep -q scene || skip "needs gcc -m32"
+    build_as "$1" waits/locks.c -m32 "${@:2}" 2>/dev/null || skip "needs gcc -m32"
 }
 
 build_musl() {

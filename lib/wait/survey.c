@@ -1,0 +1,76 @@
+/* A pass over all processes, within a limit of time. */
+#include "decoder.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+enum {
+    SURVEY_ROUNDS = 4,
+    TIME_SHARE = 4, /* of what is left until the deadline, for one pass */
+};
+#define FIRST_LOOK_CPU (250 * VS_MS)
+
+struct pass {
+    struct vs_wait_decoder *decoder;
+    const char *doing;
+    bool (*visit)(void *context, pid_t pid);
+    void *context;
+    struct vs_index seen;
+    int64_t last_instant, last_cpu;
+};
+
+static int64_t cpu_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * VS_SECOND + time.tv_nsec;
+}
+
+/* Visits those that are new, and returns why it may have missed something. Should time run out, the waiter's parent
+ * and those that began after it have had their turn. */
+static const char *visit_all(struct pass *pass, const vs_pids *pids)
+{
+    const char *gap = pids->count && pids->items[0] == 1 ? NULL : "some processes are hidden";
+    size_t first = 0;
+    while (first < pids->count && pids->items[first] < pass->decoder->likely_kin)
+        first++;
+    for (size_t i = 0; i < pids->count; i++) {
+        pid_t pid = pids->items[(first + i) % pids->count];
+        size_t next = pass->seen.count;
+        if (vs_index_bytes(&pass->seen, &pid, sizeof pid) != next)
+            continue;
+        if (vs_now() > pass->last_instant || cpu_time() > pass->last_cpu)
+            return "there was no time to look at every process";
+        VS_STEP(step, pass->decoder->guard, "%s %d", pass->doing, pid);
+        /* The host's init is often closed even to root. It may keep others' descriptors, but never uses them. */
+        if ((step.banned || !pass->visit(pass->context, pid)) && !(pid == 1 && vs_sees_whole_host()))
+            gap = "some processes could not be looked into";
+    }
+    return gap;
+}
+
+struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
+                           void *context)
+{
+    int64_t now = vs_now(), time_left = vs_guard_deadline(decoder->guard) - now;
+    struct pass pass = {decoder,
+                        doing,
+                        visit,
+                        context,
+                        .last_instant = now + time_left / TIME_SHARE,
+                        .last_cpu = decoder->for_proof ? INT64_MAX : cpu_time() + FIRST_LOOK_CPU};
+    struct vs_survey survey = {.done = true};
+    vs_pids pids = {0};
+    /* A process may fork and end before its turn, so a proof lists them again for the newcomers. */
+    for (int round = 0; !survey.gap && round < (decoder->for_proof ? SURVEY_ROUNDS : 1); round++) {
+        size_t before = pass.seen.count;
+        pids.count = 0;
+        vs_proc_list(AT_FDCWD, "/proc", &pids);
+        survey.gap = visit_all(&pass, &pids);
+        if (pass.seen.count == before)
+            break;
+    }
+    free(pids.items);
+    vs_index_free(&pass.seen);
+    return survey;
+}

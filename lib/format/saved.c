@@ -1,6 +1,7 @@
 /* Tells what a saved file is, whatever an editor or a mail program has done to its encoding. */
 #include "json_reader.h"
 
+#include <elf.h>
 #include <string.h>
 
 static const struct {
@@ -107,6 +108,8 @@ struct vs_error *vs_saved_sniff(const char *bytes, size_t size)
     const char *unpacker = unpacker_for(bytes, size);
     if (unpacker)
         return vs_error_hint(vs_error_new("it is compressed"), "unpack it first, with %s -d", unpacker);
+    if (size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)
+        return vs_error_hint(vs_error_new("a core cannot be read from a pipe"), "save it to a file first");
     enum encoding encoding = take_encoding(&bytes, &size);
     skip_wrapping(&bytes, &size);
     size_t step = encoding == UTF8 ? 1 : 2;

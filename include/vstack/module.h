@@ -57,14 +57,15 @@ struct vs_module {
 
 /* The bytes from this link-time address to the end of its segment; empty if the image has none there. */
 struct vs_bytes vs_module_at(const struct vs_module *module, uint64_t address);
-/* The sorted table of .eh_frame_hdr: `count` pairs, each relative to `base`. The addresses are link-time ones. */
-struct vs_frame_index {
-    uint64_t base, entries, count;
+/* An entry in the sorted table of .eh_frame_hdr: two offsets from `base`. The addresses are link-time ones. */
+struct vs_frame_entry {
+    uint64_t base, address;
 };
 enum {
-    VS_FRAME_INDEX_ENTRY = 8
+    VS_FRAME_ENTRY_SIZE = 8
 };
-bool vs_module_frame_index(const struct vs_module *module, struct vs_frame_index *index);
+/* Finds that of the last function to begin at or below `address`. */
+bool vs_module_frame_entry(const struct vs_module *module, uint64_t address, struct vs_frame_entry *entry);
 /* Where the function that holds a link-time address begins, by that table; 0 if it does not tell. */
 uint64_t vs_module_function_start(const struct vs_module *module, uint64_t address);
 /* The first program header of this type, or NULL. */

@@ -49,11 +49,56 @@ bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct v
     return false;
 }
 
+static bool starts_with(struct vs_code *code, uint64_t address, const uint8_t *wanted, size_t length)
+{
+    struct vs_bytes bytes = vs_code_at(code, address);
+    return bytes.size >= length && memcmp(bytes.data, wanted, length) == 0;
+}
+
 const struct vs_signal_return *vs_code_signal_return(struct vs_code *code, uint64_t pc)
 {
-    struct vs_bytes bytes = vs_code_at(code, pc);
     for (const struct vs_signal_return *known = code->arch->signal_returns; known->length; known++)
-        if (bytes.size >= known->length && memcmp(bytes.data, known->code, known->length) == 0)
+        if (starts_with(code, pc, known->code, known->length))
             return known;
     return NULL;
+}
+
+bool vs_code_exits_thread(struct vs_code *code, uint64_t pc)
+{
+    enum {
+        MOST_BEFORE = 3
+    };
+    static const struct {
+        uint16_t machine;
+        uint8_t length, bytes[8];
+    } exits[] = {
+        {EM_X86_64, 4, {0xb0, 60, 0x0f, 0x05}},
+        {EM_X86_64, 7, {0xb8, 60, 0, 0, 0, 0x0f, 0x05}},
+        {EM_386, 3, {0x40, 0xcd, 0x80}},
+        {EM_386, 7, {0xb8, 1, 0, 0, 0, 0xcd, 0x80}},
+        {EM_AARCH64, 8, {0xa8, 0x0b, 0x80, 0xd2, 0x01, 0, 0, 0xd4}},
+    };
+    struct vs_instruction next;
+    for (int i = 0; i <= MOST_BEFORE && vs_code_decode(code, pc, &next) && next.flow == VS_FLOW_NEXT; i++) {
+        for (size_t j = 0; j < VS_COUNT(exits); j++)
+            if (exits[j].machine == code->arch->machine && starts_with(code, pc, exits[j].bytes, exits[j].length))
+                return true;
+        pc += next.length;
+    }
+    return false;
+}
+
+bool vs_code_has_restored_fp(struct vs_code *code, uint64_t pc)
+{
+    enum {
+        LONGEST_EPILOGUE = 8
+    };
+    struct vs_instruction next;
+    for (int i = 0; i < LONGEST_EPILOGUE && vs_code_decode(code, pc, &next); i++, pc += next.length) {
+        if (next.loads[0] == code->arch->fp || next.loads[1] == code->arch->fp)
+            break;
+        if (next.flow != VS_FLOW_NEXT)
+            return next.flow == VS_FLOW_RETURN;
+    }
+    return false;
 }

@@ -20,6 +20,10 @@ uint64_t vs_code_target(struct vs_code *code, const struct vs_instruction *instr
 bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct vs_instruction *call);
 /* The signal trampoline that starts at `pc`, or NULL. */
 const struct vs_signal_return *vs_code_signal_return(struct vs_code *code, uint64_t pc);
+/* Whether the code goes on to end its thread, as that which calls a new thread's function does. */
+bool vs_code_exits_thread(struct vs_code *code, uint64_t pc);
+/* Whether the code runs straight to a return, and leaves the frame pointer alone on the way. */
+bool vs_code_has_restored_fp(struct vs_code *code, uint64_t pc);
 
 /* The rest follow every branch from some address, keeping track of the stack pointer. */
 

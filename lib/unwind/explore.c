@@ -60,6 +60,8 @@ static void note_loads(const struct vs_arch *arch, struct vs_path *path, const s
 
 static void take_sp_from_fp(const struct vs_arch *arch, struct vs_path *path, const struct vs_instruction *instruction)
 {
+    if (path->fp_lost)
+        return;
     if (!path->fp_set) {
         path->base = arch->fp;
         path->fp = 0;
@@ -81,6 +83,7 @@ static void track_stack(struct vs_exploration *exploration, struct vs_path *path
         path->sp += instruction->amount;
         break;
     case VS_STACK_SET_FP:
+        path->fp_lost |= !path->fp_set && path->sp_unknown;
         if (!path->fp_set && !path->sp_unknown) {
             path->fp_set = true;
             path->fp = path->sp + instruction->amount;

@@ -9,6 +9,7 @@ struct vs_path {
     int8_t base;     /* sp, until the path takes sp from a frame pointer that it did not set itself */
     bool sp_unknown; /* `sp` is then the most that it can be */
     bool fp_set;
+    bool fp_lost; /* it was set from an unknown sp */
     int64_t sp, fp;
     uint32_t loaded; /* the registers that it has read from the stack, and where */
     int32_t loaded_from[VS_MAX_REGISTERS];

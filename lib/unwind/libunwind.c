@@ -10,6 +10,11 @@
 extern int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table, unw_proc_info_t *info,
                                int need_unwind_info, void *argument);
 
+/* A DWARF expression can loop, and libunwind would follow it for ever. It reads a word for each byte of the tables. */
+enum {
+    MOST_READS = 1 << 18
+};
+
 struct vs_libunwind {
     unw_addr_space_t space;
 };
@@ -21,17 +26,20 @@ struct request {
     unw_dyn_info_t table;
     struct vs_extent function;
     enum vs_outcome failure;
+    unsigned reads;
+    struct vs_bytes tables; /* from the head of the search table on, where nearly all reads fall */
 };
 
-static bool find_table(const struct vs_loaded *loaded, unw_dyn_info_t *table)
+/* libunwind is shown only the entry that matters: each probe of its own search would cost several calls back to us. */
+static bool find_table(const struct vs_loaded *loaded, uint64_t pc, unw_dyn_info_t *table)
 {
-    struct vs_frame_index index;
-    if (!vs_module_frame_index(loaded->module, &index))
+    struct vs_frame_entry entry;
+    if (!vs_module_frame_entry(loaded->module, pc - loaded->bias, &entry))
         return false;
     *table = (unw_dyn_info_t){.start_ip = loaded->start, .end_ip = loaded->end, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
-    table->u.rti.segbase = loaded->bias + index.base;
-    table->u.rti.table_data = loaded->bias + index.entries;
-    table->u.rti.table_len = index.count * VS_FRAME_INDEX_ENTRY / sizeof(unw_word_t);
+    table->u.rti.segbase = loaded->bias + entry.base;
+    table->u.rti.table_data = loaded->bias + entry.address;
+    table->u.rti.table_len = VS_FRAME_ENTRY_SIZE / sizeof(unw_word_t);
     return true;
 }
 
@@ -67,8 +75,13 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
     (void)space;
     struct request *request = argument;
     const struct vs_loaded *loaded = request->loaded;
-    if (write)
+    if (write || ++request->reads > MOST_READS)
         return -UNW_EINVAL;
+    uint64_t into = address - request->table.u.rti.segbase;
+    if (into < request->tables.size && request->tables.size - into >= sizeof *value) {
+        memcpy(value, request->tables.data + into, sizeof *value);
+        return 0;
+    }
     if (address >= loaded->start && address < loaded->end) {
         /* A stack may lie in the module's own data. */
         uint64_t sp = request->stride->regs->value[request->stride->arch->sp];
@@ -166,9 +179,10 @@ enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct v
 {
     struct request request = {.loaded = loaded, .pc = pc, .stride = stride, .failure = VS_NO_RULE};
     unw_cursor_t cursor;
-    if (stride->arch != vs_arch_native() || !find_table(loaded, &request.table) ||
+    if (stride->arch != vs_arch_native() || !find_table(loaded, pc, &request.table) ||
         unw_init_remote(&cursor, libunwind->space, &request) < 0)
         return VS_NO_RULE;
+    request.tables = vs_module_at(loaded->module, request.table.u.rti.segbase - loaded->bias);
     int stepped = unw_step(&cursor);
     *function = request.function;
     if (!function->end)

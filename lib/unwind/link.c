@@ -4,7 +4,7 @@
  * that one leads to the missing function, whose code tells where it calls the leaf.
  */
 #include "explore.h"
-#include "walker.h"
+#include "trial.h"
 
 enum {
     MOST_DEPARTURES = 32,
@@ -99,7 +99,7 @@ static bool fits(const struct search *search, const struct departure *departure,
         rule->cfa_offset != departure->depth)
         return false;
     *function = vs_site_function_start(walker->unwinder, &missing);
-    return vs_walker_tries_step(walker, &missing, outer) && outer->regs.pc == outer_pc;
+    return vs_trial_any_step(walker, &missing, outer) && outer->regs.pc == outer_pc;
 }
 
 /* The missing frame is its return address if only one call fits, else the start of its function, else 0. */
@@ -111,8 +111,7 @@ static bool choose(const struct search *search, const struct vs_departures *depa
     bool alone = departures->count <= MOST_DEPARTURES, one_function = alone;
     for (size_t i = 0; i < VS_MIN(departures->count, MOST_DEPARTURES); i++) {
         struct vs_cursor tried;
-        if (!fits(search, &departures->items[i], outer_pc, &function, &tried) ||
-            !vs_walker_tries_rest(search->walker, &tried))
+        if (!fits(search, &departures->items[i], outer_pc, &function, &tried) || !vs_trial_rest(search->walker, &tried))
             continue;
         if (chosen) {
             alone = false;
@@ -138,16 +137,16 @@ static bool try_slot(struct search *search, uint64_t slot, struct vs_walk_frame 
     struct vs_regs regs = {0};
     vs_regs_set(&regs, arch->sp, search->sp);
     vs_regs_set(&regs, arch->fp, slot - arch->word_size);
-    if (!vs_walker_tries_rule(walker, search->leaf, &record, &regs, outer))
+    if (!vs_trial_step(&(struct vs_trial){walker, search->leaf, &record, outer}, &regs, VS_METHOD_SCAN))
         return false;
-    walker->effort_left--;
+    walker->effort_left -= VS_EFFORT_OF_CANDIDATE;
     struct vs_instruction call = {0};
     uint64_t entry = 0;
     if (vs_code_call_before(&walker->code, outer->regs.pc, &call))
         entry = vs_code_target(&walker->code, &call);
     if (entry)
         return choose(search, departures_from(search, entry, outer), frame, outer);
-    return vs_walker_tries_rest(walker, outer);
+    return vs_trial_rest(walker, outer);
 }
 
 const char *vs_step_without_link(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
@@ -157,7 +156,7 @@ const char *vs_step_without_link(struct vs_walker *walker, const struct vs_curso
                             NULL};
     struct vs_walk_frame missing = {.method = VS_METHOD_SCAN};
     for (uint64_t slot = search.sp; slot - search.sp < SCAN_BYTES && walker->effort_left > 0; slot += arch->word_size) {
-        if (!vs_walker_scans_word(walker, search.sp, slot))
+        if (!vs_trial_reaches(walker, search.sp, slot))
             break;
         if (try_slot(&search, slot, &missing, caller)) {
             VS_PUSH(&walker->walk->frames, missing);

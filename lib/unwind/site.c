@@ -22,6 +22,13 @@ void vs_unwinder_free(struct vs_unwinder *unwinder)
     free(unwinder);
 }
 
+void vs_cursor_copy(struct vs_cursor *to, const struct vs_cursor *from)
+{
+    *to = *from;
+    if (from->site == &from->unkept)
+        to->site = &to->unkept;
+}
+
 /* An address inside the instruction that the frame is at. */
 static uint64_t inside(const struct vs_cursor *cursor)
 {
@@ -55,10 +62,10 @@ static void inspect(struct vs_code *code, const struct vs_cursor *cursor)
     struct vs_go_frame go;
     site->signal_return = find_signal_return(code, cursor);
     site->is_code |= site->signal_return != NULL;
+    site->unreadable = !vs_code_at(code, inside(cursor)).size && !site->signal_return;
     /* Go's runtime makes up calls, to start and to preempt a goroutine. */
     site->can_be_returned_to = !cursor->is_return || site->signal_return || vs_code_call_before(code, pc, &call) ||
-                               !vs_code_at(code, pc - 1).size ||
-                               (loaded && vs_go_frame_at(loaded->module, site->key.offset, &go));
+                               site->unreadable || (loaded && vs_go_frame_at(loaded->module, site->key.offset, &go));
 }
 
 static void find_unkept(struct vs_code *code, struct vs_cursor *cursor, bool generated)
@@ -154,13 +161,15 @@ static enum vs_way study_libunwind(struct vs_unwinder *unwinder, const struct vs
     return cursor->loaded->module->arch->link == VS_NO_REGISTER || saw_return_address ? way : VS_WAY_NONE;
 }
 
-/* A program's first instructions may come without unwind tables. */
+/* The first instructions of a program or a thread may come without unwind tables. */
 static bool is_entry_code(struct vs_code *code, const struct vs_cursor *cursor)
 {
     enum {
         LONGEST = 64
     };
     GElf_Ehdr header;
+    if (cursor->is_return && vs_code_exits_thread(code, cursor->regs.pc))
+        return true;
     return gelf_getehdr(cursor->loaded->module->elf, &header) && header.e_entry &&
            cursor->site->key.offset - header.e_entry < LONGEST &&
            vs_code_leads_to(code, header.e_entry + cursor->loaded->bias, cursor->regs.pc) == VS_YES;
@@ -174,11 +183,15 @@ static enum vs_way study_code(struct vs_code *code, const struct vs_cursor *curs
 static enum vs_way study_module(struct vs_unwinder *unwinder, struct vs_code *code, const struct vs_cursor *cursor)
 {
     VS_STEP(step, unwinder->guard, READING_TABLES, cursor->loaded->path);
+    if (step.banned)
+        return VS_WAY_NONE;
     enum vs_way way = study_go(code->arch, cursor);
     if (way == VS_WAY_NONE)
         way = study_libunwind(unwinder, cursor);
     if (way == VS_WAY_NONE)
         way = study_cfi(unwinder, cursor, VS_WAY_LIBDW);
+    if (way == VS_WAY_LIBUNWIND || way == VS_WAY_LIBDW)
+        cursor->site->keeps_fp = !cursor->is_return && vs_code_has_restored_fp(code, cursor->regs.pc);
     if (way == VS_WAY_NONE)
         way = is_entry_code(code, cursor) ? VS_WAY_OUTERMOST : study_code(code, cursor);
     return way;
@@ -209,17 +222,31 @@ static enum vs_outcome step_by_libunwind(struct vs_unwinder *unwinder, const str
 
 enum vs_outcome vs_site_step(struct vs_unwinder *unwinder, const struct vs_cursor *cursor, struct vs_stride *stride)
 {
-    switch (cursor->site->way) {
-    case VS_WAY_RULE:
-    case VS_WAY_CODE:
-        return vs_rule_apply(&cursor->site->rule, stride);
-    case VS_WAY_LIBUNWIND:
-        return step_by_libunwind(unwinder, cursor, stride);
-    case VS_WAY_LIBDW:
-        return vs_libdw_step(unwinder->libdw, cursor->loaded, inside(cursor), stride);
-    default:
-        return VS_NO_RULE;
+    const struct vs_site *site = cursor->site;
+    enum vs_outcome outcome = VS_NO_RULE;
+    if (site->way == VS_WAY_RULE || site->way == VS_WAY_CODE)
+        return vs_rule_apply(&site->rule, stride);
+    if (site->way == VS_WAY_LIBUNWIND)
+        outcome = step_by_libunwind(unwinder, cursor, stride);
+    else if (site->way == VS_WAY_LIBDW)
+        outcome = vs_libdw_step(unwinder->libdw, cursor->loaded, inside(cursor), stride);
+    int fp = (int)stride->arch->fp;
+    if (outcome == VS_STEPPED && site->keeps_fp && vs_regs_has(stride->regs, fp))
+        vs_regs_set(stride->caller, fp, stride->regs->value[fp]);
+    return outcome;
+}
+
+enum vs_answer vs_site_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry)
+{
+    struct vs_site *site = cursor->site;
+    uint64_t question = entry - (cursor->loaded ? cursor->loaded->bias : 0);
+    if (site->function.end && site->function.start == question)
+        return VS_YES;
+    if (site->asked_entry != question) {
+        site->asked_entry = question;
+        site->reached = vs_code_leads_to(code, entry, cursor->regs.pc);
     }
+    return site->reached;
 }
 
 uint64_t vs_site_function_start(struct vs_unwinder *unwinder, const struct vs_cursor *cursor)
@@ -241,6 +268,8 @@ struct vs_frame_size vs_site_frame_size(struct vs_unwinder *unwinder, struct vs_
     if (site->measured || !loaded)
         return site->frame_size;
     VS_STEP(step, unwinder->guard, READING_TABLES, loaded->path);
+    if (step.banned)
+        return site->frame_size;
     struct vs_extent function = {vs_site_function_start(unwinder, cursor),
                                  site->function.end ? site->function.end + loaded->bias : 0};
     site->measured = true;

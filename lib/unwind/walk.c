@@ -1,9 +1,5 @@
 #include "walker.h"
 
-enum {
-    EFFORT = 4000
-};
-
 const char vs_outermost[] = "the outermost frame";
 const char vs_stack_unreadable[] = "the rest of the stack could not be read";
 
@@ -28,9 +24,6 @@ static const char *explain(struct vs_walker *walker, enum vs_outcome outcome, co
     case VS_NO_MEMORY:
         walker->walk->missing_address = stride->missing;
         return vs_stack_unreadable;
-    case VS_LACKS_REGISTER:
-        walker->walk->wants_registers = true;
-        return "the next frame is found through a register whose value is not known";
     case VS_OUTERMOST: /* a site that is outermost takes no stride, so this one read a zero */
         return "the return address is zero";
     default:
@@ -47,12 +40,14 @@ const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, 
         return explain(walker, outcome, stride);
     caller->method = method;
     caller->is_return = true;
+    caller->sp_is_least = false;
     vs_site_find(walker->unwinder, &walker->code, caller);
     if (!caller->site->is_code) {
         walker->walk->left_mappings |= method == VS_METHOD_CFI;
         return "the return address is not in any code: the stack may be corrupt";
     }
-    if (!caller->site->can_be_returned_to)
+    /* An interpreter may push a return address and jump. */
+    if (!caller->site->can_be_returned_to && !(method == VS_METHOD_FRAME_POINTER && caller->site->generated))
         return "the return address follows no call: the stack is corrupt, or a coroutine began here";
     if (!moves_outward(walker, stride->regs, &caller->regs))
         return "the next frame does not lie outside this one: the stack may be corrupt";
@@ -74,7 +69,7 @@ static const char *step_through_signal(struct vs_walker *walker, const struct vs
     }
     vs_regs_load(arch, trampoline->layout, context, &caller->regs);
     caller->method = VS_METHOD_SIGNAL;
-    caller->is_return = false;
+    caller->is_return = caller->sp_is_least = false;
     vs_site_find(walker->unwinder, &walker->code, caller);
     return NULL;
 }
@@ -85,6 +80,23 @@ static bool lacks_link(const struct vs_arch *arch, const struct vs_cursor *curso
     return arch->link != VS_NO_REGISTER && cursor->method == VS_METHOD_REGISTERS &&
            !vs_regs_has(&cursor->regs, arch->link) && (way == VS_WAY_RULE || way == VS_WAY_CODE) &&
            rule->return_register == arch->link && rule->cfa_register == arch->sp;
+}
+
+static const char *step_by_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+{
+    const struct vs_site *site = cursor->site;
+    if (cursor->sp_is_least && site->way == VS_WAY_RULE && site->rule.cfa_register == walker->code.arch->sp)
+        return vs_step_without_exact_sp(walker, cursor, caller);
+    struct vs_stride stride = vs_walker_stride(walker, &cursor->regs, caller);
+    enum vs_outcome outcome = vs_site_step(walker->unwinder, cursor, &stride);
+    if (outcome == VS_LACKS_REGISTER)
+        return vs_step_without_register(walker, cursor, caller, stride.missing);
+    struct vs_walk before = *walker->walk;
+    const char *end = vs_walker_arrive(walker, outcome, &stride, caller, VS_METHOD_CFI);
+    if (!end || cursor->is_return || !vs_step_despite_table(walker, cursor, caller))
+        return end;
+    *walker->walk = before;
+    return NULL;
 }
 
 const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
@@ -106,11 +118,7 @@ const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cur
     default:
         break;
     }
-    struct vs_stride stride = vs_walker_stride(walker, &cursor->regs, caller);
-    enum vs_outcome outcome = vs_site_step(walker->unwinder, cursor, &stride);
-    if (outcome == VS_LACKS_REGISTER && stride.missing == (uint64_t)stride.arch->fp)
-        return vs_step_without_frame_pointer(walker, cursor, caller);
-    return vs_walker_arrive(walker, outcome, &stride, caller, VS_METHOD_CFI);
+    return step_by_table(walker, cursor, caller);
 }
 
 static void record(struct vs_walk *walk, const struct vs_cursor *cursor)
@@ -125,13 +133,13 @@ void vs_unwind(struct vs_unwinder *unwinder, struct vs_space *space, const struc
 {
     *walk = (struct vs_walk){.frames = walk->frames};
     walk->frames.count = 0;
-    struct vs_walker walker = {.unwinder = unwinder, .stack = stack, .walk = walk, .effort_left = EFFORT};
+    struct vs_walker walker = {.unwinder = unwinder, .stack = stack, .walk = walk, .effort_left = VS_EFFORT_OF_WALK};
     walker.code.space = space;
     walker.code.arch = vs_space_arch(space);
     struct vs_cursor cursors[2], *cursor = &cursors[0];
     cursor->regs = *regs;
     cursor->method = VS_METHOD_REGISTERS;
-    cursor->is_return = false;
+    cursor->is_return = cursor->sp_is_least = false;
     vs_site_find(unwinder, &walker.code, cursor);
     walk->left_mappings = !cursor->site->is_code;
 

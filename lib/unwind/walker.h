@@ -3,13 +3,20 @@
 
 #include "site.h"
 
+/* Bounds the work on a stack that is made to mislead. */
+enum {
+    VS_EFFORT_OF_WORD = 1,
+    VS_EFFORT_OF_CANDIDATE = 250,
+    VS_EFFORT_OF_WALK = 1000000
+};
+
 struct vs_walker {
     struct vs_unwinder *unwinder;
     struct vs_code code;
     const struct vs_memory *stack;
     struct vs_walk *walk;
     unsigned trial_depth;
-    int effort_left; /* bounds the work on a stack that is made to mislead */
+    int effort_left;
 };
 
 /* Each step gives NULL with `caller` filled in, vs_outermost, or the reason why the walk ends. */
@@ -21,19 +28,17 @@ const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, 
                              struct vs_cursor *caller, enum vs_method method);
 struct vs_stride vs_walker_stride(const struct vs_walker *walker, const struct vs_regs *regs, struct vs_cursor *caller);
 
-/* Trials, which leave no mark on the walk: a step, one by a rule from supposed registers, and the walk from a frame. */
-bool vs_walker_tries_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
-bool vs_walker_tries_rule(struct vs_walker *walker, const struct vs_cursor *cursor, const struct vs_rule *rule,
-                          const struct vs_regs *regs, struct vs_cursor *caller);
-bool vs_walker_tries_rest(struct vs_walker *walker, const struct vs_cursor *cursor);
-/* Whether a scan that began at `from` can go on to `address`. Notes it if only the copy ends there, not the stack. */
-bool vs_walker_scans_word(struct vs_walker *walker, uint64_t from, uint64_t address);
-
-/* The frame's rule needs the frame pointer, which a thread that was not stopped does not show. */
-const char *vs_step_without_frame_pointer(struct vs_walker *walker, const struct vs_cursor *cursor,
-                                          struct vs_cursor *caller);
-/* The return address is in the link register, which such a thread does not show either. Records the frame that it leads
- * to, as far as that can be told, and steps to the one outside. */
+/* The return address is in the link register, which a thread that was not stopped does not show. Records the frame that
+ * it leads to, as far as that can be told, and steps to the one outside. */
 const char *vs_step_without_link(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
+/* The frame's rule needs a register whose value is not known: mostly the frame pointer of a thread that was not
+ * stopped. */
+const char *vs_step_without_register(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller,
+                                     uint64_t number);
+/* The frame's rule goes by sp, which is known only to be no lower than the cursor says. */
+const char *vs_step_without_exact_sp(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                     struct vs_cursor *caller);
+/* The table led nowhere; those of hand-written code are often wrong between two calls. */
+bool vs_step_despite_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
 /* No table covers the frame. */
 const char *vs_step_without_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);

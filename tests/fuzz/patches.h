@@ -15,3 +15,10 @@ static inline void synthesize_patched(struct synthetic *made, const uint8_t *dat
         next += length;
     }
 }
+
+/* libdw makes room for whatever register number a table names, and copes with a refusal. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1:max_allocation_size_mb=32";
+}

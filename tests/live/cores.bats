@@ -134,6 +134,20 @@ assert_crash() {
     assert_contains "$stderr" "the file given with --exe is another build"
 }
 
+@test "a library that is gone gives no frames but the one that is sure" {
+    build_target stacks/host.c -ldl
+    build_library library.so
+    cp "$BIN/library.so" "$HERE"
+    PROGRAM=$BIN/host start_crash "$HERE/library.so"
+    rm "$HERE/library.so"
+    kill -ABRT "$PID"
+    crash
+    dump --no-source "$CORE"
+    assert_contains "$stderr" "needs $HERE/library.so: its file was deleted"
+    assert_frames "$PID" sleep '??' main
+    assert_json "thread($PID).frames[] | select(.function == \"main\") | .method == \"scan\""
+}
+
 @test "--sysroot gives the files, and its links stay inside it" {
     start_crash abort
     take_gcore

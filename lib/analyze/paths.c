@@ -118,7 +118,7 @@ struct vs_paths_by_task vs_paths_weigh_tasks(struct vs_paths *paths, const struc
         if (!tally->count)
             continue;
         size_t number = vs_index_pointer(&index, tally->task);
-        if (number == tasks.count)
+        if (number >= tasks.count)
             VS_APPEND(paths->arena, &tasks, (struct vs_task_paths){.task = tally->task});
         struct vs_weight weight = {path_of_tally(paths, tally), tally->count};
         VS_APPEND(paths->arena, &tasks.items[number].weights, weight);

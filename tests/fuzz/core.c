@@ -40,6 +40,8 @@ static void read_as_module(struct vs_bytes image)
         assert_inside(module->build_id, module->image);
         assert_inside(vs_module_section(module, ".text", NULL), module->image);
         VS_EACH (segment, &module->segments)
+            assert(vs_module_function_start(module, segment->p_vaddr + 64) <= segment->p_vaddr + 64);
+        VS_EACH (segment, &module->segments)
             assert_inside(vs_module_at(module, segment->p_vaddr + segment->p_filesz / 2), module->image);
     }
     vs_modules_free(modules);

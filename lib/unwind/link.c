@@ -73,12 +73,13 @@ static const struct vs_departures *departures_from(struct search *search, uint64
 {
     struct vs_unwinder *unwinder = search->walker->unwinder;
     struct departures_key key = {search->leaf->site, outer->loaded ? outer->site : NULL, search->leaf->regs.pc, entry};
-    HASH_FIND(hh, unwinder->departures, &key, sizeof key, search->departures);
+    unsigned hash = (unsigned)((key.entry + key.leaf) / sizeof(uint32_t));
+    HASH_FIND_BYHASHVALUE(hh, unwinder->departures, &key, sizeof key, hash, search->departures);
     if (search->departures)
         return search->departures;
     search->departures = vs_calloc(1, sizeof *search->departures);
     search->departures->key = key;
-    HASH_ADD(hh, unwinder->departures, key, sizeof key, search->departures);
+    HASH_ADD_BYHASHVALUE(hh, unwinder->departures, key, sizeof key, hash, search->departures);
     struct vs_exploration exploration = {
         .code = &search->walker->code, .visit = visit_for_departures, .context = search};
     vs_explore(&exploration, entry);

@@ -77,13 +77,19 @@ static void find_unkept(struct vs_code *code, struct vs_cursor *cursor, bool gen
         inspect(code, cursor);
 }
 
+/* Each frame of each walk is looked up, so the hash is a single multiplication. */
+static unsigned hash_of(struct vs_site_key key)
+{
+    return (unsigned)((key.offset + ((uint64_t)key.module << 24)) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 static void find_new(struct vs_unwinder *unwinder, struct vs_code *code, struct vs_cursor *cursor,
                      struct vs_site_key key)
 {
     struct vs_site *site = cursor->site = vs_calloc(1, sizeof *site);
     site->key = key;
     site->is_code = in_code_segment(cursor->loaded->module, key.offset - key.is_return);
-    HASH_ADD(hh, unwinder->sites, key, sizeof key, site);
+    HASH_ADD_BYHASHVALUE(hh, unwinder->sites, key, sizeof key, hash_of(key), site);
     VS_STEP(step, unwinder->guard, READING_TABLES, cursor->loaded->path);
     if (step.banned) {
         site->can_be_returned_to = site->measured = true;
@@ -102,7 +108,7 @@ void vs_site_find(struct vs_unwinder *unwinder, struct vs_code *code, struct vs_
         return;
     }
     struct vs_site_key key = {cursor->regs.pc - loaded->bias, (uint32_t)loaded->module->index, cursor->is_return};
-    HASH_FIND(hh, unwinder->sites, &key, sizeof key, cursor->site);
+    HASH_FIND_BYHASHVALUE(hh, unwinder->sites, &key, sizeof key, hash_of(key), cursor->site);
     if (!cursor->site)
         find_new(unwinder, code, cursor, key);
 }

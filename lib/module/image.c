@@ -96,7 +96,7 @@ bool vs_image_headers(struct vs_bytes image, GElf_Ehdr *header, vs_segments *seg
 bool vs_note_next(struct vs_bytes *notes, size_t alignment, struct vs_note *note)
 {
     GElf_Nhdr header;
-    if (!copy_out(*notes, 0, &header, sizeof header))
+    if (!notes->data || !copy_out(*notes, 0, &header, sizeof header))
         return false;
     uint64_t slack = alignment == 8 ? 7 : 3;
     uint64_t start = (sizeof header + (uint64_t)header.n_namesz + slack) & ~slack, end = start + header.n_descsz;

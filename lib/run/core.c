@@ -158,7 +158,7 @@ void vs_engine_read_core(struct vs_engine *engine, const char *path)
 {
     struct vs_core *core = NULL;
     struct vs_error *error = open_core(engine, path, &core);
-    if (error) {
+    if (!core) {
         VS_AUTOFREE char *message = vs_format("cannot read %s: %s", path, error->message);
         vs_notice_add(engine->arena, &engine->snapshot->notices, message, error->hint);
         vs_error_free(error);

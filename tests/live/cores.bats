@@ -187,7 +187,7 @@ assert_crash() {
     assert_contains "$stderr" "$CORE is cut off after"
     assert_json "thread($PID) | (.frames | map(.pc) | unique | length) == 1 and (.stop_reason | test(\"cut off\"))"
     assert_json '.processes[0].threads[0] | .complete and has_frames(["abort", "culprit"])'
-    truncate -s 60K "$CORE"
+    truncate -s $(($(readelf -lW "$CORE" 2>/dev/null | awk '$1 == "LOAD" { print $2; exit }'))) "$CORE"
     dump "$CORE"
     assert_status 3
     assert_json '[threads] | length == 4'

@@ -94,7 +94,7 @@ vs_strings vs_profile_warnings(struct vs_arena *arena, const struct vs_profile *
                                   vs_profile_unit(profile), profile->lost, vs_phrase_percent(share).text));
     }
     if (profile->partial)
-        VS_APPEND(arena, &warnings, "Partial: a target failed or the deadline passed.");
+        VS_APPEND(arena, &warnings, "Partial: not all that was asked for could be observed; stderr says why.");
     if (profile->kind == VS_PROFILE_CPU && vs_same_text(profile->source, "dumps"))
         VS_APPEND(arena, &warnings, "Sampled by repeated dumps, not by perf events.");
     return warnings;

@@ -17,6 +17,8 @@ struct vs_symbolizer;
 struct vs_symbolizer *vs_symbolizer_new(struct vs_arena *arena, struct vs_guard *guard, struct vs_modules *modules,
                                         const struct vs_symbol_options *options);
 void vs_symbolizer_free(struct vs_symbolizer *symbolizer);
+/* Lets a space be freed early, unless it is still needed to name a place. Returns whether it may be. */
+bool vs_symbolizer_release(struct vs_symbolizer *symbolizer, const struct vs_space *space);
 
 /* Says how many stacks are to come. If that is many, debug info is unpacked in the background while they do. */
 void vs_symbolizer_expect(struct vs_symbolizer *symbolizer, size_t stacks);

@@ -56,7 +56,7 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
         free(generated->to_name.items);
     HASH_CLEAR(hh, symbolizer->objects);
     HASH_CLEAR(hh, symbolizer->generated);
-    HASH_CLEAR(hh, symbolizer->bindings);
+    VS_HASH_FREE(symbolizer->bindings);
     HASH_CLEAR(hh, symbolizer->places);
     HASH_CLEAR(hh, symbolizer->paths);
     free(symbolizer->kernel_to_name.items);
@@ -103,13 +103,34 @@ struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_spa
     struct vs_binding *binding;
     HASH_FIND_PTR(symbolizer->bindings, &loaded, binding);
     if (!binding) {
-        binding = VS_NEW(symbolizer->scratch, struct vs_binding);
+        binding = vs_calloc(1, sizeof *binding);
+        binding->space = space;
         binding->loaded = loaded;
         binding->object = loaded->module ? object_of(symbolizer, space, loaded) : NULL;
         binding->path = intern_path(symbolizer, loaded->path);
         HASH_ADD_PTR(symbolizer->bindings, loaded, binding);
     }
     return binding;
+}
+
+bool vs_symbolizer_release(struct vs_symbolizer *symbolizer, const struct vs_space *space)
+{
+    const struct vs_generated *generated;
+    HASH_FIND_PTR(symbolizer->generated, &space, generated);
+    bool needed = generated;
+    for (const struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
+        needed |= object->space == space;
+    if (needed)
+        return false;
+    struct vs_binding *binding, *next;
+    HASH_ITER (hh, symbolizer->bindings, binding, next) {
+        if (binding->space != space)
+            continue;
+        HASH_DEL(symbolizer->bindings, binding);
+        free(binding);
+    }
+    memset(symbolizer->recent, 0, sizeof symbolizer->recent);
+    return true;
 }
 
 /* A new place also joins `queue`, to be looked up at `address`. */

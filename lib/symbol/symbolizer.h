@@ -54,6 +54,7 @@ struct vs_generated {
 
 /* A module as one process has it loaded. */
 struct vs_binding {
+    const struct vs_space *space;
     const struct vs_loaded *loaded;
     struct vs_object *object; /* NULL if its bytes cannot be had */
     const char *path;         /* one pointer for each distinct text */

@@ -114,7 +114,7 @@ struct vs_perf;
 
 /* Rings get the sizes asked for if the limit on locked memory allows it. `stack_ring_size` may be 0.
  * Returns 0 or -errno. */
-int vs_perf_new(size_t ring_size, size_t stack_ring_size, struct vs_perf **perf);
+int vs_perf_new(size_t ring_size, size_t stack_ring_size, struct vs_perf **result);
 size_t vs_perf_ring_size(const struct vs_perf *perf, enum vs_perf_role role);
 /* Whether this user may observe the kernel's side of threads, and whole CPUs. */
 bool vs_perf_may_see_kernel(void);

@@ -165,7 +165,7 @@ static void close_one(struct vs_observer *observer, struct vs_observed_process *
     if (!descriptor->settled && time <= descriptor->checked)
         set_path(descriptor, NULL);
     settle(observer, descriptor);
-    HASH_DEL(process->descriptors, descriptor);
+    HASH_DEL(process->descriptors, descriptor); // NOLINT(clang-analyzer-*): it loses track of uthash's links
     vs_descriptor_release(observer, descriptor, NULL);
 }
 

@@ -97,7 +97,6 @@ static void look_at(const struct round *round, struct vs_observed_process *proce
     struct vs_process description = {.pid = process->pid, .name = process->name, .kernel = process->of_kernel};
     struct vs_subject subject = {.process = &description, .start_ticks = process->start_ticks};
     subject.space = process->of_kernel ? NULL : vs_roster_space(observer, process);
-    process->space_used |= subject.space != NULL;
 
     struct vs_arena *scratch = vs_arena_new();
     struct vs_thread *seen = vs_arena_alloc(scratch, due->count, sizeof *seen);

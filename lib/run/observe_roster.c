@@ -55,27 +55,25 @@ static struct vs_observed_thread *add_thread(struct vs_roster *roster, struct vs
     return thread;
 }
 
-static void retire_space(struct vs_roster *roster, struct vs_observed_process *process)
+static void retire_space(struct vs_observer *observer, struct vs_observed_process *process)
 {
+    struct vs_roster *roster = &observer->roster;
+    if (!process->space)
+        return;
     if (roster->busy_space == process->space)
         roster->busy_space = NULL;
     vs_space_rest(process->space);
-    if (process->space_used)
+    if (!observer->engine.symbolizer || !vs_symbolizer_release(observer->engine.symbolizer, process->space))
         VS_PUSH(&roster->retired, process->space);
     else
         vs_space_free(process->space);
     process->space = NULL;
-    process->space_used = false;
 }
 
 static void remove_thread(struct vs_observer *observer, struct vs_observed_thread *thread)
 {
     struct vs_roster *roster = &observer->roster;
-    struct vs_observed_process *process = thread->process;
-    VS_EACH (other, &process->threads)
-        if (*other == thread)
-            *other = process->threads.items[--process->threads.count];
-    if (thread->tid != process->pid && roster->descendants)
+    if (thread->tid != thread->process->pid && roster->descendants)
         vs_perf_mark_target(observer->perf, thread->tid, false);
     HASH_DEL(roster->threads, thread);
     roster->latest = NULL;
@@ -85,10 +83,10 @@ static void remove_thread(struct vs_observer *observer, struct vs_observed_threa
 
 static void remove_process(struct vs_observer *observer, struct vs_observed_process *process)
 {
-    while (process->threads.count)
-        remove_thread(observer, process->threads.items[0]);
+    VS_EACH (thread, &process->threads)
+        remove_thread(observer, *thread);
     vs_descriptors_close(observer, process, AT_FDCWD, INT32_MAX, INT64_MAX);
-    retire_space(&observer->roster, process);
+    retire_space(observer, process);
     vs_perf_mark_target(observer->perf, process->pid, false);
     HASH_DEL(observer->roster.processes, process);
     free(process->threads.items);
@@ -101,6 +99,9 @@ static void forget_thread(struct vs_observer *observer, struct vs_observed_threa
     struct vs_observed_process *process = thread->process;
     if (observer->technique->leave)
         observer->technique->leave(observer, thread, time);
+    VS_EACH (other, &process->threads)
+        if (*other == thread)
+            *other = process->threads.items[--process->threads.count];
     remove_thread(observer, thread);
     if (!process->threads.count)
         remove_process(observer, process);
@@ -315,7 +316,7 @@ static void on_exec(struct vs_observer *observer, struct vs_observed_process *pr
     rename_thread(observer, survivor, record->name);
     /* Programs are given the first three descriptors. Of the others, no record tells which are closed now. */
     vs_descriptors_close(observer, process, STDERR_FILENO + 1, INT32_MAX, record->time);
-    retire_space(&observer->roster, process);
+    retire_space(observer, process);
     if (process->member && needs_spaces(observer))
         process->space = vs_space_empty(observer->engine.modules, process->pid);
 }
@@ -323,7 +324,7 @@ static void on_exec(struct vs_observer *observer, struct vs_observed_process *pr
 void vs_roster_renew(struct vs_observer *observer, struct vs_observed_thread *thread, const char *name)
 {
     if (thread->tid == thread->process->pid && !vs_same_text(thread->name, name)) {
-        retire_space(&observer->roster, thread->process);
+        retire_space(observer, thread->process);
         thread->process->space_tried = false;
     }
     rename_thread(observer, thread, name);

@@ -64,7 +64,6 @@ static void add_user_places(struct vs_observer *observer, struct vs_observed_pro
         mark_incomplete(observer);
         return;
     }
-    process->space_used = true;
     walk_sample(observer, process, record, &regs);
     VS_EACH (frame, &observer->walk.frames)
         VS_PUSH(&observer->places,
@@ -123,7 +122,6 @@ static const struct vs_place *adopt(struct vs_observer *observer, pid_t pid, con
         vs_space_each_module(process->space, match_module, &search);
     if (!search.found)
         return place;
-    process->space_used = true;
     return vs_symbolizer_place(observer->engine.symbolizer, process->space, search.found->bias + place->offset,
                                is_return);
 }

@@ -13,27 +13,26 @@ void vs_observer_say(struct vs_observer *observer, struct vs_error *notice)
     vs_notice_add_error(observer->profile->arena, &observer->profile->notices, notice);
 }
 
-void vs_observer_lost(struct vs_observer *observer, uint64_t count, const char *what, const char *hint)
+bool vs_observer_lost(struct vs_observer *observer, uint64_t count, const char *what, const char *hint)
 {
     if (!count)
-        return;
-    observer->profile->partial = true;
-    vs_observer_say(observer, vs_error_hint(vs_error_new("%" PRIu64 " %s were lost: they came faster than vstack could "
-                                                         "read them",
-                                                         count, what),
-                                            "%s", hint));
+        return false;
+    struct vs_error *notice =
+        vs_error_new("%" PRIu64 " %s were lost: they came faster than vstack read them", count, what);
+    vs_observer_say(observer, vs_error_hint(notice, "%s", hint));
+    return true;
 }
 
 void vs_observer_lost_calls(struct vs_observer *observer, const char *hint)
 {
     const struct vs_perf *perf = observer->perf;
+    struct vs_profile *profile = observer->profile;
     uint64_t calls = vs_perf_lost(perf, VS_PERF_CALL);
-    observer->profile->lost += calls;
-    vs_observer_lost(observer, calls, "calls", hint);
-    if (!calls)
-        vs_observer_lost(observer, vs_perf_lost(perf, VS_PERF_RETURN), "returns of calls", hint);
+    profile->lost += calls;
+    if (!vs_observer_lost(observer, calls, "calls", hint))
+        profile->partial |= vs_observer_lost(observer, vs_perf_lost(perf, VS_PERF_RETURN), "returns of calls", hint);
     if (observer->asked->stacks)
-        vs_observer_lost(observer, vs_perf_lost(perf, VS_PERF_STACK), "stacks of calls", hint);
+        profile->partial |= vs_observer_lost(observer, vs_perf_lost(perf, VS_PERF_STACK), "stacks of calls", hint);
 }
 
 static void take_record(void *context, const struct vs_perf_record *record)
@@ -216,6 +215,7 @@ void vs_observe(struct vs_board *board, struct vs_guard *guard)
         pthread_detach(closer);
 
     vs_engine_destroy(&observer.engine);
+    observer.engine.symbolizer = NULL;
     vs_roster_destroy(&observer);
     vs_ledger_destroy(&observer.ledger);
     free(observer.unsure.items);

@@ -23,13 +23,13 @@ struct vs_observed_process {
     const char *name;
     bool member;  /* one of the targets, or descended from one where that counts */
     bool chosen;  /* a target whatever its name */
+    bool wanted;  /* a member that is chosen, or whose name fits */
     bool at_gate; /* a command that has yet to exec */
-    bool wanted;  /* its name fits as well */
     vs_pids only; /* the threads that were asked for; empty for all */
     VS_VEC(struct vs_observed_thread *) threads;
 
     struct vs_space *space; /* see vs_roster_space */
-    bool space_tried, space_used;
+    bool space_tried;
     int64_t refreshed;
     struct vs_descriptor *descriptors;
     bool of_kernel;
@@ -95,8 +95,7 @@ struct vs_technique {
                    const struct vs_perf_record *record);
     /* Any other record, before the roster learns of it. */
     void (*news)(struct vs_observer *observer, const struct vs_perf_record *record);
-    /* All records from before `horizon` have been handed over. Returns when it wants to be called again at the latest.
-     */
+    /* All records from before `horizon` have been handed over. Returns when the next round is due at the latest. */
     int64_t (*round)(struct vs_observer *observer, int64_t horizon);
     /* The thread is gone at `time`, or observation is over. */
     void (*leave)(struct vs_observer *observer, struct vs_observed_thread *thread, int64_t time);
@@ -136,8 +135,8 @@ void vs_observe(struct vs_board *board, struct vs_guard *guard);
 /* Hands the records from before `horizon` to the technique and the roster. */
 void vs_observer_read(struct vs_observer *observer, int64_t horizon);
 void vs_observer_say(struct vs_observer *observer, struct vs_error *notice);
-/* Says "N WHAT were lost" unless N is 0, and makes the result partial. */
-void vs_observer_lost(struct vs_observer *observer, uint64_t count, const char *what, const char *hint);
+/* Says "N WHAT were lost" unless N is 0, and returns whether it did. */
+bool vs_observer_lost(struct vs_observer *observer, uint64_t count, const char *what, const char *hint);
 /* The same for each kind of record that a count has. */
 void vs_observer_lost_calls(struct vs_observer *observer, const char *hint);
 

@@ -197,7 +197,6 @@ void vs_probes_place(struct vs_probes *probes, struct vs_observer *observer, str
     struct placing placing = {probes, observer, process, .tid = process->probed_through ?: live_thread(process)};
     if (!placing.tid || !(placing.space = vs_roster_space(observer, process)))
         return;
-    process->space_used = true;
     vs_space_refresh(placing.space);
     vs_space_each_module(placing.space, note_module, &placing);
     if (observer->roster.everyone && !placing.has_new_module)

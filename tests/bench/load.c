@@ -43,10 +43,11 @@ static __attribute__((noinline)) void one_round(void)
 
 static double rounds_per_second(long ms)
 {
-    double began = now(), rounds = 0, took;
+    double began = now(), took;
+    long rounds = 0;
     for (; (took = now() - began) < (double)ms / 1000; rounds++)
         one_round();
-    return rounds / took;
+    return (double)rounds / took;
 }
 
 static double ns_per_call(long pairs)

@@ -1,4 +1,4 @@
-"""Measures vstack profile beside perf, and vstack count beside strace -c. Prints Markdown. Run it from the top folder."""
+"""Measures vstack profile beside perf and vstack count beside strace, as Markdown. Run it from the top folder."""
 
 import argparse
 import json
@@ -99,7 +99,8 @@ def perf_wait(pid: int, landmark: str, source: bool) -> float:
             began = time.perf_counter()
             interrupt(tool)
         report = ["perf", "report", "--stdio", "-i", str(data), *["--no-inline"] * (not source)]
-        check_mentions("perf", subprocess.run(report, capture_output=True, text=True, errors="replace").stdout, landmark)
+        done = subprocess.run(report, capture_output=True, text=True, errors="replace")
+        check_mentions("perf", done.stdout, landmark)
         return time.perf_counter() - began
 
 
@@ -116,7 +117,8 @@ def time_to_report(vstack: str) -> list[list[str]]:
     for name, command, landmark in programs:
         with target(*command) as load:
             for source in (True, False):
-                ours, theirs = [], []
+                ours: list[float] = []
+                theirs: list[float] = []
                 while len(ours) < REPORT_ROUNDS and sum(theirs) < 5:
                     ours.append(vstack_wait(vstack, load.pid, landmark, source))
                     theirs.append(perf_wait(load.pid, landmark, source))
@@ -191,7 +193,8 @@ def main() -> int:
     except Invalid as problem:
         print(f"bench-profile: {problem}", file=sys.stderr)
         return 1
-    print(f"{os.cpu_count()} CPUs, Linux {os.uname().release}, perf {version_of('perf')}, strace {version_of('strace')}")
+    peers = ", ".join(f"{peer} {version_of(peer)}" for peer in ("perf", "strace"))
+    print(f"{os.cpu_count()} CPUs, Linux {os.uname().release}, {peers}.")
     print_table(["what", "vstack", "peer", "ratio", "goal"], rows)
     return int(any("missed" in row[-1] for row in rows))
 

@@ -117,7 +117,7 @@ has_first_byte() {
 }
 
 @test "calls that find no room are counted exactly, and told" {
-    [[ $(uname -r) > 6 ]] || skip "needs Linux 6.0"
+    (($(uname -r | cut -d. -f1) >= 6)) || skip "needs Linux 6.0"
     start_target "$BIN/calls" flood 600000
     begin_observing count --syscall getppid "$TARGET"
     worker=$(pgrep -P "$OBSERVER")

@@ -197,11 +197,11 @@ FRAME void allocate(void)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"mixed", mixed},       {"threads", threads},
-        {"churn", churn},       {"family", family},
-        {"flood", flood},       {"files", files, open_early},
-        {"lookups", lookups},   {"functions", functions},
-        {"allocate", allocate}, {0},
+        {"mixed", mixed, NULL},       {"threads", threads, NULL},
+        {"churn", churn, NULL},       {"family", family, NULL},
+        {"flood", flood, NULL},       {"files", files, open_early},
+        {"lookups", lookups, NULL},   {"functions", functions, NULL},
+        {"allocate", allocate, NULL}, {0},
     };
     return run_mode(argc, argv, modes);
 }

@@ -168,16 +168,16 @@ static void start_sleepers(void)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"split", split},
-        {"thread", thread},
-        {"child", child},
-        {"worker", worker},
-        {"exec", program},
-        {"plugin", plugin},
-        {"deep", deep},
-        {"kernel", kernel},
-        {"cpus", cpus},
-        {"brief", brief},
+        {"split", split, NULL},
+        {"thread", thread, NULL},
+        {"child", child, NULL},
+        {"worker", worker, NULL},
+        {"exec", program, NULL},
+        {"plugin", plugin, NULL},
+        {"deep", deep, NULL},
+        {"kernel", kernel, NULL},
+        {"cpus", cpus, NULL},
+        {"brief", brief, NULL},
         {"sleepers", split, start_sleepers},
         {0},
     };

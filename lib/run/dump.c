@@ -124,15 +124,13 @@ static void work(const struct vs_job *job, struct vs_guard *guard, struct vs_res
         return;
     capture_processes(engine);
     vs_debug(guard, "captured");
-    if (options->watch) {
-        /* Named first, the stacks survive whatever the watch meets. */
-        vs_symbolizer_name(engine->symbolizer);
-        vs_engine_watch(engine);
-    }
     vs_symbolizer_name(engine->symbolizer);
     vs_debug(guard, "named");
     vs_engine_trace_waits(engine);
     vs_debug(guard, "traced the waits");
+    /* Only now, so that owners are of the same moment as the stacks, and those outside the targets are watched too. */
+    if (options->watch)
+        vs_engine_watch(engine);
     if (options->source && !vs_guard_interrupted(guard))
         vs_symbolizer_add_source(engine->symbolizer);
     vs_symbolizer_report(engine->symbolizer, &engine->snapshot->notices);

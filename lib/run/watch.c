@@ -104,8 +104,8 @@ static bool sleep_until(const struct vs_engine *engine, int64_t instant)
 static void look_at(struct vs_engine *engine, struct watched *it, struct vs_arena *scratch)
 {
     struct vs_thread thread = vs_thread_blank(it->thread->tid);
-    enum vs_stop_policy stop = engine->options->stop == VS_STOP_NEVER ? VS_STOP_NEVER : VS_STOP_IF_NEEDED;
-    vs_engine_look(engine, it->subject, &thread, 1, stop, scratch);
+    bool may_stop = engine->options->stop != VS_STOP_NEVER && !it->subject->process->outsider;
+    vs_engine_look(engine, it->subject, &thread, 1, may_stop ? VS_STOP_IF_NEEDED : VS_STOP_NEVER, scratch);
     if (!thread.frames.count)
         return;
     const struct vs_frame *frames = thread.frames.items;
@@ -194,13 +194,13 @@ void vs_engine_watch(struct vs_engine *engine)
     watch_list all = {0};
     VS_EACH (subject, &engine->subjects)
         VS_EACH (thread, &(*subject)->process->threads)
-            if (duration > 0 && !thread->exited && thread->capture != VS_CAPTURE_CORE)
+            if (!thread->exited && thread->capture != VS_CAPTURE_CORE)
                 VS_PUSH(&all, (struct watched){.subject = *subject, .thread = thread});
     if (!all.count)
         return;
     struct vs_arena *scratch = vs_arena_new();
     read_all(engine, &all, true);
-    int64_t begin = vs_now(), end = begin + duration;
+    int64_t begin = vs_now(), end = VS_MIN(begin + duration, engine->capture_until);
     if (sleep_until(engine, begin + VS_MIN(duration / 5, LONGEST_TRIAL))) {
         read_all(engine, &all, false);
         follow_busy(engine, &all, end, scratch);

@@ -39,6 +39,13 @@ watch_busy() {
     done
 }
 
+@test "a holder outside the targets is watched too" {
+    build_target waits/blocked.c
+    stage blocked behind-holder
+    dump --watch 0.1 "$PID"
+    assert_json 'thread("holder").activity == "still"'
+}
+
 @test "busy healthy programs never get a proven finding" {
-    "$TOP/tests/soak/false_alarms" "$VSTACK" "$BIN/healthy" 40
+    "$TOP/tests/soak/false_alarms" "$VSTACK" "$BIN/healthy" 60
 }

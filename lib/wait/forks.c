@@ -25,12 +25,16 @@ static pid_t find_forker(pid_t parent, pid_t child)
     return forker;
 }
 
-/* IDs rise until they wrap round, so one far above the process's own may also date from just before it. */
-static bool may_be_older(pid_t id, pid_t process)
+bool vs_id_may_be_older(pid_t id, pid_t process, long id_range)
+{
+    return id < process || id - process > id_range / 2;
+}
+
+static long id_range(void)
 {
     char text[32];
     vs_read_small(AT_FDCWD, "/proc/sys/kernel/pid_max", text, sizeof text);
-    return id < process || id - process > strtol(text, NULL, 10) / 2;
+    return strtol(text, NULL, 10);
 }
 
 static void give_owner(struct vs_futex *futex, struct vs_id owner)
@@ -57,6 +61,6 @@ void vs_weigh_fork(struct vs_futex *futex, const struct vs_stat *process, pid_t 
     pid_t forker = in_parent ? find_forker(process->ppid, leader.pid) : 0;
     if (forker && forker == in_parent)
         give_owner(futex, leader);
-    else if (!forker && (in_parent || may_be_older(id, own_id)))
+    else if (!forker && (in_parent || vs_id_may_be_older(id, own_id, id_range())))
         futex->wait->doubt = "that may have been the thread that forked, which can still release it";
 }

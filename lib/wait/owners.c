@@ -8,6 +8,7 @@
 
 enum {
     LONGEST_MAPS = 1 << 28,
+    SMALLEST_ID_RANGE = 32768, /* the kernel's default pid_max */
 };
 
 /* How the IDs that a process knows its threads by differ from ours. */
@@ -172,6 +173,18 @@ static void mark_gone(struct vs_futex *futex, pid_t id)
     futex->wait->gone_tid = id;
 }
 
+static void judge_in_core(struct vs_futex *futex, pid_t id, bool may_be_shared)
+{
+    const struct vs_waiter *waiter = futex->waiter;
+    bool sure;
+    find_in_core(waiter, id, &sure);
+    if (may_be_shared || !sure)
+        return;
+    mark_gone(futex, id);
+    if (waiter->thread->tid != waiter->process->pid && vs_id_may_be_older(id, waiter->process->pid, SMALLEST_ID_RANGE))
+        futex->wait->doubt = "a core does not show whether the main thread brought it over a fork";
+}
+
 void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, bool may_be_shared)
 {
     const struct vs_waiter *waiter = futex->waiter;
@@ -180,14 +193,7 @@ void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, boo
     if (vs_futex_owned_by(futex, id))
         return;
     if (!waiter->live) {
-        bool sure;
-        find_in_core(waiter, id, &sure);
-        if (!may_be_shared && sure) {
-            mark_gone(futex, id);
-            futex->wait->doubt = waiter->thread->tid == pid
-                                     ? NULL
-                                     : "a core does not show whether the main thread brought it over a fork";
-        }
+        judge_in_core(futex, id, may_be_shared);
         return;
     }
     bool shared = shared_mapping(futex);

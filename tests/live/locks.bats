@@ -206,6 +206,16 @@ in_container() {
     done
 }
 
+@test "a core shows a dead owner, and proves none for a lock that came over a fork" {
+    stage locks orphan
+    dump_core "$PID"
+    assert_json '[.findings[].kind] == ["dead-owner"]'
+    assert_json '.findings[0].certainty == "proven" or $waiter < .processes[0].pid' --argjson waiter "$(id_of waiter)"
+    stage locks forked
+    dump_core "$(id_of child)"
+    assert_finding dead-owner suspected waiter
+}
+
 @test "a main thread that has left is a dead owner too" {
     stage locks orphan main
     wait_until in_state "$PID" Z

@@ -1,5 +1,7 @@
 #include "section.h"
 
+#include "table.h"
+
 #include <endian.h>
 #include <libdeflate.h>
 #include <string.h>
@@ -42,7 +44,7 @@ struct vs_section vs_section_open(const struct vs_module *module, const char *na
         return open_renamed(module, name);
     if (!(header.sh_flags & SHF_COMPRESSED))
         return (struct vs_section){.ready = bytes, .size = bytes.size};
-    size_t word = module->image.data[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    size_t word = vs_module_is_wide(module) ? 8 : 4;
     uint64_t type = vs_bytes_word(bytes, 0, 4);
     enum vs_packing packing = type == ELFCOMPRESS_ZLIB   ? VS_PACKING_ZLIB
                               : type == ELFCOMPRESS_ZSTD ? VS_PACKING_ZSTD

@@ -75,7 +75,7 @@ static void remove_thread(struct vs_observer *observer, struct vs_observed_threa
     struct vs_roster *roster = &observer->roster;
     if (thread->tid != thread->process->pid && roster->descendants)
         vs_perf_mark_target(observer->perf, thread->tid, false);
-    HASH_DEL(roster->threads, thread);
+    HASH_DEL(roster->threads, thread); // NOLINT(clang-analyzer-*): it loses track of uthash's links
     roster->latest = NULL;
     free(thread->told_path);
     free(thread);

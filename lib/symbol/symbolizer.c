@@ -126,7 +126,7 @@ bool vs_symbolizer_release(struct vs_symbolizer *symbolizer, const struct vs_spa
     HASH_ITER (hh, symbolizer->bindings, binding, next) {
         if (binding->space != space)
             continue;
-        HASH_DEL(symbolizer->bindings, binding);
+        HASH_DEL(symbolizer->bindings, binding); // NOLINT(clang-analyzer-*): it loses track of uthash's links
         free(binding);
     }
     memset(symbolizer->recent, 0, sizeof symbolizer->recent);

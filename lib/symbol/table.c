@@ -82,6 +82,9 @@ struct vs_table vs_table_dynamic(const struct vs_module *module)
     size_t count = vs_bytes_word(dynamic_bytes(module, DT_HASH), 4, 4);
     if (!count)
         count = count_by_gnu_hash(dynamic_bytes(module, DT_GNU_HASH), table.wide);
+    /* With nothing to export, GNU ld's hash table leaves out the imports too. Its strings follow its symbols. */
+    if (count == 1 && strings.data > table.entries.data)
+        count = (size_t)(strings.data - table.entries.data) / (table.wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
     table.count = VS_MIN(table.count, count);
     return table;
 }

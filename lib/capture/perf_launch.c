@@ -16,7 +16,7 @@ struct launch {
     pid_t pid;
     const struct vs_launch_hooks *hooks;
     bool past_exec;
-    bool in_close; /* a loader closes each library once it is mapped */
+    bool progresses; /* a loader closes each library once it is mapped, and protects each once it is bound */
     uint64_t loader;
 };
 
@@ -39,14 +39,15 @@ static bool on_syscall(struct launch *launch)
     if (ptrace(PTRACE_GET_SYSCALL_INFO, launch->pid, sizeof call, &call) < 0)
         return true;
     if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
-        return launch->in_close && launch->hooks->loaded(launch->hooks->context);
+        return launch->progresses && launch->hooks->loaded(launch->hooks->context);
 
     const struct vs_arch *arch = call.arch == vs_arch_native()->audit ? vs_arch_native() : vs_arch_for_word_size(4);
     if (!arch)
         return true;
     if (!launch->loader)
         launch->loader = find_loader(launch->pid, arch);
-    launch->in_close = (int64_t)call.entry.nr == vs_syscall_number(arch, "close");
+    int64_t number = (int64_t)call.entry.nr;
+    launch->progresses = number == vs_syscall_number(arch, "close") || number == vs_syscall_number(arch, "mprotect");
     return !launch->loader || call.instruction_pointer - launch->loader >= LOADER_SPAN;
 }
 

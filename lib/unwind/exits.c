@@ -32,19 +32,22 @@ static bool is_go(const struct vs_loaded *loaded, uint64_t address)
     return loaded && loaded->module && vs_go_frame_at(loaded->module, address - loaded->bias, &frame);
 }
 
-/* Whether unwind tables cover the address. Some also tell the extent of its function. */
-static bool is_described(struct search *search, uint64_t address, struct vs_extent *function)
+/* Where the function that holds an address begins, by the index of the unwind tables; 0 if that does not tell. */
+static uint64_t function_of(const struct search *search, uint64_t address)
 {
     const struct vs_loaded *loaded = vs_space_module(search->code.space, address);
-    if (!loaded || !loaded->module)
-        return false;
+    uint64_t start = loaded && loaded->module ? vs_module_function_start(loaded->module, address - loaded->bias) : 0;
+    return start ? start + loaded->bias : 0;
+}
+
+static bool has_unwind_rule(const struct search *search, uint64_t address)
+{
+    const struct vs_loaded *loaded = vs_space_module(search->code.space, address);
     struct vs_regs regs = {.pc = address}, caller;
-    vs_regs_set(&regs, search->code.arch->sp, 0);
     struct vs_memory nothing = {.read = read_nothing};
     struct vs_stride stride = {.arch = search->code.arch, .stack = &nothing, .regs = &regs, .caller = &caller};
-    return is_go(loaded, address) ||
-           vs_libunwind_step(search->unwinder->libunwind, loaded, address, &stride, function) != VS_NO_RULE ||
-           vs_libdw_step(search->unwinder->libdw, loaded, address, &stride) != VS_NO_RULE;
+    return function_of(search, address) || is_go(loaded, address) ||
+           (loaded && loaded->module && vs_libdw_step(search->unwinder->libdw, loaded, address, &stride) != VS_NO_RULE);
 }
 
 static void reach(struct search *search, uint64_t address)
@@ -57,18 +60,18 @@ static void reach(struct search *search, uint64_t address)
 /* A table of jumps may lead anywhere in its function. Data among the code would put the reading out of step. */
 static void reach_whole_function(struct search *search, uint64_t address)
 {
-    struct vs_extent function = {0};
-    if (!is_described(search, address, &function) || function.end - function.start > MOST_INSTRUCTIONS)
-        return;
+    uint64_t function = function_of(search, address), at = function;
     size_t before = search->ahead.count;
-    uint64_t at = function.start;
     bool in_step = false;
-    for (struct vs_instruction next; at < function.end && vs_code_decode(&search->code, at, &next); at += next.length) {
+    for (struct vs_instruction next; function && function_of(search, at) == function &&
+                                     at - function < MOST_INSTRUCTIONS && vs_code_decode(&search->code, at, &next);
+         at += next.length) {
         in_step |= at == address;
         if (next.flow == VS_FLOW_RETURN || next.flow == VS_FLOW_JUMP)
             VS_PUSH(&search->ahead, at);
     }
-    if (at != function.end || !in_step)
+    bool at_end = function_of(search, at - 1) == function && function_of(search, at) != function;
+    if (!in_step || !at_end)
         search->ahead.count = before;
 }
 
@@ -107,7 +110,7 @@ static void visit(struct search *search, uint64_t address)
         follow_jump(search, address, &instruction);
     /* What follows a call that never returns need not be code. */
     if (instruction.flow == VS_FLOW_NEXT || instruction.flow == VS_FLOW_BRANCH ||
-        (instruction.flow == VS_FLOW_CALL && is_described(search, next, &(struct vs_extent){0})))
+        (instruction.flow == VS_FLOW_CALL && has_unwind_rule(search, next)))
         reach(search, next);
 }
 

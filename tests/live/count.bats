@@ -120,10 +120,7 @@ has_first_byte() {
     (($(uname -r | cut -d. -f1) >= 6)) || skip "needs Linux 6.0"
     start_target "$BIN/calls" flood 600000
     begin_observing count --syscall getppid "$TARGET"
-    worker=$(pgrep -P "$OBSERVER")
-    kill -STOP "$worker"
-    work
-    kill -CONT "$worker"
+    work_unread
     end_observing
     assert_status 3
     assert_json '.lost > 0 and .total + .lost == 600000'
@@ -157,6 +154,15 @@ has_first_byte() {
     assert_status 0
     assert_rows '{"usleep": 40, "hand_over": 20}'
     assert_json 'all(.rows[]; timed == .count)'
+}
+
+@test "a jump into a library is followed however the program is linked" {
+    build_as no-plt observe/calls.c -fno-plt
+    build_as fixed observe/calls.c -no-pie
+    for program in no-plt fixed; do
+        observe_command count --function hand_over -- "$BIN/$program" functions now
+        assert_json 'row("hand_over") | .count == 20 and timed == 20'
+    done
 }
 
 @test "a library's function is counted in the target alone" {

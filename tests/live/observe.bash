@@ -2,6 +2,7 @@
 #
 # begin_observing COMMAND ARG...   start vstack COMMAND --json, and wait until it observes; sets $OBSERVER
 # work                             let the target that was started last through its gate, and wait until it is done
+# work_unread                      the same while vstack's worker is stopped
 # end_observing                    press Ctrl-C; sets $status, $output, $stderr and $DUMP
 # observe COMMAND ARG...           all three
 # observe_command COMMAND ARG...   run vstack COMMAND --json to its end; sets the same
@@ -44,6 +45,14 @@ begin_observing() {
 work() {
     kill -USR1 "$TARGET"
     wait_until grep -q '^done' "$TARGET_LOG"
+}
+
+work_unread() {
+    local worker
+    worker=$(pgrep -P "$OBSERVER")
+    kill -STOP "$worker"
+    work
+    kill -CONT "$worker"
 }
 
 end_observing() {

@@ -217,10 +217,7 @@ start_sleepers() {
 @test "samples that find no room are counted, told, and make the result partial" {
     start_target "$BIN/spend" split
     begin_observing profile -r 9973 "$TARGET"
-    worker=$(pgrep -P "$OBSERVER")
-    kill -STOP "$worker"
-    work
-    kill -CONT "$worker"
+    work_unread
     end_observing
     assert_status 3
     assert_contains "$stderr" "samples were lost"

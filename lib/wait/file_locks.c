@@ -97,7 +97,7 @@ static void consult_lock_table(const struct vs_waiter *waiter, struct vs_wait *w
     }
     struct vs_file_lock held;
     struct vs_stat stat;
-    for (const char *line = decoder->lock_table; line; line = strchr(line, '\n'), line += line != NULL)
+    for (const char *line = decoder->lock_table; *line; line = strchrnul(line, '\n'), line += *line != '\0')
         if (vs_file_lock_parse(line, &held) && stands_in_way(wanted, &held) && held.pid &&
             vs_read_task_stat((struct vs_id){held.pid, 0}, &stat))
             vs_wait_add_owner(waiter, wait, (struct vs_id){held.pid, 0});

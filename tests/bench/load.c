@@ -1,8 +1,8 @@
-/* load cpu | load calls: work to be observed. It answers each line on stdin, a number, with a measurement.
+/* load cpu | load calls: work to be observed. Each line on stdin, a number, asks for some of it. The answer is the
+ * seconds that each round or call took, by the wall clock and in CPU time.
  *
- * cpu: formats, sorts and writes numbers without end. A line asks for that many milliseconds of it, and the answer is
- *      the rounds done per second.
- * calls: a line asks for that many pairs of a read and a write, and the answer is the nanoseconds that each call took.
+ * cpu: formats, sorts and writes numbers without end. A line asks for that many milliseconds.
+ * calls: a line asks for that many pairs of a read and a write.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -18,10 +18,10 @@ enum {
 };
 static int zero, null;
 
-static double now(void)
+static double seconds(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
@@ -41,23 +41,23 @@ static __attribute__((noinline)) void one_round(void)
             abort();
 }
 
-static double rounds_per_second(long ms)
+static long work_for(long ms)
 {
-    double began = now(), took;
     long rounds = 0;
-    for (; (took = now() - began) < (double)ms / 1000; rounds++)
+    for (double until = seconds(CLOCK_MONOTONIC) + (double)ms / 1000; seconds(CLOCK_MONOTONIC) < until;) {
         one_round();
-    return (double)rounds / took;
+        rounds++;
+    }
+    return rounds;
 }
 
-static double ns_per_call(long pairs)
+static long call(long pairs)
 {
-    double began = now();
     char byte;
     for (long i = 0; i < pairs; i++)
         if (read(zero, &byte, 1) < 0 || pwrite(null, &byte, 1, 0) < 0)
             abort();
-    return (now() - began) * 1e9 / (double)(2 * pairs);
+    return 2 * pairs;
 }
 
 int main(int argc, char **argv)
@@ -72,6 +72,8 @@ int main(int argc, char **argv)
             one_round();
         if (!fgets(line, sizeof line, stdin))
             return 0;
-        printf("%f\n", (busy ? rounds_per_second : ns_per_call)(strtol(line, NULL, 10)));
+        double wall = seconds(CLOCK_MONOTONIC), cpu = seconds(CLOCK_THREAD_CPUTIME_ID);
+        double units = (double)(busy ? work_for : call)(strtol(line, NULL, 10));
+        printf("%g %g\n", (seconds(CLOCK_MONOTONIC) - wall) / units, (seconds(CLOCK_THREAD_CPUTIME_ID) - cpu) / units);
     }
 }

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from bench import duration, print_table, version_of
 from scenes import TOOLS, Invalid
@@ -24,12 +24,13 @@ print("ready", flush=True)
 while True:
     re.findall("[0-9]+", json.dumps(json.loads(json.dumps({str(key): [key, 1.5] for key in range(500)}))))
 """
-SAMPLING_SECONDS = 2.0
+SAMPLING_SECONDS = 1.5
 REPORT_ROUNDS = 3
 SLOWDOWN_ROUNDS = 40
 WINDOW_MS = 200
 COUNT_ROUNDS = 5
 PAIRS = 50_000
+CLOCKS = ("wall clock", "its CPU time")
 
 Process = subprocess.Popen[str]
 
@@ -53,10 +54,11 @@ def target(*command: str) -> Iterator[Process]:
         yield process
 
 
-def ask(load: Process, amount: int) -> float:
+def ask(load: Process, amount: int) -> list[float]:
+    """The seconds that a unit of work takes, by each of CLOCKS."""
     assert load.stdin and load.stdout
     print(amount, file=load.stdin, flush=True)
-    return float(load.stdout.readline())
+    return [float(word) for word in load.stdout.readline().split()]
 
 
 @contextmanager
@@ -132,16 +134,19 @@ def time_to_report(vstack: str) -> list[list[str]]:
 def slowdown(vstack: str) -> list[list[str]]:
     """Each sampled window is set against those just before and after it, so that the machine's drift cancels out."""
     with target(str(TOOLS / "load"), "cpu") as load:
-        alone, ratios = [ask(load, WINDOW_MS)], []
+        alone, sampled = [ask(load, WINDOW_MS)], []
         for _ in range(SLOWDOWN_ROUNDS):
             with attached(vstack, "profile", "--no-source", "-d", "60", str(load.pid)) as tool:
-                sampled = ask(load, WINDOW_MS)
-                check_mentions("vstack", interrupt(tool), "libc")
+                sampled.append(ask(load, WINDOW_MS))
+                check_mentions("vstack", interrupt(tool), "CPU profile")
             alone.append(ask(load, WINDOW_MS))
-            ratios.append(2 * sampled / (alone[-2] + alone[-1]))
-    lost, ratios = 1 - median(ratios), sorted(ratios)
-    spread = f"middle half {1 - ratios[len(ratios) * 3 // 4]:.1%} to {1 - ratios[len(ratios) // 4]:.1%}"
-    return [["work lost at 99 Hz", f"{lost:.1%} ({spread})", "", "", judged("under 2%", lost < 0.02)]]
+    rows = []
+    for i, clock in enumerate(CLOCKS):
+        added = [2 * it[i] / (before[i] + after[i]) - 1 for before, it, after in zip(alone, sampled, alone[1:])]
+        low, middle, high = quantiles(added)
+        figure = f"{middle:.1%} ({low:.1%} to {high:.1%})"
+        rows.append([f"target slowed at 99 Hz, {clock}", figure, "", "", judged("under 2%", middle < 0.02)])
+    return rows
 
 
 def vstack_calls(report: str) -> int:
@@ -155,21 +160,22 @@ def strace_calls(report: str) -> int:
 
 def call_time(load: Process, command: list[str], calls_in: Callable[[str], int]) -> float:
     with attached(*command, str(load.pid)) as tool:
-        each = ask(load, PAIRS)
+        each = ask(load, PAIRS)[0]
         if (calls := calls_in(interrupt(tool))) != PAIRS:
             raise Invalid(f"{command[0]} counted {calls} of {PAIRS} calls")
         return each
 
 
 def cost_of_counting(vstack: str) -> list[list[str]]:
+    """By the wall clock alone: the target's CPU time leaves out how long strace keeps it stopped."""
     ours, theirs = [], []
     with target(str(TOOLS / "load"), "calls") as load:
         for _ in range(COUNT_ROUNDS):
-            alone = ask(load, PAIRS)
+            alone = ask(load, PAIRS)[0]
             ours.append(call_time(load, [vstack, "count", "--json", "-d", "60"], vstack_calls) - alone)
             theirs.append(call_time(load, ["strace", "-c", "-p"], strace_calls) - alone)
     ratio = median(theirs) / median(ours)
-    costs = [f"{median(ours) / 1000:.2f} us", f"strace: {median(theirs) / 1000:.1f} us"]
+    costs = [f"{median(ours) * 1e6:.2f} us", f"strace: {median(theirs) * 1e6:.1f} us"]
     return [["added to each system call", *costs, f"{ratio:.1f}x", judged("5x", ratio >= 5)]]
 
 

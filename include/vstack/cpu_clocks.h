@@ -3,9 +3,12 @@
 
 #include "vstack/base.h"
 
-/* On the heap. Not for several threads at once. */
+/* Not for several threads at once. */
 struct vs_cpu_clocks *vs_cpu_clocks_new(void);
-/* Reads the clocks of these CPUs, unless that was done a moment ago. */
-void vs_cpu_clocks_learn(struct vs_cpu_clocks *clocks, const cpu_set_t *cpus);
+void vs_cpu_clocks_free(struct vs_cpu_clocks *clocks);
+/* Starts to read a CPU's clock in the background, unless that was done a moment ago. */
+void vs_cpu_clocks_ask(struct vs_cpu_clocks *clocks, int cpu);
+/* Waits for the clocks that were asked for. It comes before their use. */
+void vs_cpu_clocks_collect(struct vs_cpu_clocks *clocks);
 /* How long before `instant` a thread got this stamp on that CPU, at least; or -1. */
 int64_t vs_cpu_clocks_age(const struct vs_cpu_clocks *clocks, int cpu, int64_t stamp, int64_t instant);

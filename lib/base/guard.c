@@ -1,11 +1,11 @@
 #include "vstack/guard.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     SLOTS = 48,
@@ -18,7 +18,7 @@ enum {
 
 struct vs_guard_slot {
     struct vs_guard *guard;
-    atomic_int tid;          /* 0 while the slot is free */
+    atomic_uintptr_t thread; /* 0 while the slot is free */
     _Atomic int64_t entered; /* 0 until the name is written */
     atomic_bool may_wait;
     char name[NAME_SIZE];
@@ -68,10 +68,10 @@ void vs_guard_free(struct vs_guard *guard)
 
 static struct vs_guard_slot *claim_slot(struct vs_guard *guard)
 {
-    int tid = gettid();
+    uintptr_t self = (uintptr_t)pthread_self();
     for (struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++) {
-        int unused = 0;
-        if (atomic_compare_exchange_strong(&slot->tid, &unused, tid))
+        uintptr_t unused = 0;
+        if (atomic_compare_exchange_strong(&slot->thread, &unused, self))
             return slot;
     }
     return NULL;
@@ -111,7 +111,7 @@ void vs_step_leave(struct vs_step *step)
         vs_debug(slot->guard, "%s took %.2f ms", slot->name, (double)took / VS_MS);
     slot->guard->steps_done++;
     slot->entered = 0;
-    slot->tid = 0;
+    slot->thread = 0;
     step->slot = NULL;
 }
 
@@ -193,7 +193,7 @@ const char *vs_guard_step(const struct vs_guard *guard)
 static bool is_alone(const struct vs_guard *guard, const struct vs_guard_slot *suspect)
 {
     for (const struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++)
-        if (slot->entered && slot->tid != suspect->tid)
+        if (slot->entered && slot->thread != suspect->thread)
             return false;
     return true;
 }

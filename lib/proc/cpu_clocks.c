@@ -27,7 +27,7 @@ enum {
 
 struct clock {
     int cpu;
-    int64_t learned_at;
+    int64_t asked_at;
     bool known;
     int64_t offset; /* from vs_now; where the CPU could not be visited, the lowest that it can be */
     bool exact;
@@ -36,12 +36,16 @@ struct clock {
 };
 
 struct vs_cpu_clocks {
+    cpu_set_t home;
+    VS_VEC(struct clock *) asked;
     struct clock of[CPU_SETSIZE];
 };
 
 struct vs_cpu_clocks *vs_cpu_clocks_new(void)
 {
-    return vs_calloc(1, sizeof(struct vs_cpu_clocks));
+    struct vs_cpu_clocks *clocks = vs_calloc(1, sizeof *clocks);
+    sched_getaffinity(0, sizeof clocks->home, &clocks->home);
+    return clocks;
 }
 
 static void *read_clock_here(void *argument)
@@ -135,33 +139,35 @@ static void bound_unvisited(struct clock **clocks, size_t count)
     }
 }
 
-void vs_cpu_clocks_learn(struct vs_cpu_clocks *clocks, const cpu_set_t *cpus)
+/* CPUs that vstack was told to keep off are not visited. */
+void vs_cpu_clocks_ask(struct vs_cpu_clocks *clocks, int cpu)
 {
-    VS_VEC(struct clock *) due = {0};
     int64_t now = vs_now();
-    for (int cpu = 0, left = CPU_COUNT(cpus); left; left -= CPU_ISSET(cpu, cpus) != 0, cpu++) {
-        struct clock *clock = &clocks->of[cpu];
-        if (!CPU_ISSET(cpu, cpus) || (clock->learned_at && now - clock->learned_at < SHELF_LIFE))
-            continue;
-        *clock = (struct clock){.cpu = cpu, .learned_at = now};
-        VS_PUSH(&due, clock);
-    }
-    /* CPUs that vstack was told to keep off are not visited. */
-    cpu_set_t home;
-    if (!due.count || sched_getaffinity(0, sizeof home, &home) != 0)
-        CPU_ZERO(&home);
-    int own = sched_getcpu();
-    VS_EACH (clock, &due)
-        if ((*clock)->cpu != own && CPU_ISSET((*clock)->cpu, &home))
-            send_visitor(*clock);
-    VS_EACH (clock, &due)
-        if ((*clock)->cpu == own)
-            read_clock_here(*clock);
-    VS_EACH (clock, &due)
+    struct clock *clock = cpu >= 0 && cpu < CPU_SETSIZE ? &clocks->of[cpu] : NULL;
+    if (!clock || clock->visited || (clock->asked_at && now - clock->asked_at < SHELF_LIFE))
+        return;
+    *clock = (struct clock){.cpu = cpu, .asked_at = now};
+    VS_PUSH(&clocks->asked, clock);
+    if (cpu == sched_getcpu())
+        read_clock_here(clock);
+    if (!clock->known && CPU_ISSET(cpu, &clocks->home))
+        send_visitor(clock);
+}
+
+void vs_cpu_clocks_collect(struct vs_cpu_clocks *clocks)
+{
+    VS_EACH (clock, &clocks->asked)
         if ((*clock)->visited)
-            await_visitor(*clock, now + VISIT_PATIENCE, &home);
-    bound_unvisited(due.items, due.count);
-    free(due.items);
+            await_visitor(*clock, (*clock)->asked_at + VISIT_PATIENCE, &clocks->home);
+    bound_unvisited(clocks->asked.items, clocks->asked.count);
+    clocks->asked.count = 0;
+}
+
+void vs_cpu_clocks_free(struct vs_cpu_clocks *clocks)
+{
+    vs_cpu_clocks_collect(clocks);
+    free(clocks->asked.items);
+    free(clocks);
 }
 
 int64_t vs_cpu_clocks_age(const struct vs_cpu_clocks *clocks, int cpu, int64_t stamp, int64_t instant)

@@ -37,7 +37,7 @@ void vs_engine_destroy(struct vs_engine *engine)
     free(engine->subjects.items);
     vs_modules_free(engine->modules);
     vs_kernel_names_free(engine->kernel_names);
-    free(engine->cpu_clocks);
+    vs_cpu_clocks_free(engine->cpu_clocks);
 }
 
 bool vs_engine_must_wind_up(const struct vs_engine *engine)

@@ -82,12 +82,10 @@ static void say_what_is_missing(struct vs_engine *engine, int code)
 
 void vs_learn_clocks(struct vs_engine *engine, const struct vs_reading *readings, size_t count)
 {
-    cpu_set_t cpus;
-    CPU_ZERO(&cpus);
     for (const struct vs_reading *reading = readings; reading < readings + count; reading++)
         if (reading->stat.state)
-            CPU_SET(reading->stat.cpu, &cpus);
-    vs_cpu_clocks_learn(engine->cpu_clocks, &cpus);
+            vs_cpu_clocks_ask(engine->cpu_clocks, reading->stat.cpu);
+    vs_cpu_clocks_collect(engine->cpu_clocks);
 }
 
 void vs_record_kernel_side(struct vs_engine *engine, const struct vs_reading *reading, struct vs_arena *frames_arena,

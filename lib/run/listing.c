@@ -3,6 +3,7 @@
 
 #include "kernel_side.h"
 #include "refusal.h"
+#include "vstack/cpu_clocks.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -88,6 +89,7 @@ static void add_thread(struct vs_engine *engine, struct vs_subject *subject, int
 {
     struct vs_thread thread = vs_thread_blank(tid);
     vs_record_stat(engine, subject->process, stat, &thread);
+    vs_cpu_clocks_ask(engine->cpu_clocks, stat->cpu);
     /* Such a thread is what the user came for, and reading its process may be what uses up the time. */
     if (thread.state == 'D')
         vs_look_at_kernel_side(engine, tasks, engine->arena, &thread);

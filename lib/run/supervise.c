@@ -47,6 +47,8 @@ static bool find_fault(struct supervisor *self, pid_t worker, struct pulse *puls
     else if (answerable && self->job->step_limit &&
              now.at - VS_MAX(view.entered, now.step_done_at) >= self->job->step_limit)
         fault = "it took too long";
+    else if (vs_worker_is_bloated(worker))
+        fault = "it took too much memory";
     if (fault)
         (void)snprintf(self->fault, sizeof self->fault, "%s", fault);
     return fault;

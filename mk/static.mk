@@ -14,7 +14,8 @@ ifdef STATIC
 # libdw asks for libbz2, which its package does not bring and only code that vstack leaves out would use.
 STATIC_LIBS = $(filter-out -lbz2,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)))
 VS_CPPFLAGS += -DVS_STATIC
-VS_CFLAGS += -fPIE -fstack-protector-strong
-VS_LIBS = -static-pie -Wl,--fatal-warnings,-z,relro,-z,now,-Map=$(BUILD)/link.map \
+VS_CFLAGS += -fstack-protector-strong
+# Not -static-pie: Debian's static libunwind is not position-independent.
+VS_LIBS = -static -Wl,--fatal-warnings,-z,relro,-z,now,-Map=$(BUILD)/link.map \
 	-Wl,--start-group $(STATIC_LIBS) -Wl,--end-group -liberty -lm $(LDLIBS)
 endif

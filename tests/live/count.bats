@@ -184,6 +184,14 @@ has_first_byte() {
     assert_equal "$(grep -o '[a-z]*;ask .*' <<<"$output" | sort)" $'often;ask 1\nseldom;ask 1'
 }
 
+@test "a process whose main thread has exited is probed through another" {
+    start_target "$BIN/calls" threads headless
+    wait_until in_state "$TARGET" Z
+    observe count --function ask "$TARGET"
+    assert_status 0
+    assert_json 'row("ask") | .count == 8 and timed == 8'
+}
+
 @test "a call that never returns is counted but not timed" {
     observe_command count --function flee -- "$BIN/calls" functions now
     assert_json 'row("flee") | .count == 10 and timed == 5'

@@ -1,5 +1,5 @@
 /* A program with modes. It says "ready", waits for SIGUSR1, does its mode's work, says "done" and waits to be ended.
- * With "now" as its last argument it does only the work, and exits. */
+ * With "now" as its last argument it does only the work, and exits. With "headless" its main thread exits first. */
 #pragma once
 
 #include <pthread.h>
@@ -49,12 +49,25 @@ static inline void in_child(const char *name, void (*work)(void))
     wait(NULL);
 }
 
+static inline void *work_at_gate(void *argument)
+{
+    const struct mode *mode = argument;
+    sigset_t go;
+    pthread_sigmask(SIG_BLOCK, NULL, &go);
+    dprintf(STDOUT_FILENO, "ready\n");
+    while (sigwaitinfo(&go, NULL) < 0)
+        continue;
+    mode->work();
+    dprintf(STDOUT_FILENO, "done\n");
+    for (;;)
+        pause();
+}
+
 static inline int run_mode(int argc, char **argv, const struct mode *mode)
 {
     while (mode->name && strcmp(mode->name, argv[1]) != 0)
         mode++;
     words = argv + 2;
-    bool gated = strcmp(argv[argc - 1], "now") != 0;
     sigset_t go;
     sigemptyset(&go);
     sigaddset(&go, SIGUSR1);
@@ -62,15 +75,11 @@ static inline int run_mode(int argc, char **argv, const struct mode *mode)
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     if (mode->prepare)
         mode->prepare();
-    if (gated)
-        dprintf(STDOUT_FILENO, "ready\n");
-    while (gated && sigwaitinfo(&go, NULL) < 0)
-        continue;
+    pthread_t heir;
+    if (strcmp(argv[argc - 1], "headless") == 0 && pthread_create(&heir, NULL, work_at_gate, (void *)mode) == 0)
+        pthread_exit(NULL);
+    if (strcmp(argv[argc - 1], "now") != 0)
+        work_at_gate((void *)mode);
     mode->work();
-    if (gated) {
-        dprintf(STDOUT_FILENO, "done\n");
-        for (;;)
-            pause();
-    }
     return 0;
 }

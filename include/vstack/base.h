@@ -15,6 +15,12 @@
 #define VS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define VS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* Of a number that is not negative. llround would have every run load libm. */
+static inline int64_t vs_round(double value)
+{
+    return ((int64_t)(2 * value) + 1) / 2;
+}
+
 /* Scope-bound cleanup. */
 #define VS_CLEANUP(function) __attribute__((cleanup(function), unused))
 #define VS_AUTOFREE VS_CLEANUP(vs_free_at)
@@ -107,7 +113,7 @@ bool vs_parse_pid(const char *text, pid_t *pid);
 bool vs_starts_with(const char *text, const char *prefix);
 bool vs_ends_with(const char *text, const char *suffix);
 bool vs_has_word(const char *list, const char *word); /* each word of `list` has a blank on both sides */
-bool vs_same_text(const char *a, const char *b); /* either may be NULL */
+bool vs_same_text(const char *a, const char *b);      /* either may be NULL */
 const char *vs_basename(const char *path);
 /* A demangled name without its parameters and what follows them, on the heap: "A::f(int) const" gives "A::f". */
 char *vs_bare_function(const char *name);

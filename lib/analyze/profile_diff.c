@@ -33,7 +33,7 @@ static bool may_be_chance(const struct vs_profile_diff *diff, double before, dou
 /* Rounded, so that changes that are equal on paper are equal here. */
 static long long size_of(double change)
 {
-    return llround(fabs(change) * 1e12);
+    return vs_round(fabs(change) * 1e12);
 }
 
 /* Of two equal changes, the growth comes first: it is what the reader is after. */

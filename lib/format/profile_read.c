@@ -3,7 +3,6 @@
 #include "profile_formats.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 /* Counts stay exact in a double, and so in every program that reads JSON. */
@@ -177,7 +176,7 @@ static void get_header(struct vs_json_reader *reader, json_t *object, struct vs_
 
     double seconds = vs_get_real(reader, object, "duration_s");
     if (json_is_number(json_object_get(object, "duration_s")) && seconds >= 0 && seconds <= MAX_SECONDS)
-        profile->duration_ns = llround(seconds * VS_SECOND);
+        profile->duration_ns = vs_round(seconds * VS_SECOND);
     else
         vs_read_fail(reader, "\"duration_s\" is not a number from 0 to %.0f", MAX_SECONDS);
 

@@ -70,7 +70,7 @@ int vs_cli_count(const struct vs_cli *cli);
 int vs_cli_diff(const struct vs_cli *cli);
 
 /* Writes the snapshot or profile of `result`, if it has one, then its notices. Returns the exit status. */
-int vs_cli_report(const struct vs_cli *cli, const struct vs_result *result);
+int vs_cli_report(const struct vs_cli *cli, struct vs_result *result);
 /* Its part for a profile or a count. */
 int vs_cli_report_profile(const struct vs_cli *cli, const struct vs_result *result);
 /* Refuses a format that a profile cannot be written in, or not to where the output goes. */

@@ -56,8 +56,18 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
     return harvest.partial ? VS_STATUS_PARTIAL : VS_STATUS_OK;
 }
 
-int vs_cli_report(const struct vs_cli *cli, const struct vs_result *result)
+/* What the supervisor has to say, such as that the deadline passed, belongs in a saved file and on a page too. */
+static void move_notices(struct vs_result *result, vs_notices *into)
 {
+    VS_EACH (notice, &result->notices)
+        VS_APPEND(result->arena, into, *notice);
+    result->notices.count = 0;
+}
+
+int vs_cli_report(const struct vs_cli *cli, struct vs_result *result)
+{
+    if (result->snapshot || result->profile)
+        move_notices(result, result->snapshot ? &result->snapshot->notices : &result->profile->notices);
     int status = VS_STATUS_FAILED;
     if (result->snapshot)
         status = report_dump(cli, result->snapshot);

@@ -95,7 +95,7 @@ at_every_step() {
     assert_ends_within 2 dump --timeout 20ms "$PID"
     [[ $status == [13] ]]
     assert_contains "$stderr" deadline
-    [[ $status == 1 ]] || assert_json '.format == "vstack-dump"'
+    [[ $status == 1 ]] || assert_json 'any(.notices[]; .message | contains("deadline"))'
     assert_unharmed
 }
 

@@ -135,7 +135,7 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
 {
     struct vs_dump_html html = {.out = out, .arena = vs_arena_new(), .text = VS_OUT_MEMORY};
     html.dump = (struct vs_dump_page){vs_page_on(&html.text, view), snapshot, vs_roster_of(snapshot),
-                                      vs_group_threads(html.arena, snapshot, true)};
+                                      vs_group_threads(html.arena, snapshot, true), .shows_notices = true};
     html.dump.page.width = PAGE_WIDTH;
 
     put_head(&html);

@@ -77,7 +77,7 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
 {
     struct vs_arena *arena = vs_arena_new();
     struct vs_dump_page dump = {vs_page_on(out, view), snapshot, vs_roster_of(snapshot),
-                                vs_group_threads(arena, snapshot, true)};
+                                vs_group_threads(arena, snapshot, true), .shows_notices = false};
     vs_text_opening(&dump);
     vs_text_verdict(&dump);
     if (view->no_group)

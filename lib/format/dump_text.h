@@ -9,6 +9,7 @@ struct vs_dump_page {
     const struct vs_snapshot *snapshot;
     struct vs_roster roster;
     vs_groups groups;
+    bool shows_notices; /* otherwise they are only on stderr */
 };
 
 static inline void vs_out_safe(struct vs_out *out, const char *text)

@@ -21,8 +21,8 @@ const char *vs_profile_unit(const struct vs_profile *profile);
 /* Lines without their ends, in `arena` and not yet escaped. */
 const char *vs_profile_title(struct vs_arena *arena, const struct vs_profile *profile); /* CPU profile of PID 7 bankd */
 const char *vs_profile_extent(struct vs_arena *arena, const struct vs_profile *profile); /* 495 samples in 5.00s ... */
-/* What the numbers leave out, such as lost events. */
-vs_strings vs_profile_warnings(struct vs_arena *arena, const struct vs_profile *profile);
+/* What the numbers leave out, such as lost events. `pointer` says where the reader finds the notices. */
+vs_strings vs_profile_warnings(struct vs_arena *arena, const struct vs_profile *profile, const char *pointer);
 
 struct vs_phrase vs_phrase_ns(uint64_t ns);       /* 812ns, 1.02us, 33.6ms, 5.00s */
 struct vs_phrase vs_phrase_percent(double share); /* 74.9% */

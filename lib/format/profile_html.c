@@ -14,7 +14,7 @@ static void put_summary(struct vs_out *out, struct vs_arena *arena, const struct
 {
     vs_html_element(out, "p", NULL, vs_profile_extent(arena, profile));
     vs_html_stamp(out, profile->time, &profile->host);
-    vs_strings warnings = vs_profile_warnings(arena, profile);
+    vs_strings warnings = vs_profile_warnings(arena, profile, "the notices below say why");
     VS_EACH (warning, &warnings)
         vs_html_element(out, "p", "warning", *warning);
     vs_html_notices(out, &profile->notices);

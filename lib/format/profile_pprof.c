@@ -230,7 +230,7 @@ static void put_header(struct encoder *encoder, const struct vs_profile *profile
     if (profile->time && strptime(profile->time, "%Y-%m-%dT%H:%M:%SZ", &start))
         put_number(&encoder->top, PROFILE_TIME, (uint64_t)timegm(&start) * VS_SECOND);
     put_number(&encoder->top, PROFILE_DURATION, (uint64_t)profile->duration_ns);
-    vs_strings warnings = vs_profile_warnings(encoder->arena, profile);
+    vs_strings warnings = vs_profile_warnings(encoder->arena, profile, "vstack said why on stderr");
     VS_EACH (warning, &warnings)
         put_number(&encoder->top, PROFILE_COMMENT, string_of(encoder, *warning));
 }

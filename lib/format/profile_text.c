@@ -103,7 +103,7 @@ static void put_summary(struct table *table, const char *prefix, const struct vs
     put_line(&table->page, VS_STYLE_STRONG, 0,
              vs_arena_format(arena, "%s%s", prefix, vs_profile_title(arena, profile)));
     put_line(&table->page, VS_STYLE_PLAIN, strlen(prefix), vs_profile_extent(arena, profile));
-    vs_strings warnings = vs_profile_warnings(arena, profile);
+    vs_strings warnings = vs_profile_warnings(arena, profile, "stderr says why");
     VS_EACH (warning, &warnings)
         put_line(&table->page, VS_STYLE_WARNING, strlen(prefix), *warning);
 }

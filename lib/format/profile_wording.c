@@ -84,7 +84,7 @@ const char *vs_profile_extent(struct vs_arena *arena, const struct vs_profile *p
     return vs_arena_strdup(arena, vs_out_string(&line));
 }
 
-vs_strings vs_profile_warnings(struct vs_arena *arena, const struct vs_profile *profile)
+vs_strings vs_profile_warnings(struct vs_arena *arena, const struct vs_profile *profile, const char *pointer)
 {
     vs_strings warnings = {0};
     if (profile->lost) {
@@ -94,7 +94,8 @@ vs_strings vs_profile_warnings(struct vs_arena *arena, const struct vs_profile *
                                   vs_profile_unit(profile), profile->lost, vs_phrase_percent(share).text));
     }
     if (profile->partial)
-        VS_APPEND(arena, &warnings, "Partial: not all that was asked for could be observed; stderr says why.");
+        VS_APPEND(arena, &warnings,
+                  vs_arena_format(arena, "Partial: not all that was asked for could be observed; %s.", pointer));
     if (profile->kind == VS_PROFILE_CPU && vs_same_text(profile->source, "dumps"))
         VS_APPEND(arena, &warnings, "Sampled by repeated dumps, not by perf events.");
     return warnings;

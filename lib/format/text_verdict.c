@@ -270,8 +270,9 @@ static void put_gaps(struct vs_dump_page *dump)
     VS_EACH (caveat, &snapshot->caveats)
         put_labelled(&dump->page, 0, "Note:", *caveat);
     put_labelled(&dump->page, 0, "Partial:", stackless ? lack : NULL);
-    put_labelled(&dump->page, 0, "Partial:",
-                 snapshot->partial ? "not all that was asked for could be captured; stderr says why" : NULL);
+    VS_AUTOFREE char *gap = vs_format("not all that was asked for could be captured; %s why",
+                                      dump->shows_notices ? "the notices above say" : "stderr says");
+    put_labelled(&dump->page, 0, "Partial:", snapshot->partial ? gap : NULL);
 }
 
 void vs_text_verdict(struct vs_dump_page *dump)

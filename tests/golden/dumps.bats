@@ -99,3 +99,9 @@ setup() {
     run_vstack --watch 5 deadlock.json
     assert_contains "$stderr" "--watch has no effect"
 }
+
+@test "a partial page points to its own notices" {
+    run_vstack -f html host.json
+    assert_contains "$output" "the notices above say why"
+    refute_contains "$output" stderr
+}

@@ -123,3 +123,9 @@ pprof() {
     pprof awkward.json -top
     assert_contains "$output" '\x1b[31m größe'
 }
+
+@test "a partial page points to its own notices" {
+    run_vstack -f html <(jq '.partial = true' cpu.json)
+    assert_contains "$output" "the notices below say why"
+    refute_contains "$output" stderr
+}

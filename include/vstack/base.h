@@ -115,6 +115,7 @@ bool vs_ends_with(const char *text, const char *suffix);
 bool vs_has_word(const char *list, const char *word); /* each word of `list` has a blank on both sides */
 bool vs_same_text(const char *a, const char *b);      /* either may be NULL */
 const char *vs_basename(const char *path);
+const char *vs_plural(uint64_t count); /* "" or "s" */
 /* A demangled name without its parameters and what follows them, on the heap: "A::f(int) const" gives "A::f". */
 char *vs_bare_function(const char *name);
 

@@ -64,8 +64,9 @@ static void name_locks(struct vs_verdict *verdict, vs_parties *locks)
                        wait->ownership == VS_OWNERSHIP_UNRECORDED ? "it records no owner" : "its owner was not found"));
     }
     if (unnamed_threads)
-        add(verdict, VS_SAY(verdict, "%zu threads on %zu more locks without a known owner: not analysed",
-                            unnamed_threads, locks->count - named));
+        add(verdict,
+            VS_SAY(verdict, "%s on %zu more lock%s without a known owner: not analysed",
+                   vs_say_threads(verdict, unnamed_threads), locks->count - named, vs_plural(locks->count - named)));
 }
 
 void vs_find_caveats(struct vs_verdict *verdict)

@@ -3,7 +3,7 @@
 
 const char *vs_say_threads(struct vs_verdict *verdict, size_t count)
 {
-    return vs_arena_format(verdict->scratch, "%zu thread%s", count, count == 1 ? "" : "s");
+    return vs_arena_format(verdict->scratch, "%zu thread%s", count, vs_plural(count));
 }
 
 const char *vs_say_process(struct vs_verdict *verdict, uint32_t node)

@@ -78,3 +78,8 @@ const char *vs_basename(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+const char *vs_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -17,11 +17,6 @@ static inline void vs_out_safe(struct vs_out *out, const char *text)
     vs_out_escaped(out, text, VS_ESCAPE_TERMINAL);
 }
 
-static inline const char *vs_plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* thread_wording.c. All of it is escaped for a terminal. */
 
 /* "4713,4715-4914,...": at most `most` runs of members that are in the order of their IDs. */

@@ -68,7 +68,7 @@ const char *vs_profile_extent(struct vs_arena *arena, const struct vs_profile *p
 {
     VS_CLEANUP(vs_out_discard) struct vs_out line = VS_OUT_MEMORY;
     vs_out_printf(&line, "%" PRIu64 " %s%s in %s", profile->total, vs_profile_is_count(profile) ? "call" : "sample",
-                  profile->total == 1 ? "" : "s", vs_phrase_ns((uint64_t)profile->duration_ns).text);
+                  vs_plural(profile->total), vs_phrase_ns((uint64_t)profile->duration_ns).text);
     if (!vs_profile_is_count(profile) && profile->rate_hz)
         vs_out_printf(&line, " at %u Hz", profile->rate_hz);
     if (profile->tasks.count > 1)

@@ -93,7 +93,7 @@ static void put_polled(struct vs_out *out, const struct vs_wait *wait, enum vs_e
     size_t total = VS_MAX((size_t)wait->polled_total, wait->polled.count);
     size_t named = VS_MIN(wait->polled.count, (size_t)POLLED_NAMED);
     if (total > 1 || !named)
-        vs_out_printf(out, "%zu descriptor%s%s", total, total == 1 ? "" : "s", named ? ": " : "");
+        vs_out_printf(out, "%zu descriptor%s%s", total, vs_plural(total), named ? ": " : "");
     for (size_t i = 0; i < named; i++) {
         const struct vs_polled *polled = &wait->polled.items[i];
         vs_out_printf(out, "%sfd %d", i ? ", " : "", polled->fd);

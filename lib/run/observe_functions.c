@@ -255,9 +255,9 @@ static void tell_of_probes(struct vs_observer *observer, struct vs_probes *probe
     if (error)
         vs_observer_say(observer, error);
     if (probes->late)
-        vs_observer_say(observer, vs_error_new("calls may have been lost: %zu times, a process had begun or loaded a "
+        vs_observer_say(observer, vs_error_new("calls may have been lost: %zu time%s, a process had begun or loaded a "
                                                "library a moment before its probes were placed",
-                                               probes->late));
+                                               probes->late, vs_plural(probes->late)));
 }
 
 static void finish(struct vs_observer *observer)
@@ -269,10 +269,9 @@ static void finish(struct vs_observer *observer)
         tell_of_probes(observer, &counter->probes);
     }
     if (counter->untimed)
-        vs_observer_say(observer,
-                        vs_error_new("%" PRIu64 " calls are counted but not timed: they had yet to return, or "
-                                     "left by an exception or a jump that cannot be followed",
-                                     counter->untimed));
+        vs_observer_say(observer, vs_error_new("%" PRIu64 " %s counted but not timed: yet to return, or "
+                                               "left by an exception or a jump that cannot be followed",
+                                               counter->untimed, counter->untimed == 1 ? "call is" : "calls are"));
     vs_probes_destroy(&counter->probes);
 }
 

@@ -286,8 +286,8 @@ static void tell_of_unknown_files(struct vs_observer *observer, const struct cou
         count += vs_same_text((*tally)->file, VS_FILE_UNKNOWN) ? (*tally)->count : 0;
     if (!count)
         return;
-    struct vs_error *notice =
-        vs_error_new("the files of %" PRIu64 " calls are unknown: they were gone before vstack could look", count);
+    struct vs_error *notice = vs_error_new(
+        "the file of %" PRIu64 " call%s is unknown: it was gone before vstack could look", count, vs_plural(count));
     if (!counter->has_paths)
         vs_error_hint(
             notice, "paths are caught as they are used only with BPF: as root, outside containers, from Linux 5.5 on");

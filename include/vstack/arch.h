@@ -67,7 +67,6 @@ struct vs_instruction {
      * with VS_STACK_FROM_FP, at fp + load_offset. */
     int8_t loads[2];
     int64_t load_offset;
-    bool spin_hint; /* pause, yield and their kin */
 };
 enum {
     VS_MAX_INSTRUCTION = 15

@@ -134,9 +134,7 @@ void vs_space_each_module(struct vs_space *space, void (*visit)(void *context, c
 /* Appends every module to a process's list. */
 void vs_space_list_modules(struct vs_space *space, struct vs_arena *arena, struct vs_process *process);
 
-/* Whether touching this mapping could wait for a server or reach a device. */
-bool vs_space_is_risky(struct vs_space *space, const struct vs_mapping *mapping);
-/* The target's memory as it is now. Pages of a risky mapping that are not in memory read as missing. */
+/* The target's memory as it is now. A device's pages read as missing, as do a file server's that are not in memory. */
 struct vs_memory vs_space_memory(struct vs_space *space);
 /* Opens a regular file by the path that the target would use, inside its root (or --sysroot). Never follows a link
  * out of that root, opens a device or waits at a FIFO. Returns the descriptor, or -errno. */

@@ -135,7 +135,6 @@ enum vs_perf_reach {
 /* Opens the events, as yet idle. Returns 0 or -errno. */
 int vs_perf_attach(struct vs_perf *perf, pid_t tid, enum vs_perf_reach reach);
 void vs_perf_start(struct vs_perf *perf);
-void vs_perf_stop_role(struct vs_perf *perf, enum vs_perf_role role);
 void vs_perf_stop(struct vs_perf *perf);
 
 /* Sleeps until a ring wants to be read, or for `duration`. */

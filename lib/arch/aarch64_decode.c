@@ -127,7 +127,6 @@ bool vs_decode_aarch64(const uint8_t *code, size_t size, uint64_t address, struc
     *instruction = (struct vs_instruction){
         .length = sizeof word,
         .loads = {VS_NO_REGISTER, VS_NO_REGISTER},
-        .spin_hint = word == 0xd503203f || word == 0xd503205f || word == 0xd5033fdf, /* yield, wfe, isb */
     };
     decode_flow(word, address, instruction);
     decode_stack(word, instruction);

@@ -152,7 +152,6 @@ static bool decode(const uint8_t *code, size_t size, uint64_t address, int word,
         .length = parts.length,
         .flow = flow_of(&parts),
         .loads = {VS_NO_REGISTER, VS_NO_REGISTER},
-        .spin_hint = plain && parts.opcode == 0x90 && parts.repeat,
     };
     bool goes = instruction->flow >= VS_FLOW_CALL && instruction->flow <= VS_FLOW_BRANCH;
     if (goes && parts.opcode != 0xff)

@@ -83,7 +83,6 @@ static void read_prefixes(struct reader *reader, struct vs_x86_parts *parts)
             return;
         parts->rex = rex ? byte : 0;
         parts->narrow |= byte == 0x66;
-        parts->repeat |= byte == 0xf3;
         reader->short_address |= byte == 0x67;
     }
 }

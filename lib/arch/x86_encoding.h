@@ -14,7 +14,6 @@ struct vs_x86_parts {
     uint8_t map; /* 0 for one-byte opcodes, 1 after 0F, 2 after 0F 38, 3 after 0F 3A */
     uint8_t opcode;
     bool vector; /* VEX or EVEX */
-    bool repeat; /* the prefix F3 */
     bool narrow; /* the prefix 66 */
     uint8_t rex;
     int reg;     /* ModRM's register, or the rest of the opcode */

@@ -230,7 +230,7 @@ void vs_perf_start(struct vs_perf *perf)
     perf->started = true;
 }
 
-void vs_perf_stop_role(struct vs_perf *perf, enum vs_perf_role role)
+static void stop_role(struct vs_perf *perf, enum vs_perf_role role)
 {
     VS_EACH (event, &perf->events)
         if (event->role == role)
@@ -240,7 +240,7 @@ void vs_perf_stop_role(struct vs_perf *perf, enum vs_perf_role role)
 void vs_perf_stop(struct vs_perf *perf)
 {
     for (int role = VS_PERF_ROLES; role-- > 0;)
-        vs_perf_stop_role(perf, role);
+        stop_role(perf, role);
 }
 
 enum reading {

@@ -91,9 +91,3 @@ struct vs_backing vs_space_backing(struct vs_space *space, const struct vs_mappi
     /* Unmounted lazily, as people do with a hung mount, or outside the root that the process changed to. */
     return (struct vs_backing){.remote = major(mapping->device) == 0};
 }
-
-bool vs_space_is_risky(struct vs_space *space, const struct vs_mapping *mapping)
-{
-    struct vs_backing backing = vs_space_backing(space, mapping);
-    return backing.device || backing.remote;
-}

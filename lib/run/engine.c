@@ -45,8 +45,8 @@ bool vs_engine_must_wind_up(const struct vs_engine *engine)
     return vs_guard_interrupted(engine->guard) || vs_now() >= engine->capture_until;
 }
 
-void vs_engine_place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
-                            struct vs_frame *frames)
+static void place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
+                         struct vs_frame *frames)
 {
     VS_EACH (frame, &walk->frames)
         *frames++ = (struct vs_frame){
@@ -60,7 +60,7 @@ void vs_engine_record_walk(struct vs_engine *engine, struct vs_space *space, con
                            struct vs_arena *frames_arena, struct vs_thread *thread)
 {
     struct vs_frame *frames = vs_arena_alloc(frames_arena, walk->frames.count, sizeof *frames);
-    vs_engine_place_frames(engine, space, walk, frames);
+    place_frames(engine, space, walk, frames);
     thread->frames.count = 0;
     VS_PUBLISH();
     thread->frames.items = frames;

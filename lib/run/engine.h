@@ -39,9 +39,6 @@ struct vs_subject *vs_engine_list(struct vs_engine *engine, const struct vs_sele
 /* Reads listed processes: command line, modules, and each thread's system call and stacks, as yet unnamed. */
 void vs_engine_capture(struct vs_engine *engine, struct vs_subject **subjects, size_t count, enum vs_stop_policy stop);
 
-/* The places of a walk, in `frames`, which has room for them. */
-void vs_engine_place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
-                            struct vs_frame *frames);
 /* Makes a walk the thread's stack. Its frames go into `frames_arena`. */
 void vs_engine_record_walk(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
                            struct vs_arena *frames_arena, struct vs_thread *thread);

@@ -20,11 +20,6 @@ void vs_spelling_add(struct vs_spelling *spelling, const char *text)
     add_bytes(spelling, text, strnlen(text, VS_NAME_LIMIT + 1));
 }
 
-bool vs_spelling_is_full(const struct vs_spelling *spelling)
-{
-    return spelling->length == VS_NAME_LIMIT;
-}
-
 bool vs_is_mangled(const char *symbol)
 {
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');

@@ -13,7 +13,6 @@ struct vs_spelling {
     char text[VS_NAME_LIMIT + 1];
 };
 void vs_spelling_add(struct vs_spelling *spelling, const char *text);
-bool vs_spelling_is_full(const struct vs_spelling *spelling);
 
 bool vs_is_mangled(const char *symbol);
 /* Demangles a symbol, and drops its version and what compilers append to the parts and copies of a function. */

@@ -129,6 +129,8 @@ struct vs_phrase vs_phrase_age(int64_t ms); /* 40ms, 2.5s, 4m12s, 3h05m, 2d04h *
 ssize_t vs_read_start(int fd, char *buffer, size_t size);
 /* The same for the file `name` below the folder `dir`. */
 ssize_t vs_read_small(int dir, const char *name, char *buffer, size_t size);
+/* The same for where the link `name` leads, which is not touched. */
+ssize_t vs_read_link(int dir, const char *name, char *buffer, size_t size);
 /* A whole file on the heap, with a final NUL; NULL and errno (EFBIG past `limit`) otherwise. `length` may be NULL. */
 char *vs_read_all(int dir, const char *name, size_t limit, size_t *length);
 

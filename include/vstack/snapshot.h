@@ -23,6 +23,8 @@ struct vs_place {
      * vs_snapshot_unfold makes frames of them; after it, readers ignore this link. */
     const struct vs_place *inner;
 };
+/* How many frames a place stands for: itself and the calls inlined into it. */
+size_t vs_place_calls(const struct vs_place *place);
 #define VS_KERNEL_MODULE "[kernel]"
 
 enum vs_method {
@@ -124,6 +126,8 @@ struct vs_wait {
 
 /* Whether it reads from a pipe or a socket. */
 bool vs_wait_is_for_input(const struct vs_wait *wait);
+/* Whether it is for a lock whose holder is unknown or gone. A condition variable never has one. */
+bool vs_wait_is_ownerless_lock(const struct vs_wait *wait);
 
 enum vs_capture {
     VS_CAPTURE_NONE,

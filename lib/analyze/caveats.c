@@ -33,7 +33,7 @@ static const struct runtime *runtime_of(const struct vs_thread *thread)
 
 static bool was_not_analysed(const struct vs_wait *wait)
 {
-    return wait->key && !wait->owners.count && wait->kind != VS_WAIT_CONDVAR &&
+    return vs_wait_is_ownerless_lock(wait) &&
            (wait->ownership == VS_OWNERSHIP_UNRECORDED || wait->ownership == VS_OWNERSHIP_UNKNOWN);
 }
 

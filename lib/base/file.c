@@ -20,6 +20,13 @@ ssize_t vs_read_small(int dir, const char *name, char *buffer, size_t size)
     return fd < 0 ? -errno : vs_read_start(fd, buffer, size);
 }
 
+ssize_t vs_read_link(int dir, const char *name, char *buffer, size_t size)
+{
+    ssize_t length = readlinkat(dir, name, buffer, size - 1);
+    buffer[VS_MAX(length, 0)] = '\0';
+    return length < 0 ? -errno : length;
+}
+
 char *vs_read_all(int dir, const char *name, size_t limit, size_t *length)
 {
     VS_AUTOCLOSE int fd = openat(dir, name, O_RDONLY | O_CLOEXEC);

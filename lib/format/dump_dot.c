@@ -91,15 +91,10 @@ static void begin_edge(struct vs_out *out, struct vs_id from, struct vs_id to)
     put_node_name(out, to);
 }
 
-static bool is_ownerless_lock(const struct vs_wait *wait)
-{
-    return wait->key && !wait->owners.count && wait->kind != VS_WAIT_CONDVAR;
-}
-
 static void put_waits(struct drawing *drawing, const struct vs_member *member, enum vs_role role)
 {
     const struct vs_wait *wait = member->thread->wait;
-    if (wait && is_ownerless_lock(wait))
+    if (wait && vs_wait_is_ownerless_lock(wait))
         put_ownerless_lock(drawing, vs_member_id(member), wait);
     for (size_t i = 0; wait && i < wait->owners.count; i++) {
         put_other_owner(drawing, wait->owners.items[i]);
@@ -132,7 +127,7 @@ static void put_part(struct drawing *drawing, struct vs_arena *arena, const vs_m
         else
             VS_APPEND(arena, &crowd, *member);
     const struct vs_wait *wait = part->items->thread->wait;
-    if (crowd.count && (role <= VS_ROLE_VICTIM || (wait && (wait->owners.count || is_ownerless_lock(wait)))))
+    if (crowd.count && (role <= VS_ROLE_VICTIM || (wait && (wait->owners.count || vs_wait_is_ownerless_lock(wait)))))
         put_node(drawing, &crowd, role);
 }
 

@@ -3,19 +3,11 @@
 const char *const vs_profile_kind_names[] = {"cpu", "wall", "syscalls", "functions", NULL};
 const char *const vs_key_names[] = {"function", "module", "stack", "syscall", "file", "thread", "process", "cpu", NULL};
 
-static size_t nesting(const struct vs_place *place)
-{
-    size_t count = 0;
-    for (; place; place = place->inner)
-        count++;
-    return count;
-}
-
 static void unfold_stack(struct vs_arena *arena, struct vs_stack *stack)
 {
     size_t count = 0;
     VS_EACH (place, stack)
-        count += nesting(*place);
+        count += vs_place_calls(*place);
     if (count == stack->count)
         return;
 

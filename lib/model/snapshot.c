@@ -99,3 +99,8 @@ bool vs_wait_is_for_input(const struct vs_wait *wait)
     return (wait->kind == VS_WAIT_PIPE || wait->kind == VS_WAIT_SOCKET) &&
            !vs_same_text(wait->detail, VS_WAIT_TO_WRITE);
 }
+
+bool vs_wait_is_ownerless_lock(const struct vs_wait *wait)
+{
+    return wait->key && !wait->owners.count && wait->kind != VS_WAIT_CONDVAR;
+}

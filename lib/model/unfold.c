@@ -1,7 +1,7 @@
 /* Turns the inlined calls behind each physical frame into frames of their own. */
 #include "vstack/snapshot.h"
 
-static size_t calls_at(const struct vs_place *place)
+size_t vs_place_calls(const struct vs_place *place)
 {
     size_t count = 0;
     for (; place; place = place->inner)
@@ -13,7 +13,7 @@ static size_t unfolded_count(const struct vs_frames *frames)
 {
     size_t count = 0;
     VS_EACH (frame, frames)
-        count += calls_at(frame->place);
+        count += vs_place_calls(frame->place);
     return count;
 }
 
@@ -22,7 +22,7 @@ static struct vs_frame *unfold(struct vs_arena *arena, const struct vs_frames *f
     struct vs_frame *items = vs_arena_alloc(arena, count, sizeof *items);
     size_t end = 0;
     VS_EACH (frame, frames) {
-        size_t at = end += calls_at(frame->place);
+        size_t at = end += vs_place_calls(frame->place);
         for (const struct vs_place *place = frame->place; place; place = place->inner)
             items[--at] = (struct vs_frame){.pc = frame->pc, .place = place, .method = frame->method};
     }

@@ -31,9 +31,7 @@ static int by_map_files(struct vs_space *space, const struct vs_mapping *mapping
 /* Where a link below /proc/PID leads, as text; reading it does not touch the file. */
 static bool read_link(struct vs_space *space, const char *name, char target[PATH_MAX])
 {
-    ssize_t length = readlinkat(vs_space_handle(space, VS_HANDLE_PROC), name, target, PATH_MAX - 1);
-    target[VS_MAX(length, 0)] = '\0';
-    return length > 0;
+    return vs_read_link(vs_space_handle(space, VS_HANDLE_PROC), name, target, PATH_MAX) > 0;
 }
 
 static int by_exe_link(struct vs_space *space, const struct vs_mapping *mapping)

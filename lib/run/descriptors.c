@@ -29,9 +29,7 @@ static bool read_link(pid_t tid, int fd, char path[PATH_MAX])
         snprintf(link, sizeof link, "/proc/%d/cwd", tid);
     else
         snprintf(link, sizeof link, "/proc/%d/fd/%d", tid, fd);
-    ssize_t length = readlink(link, path, PATH_MAX - 1);
-    path[VS_MAX(length, 0)] = '\0';
-    return length > 0;
+    return vs_read_link(AT_FDCWD, link, path, PATH_MAX) > 0;
 }
 
 static bool read_path(const struct vs_observed_thread *thread, int fd, char path[PATH_MAX])

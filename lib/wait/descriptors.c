@@ -60,12 +60,11 @@ static int note_descriptors(struct vs_wait_decoder *decoder, struct vs_id task)
     for (size_t i = 0; !outcome && i < fds.count; i++) {
         char name[16], link[PATH_MAX];
         (void)snprintf(name, sizeof name, "%d", fds.items[i]);
-        ssize_t length = readlinkat(dir, name, link, sizeof link - 1);
-        if (length < 0 && (errno == EACCES || errno == EPERM))
-            outcome = -errno;
+        ssize_t length = vs_read_link(dir, name, link, sizeof link);
+        if (length == -EACCES || length == -EPERM)
+            outcome = (int)length;
         if (length <= 0)
             continue;
-        link[length] = '\0';
         vs_holders *holders = holders_record(decoder, link);
         VS_APPEND(decoder->scratch, holders, (struct vs_holder){task, fds.items[i]});
     }

@@ -37,8 +37,7 @@ const char *vs_read_task_file(struct vs_task_path path, char *buffer, size_t siz
 
 const char *vs_read_task_link(struct vs_task_path path, char *buffer, size_t size)
 {
-    ssize_t length = readlink(path.text, buffer, size - 1);
-    buffer[VS_MAX(length, 0)] = '\0';
+    vs_read_link(AT_FDCWD, path.text, buffer, size);
     return buffer;
 }
 

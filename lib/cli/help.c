@@ -80,6 +80,9 @@ void vs_cli_help(struct vs_out *out, enum vs_command command, bool every_option)
             explain(out, option, command);
     if (!every_option)
         name_the_rest(out, bit);
-    vs_out_printf(out, "\n%sMore: %sman vstack\n", pages[command].closing,
+    vs_out_printf(out, "\n%sMore: %sman vstack", pages[command].closing,
                   every_option ? "" : "add -v for every option, or see ");
+    if (command != VS_COMMAND_DUMP)
+        vs_out_printf(out, "-%s", vs_command_names[command]);
+    vs_out_char(out, '\n');
 }

@@ -13,6 +13,7 @@
 enum {
     SETLKW = 7,
     SETLKW64 = 14,
+    SETTLED_MS = 100,
     LONGEST_LOCK_TABLE = 1 << 26,
 };
 
@@ -130,7 +131,8 @@ static void find_holders(const struct vs_waiter *waiter, struct vs_wait *wait, c
             vs_wait_add_owner(waiter, wait, (struct vs_id){held->holder.task.pid, 0});
     }
     wait->doubt = waiter->decoder->descriptors.gap;
-    if (!wait->owners.count)
+    /* Reading that table holds up all file locking on the host, and a young wait's holder has mostly just left. */
+    if (!wait->owners.count && (wait->doubt || waiter->thread->last_ran_ms >= SETTLED_MS))
         consult_lock_table(waiter, wait, wanted);
 }
 

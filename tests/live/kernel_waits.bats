@@ -175,6 +175,21 @@ assert_one_of_each() {
     assert_finding deadlock proven main
 }
 
+@test "a holder that is closed to us is found in the kernel's table of locks" {
+    need_other_user
+    need_program flock
+    chmod -R a+rX "$BATS_FILE_TMPDIR"
+    cd "$BATS_TEST_TMPDIR"
+    install -m 666 /dev/null shared.lock
+    start flock --no-fork shared.lock sh -c 'echo ready; exec sleep 600'
+    local holder=$PID
+    spawn "${AS_NOBODY[@]}" flock shared.lock true
+    wait_until grep -q -- "-> FLOCK .* $PID " /proc/locks
+    as_nobody dump "$PID"
+    assert_status 0
+    assert_json '.processes[0].threads[0].wait.owners == [{pid: $holder, tid: null}]' --argjson holder "$holder"
+}
+
 @test "a stopped holder is named with those behind it, and stays stopped" {
     stage blocked behind-holder
     kill -STOP "$(id_of holder)"

@@ -1,7 +1,7 @@
 # What is special on arm64: return addresses that stay in a register, and signed ones.
 load helpers
 
-setup_file() {
+setup() {
     need_arch aarch64
     build_as plain shipping/leaves.c -mbranch-protection=none
     build_as a-key shipping/leaves.c -mbranch-protection=pac-ret+leaf+bti

@@ -148,7 +148,9 @@ struct vs_libunwind *vs_libunwind_new(void)
 #endif
 
     struct vs_libunwind *libunwind = vs_calloc(1, sizeof *libunwind);
-    libunwind->space = unw_create_addr_space(&accessors, 0);
+    /* Later releases read more accessors under the same soname, and must find them empty. */
+    unw_accessors_t with_room[2] = {accessors};
+    libunwind->space = unw_create_addr_space(with_room, 0);
     if (!libunwind->space)
         vs_out_of_memory();
     /* Its cache is keyed by bare addresses, which mean something else in each process. */

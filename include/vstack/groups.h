@@ -3,23 +3,23 @@
 
 #include "vstack/snapshot.h"
 
-struct vs_member {
+struct vs_listed {
     const struct vs_process *process;
     const struct vs_thread *thread;
 };
-typedef VS_VEC(struct vs_member) vs_members;
-struct vs_id vs_member_id(const struct vs_member *member);
+typedef VS_VEC(struct vs_listed) vs_members;
+struct vs_id vs_member_id(const struct vs_listed *member);
 
 /* Finds the threads of a snapshot by ID. */
-struct vs_roster {
+struct vs_lineup {
     vs_members members; /* by ID; each process comes before its threads, as a member without a thread */
 };
-struct vs_roster vs_roster_of(const struct vs_snapshot *snapshot);
+struct vs_lineup vs_lineup_of(const struct vs_snapshot *snapshot);
 /* NULL if the snapshot has no such thread or process. */
-const struct vs_member *vs_roster_find(const struct vs_roster *roster, struct vs_id id);
+const struct vs_listed *vs_lineup_find(const struct vs_lineup *lineup, struct vs_id id);
 /* For each member, whether a wait names it as an owner. */
-bool *vs_roster_awaited(struct vs_arena *arena, const struct vs_roster *roster);
-void vs_roster_free(struct vs_roster *roster);
+bool *vs_lineup_awaited(struct vs_arena *arena, const struct vs_lineup *lineup);
+void vs_lineup_free(struct vs_lineup *lineup);
 
 /* Why a thread is of interest, most pressing first. */
 enum vs_role {

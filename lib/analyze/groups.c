@@ -71,7 +71,7 @@ static size_t take_key(struct grouper *grouper, struct vs_index *keys)
     return vs_index_bytes(keys, grouper->key.items, size);
 }
 
-static void add_likeness(struct grouper *grouper, struct vs_member member)
+static void add_likeness(struct grouper *grouper, struct vs_listed member)
 {
     const struct vs_thread *thread = member.thread;
     add_text(grouper, member.process->kernel ? NULL : member.process->name);
@@ -91,7 +91,7 @@ static void add_likeness(struct grouper *grouper, struct vs_member member)
     add_frames(grouper, &thread->kernel_frames);
 }
 
-static void add_wait(struct grouper *grouper, const struct vs_member *member)
+static void add_wait(struct grouper *grouper, const struct vs_listed *member)
 {
     const struct vs_wait *wait = member->thread->wait;
     /* Forked processes have different objects at the same address. */
@@ -132,7 +132,7 @@ static int compare_groups(const void *left, const void *right)
 
 static int compare_tids(const void *left, const void *right)
 {
-    return VS_COMPARE(((const struct vs_member *)left)->thread->tid, ((const struct vs_member *)right)->thread->tid);
+    return VS_COMPARE(((const struct vs_listed *)left)->thread->tid, ((const struct vs_listed *)right)->thread->tid);
 }
 
 static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct vs_group *group)
@@ -154,29 +154,29 @@ static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct v
     VS_SORT(&group->parts, compare_parts);
 }
 
-static void name_threads(const struct vs_roster *roster, const vs_ids *ids, struct standing standing,
+static void name_threads(const struct vs_lineup *lineup, const vs_ids *ids, struct standing standing,
                          struct standing *standings)
 {
     VS_EACH (id, ids) {
-        const struct vs_member *member = vs_roster_find(roster, *id);
-        if (member && !standings[member - roster->members.items].named)
-            standings[member - roster->members.items] = standing;
+        const struct vs_listed *member = vs_lineup_find(lineup, *id);
+        if (member && !standings[member - lineup->members.items].named)
+            standings[member - lineup->members.items] = standing;
     }
 }
 
-/* For each member of the roster. Culprits go first: the victim of one finding may be the cause of another. */
-static struct standing *find_standings(const struct vs_snapshot *snapshot, const struct vs_roster *roster)
+/* For each member of the lineup. Culprits go first: the victim of one finding may be the cause of another. */
+static struct standing *find_standings(const struct vs_snapshot *snapshot, const struct vs_lineup *lineup)
 {
-    struct standing *standings = vs_calloc(roster->members.count + 1, sizeof *standings);
+    struct standing *standings = vs_calloc(lineup->members.count + 1, sizeof *standings);
     const struct vs_finding *findings = snapshot->findings.items;
     for (size_t i = 0; i < snapshot->findings.count; i++)
-        name_threads(roster, &findings[i].threads, (struct standing){true, VS_ROLE_CULPRIT, i}, standings);
+        name_threads(lineup, &findings[i].threads, (struct standing){true, VS_ROLE_CULPRIT, i}, standings);
     for (size_t i = 0; i < snapshot->findings.count; i++)
-        name_threads(roster, &findings[i].victims, (struct standing){true, VS_ROLE_VICTIM, i}, standings);
+        name_threads(lineup, &findings[i].victims, (struct standing){true, VS_ROLE_VICTIM, i}, standings);
     return standings;
 }
 
-static enum vs_role role_of(struct vs_member member, const struct standing *standing)
+static enum vs_role role_of(struct vs_listed member, const struct standing *standing)
 {
     const struct vs_thread *thread = member.thread;
     if (member.process->fatal_signal && thread == member.process->threads.items)
@@ -195,15 +195,15 @@ static size_t program_rank(struct vs_index *programs, const struct vs_process *p
 
 vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *snapshot, bool merge)
 {
-    VS_CLEANUP(vs_roster_free) struct vs_roster roster = vs_roster_of(snapshot);
+    VS_CLEANUP(vs_lineup_free) struct vs_lineup lineup = vs_lineup_of(snapshot);
     VS_CLEANUP(vs_index_free) struct vs_index keys = {0}, programs = {0};
-    VS_AUTOFREE struct standing *standings = find_standings(snapshot, &roster);
+    VS_AUTOFREE struct standing *standings = find_standings(snapshot, &lineup);
     VS_AUTOFREE struct grouper *grouper = vs_calloc(1, sizeof *grouper);
     vs_groups groups = {0};
-    VS_EACH (member, &roster.members) {
+    VS_EACH (member, &lineup.members) {
         if (!member->thread)
             continue;
-        const struct standing *standing = &standings[member - roster.members.items];
+        const struct standing *standing = &standings[member - lineup.members.items];
         struct vs_group group = {.role = role_of(*member, standing)};
         group.rank = standing->named ? standing->rank : program_rank(&programs, member->process);
         size_t number = groups.count;

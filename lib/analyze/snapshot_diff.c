@@ -67,7 +67,7 @@ static enum vs_ran has_run(const struct vs_snapshot_diff *diff, const struct vs_
 }
 
 static struct vs_thread_change compare(const struct vs_snapshot_diff *diff, const struct vs_thread *before,
-                                       struct vs_member member)
+                                       struct vs_listed member)
 {
     const struct vs_thread *after = member.thread;
     struct vs_thread_change change = {.move = VS_MOVE_NEW, .process = member.process, .before = before, .after = after};
@@ -81,9 +81,9 @@ static struct vs_thread_change compare(const struct vs_snapshot_diff *diff, cons
     return change;
 }
 
-static const struct vs_thread *counterpart(const struct vs_roster *roster, const struct vs_member *member)
+static const struct vs_thread *counterpart(const struct vs_lineup *lineup, const struct vs_listed *member)
 {
-    const struct vs_member *other = vs_roster_find(roster, (struct vs_id){member->process->pid, member->thread->tid});
+    const struct vs_listed *other = vs_lineup_find(lineup, (struct vs_id){member->process->pid, member->thread->tid});
     return other ? other->thread : NULL;
 }
 
@@ -94,7 +94,7 @@ struct vs_snapshot_diff vs_compare_snapshots(struct vs_arena *arena, const struc
     int64_t from, to;
     diff.has_elapsed = parse_time(before->time, &from) && parse_time(after->time, &to);
     diff.elapsed_s = diff.has_elapsed ? to - from : 0;
-    VS_CLEANUP(vs_roster_free) struct vs_roster earlier = vs_roster_of(before), later = vs_roster_of(after);
+    VS_CLEANUP(vs_lineup_free) struct vs_lineup earlier = vs_lineup_of(before), later = vs_lineup_of(after);
     VS_EACH (member, &later.members)
         if (member->thread)
             VS_APPEND(arena, &diff.threads, compare(&diff, counterpart(&earlier, member), *member));

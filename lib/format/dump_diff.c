@@ -70,7 +70,7 @@ static void put_section(struct vs_page *page, struct vs_arena *arena, const stru
         if (number == rows.count)
             VS_APPEND(arena, &rows, (struct row){.first = change});
         VS_APPEND(arena, &rows.items[number].members,
-                  (struct vs_member){change->process, change->after ?: change->before});
+                  (struct vs_listed){change->process, change->after ?: change->before});
         threads++;
     }
     if (!threads)

@@ -5,8 +5,8 @@
 struct drawing {
     struct vs_out *out;
     struct vs_out label; /* escaped for a terminal, not yet for Graphviz */
-    struct vs_roster roster;
-    bool *awaited;          /* for each member of the roster */
+    struct vs_lineup lineup;
+    bool *awaited;          /* for each member of the lineup */
     struct vs_index others; /* the nodes that are no threads of the dump */
 };
 
@@ -24,8 +24,8 @@ static void put_node_name(struct vs_out *out, struct vs_id id)
 
 static bool is_awaited(const struct drawing *drawing, struct vs_id id)
 {
-    const struct vs_member *member = vs_roster_find(&drawing->roster, id);
-    return member && drawing->awaited[member - drawing->roster.members.items];
+    const struct vs_listed *member = vs_lineup_find(&drawing->lineup, id);
+    return member && drawing->awaited[member - drawing->lineup.members.items];
 }
 
 static bool is_new(struct drawing *drawing, const void *key, size_t size)
@@ -55,7 +55,7 @@ static void put_threads(struct drawing *drawing, const vs_members *members, enum
 /* A whole process, or a thread that the dump does not hold. */
 static void put_other_owner(struct drawing *drawing, struct vs_id id)
 {
-    const struct vs_member *member = vs_roster_find(&drawing->roster, id);
+    const struct vs_listed *member = vs_lineup_find(&drawing->lineup, id);
     if ((member && member->thread) || !is_new(drawing, &id, sizeof id))
         return;
     vs_out_text(drawing->out, "  ");
@@ -91,7 +91,7 @@ static void begin_edge(struct vs_out *out, struct vs_id from, struct vs_id to)
     put_node_name(out, to);
 }
 
-static void put_waits(struct drawing *drawing, const struct vs_member *member, enum vs_role role)
+static void put_waits(struct drawing *drawing, const struct vs_listed *member, enum vs_role role)
 {
     const struct vs_wait *wait = member->thread->wait;
     if (wait && vs_wait_is_ownerless_lock(wait))
@@ -148,8 +148,8 @@ void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const s
 {
     (void)view;
     struct vs_arena *arena = vs_arena_new();
-    struct drawing drawing = {.out = out, .label = VS_OUT_MEMORY, .roster = vs_roster_of(snapshot)};
-    drawing.awaited = vs_roster_awaited(arena, &drawing.roster);
+    struct drawing drawing = {.out = out, .label = VS_OUT_MEMORY, .lineup = vs_lineup_of(snapshot)};
+    drawing.awaited = vs_lineup_awaited(arena, &drawing.lineup);
     vs_out_text(out, "digraph waits {\n"
                      "  graph [fontname=\"sans-serif\", labelloc=t, rankdir=LR];\n"
                      "  node [fontname=\"sans-serif\", shape=box, style=filled, fillcolor=white];\n"
@@ -161,7 +161,7 @@ void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const s
             put_part(&drawing, arena, part, group->role);
     vs_out_text(out, "}\n");
     vs_index_free(&drawing.others);
-    vs_roster_free(&drawing.roster);
+    vs_lineup_free(&drawing.lineup);
     vs_out_discard(&drawing.label);
     vs_arena_free(arena);
 }

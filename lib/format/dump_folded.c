@@ -23,7 +23,7 @@ static void put_frames(struct vs_out *out, const struct vs_frames *frames, const
     }
 }
 
-static const char *spell(struct vs_out *out, struct vs_member member)
+static const char *spell(struct vs_out *out, struct vs_listed member)
 {
     const char *name = member.process->kernel ? VS_KERNEL_MODULE : member.process->name;
     out->size = 0;
@@ -48,7 +48,7 @@ void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, cons
     VS_VEC(struct line) lines = {0};
     vs_groups groups = vs_group_threads(arena, snapshot, true);
     VS_EACH (group, &groups) {
-        struct vs_member first = group->members.items[0];
+        struct vs_listed first = group->members.items[0];
         if (!first.process->outsider)
             VS_APPEND(arena, &lines, (struct line){vs_arena_strdup(arena, spell(&text, first)), group->members.count});
     }

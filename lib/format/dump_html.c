@@ -124,17 +124,17 @@ static void put_groups(struct vs_dump_html *html)
 
 static void find_groups(struct vs_dump_html *html)
 {
-    const struct vs_roster *roster = &html->dump.roster;
-    html->group_of = vs_arena_alloc(html->arena, roster->members.count, sizeof *html->group_of);
+    const struct vs_lineup *lineup = &html->dump.lineup;
+    html->group_of = vs_arena_alloc(html->arena, lineup->members.count, sizeof *html->group_of);
     VS_EACH (group, &html->dump.groups)
         VS_EACH (member, &group->members)
-            html->group_of[vs_roster_find(roster, vs_member_id(member)) - roster->members.items] = group;
+            html->group_of[vs_lineup_find(lineup, vs_member_id(member)) - lineup->members.items] = group;
 }
 
 void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
 {
     struct vs_dump_html html = {.out = out, .arena = vs_arena_new(), .text = VS_OUT_MEMORY};
-    html.dump = (struct vs_dump_page){vs_page_on(&html.text, view), snapshot, vs_roster_of(snapshot),
+    html.dump = (struct vs_dump_page){vs_page_on(&html.text, view), snapshot, vs_lineup_of(snapshot),
                                       vs_group_threads(html.arena, snapshot, true), .shows_notices = true};
     html.dump.page.width = PAGE_WIDTH;
 
@@ -150,7 +150,7 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     put_section(&html, "processes");
     vs_html_end(out, (const char *[]){html.dump.groups.count ? vs_web_dump : NULL, NULL});
 
-    vs_roster_free(&html.dump.roster);
+    vs_lineup_free(&html.dump.lineup);
     vs_page_free(&html.dump.page);
     vs_out_discard(&html.text);
     vs_arena_free(html.arena);

@@ -9,7 +9,7 @@ struct vs_dump_html {
     struct vs_arena *arena;
     struct vs_dump_page dump;         /* its page writes to `text` */
     struct vs_out text;               /* for a terminal, until vs_html_flush */
-    const struct vs_group **group_of; /* by place in the roster; NULL for a process */
+    const struct vs_group **group_of; /* by place in the lineup; NULL for a process */
 };
 
 /* Moves what `text` holds to the page, each line as a <div>. */

@@ -36,15 +36,15 @@ struct box {
 
 struct graph {
     struct vs_dump_html *html;
-    const struct vs_roster *roster;
-    bool *awaited; /* by place in the roster */
+    const struct vs_lineup *lineup;
+    bool *awaited; /* by place in the lineup */
     struct vs_index keys, locks;
     VS_VEC(struct box) boxes;
     size_t left_out;
     int width, height;
 };
 
-static int box_of(struct graph *graph, enum box_kind kind, struct vs_id id, const struct vs_member *member)
+static int box_of(struct graph *graph, enum box_kind kind, struct vs_id id, const struct vs_listed *member)
 {
     int32_t key[] = {kind, id.pid, id.tid};
     size_t number = vs_index_bytes(&graph->keys, key, sizeof key);
@@ -53,7 +53,7 @@ static int box_of(struct graph *graph, enum box_kind kind, struct vs_id id, cons
         if (member)
             VS_APPEND(graph->html->arena, &box.members, *member);
         if (member && kind != BOX_LOCK)
-            box.group = graph->html->group_of[vs_roster_find(graph->roster, id) - graph->roster->members.items];
+            box.group = graph->html->group_of[vs_lineup_find(graph->lineup, id) - graph->lineup->members.items];
         VS_APPEND(graph->html->arena, &graph->boxes, box);
     }
     return (int)number;
@@ -62,10 +62,10 @@ static int box_of(struct graph *graph, enum box_kind kind, struct vs_id id, cons
 /* A process with one thread is drawn as that thread. */
 static int box_of_owner(struct graph *graph, struct vs_id id)
 {
-    const struct vs_member *member = vs_roster_find(graph->roster, id);
+    const struct vs_listed *member = vs_lineup_find(graph->lineup, id);
     if (member && member->process->threads.count == 1 && member->process->thread_count <= 1)
         id.tid = member->process->threads.items->tid;
-    return box_of(graph, BOX_OWNER, id, vs_roster_find(graph->roster, id));
+    return box_of(graph, BOX_OWNER, id, vs_lineup_find(graph->lineup, id));
 }
 
 static void add_arrow(struct graph *graph, int from, int to)
@@ -78,7 +78,7 @@ static bool owner_is_gone(const struct vs_wait *wait)
     return wait->ownership == VS_OWNERSHIP_EXITED || wait->ownership == VS_OWNERSHIP_INHERITED;
 }
 
-static void add_arrows(struct graph *graph, int from, const struct vs_member *member)
+static void add_arrows(struct graph *graph, int from, const struct vs_listed *member)
 {
     const struct vs_wait *wait = member->thread->wait;
     for (size_t i = 0; i < wait->owners.count && i < OWNER_LIMIT; i++)
@@ -92,18 +92,18 @@ static void add_arrows(struct graph *graph, int from, const struct vs_member *me
 
 static bool is_awaited(const struct graph *graph, struct vs_id id)
 {
-    return graph->awaited[vs_roster_find(graph->roster, id) - graph->roster->members.items];
+    return graph->awaited[vs_lineup_find(graph->lineup, id) - graph->lineup->members.items];
 }
 
 /* Whether a wait for the member's process is a wait for the member. */
-static bool stands_for_process(const struct graph *graph, const struct vs_group *group, const struct vs_member *member)
+static bool stands_for_process(const struct graph *graph, const struct vs_group *group, const struct vs_listed *member)
 {
     return is_awaited(graph, (struct vs_id){member->process->pid, 0}) &&
            (group->role <= VS_ROLE_CULPRIT ||
             (member->process->threads.count == 1 && member->process->thread_count <= 1));
 }
 
-static void add_owner(struct graph *graph, const struct vs_group *group, const struct vs_member *member)
+static void add_owner(struct graph *graph, const struct vs_group *group, const struct vs_listed *member)
 {
     int box = box_of_owner(graph, vs_member_id(member));
     add_arrows(graph, box, member);
@@ -247,7 +247,7 @@ static void word_threads(struct vs_out *text, const vs_members *members)
 
 static void word_box(struct vs_out *text, const struct box *box)
 {
-    const struct vs_member *member = box->members.items;
+    const struct vs_listed *member = box->members.items;
     if (!member) {
         vs_out_printf(text, "%s %d\nnot in this dump", box->id.tid ? "thread" : "PID", box->id.tid ?: box->id.pid);
     } else if (box->kind == BOX_LOCK) {
@@ -276,8 +276,8 @@ static void put_box(struct vs_dump_html *html, const struct box *box)
 
 void vs_html_wait_graph(struct vs_dump_html *html)
 {
-    struct graph graph = {.html = html, .roster = &html->dump.roster};
-    graph.awaited = vs_roster_awaited(html->arena, graph.roster);
+    struct graph graph = {.html = html, .lineup = &html->dump.lineup};
+    graph.awaited = vs_lineup_awaited(html->arena, graph.lineup);
     build(&graph);
     if (!graph.boxes.count)
         return;

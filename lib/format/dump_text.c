@@ -21,11 +21,11 @@ static void put_groups(struct vs_dump_page *dump, const struct vs_view *view)
     }
 }
 
-static void put_pauses(struct vs_out *out, const struct vs_roster *roster)
+static void put_pauses(struct vs_out *out, const struct vs_lineup *lineup)
 {
     size_t live = 0, stopped = 0;
     int64_t longest = VS_UNKNOWN;
-    VS_EACH (member, &roster->members) {
+    VS_EACH (member, &lineup->members) {
         if (!member->thread)
             continue;
         live += member->thread->capture == VS_CAPTURE_NO_STOP;
@@ -55,7 +55,7 @@ static void put_stamp(struct vs_dump_page *dump)
         vs_out_safe(&page->text, parts[i][1] ?: "");
     }
     vs_out_char(&page->text, '.');
-    put_pauses(&page->text, &dump->roster);
+    put_pauses(&page->text, &dump->lineup);
     vs_page_style(page, VS_STYLE_PLAIN);
     vs_page_paragraph(page, 0, 4);
 }
@@ -76,7 +76,7 @@ static void repeat_verdict(struct vs_dump_page *dump)
 void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
 {
     struct vs_arena *arena = vs_arena_new();
-    struct vs_dump_page dump = {vs_page_on(out, view), snapshot, vs_roster_of(snapshot),
+    struct vs_dump_page dump = {vs_page_on(out, view), snapshot, vs_lineup_of(snapshot),
                                 vs_group_threads(arena, snapshot, true), .shows_notices = false};
     vs_text_opening(&dump);
     vs_text_verdict(&dump);
@@ -86,7 +86,7 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     vs_text_processes(&dump, view->summary);
     put_stamp(&dump);
     repeat_verdict(&dump);
-    vs_roster_free(&dump.roster);
+    vs_lineup_free(&dump.lineup);
     vs_page_free(&dump.page);
     vs_arena_free(arena);
 }

@@ -7,7 +7,7 @@
 struct vs_dump_page {
     struct vs_page page;
     const struct vs_snapshot *snapshot;
-    struct vs_roster roster;
+    struct vs_lineup lineup;
     vs_groups groups;
     bool shows_notices; /* otherwise they are only on stderr */
 };
@@ -22,7 +22,7 @@ static inline void vs_out_safe(struct vs_out *out, const char *text)
 /* "4713,4715-4914,...": at most `most` runs of members that are in the order of their IDs. */
 void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most);
 /* What a server such as PostgreSQL says in its command line of a process's job, if this is the main thread; or NULL. */
-const char *vs_title_of(const struct vs_member *member);
+const char *vs_title_of(const struct vs_listed *member);
 /* The members' titles or names in quotes, at most `most`; those that differ only in a final number are one, "worker-*".
  */
 void vs_out_names(struct vs_out *out, const vs_members *members, size_t most);

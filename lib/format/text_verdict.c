@@ -34,7 +34,7 @@ void vs_text_finding(struct vs_page *page, const struct vs_finding *finding)
     vs_out_safe(out, finding->summary);
 }
 
-static void cast_one(struct cast *cast, struct vs_member member)
+static void cast_one(struct cast *cast, struct vs_listed member)
 {
     struct vs_group row = {.role = VS_ROLE_CULPRIT};
     VS_APPEND(cast->arena, &row.members, member);
@@ -42,7 +42,7 @@ static void cast_one(struct cast *cast, struct vs_member member)
     VS_APPEND(cast->arena, &cast->rows, row);
 }
 
-static bool is_cast(const struct cast *cast, const struct vs_member *member)
+static bool is_cast(const struct cast *cast, const struct vs_listed *member)
 {
     VS_EACH (row, &cast->rows)
         if (row->members.items->thread == member->thread)
@@ -51,8 +51,8 @@ static bool is_cast(const struct cast *cast, const struct vs_member *member)
 }
 
 /* The culprit that `member` waits for, or NULL. */
-static const struct vs_member *awaited(const struct vs_dump_page *dump, const struct vs_finding *finding,
-                                       const struct vs_member *member)
+static const struct vs_listed *awaited(const struct vs_dump_page *dump, const struct vs_finding *finding,
+                                       const struct vs_listed *member)
 {
     const struct vs_wait *wait = member->thread->wait;
     if (!wait || !wait->owners.count)
@@ -60,7 +60,7 @@ static const struct vs_member *awaited(const struct vs_dump_page *dump, const st
     struct vs_id owner = wait->owners.items[0];
     VS_EACH (id, &finding->threads)
         if (id->pid == owner.pid && (!owner.tid || id->tid == owner.tid))
-            return vs_roster_find(&dump->roster, *id);
+            return vs_lineup_find(&dump->lineup, *id);
     return NULL;
 }
 
@@ -68,7 +68,7 @@ static const struct vs_member *awaited(const struct vs_dump_page *dump, const st
 static void cast_culprits(const struct vs_dump_page *dump, const struct vs_finding *finding, struct cast *cast)
 {
     VS_EACH (id, &finding->threads) {
-        const struct vs_member *member = vs_roster_find(&dump->roster, *id);
+        const struct vs_listed *member = vs_lineup_find(&dump->lineup, *id);
         for (; member && member->thread && cast->rows.count < CULPRITS_SHOWN && !is_cast(cast, member);
              member = awaited(dump, finding, member))
             cast_one(cast, *member);
@@ -261,7 +261,7 @@ static void put_gaps(struct vs_dump_page *dump)
 {
     const struct vs_snapshot *snapshot = dump->snapshot;
     size_t stackless = 0;
-    VS_EACH (member, &dump->roster.members)
+    VS_EACH (member, &dump->lineup.members)
         stackless +=
             member->thread && !member->process->outsider && vs_thread_lacks_stack(member->process, member->thread);
     VS_AUTOFREE char *lack = vs_format("%zu thread%s no user stack", stackless, stackless == 1 ? " has" : "s have");

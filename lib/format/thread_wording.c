@@ -13,7 +13,7 @@ enum {
 
 void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most)
 {
-    const struct vs_member *items = members->items;
+    const struct vs_listed *items = members->items;
     for (size_t first = 0, runs = 0; first < members->count; runs++) {
         /* A long list has blanks, at which it can be wrapped. */
         vs_out_text(out, !runs ? "" : most == SIZE_MAX ? ", " : ",");
@@ -31,7 +31,7 @@ void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most)
     }
 }
 
-const char *vs_title_of(const struct vs_member *member)
+const char *vs_title_of(const struct vs_listed *member)
 {
     const struct vs_process *process = member->process;
     if (member->thread->tid != process->pid || !process->name || !process->cmdline.count)

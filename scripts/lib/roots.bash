@@ -18,7 +18,7 @@ need() {
 # The mirror from which this machine gets Debian.
 debian_mirror() {
     # shellcheck disable=SC2016 # a field of apt's
-    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sort -u | grep -m1 . || echo http://deb.debian.org/debian
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sort -u | grep -m1 . || die "apt knows no Debian mirror"
 }
 
 # Sets `libraries` to the packages that vstack and its unit tests are built against.

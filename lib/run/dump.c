@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define WIND_UP (500 * VS_MS)
@@ -137,7 +138,7 @@ static void work(const struct vs_job *job, struct vs_guard *guard, struct vs_res
     vs_debug(guard, "done");
 }
 
-struct vs_result *vs_run_dump(const struct vs_run_options *options)
+static struct vs_result *supervise_dump(const struct vs_run_options *options)
 {
     struct vs_job job = {
         .work = work,
@@ -159,5 +160,19 @@ struct vs_result *vs_run_dump(const struct vs_run_options *options)
         result->snapshot->partial |= end != VS_JOB_DONE;
         vs_snapshot_unfold(result->snapshot, options->depth);
     }
+    return result;
+}
+
+/* The workers share the targets, so that one that starts afresh knows what the last read from a pidfile. */
+struct vs_result *vs_run_dump(const struct vs_run_options *options)
+{
+    size_t size = options->targets.count * sizeof *options->targets.items;
+    void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return supervise_dump(options);
+    struct vs_run_options sharing = *options;
+    sharing.targets.items = memcpy(shared, options->targets.items, size);
+    struct vs_result *result = supervise_dump(&sharing);
+    munmap(shared, size);
     return result;
 }

@@ -53,10 +53,11 @@ static struct vs_error *add_id(struct selector *self, pid_t id, pid_t tid, const
     return NULL;
 }
 
-static struct vs_error *add_pidfile(struct selector *self, const char *path)
+/* The PID is kept in the target, for a pipe can be read only once. */
+static struct vs_error *add_pidfile(struct selector *self, struct vs_target *target)
 {
-    pid_t pid = 0;
-    return vs_pidfile_read(self->guard, path, &pid) ?: add_id(self, pid, 0, path);
+    struct vs_error *error = target->pid ? NULL : vs_pidfile_read(self->guard, target->text, &target->pid);
+    return error ?: add_id(self, target->pid, 0, target->text);
 }
 
 /* A NULL name matches all. */
@@ -76,13 +77,13 @@ static struct vs_error *add_by_name(struct selector *self, const char *name)
                          "the name must be whole, as `ps -e -o comm` shows it");
 }
 
-static struct vs_error *add_target(struct selector *self, const struct vs_target *target)
+static struct vs_error *add_target(struct selector *self, struct vs_target *target)
 {
     switch (target->kind) {
     case VS_TARGET_PID:
         return add_id(self, target->pid, target->tid, NULL);
     case VS_TARGET_PIDFILE:
-        return add_pidfile(self, target->text);
+        return add_pidfile(self, target);
     case VS_TARGET_NAME:
         return add_by_name(self, target->text);
     case VS_TARGET_ALL:

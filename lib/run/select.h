@@ -17,7 +17,8 @@ struct vs_selection {
     bool failed;                          /* a target led to no process; a notice says why */
 };
 
-/* Resolves every target but files, and --tree. vstack's own processes are left out. */
+/* Resolves every target but files, and --tree. vstack's own processes are left out.
+ * A pidfile's target gets its `pid` set, and is not read if it has one. */
 void vs_select(const struct vs_run_options *options, struct vs_guard *guard, struct vs_arena *arena,
                vs_notices *notices, struct vs_selection *selection);
 void vs_selection_free(struct vs_selection *selection);

@@ -80,6 +80,14 @@ recover() {
     assert_role_frames busy
 }
 
+@test "a pidfile that is a pipe still counts when the dump has to start again" {
+    start_patient idle "plugin=$MOUNT/plugin.so"
+    hang
+    dump --no-source --pidfile <(echo "$PATIENT")
+    assert_contains "$stderr" "gave up"
+    assert_role_frames idle
+}
+
 @test "a pidfile or a saved dump on a hung mount is given up by the deadline, and named" {
     echo 99999999 >"$STORE/server.pid"
     hang

@@ -40,6 +40,28 @@ static void decode(char *text, size_t length)
     text[kept] = '\0';
 }
 
+static bool has_whole_line(const char *text)
+{
+    return strpbrk(text + strspn(text, BLANKS), "\r\n");
+}
+
+/* A pipe can give the first line in pieces, and may stay open after it. Returns the bytes read, or -errno. */
+static ssize_t read_first_line(int fd, char text[PIDFILE_HEAD + 1])
+{
+    char bytes[PIDFILE_HEAD];
+    ssize_t length = 0, got;
+    do {
+        got = read(fd, bytes + length, sizeof bytes - (size_t)length);
+        if (got < 0)
+            return -errno;
+        length += got;
+        memcpy(text, bytes, (size_t)length);
+        text[length] = '\0';
+        decode(text, (size_t)length);
+    } while (got && length < PIDFILE_HEAD && !has_whole_line(text));
+    return length;
+}
+
 static struct vs_error *parse_pidfile(const char *path, char *text, pid_t *pid)
 {
     char *line = text + strspn(text, BLANKS);
@@ -63,11 +85,12 @@ struct vs_error *vs_pidfile_read(struct vs_guard *guard, const char *path, pid_t
     if (vs_input_descriptor(path) >= 0)
         vs_step_may_wait(&step);
     VS_AUTOCLOSE int fd = vs_input_open(path);
-    char text[PIDFILE_HEAD + 1];
-    ssize_t length = fd < 0 ? -1 : read(fd, text, PIDFILE_HEAD);
+    char text[PIDFILE_HEAD + 1] = "";
+    ssize_t length = fd < 0 ? fd : read_first_line(fd, text);
     if (length < 0)
-        return vs_error_errno(fd < 0 ? -fd : errno, "cannot read the pidfile %s", path);
-    text[length] = '\0';
-    decode(text, (size_t)length);
+        return vs_error_errno((int)-length, "cannot read the pidfile %s", path);
+    if (length == PIDFILE_HEAD && !has_whole_line(text))
+        return vs_error_new("cannot use the pidfile %s: no line of text ends in its first %d bytes", path,
+                            PIDFILE_HEAD);
     return parse_pidfile(path, text, pid);
 }

@@ -120,6 +120,16 @@ pids_dumped() {
     done
 }
 
+@test "a PID that comes through a pipe in pieces, or lies across the limit, is not taken for a shorter one" {
+    start_patient idle
+    dump --no-source --pidfile <(printf '\n%s' "${PID:0:1}" && sleep 0.5 && echo "${PID:1}")
+    assert_equal "$(pids_dumped)" "$PID"
+    printf '%4096s0\n' "$PID" >"$BATS_TEST_TMPDIR/padded.pid"
+    run_vstack --pidfile "$BATS_TEST_TMPDIR/padded.pid"
+    assert_status 1
+    assert_contains "$stderr" "4096 bytes"
+}
+
 @test "a pidfile that is missing, empty, stale, garbled or endless is named" {
     start_patient idle
     cd "$BATS_TEST_TMPDIR"

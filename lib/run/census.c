@@ -17,6 +17,16 @@ bool vs_is_own_process(pid_t pid)
     return pid == getpid() || pid == getppid();
 }
 
+/* status puts a backslash before a backslash, and spells a newline as \n. */
+static void copy_name(const char *from, char *to, size_t size)
+{
+    for (size_t length = 0; *from && *from != '\n' && length < size - 1; from++) {
+        bool escaped = from[0] == '\\' && (from[1] == '\\' || from[1] == 'n');
+        from += escaped;
+        to[length++] = escaped && *from == 'n' ? '\n' : *from;
+    }
+}
+
 /* status, unlike stat, does not wait for a process that is stuck in an exec. */
 static bool read_resident(int proc, pid_t pid, struct vs_resident *resident)
 {
@@ -25,8 +35,7 @@ static bool read_resident(int proc, pid_t pid, struct vs_resident *resident)
     if (!vs_starts_with(status, "Name:\t"))
         return false;
     *resident = (struct vs_resident){.pid = pid, .ppid = (pid_t)vs_field_number(status, "PPid")};
-    const char *name = status + strlen("Name:\t");
-    memcpy(resident->name, name, VS_MIN(strcspn(name, "\n"), sizeof resident->name - 1));
+    copy_name(status + strlen("Name:\t"), resident->name, sizeof resident->name);
     return true;
 }
 
@@ -43,17 +52,28 @@ struct vs_error *vs_census_take(vs_census *census)
     return pids.count ? NULL : vs_error_new("cannot list processes: /proc is not mounted");
 }
 
-static bool was_started_as(struct vs_guard *guard, pid_t pid, const char *name)
+/* The whole name is the first word that begins with the kept part: the program, or a script after its interpreter. */
+static bool was_started_as(struct vs_guard *guard, const struct vs_resident *resident, const char *name)
+{
+    char path[32], words[PATH_MAX];
+    VS_STEP(step, guard, "reading the command line of %d", resident->pid);
+    (void)snprintf(path, sizeof path, "/proc/%d/cmdline", resident->pid);
+    ssize_t length = step.banned ? 0 : vs_read_small(AT_FDCWD, path, words, sizeof words);
+    for (const char *word = words; word - words < length; word += strlen(word) + 1)
+        if (vs_starts_with(vs_basename(word), resident->name))
+            return strcmp(vs_basename(word), name) == 0;
+    return false;
+}
+
+/* For a server that has written a title over its arguments. */
+static bool runs_program(pid_t pid, const char *name)
 {
     char path[32], program[PATH_MAX] = "";
-    VS_STEP(step, guard, "reading the command line of %d", pid);
-    (void)snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
-    if (step.banned || vs_read_small(AT_FDCWD, path, program, sizeof program) <= 0)
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    if (readlink(path, program, sizeof program - 1) <= 0 || !vs_starts_with(vs_basename(program), name))
         return false;
-    /* A script's name is its second word, after the interpreter. */
-    size_t length = strlen(program);
-    const char *script = length + 1 < sizeof program ? program + length + 1 : "";
-    return strcmp(vs_basename(program), name) == 0 || strcmp(vs_basename(script), name) == 0;
+    const char *rest = vs_basename(program) + strlen(name);
+    return !*rest || strcmp(rest, " (deleted)") == 0;
 }
 
 bool vs_resident_is_called(struct vs_guard *guard, const struct vs_resident *resident, const char *name)
@@ -61,5 +81,5 @@ bool vs_resident_is_called(struct vs_guard *guard, const struct vs_resident *res
     if (strcmp(resident->name, name) == 0)
         return true;
     return strlen(resident->name) == KEPT_NAME_LENGTH && vs_starts_with(name, resident->name) &&
-           was_started_as(guard, resident->pid, name);
+           (runs_program(resident->pid, name) || was_started_as(guard, resident, name));
 }

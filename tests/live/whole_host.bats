@@ -74,6 +74,28 @@ admit() {
     assert_equal "$(query '.processes[].pid')" "$INNER"
 }
 
+@test "--name knows names with characters that /proc escapes" {
+    for name in 'back\slash' $'new\nline' 'not\newline' 'long\enough\to\be\cut'; do
+        admit "$name" idle
+        dump --no-source --name "$name"
+        assert_status 0
+        assert_equal "$(query '.processes[].pid')" "$INNER"
+    done
+}
+
+@test "--name knows a long name when a script's interpreter has an option, or a title has replaced the arguments" {
+    printf '#!/bin/bash -e\necho ready; sleep 1000 & wait\n' >"$BIN/a-rather-long-script"
+    chmod +x "$BIN/a-rather-long-script"
+    start "${VSTACK_PREFIX[@]}" "$BIN/a-rather-long-script"
+    cp "$BASH" "$BIN/a-rather-long-server"
+    start "${VSTACK_PREFIX[@]}" bash -c 'exec -a "server: idle" "$0" -c "echo ready; sleep 1000 & wait"' \
+        "$BIN/a-rather-long-server"
+    for name in a-rather-long-script a-rather-long-server; do
+        dump --no-source --name "$name"
+        assert_json '[.processes[].name] == [$name[:15]]' --arg name "$name"
+    done
+}
+
 @test "--name that matches nothing, or only vstack itself, says so" {
     for name in nobody-home vstack; do
         run_vstack --name "$name"

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
@@ -39,6 +40,13 @@ static bool read_resident(int proc, pid_t pid, struct vs_resident *resident)
     return true;
 }
 
+/* A worker that blocked beyond the reach of SIGKILL. Other children of the supervisor run other programs. */
+static bool is_earlier_worker(const struct vs_resident *resident)
+{
+    char own_name[KEPT_NAME_LENGTH + 1];
+    return resident->ppid == getppid() && prctl(PR_GET_NAME, own_name) == 0 && strcmp(resident->name, own_name) == 0;
+}
+
 struct vs_error *vs_census_take(vs_census *census)
 {
     VS_AUTOCLOSE int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -46,7 +54,7 @@ struct vs_error *vs_census_take(vs_census *census)
     vs_proc_list(proc, ".", &pids);
     struct vs_resident resident;
     VS_EACH (pid, &pids)
-        if (!vs_is_own_process(*pid) && read_resident(proc, *pid, &resident))
+        if (!vs_is_own_process(*pid) && read_resident(proc, *pid, &resident) && !is_earlier_worker(&resident))
             VS_PUSH(census, resident);
     free(pids.items);
     return pids.count ? NULL : vs_error_new("cannot list processes: /proc is not mounted");

@@ -88,6 +88,17 @@ recover() {
     assert_role_frames idle
 }
 
+@test "--all leaves out a worker of its own that the mount has trapped" {
+    LAUNCH+=(unshare --pid --fork --mount-proc --kill-child)
+    start_patient idle "plugin=$MOUNT/plugin.so"
+    hang
+    VSTACK_PREFIX=(nsenter --target "$(pgrep -P "$PID")" --pid --mount)
+    [[ $("${VSTACK_PREFIX[@]}" cat /proc/1/comm) == patient ]]
+    dump --no-source --all
+    assert_contains "$stderr" "gave up"
+    assert_json '[.processes[].name] == ["patient"]'
+}
+
 @test "a pidfile or a saved dump on a hung mount is given up by the deadline, and named" {
     echo 99999999 >"$STORE/server.pid"
     hang

@@ -11,6 +11,7 @@ struct vs_subject {
     struct vs_space *space; /* NULL for kernel threads, zombies and where it could not be read */
     uint64_t start_ticks;   /* tells it from a later process of the same ID; 0 if unknown */
     bool named;             /* asked for by its ID, so that its absence is a failure */
+    bool memory_locked;     /* known to be, so that reading it would block */
 };
 
 struct vs_engine {

@@ -1,5 +1,6 @@
 /* Reading listed processes: their memory use, command line and modules, around the reading of their threads. */
 #include "refusal.h"
+#include "scouts.h"
 #include "survey.h"
 
 #include <errno.h>
@@ -97,7 +98,7 @@ static int open_process(struct vs_engine *engine, struct vs_member *member)
         return tasks < 0 ? -tasks : 0;
     read_memory_use(process, tasks, tid);
     int refusal = probe_access(engine, process->pid, tasks, tid);
-    if (refusal || !read_command_line(engine, process, tasks, tid))
+    if (refusal || member->subject->memory_locked || !read_command_line(engine, process, tasks, tid))
         return refusal;
     struct vs_error *error = vs_space_open(engine->modules, process->pid, tid, &member->subject->space);
     if (error) {
@@ -142,6 +143,19 @@ static void open_members(struct vs_survey *survey)
     }
 }
 
+/* Each process that blocks a worker costs a wait and a fresh start. So once one step has, all are tried at once. */
+static void set_locked_aside(struct vs_engine *engine, struct vs_subject **subjects, size_t count)
+{
+    const char *step, *reason;
+    if (count < 2 || !vs_guard_ban(engine->guard, 0, &step, &reason))
+        return;
+    vs_scout_memory_locks(engine->arena, subjects, count);
+    for (size_t i = 0; i < count; i++)
+        if (subjects[i]->memory_locked)
+            vs_notice_add(engine->arena, &engine->snapshot->notices,
+                          "gave up reading the memory of some processes: the kernel keeps it locked", NULL);
+}
+
 static void capture_together(struct vs_engine *engine, struct vs_subject **subjects, size_t count,
                              enum vs_stop_policy stop)
 {
@@ -151,6 +165,7 @@ static void capture_together(struct vs_engine *engine, struct vs_subject **subje
         members[i] = (struct vs_member){subjects[i], process->threads.items, .thread_count = process->threads.count};
     }
     struct vs_survey survey = {engine, stop, engine->arena, members, .member_count = count};
+    set_locked_aside(engine, subjects, count);
     open_members(&survey);
     vs_survey_run(&survey);
     for (size_t i = 0; i < count; i++) {

@@ -5,6 +5,7 @@ load patient
 
 setup_file() {
     build_patient
+    build_target faults/jammed.c
     # shellcheck disable=SC2046 # a list of flags
     build_target faults/moodyfs.c $(pkg-config --cflags --libs fuse3)
 }
@@ -78,6 +79,24 @@ recover() {
     assert_ends_within 11 dump_patiently "$blocked" "$PATIENT"
     assert_json '[.processes[].pid] == [$first, $second]' --argjson first "$blocked" --argjson second "$PATIENT"
     assert_role_frames busy
+}
+
+# Not with pgrep, which would block on their command lines.
+are_uninterruptible() {
+    local files=("${@/#//proc/}")
+    ! grep -q '^State:.[^D]' "${files[@]/%//status}"
+}
+
+@test "a hundred processes whose memory is locked cost the next process nothing" {
+    start_patient idle
+    start "${LAUNCH[@]}" "$BIN/jammed" "$MOUNT/plugin.so" "$STORE/hang" 100
+    wait_until are_uninterruptible "${READY[@]}"
+    dump --no-source "${READY[@]}" "$PATIENT"
+    recover
+    assert_status 3
+    refute_contains "$stderr" deadline
+    assert_role_frames idle
+    assert_json '[threads | select(.name == "jammed" and .kernel_frames != [] and .note)] | length == 200'
 }
 
 @test "a pidfile that is a pipe still counts when the dump has to start again" {

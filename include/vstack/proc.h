@@ -30,7 +30,10 @@ struct vs_stat {
     uint64_t user_ticks, system_ticks, start_ticks;
 };
 bool vs_stat_parse(const char *text, struct vs_stat *stat);
+/* Where it fails, errno says why. */
 bool vs_stat_read(int tasks, pid_t tid, struct vs_stat *stat);
+/* Whether a file in /proc failed with this errno value because its thread is gone, and not for want of something. */
+bool vs_means_gone(int code);
 
 /* status, fdinfo and other files of "Key: value" lines: where the value of `key` starts, or NULL. */
 const char *vs_field(const char *text, const char *key);

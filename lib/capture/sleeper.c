@@ -14,7 +14,7 @@ enum {
 static void read_state(int tasks, struct vs_reading *reading)
 {
     char sched[VS_SCHED_HEAD_SIZE];
-    vs_stat_read(tasks, reading->tid, &reading->stat);
+    reading->error = vs_stat_read(tasks, reading->tid, &reading->stat) ? 0 : errno;
     reading->read_at = vs_now();
     vs_task_read(tasks, reading->tid, "sched", sched, sizeof sched);
     reading->ran_at = vs_sched_last_ran(sched);
@@ -53,7 +53,7 @@ static void load_registers(const struct vs_arch *arch, struct vs_reading *readin
 static enum vs_sighting failure(struct vs_reading *reading, int code)
 {
     reading->error = code;
-    return code == ENOENT || code == ESRCH ? VS_SEEN_GONE : VS_SEEN_REFUSED;
+    return vs_means_gone(code) ? VS_SEEN_GONE : VS_SEEN_REFUSED;
 }
 
 static void copy_sleeper(struct vs_reading *reading)
@@ -86,7 +86,9 @@ static enum vs_sighting try_once(struct vs_reading *reading, int point_file, int
     length = vs_read_start(point_file, second, sizeof second);
     if (length < 0)
         return failure(reading, (int)-length);
-    if (!reading->stat.state || reading->stat.state == 'Z' || reading->stat.state == 'X')
+    if (reading->error)
+        return failure(reading, reading->error);
+    if (reading->stat.state == 'Z' || reading->stat.state == 'X')
         return VS_SEEN_GONE;
     bool still = counted && strcmp(first, second) == 0 && reading->stat.state != 'R' &&
                  vs_run_counters_reread(schedstat, reading->live->tasks, reading->tid, &after) &&
@@ -121,5 +123,5 @@ void vs_read_sleeper(struct vs_reading *reading)
     }
     vs_reading_free(reading);
     if (!reading->stat.state && !vs_stat_read(reading->live->tasks, reading->tid, &reading->stat))
-        reading->sighting = VS_SEEN_GONE;
+        reading->sighting = failure(reading, errno);
 }

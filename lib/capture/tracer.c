@@ -68,9 +68,10 @@ static bool may_stop_now(const struct tracer *tracer, struct vs_reading *reading
 {
     char text[256];
     struct vs_sleep_point now;
-    if (vs_task_read(reading->live->tasks, reading->tid, "syscall", text, sizeof text) <= 0 ||
-        !vs_sleep_point_parse(text, &now)) {
-        reading->sighting = VS_SEEN_GONE;
+    ssize_t length = vs_task_read(reading->live->tasks, reading->tid, "syscall", text, sizeof text);
+    if (length <= 0 || !vs_sleep_point_parse(text, &now)) {
+        reading->error = length < 0 ? (int)-length : EPROTO;
+        reading->sighting = vs_means_gone(reading->error) ? VS_SEEN_GONE : VS_SEEN_REFUSED;
         return false;
     }
     if (now.running || tracer->terms->all_at_once)

@@ -1,6 +1,7 @@
 /* stat and status. */
 #include "vstack/proc.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum {
@@ -60,7 +61,16 @@ bool vs_stat_parse(const char *text, struct vs_stat *stat)
 bool vs_stat_read(int tasks, pid_t tid, struct vs_stat *stat)
 {
     char text[1280];
-    return vs_task_read(tasks, tid, "stat", text, sizeof text) > 0 && vs_stat_parse(text, stat);
+    ssize_t length = vs_task_read(tasks, tid, "stat", text, sizeof text);
+    if (length > 0 && vs_stat_parse(text, stat))
+        return true;
+    errno = length < 0 ? (int)-length : ESRCH;
+    return false;
+}
+
+bool vs_means_gone(int code)
+{
+    return code == ENOENT || code == ESRCH;
 }
 
 static const char *next_line(const char *line)

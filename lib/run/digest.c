@@ -189,7 +189,7 @@ static void digest_refusal(struct vs_survey *survey, struct vs_case *item, int c
         return;
     }
     struct vs_stat stat;
-    if (!vs_stat_read(item->member->live.tasks, thread->tid, &stat) || stat.exiting) {
+    if (vs_stat_read(item->member->live.tasks, thread->tid, &stat) ? stat.exiting : vs_means_gone(errno)) {
         item->next = VS_APPROACH_DONE;
         vs_record_exit(thread);
         return;

@@ -109,7 +109,7 @@ void vs_look_at_kernel_side(struct vs_engine *engine, int tasks, struct vs_arena
 {
     VS_CLEANUP(vs_reading_free) struct vs_reading reading = {.tid = thread->tid};
     vs_read_kernel_side(tasks, &reading, true);
-    if (!reading.stat.state)
+    if (vs_means_gone(reading.error))
         vs_record_exit(thread);
     thread->state = reading.stat.state ?: thread->state;
     vs_learn_clocks(engine, &reading, 1);

@@ -54,11 +54,12 @@ int vs_subject_open_tasks(const struct vs_subject *subject)
     pid_t pid = subject->process->pid;
     int tasks = vs_proc_open_tasks(pid);
     struct vs_stat leader;
-    if (tasks < 0 || !subject->start_ticks ||
-        (vs_stat_read(tasks, pid, &leader) && leader.start_ticks == subject->start_ticks))
+    if (tasks < 0 || !subject->start_ticks)
         return tasks;
-    close(tasks);
-    return -ESRCH;
+    int code = !vs_stat_read(tasks, pid, &leader) ? errno : leader.start_ticks == subject->start_ticks ? 0 : ESRCH;
+    if (code)
+        close(tasks);
+    return code ? -code : tasks;
 }
 
 void vs_subject_fail(struct vs_engine *engine, struct vs_subject *subject, const char *origin, struct vs_error *cause)
@@ -171,8 +172,8 @@ static struct vs_error *list_process(struct vs_engine *engine, struct vs_subject
     VS_AUTOCLOSE int tasks = vs_proc_open_tasks(process->pid);
     struct vs_stat leader;
     if (tasks < 0 || !vs_stat_read(tasks, process->pid, &leader)) {
-        int code = tasks < 0 ? -tasks : ESRCH;
-        bool vanished = !selected->named && (code == ENOENT || code == ESRCH);
+        int code = tasks < 0 ? -tasks : errno;
+        bool vanished = !selected->named && vs_means_gone(code);
         return vanished ? NULL : vs_explain_refusal(process->pid, code);
     }
     process->name = vs_engine_keep_name(engine, leader.name);

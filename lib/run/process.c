@@ -122,7 +122,7 @@ static void open_member(void *context, size_t index)
 /* Returns whether that was the trouble. */
 static bool record_if_gone(struct vs_member *member, int code)
 {
-    bool gone = code == ENOENT || code == ESRCH;
+    bool gone = vs_means_gone(code);
     for (size_t i = 0; gone && i < member->thread_count; i++)
         vs_record_exit(&member->threads[i]);
     return gone;

@@ -88,7 +88,7 @@ static struct vs_error *explain_absence(pid_t pid)
 
 struct vs_error *vs_explain_refusal(pid_t pid, int code)
 {
-    if (code == ENOENT || code == ESRCH)
+    if (vs_means_gone(code))
         return explain_absence(pid);
     if (code == EPERM || code == EACCES)
         return explain_denial(pid);

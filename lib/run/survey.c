@@ -33,6 +33,10 @@ static void read_asleep(struct batch *batch)
 {
     unsigned threads = batch->count < WORTH_SHARING ? 1 : vs_guard_threads(batch->survey->engine->guard);
     vs_parallel_for(batch->count, threads, read_one_asleep, batch);
+    /* There may be descriptors enough for one thread of ours. */
+    for (size_t i = 0; threads > 1 && i < batch->count; i++)
+        if (batch->readings[i].error == EMFILE)
+            read_one_asleep(batch, i);
 }
 
 static int64_t patience(const struct vs_engine *engine)

@@ -133,6 +133,16 @@ at_every_step() {
     assert_unharmed
 }
 
+@test "with too few descriptors, no live thread or process is said to be gone" {
+    start_patient idle=30
+    for limit in {6..20}; do
+        VSTACK_PREFIX=(prlimit "--nofile=$limit")
+        run_vstack --no-source "$PID"
+        refute_contains "$output$stderr" exited
+    done
+    assert_status 0
+}
+
 @test "40 processes are dumped with 32 descriptors" {
     start bash -c 'for i in {1..40}; do cp "$1" "$2/plugin$i.so"; mkfifo "$2/$i"
         "$0" "$2/$i" "plugin=$2/plugin$i.so" | sed -u s/ready/up/ & done; echo ready; wait' \

@@ -94,7 +94,7 @@ static void digest_sleeper(struct vs_survey *survey, struct vs_case *item, struc
     record_call(survey, reading, thread);
     vs_record_kernel_side(survey->engine, reading, survey->frames_arena, thread);
     if (!item->member->live.space)
-        finish(item, "no user stack: the memory of its process cannot be read");
+        finish(item, "the memory of its process cannot be read");
     else if (!unwind(survey, item, reading, VS_CAPTURE_NO_STOP))
         settle_sleeper(survey, item, reading);
 }
@@ -111,18 +111,17 @@ static void digest_running(struct vs_survey *survey, struct vs_case *item, const
 {
     if (!item->thread->frames.count) {
         record_running(item->thread);
-        item->thread->note = "no stack: it kept waking and sleeping, and a stop might have disturbed it";
+        item->thread->note = "it kept waking and sleeping, and a stop might have disturbed it";
     }
     item->stoppable = true;
     if (!item->member->live.space)
-        finish(item, "no user stack: the memory of its process cannot be read");
+        finish(item, "the memory of its process cannot be read");
     else if (survey->stop == VS_STOP_ALL)
         item->next = VS_APPROACH_DONE;
     else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(item, stat)))
         item->next = VS_APPROACH_SAMPLE;
     else if (survey->stop == VS_STOP_NEVER)
-        finish(item,
-               item->thread->frames.count ? item->thread->note : "no stack: it is running, and may not be stopped");
+        finish(item, item->thread->frames.count ? item->thread->note : "it is running, and may not be stopped");
     else
         item->next = VS_APPROACH_STOP;
 }

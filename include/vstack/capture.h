@@ -41,7 +41,8 @@ enum vs_sighting {
     VS_SEEN_SAMPLED,   /* copied by a perf event as it ran */
     VS_SEEN_HELD,      /* copied during a stop */
     VS_SEEN_RUNNING,   /* not copied: it is running, or woke while it was read */
-    VS_SEEN_UNSAMPLED, /* perf events are forbidden, or it got no CPU in time */
+    VS_SEEN_UNSAMPLED, /* no perf event can be had */
+    VS_SEEN_STARVED,   /* not sampled: it got no CPU in time */
     VS_SEEN_FRAGILE,   /* not stopped: it has gone to sleep where a stop could disturb it */
     VS_SEEN_LATE,      /* it did not stop in time */
     VS_SEEN_REFUSED,   /* `error` says why */

@@ -54,7 +54,7 @@ static bool collect(struct vs_reading *reading, struct vs_perf_glimpse *glimpse,
     vs_read_sleeper(reading);
     if (reading->sighting != VS_SEEN_RUNNING)
         return true;
-    reading->sighting = VS_SEEN_UNSAMPLED;
+    reading->sighting = VS_SEEN_STARVED;
     return false;
 }
 

@@ -9,6 +9,7 @@
 enum {
     MOST_STOPS = VS_STACK_PIECES + 1,
     MOST_SAMPLES = 8,
+    MOST_STARVINGS = 3,
     KERNEL_SHARE = 10, /* a thread counts as busy in the kernel from one part in so many of its time */
     LONGEST_CALL_INSTRUCTION = 4
 };
@@ -148,6 +149,17 @@ static void digest_sample(struct vs_survey *survey, struct vs_case *item, struct
         touch_stack(reading);
 }
 
+/* A stop is no way out: it needs a CPU too, and would end the call that the thread is in. */
+static void digest_starved(struct vs_case *item)
+{
+    if (++item->starvings < MOST_STARVINGS)
+        item->next = VS_APPROACH_ASLEEP;
+    else if (item->thread->frames.count)
+        item->next = VS_APPROACH_DONE;
+    else
+        finish(item, "it got no CPU in time for a sample (--stop-timeout), and a stop might disturb it");
+}
+
 /* Whether a held thread is in the sleep that was read before. Some kernels have moved its pc back onto the call. */
 static bool is_still_asleep(const struct vs_arch *arch, const struct vs_thread *thread, struct vs_reading *held)
 {
@@ -252,6 +264,9 @@ void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_
     case VS_SEEN_UNSAMPLED:
         item->sample_failed = true;
         item->next = VS_APPROACH_ASLEEP;
+        break;
+    case VS_SEEN_STARVED:
+        digest_starved(item);
         break;
     case VS_SEEN_FRAGILE:
         item->seen_fragile = true;

@@ -29,7 +29,7 @@ struct vs_case {
     bool maps_renewed;  /* for its sake */
     bool seen_fragile;  /* it was found asleep in a call that a stop would disturb */
     bool sample_failed; /* so that only a stop can give its stack while it runs */
-    unsigned samples, stops;
+    unsigned samples, starvings, stops;
 };
 
 struct vs_survey {

@@ -69,6 +69,31 @@ has_slept_for() {
     assert_unharmed
 }
 
+first_cpu() {
+    status_field $$ Cpus_allowed_list | grep -o '^[0-9]*'
+}
+
+has_system_time() {
+    (($(cut -d' ' -f15 "/proc/$PATIENT/task/$1/stat") > 2))
+}
+
+@test "a thread that waits for a CPU in the middle of a long read is not stopped for want of a sample" {
+    need_root # for perf events
+    LAUNCH=(taskset -c "$(first_cpu)")
+    start_patient zeros busy
+    reader=$(tid_named "$PID" zeros)
+    wait_until has_system_time "$reader"
+    renice -n 19 -p "$reader"
+    for _ in {1..5}; do
+        dump --no-source --stop-timeout 0.005 "$PID/$reader"
+        assert_json 'threads | .capture == "no-stop" or (.note | test("no CPU"))'
+    done
+    renice -n 0 -p "$reader"
+    dump_patiently "$PID/$reader"
+    assert_frames zeros zeros_thread
+    assert_unharmed
+}
+
 @test "a timeout expires however often its thread is dumped" {
     PATIENT_NAME=framed start_patient timer=700
     wait_until dump_until_timer_expires

@@ -2,6 +2,7 @@
 #include "patient.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <sched.h>
 #include <signal.h>
@@ -134,6 +135,18 @@ FRAME void *timer_thread(void *milliseconds)
         MUST(epoll_wait(poller, &event, 1, atoi(milliseconds)) == 0);
         dprintf(STDOUT_FILENO, "timer expired\n");
     }
+}
+
+/* Nearly all its time goes into one call, which never sleeps and which any signal ends early. */
+FRAME void *zeros_thread(void *unused)
+{
+    static char zeros[32 << 20];
+    for (int fd = open("/dev/zero", O_RDONLY);;) {
+        ssize_t got = read(fd, zeros, sizeof zeros);
+        if (got != sizeof zeros)
+            harm("a long read was cut to %zd bytes", got);
+    }
+    return unused;
 }
 
 FRAME static void *writer_thread(void *fd)

@@ -205,8 +205,8 @@ static const struct {
     const char *name;
     void *(*body)(void *);
 } crowds[] = {
-    {"idle", idle_thread},   {"busy", busy_thread}, {"vfork", vfork_thread},
-    {"churn", churn_thread}, {"exec", exec_thread}, {"events", event_thread},
+    {"idle", idle_thread}, {"busy", busy_thread},    {"vfork", vfork_thread}, {"churn", churn_thread},
+    {"exec", exec_thread}, {"events", event_thread}, {"zeros", zeros_thread},
 };
 
 static const struct {

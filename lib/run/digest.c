@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
+#define LATE_NOTE "it did not stop in time (--stop-timeout)"
+
 enum {
     MOST_STOPS = VS_STACK_PIECES + 1,
     MOST_SAMPLES = 8,
@@ -217,7 +219,7 @@ static void digest_refusal(struct vs_survey *survey, struct vs_case *item, int c
 
 static void digest_late(struct vs_survey *survey, struct vs_case *item)
 {
-    item->thread->note = "it did not stop in time (--stop-timeout)";
+    item->thread->note = LATE_NOTE;
     /* It may have gone into a sleep that no signal ends, and can be read there. */
     bool first = item->stops++ == 0 && !item->thread->frames.count;
     item->next = first && survey->stop != VS_STOP_ALL ? VS_APPROACH_ASLEEP : VS_APPROACH_DONE;
@@ -257,7 +259,7 @@ void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_
         break;
     case VS_SEEN_RUNNING:
         if (item->stops && !item->stoppable)
-            item->next = VS_APPROACH_DONE;
+            finish(item, LATE_NOTE);
         else
             digest_running(survey, item, &reading->stat);
         break;

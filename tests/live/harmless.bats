@@ -94,6 +94,20 @@ has_system_time() {
     assert_unharmed
 }
 
+is_too_late_to_stop() {
+    dump --no-source --stop-timeout 0.001 "$PID/$1"
+    ((status == 3))
+}
+
+@test "a thread that gets no CPU for its stop says so" {
+    LAUNCH=(taskset -c "$(first_cpu)")
+    start_patient busy=4
+    starved=$(tid_named "$PID" busy)
+    renice -n 19 -p "$starved"
+    wait_until is_too_late_to_stop "$starved"
+    assert_json 'threads | .note | test("did not stop in time")'
+}
+
 @test "a timeout expires however often its thread is dumped" {
     PATIENT_NAME=framed start_patient timer=700
     wait_until dump_until_timer_expires

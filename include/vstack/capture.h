@@ -83,8 +83,9 @@ void vs_stack_copy_take(struct vs_reading *reading);
 void vs_read_sleeper(struct vs_reading *reading);
 /* Reads only what the kernel says of its own side: `stat`, `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
 void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack);
-/* Samples running threads, of any processes, all at once: SAMPLED, UNSAMPLED, or as vs_read_sleeper finds them. */
-void vs_read_samples(struct vs_reading *readings, size_t count, int64_t patience);
+/* Samples running threads, of any processes, all at once, when each has run for `delay`: SAMPLED, UNSAMPLED, STARVED,
+ * or as vs_read_sleeper finds them. */
+void vs_read_samples(struct vs_reading *readings, size_t count, int64_t delay, int64_t patience);
 
 /* Whether a thread that sleeps there can be stopped at once and goes back to its sleep without noticing. */
 bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper);

@@ -17,8 +17,8 @@ struct vs_perf_sight {
     const void *stack; /* lasts as long as the glimpse */
     size_t stack_size;
 };
-/* NULL if no event can be had. */
-struct vs_perf_glimpse *vs_perf_glimpse_start(pid_t tid);
+/* The sample is taken once the thread has run for `delay`. NULL if no event can be had. */
+struct vs_perf_glimpse *vs_perf_glimpse_start(pid_t tid, int64_t delay);
 /* It becomes readable once the thread has run. */
 int vs_perf_glimpse_descriptor(const struct vs_perf_glimpse *glimpse);
 /* False until then. */

@@ -6,8 +6,7 @@
 #include <sys/ioctl.h>
 
 enum {
-    RING_SIZE = 1 << 16,
-    PERIOD = 20 * VS_US
+    RING_SIZE = 1 << 16
 };
 
 struct vs_perf_glimpse {
@@ -25,12 +24,12 @@ static int open_clock(struct vs_perf_source *source, pid_t tid)
     return vs_perf_open(&attributes, tid, -1);
 }
 
-struct vs_perf_glimpse *vs_perf_glimpse_start(pid_t tid)
+struct vs_perf_glimpse *vs_perf_glimpse_start(pid_t tid, int64_t delay)
 {
     struct vs_perf_glimpse *glimpse = vs_calloc(1, sizeof *glimpse);
     glimpse->source = (struct vs_perf_source){
         .trigger = VS_PERF_CLOCK,
-        .config = PERIOD,
+        .config = (uint64_t)delay,
         .kernel = true,
         .registers = VS_PERF_ALL_REGISTERS,
         .stack_size = VS_PERF_MOST_STACK,

@@ -58,13 +58,13 @@ static bool collect(struct vs_reading *reading, struct vs_perf_glimpse *glimpse,
     return false;
 }
 
-static void sample_together(struct vs_reading *readings, size_t count, int64_t until)
+static void sample_together(struct vs_reading *readings, size_t count, int64_t delay, int64_t until)
 {
     struct vs_perf_glimpse *glimpses[MOST_AT_ONCE];
     struct pollfd events[MOST_AT_ONCE];
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
-        glimpses[i] = vs_perf_glimpse_start(readings[i].tid);
+        glimpses[i] = vs_perf_glimpse_start(readings[i].tid, delay);
         events[i] = (struct pollfd){glimpses[i] ? vs_perf_glimpse_descriptor(glimpses[i]) : -1, POLLIN, 0};
         left += glimpses[i] != NULL;
     }
@@ -82,11 +82,11 @@ static void sample_together(struct vs_reading *readings, size_t count, int64_t u
     }
 }
 
-void vs_read_samples(struct vs_reading *readings, size_t count, int64_t patience)
+void vs_read_samples(struct vs_reading *readings, size_t count, int64_t delay, int64_t patience)
 {
     for (size_t i = 0; i < count; i++)
         readings[i].sighting = VS_SEEN_UNSAMPLED;
     int64_t until = vs_now() + patience;
     for (size_t done = 0; done < count; done += MOST_AT_ONCE)
-        sample_together(readings + done, VS_MIN(count - done, (size_t)MOST_AT_ONCE), until);
+        sample_together(readings + done, VS_MIN(count - done, (size_t)MOST_AT_ONCE), delay, until);
 }

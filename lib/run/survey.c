@@ -9,6 +9,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define FIRST_SAMPLE_DELAY (20 * VS_US)
+#define LATER_SAMPLE_DELAY (500 * VS_US)
+
 enum {
     BATCH = 512,
     WORTH_SHARING = 24, /* threads, for which another thread of ours pays off */
@@ -52,6 +55,16 @@ static void refuse_all(struct batch *batch, enum vs_sighting sighting)
     }
 }
 
+/* A thread that has just got its CPU back first runs the handlers of any signals that came meanwhile. A sample taken
+ * on their alternate stack lacks the stack that they interrupted, so a second try lets them finish. */
+static int64_t sample_delay(const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->cases[i]->samples)
+            return LATER_SAMPLE_DELAY;
+    return FIRST_SAMPLE_DELAY;
+}
+
 static void read_by_sample(struct batch *batch)
 {
     VS_STEP(step, batch->survey->engine->guard, "sampling running threads");
@@ -59,7 +72,7 @@ static void read_by_sample(struct batch *batch)
     if (step.banned)
         refuse_all(batch, VS_SEEN_UNSAMPLED);
     else
-        vs_read_samples(batch->readings, batch->count, patience(batch->survey->engine));
+        vs_read_samples(batch->readings, batch->count, sample_delay(batch), patience(batch->survey->engine));
 }
 
 static void read_by_stop(struct batch *batch)

@@ -108,6 +108,17 @@ is_too_late_to_stop() {
     assert_json 'threads | .note | test("did not stop in time")'
 }
 
+@test "a thread that meets a handler on an alternate stack whenever it gets a CPU has its whole stack sampled" {
+    need_root # for perf events
+    LAUNCH=(taskset -c "$(first_cpu)")
+    VSTACK_PREFIX=("${LAUNCH[@]}")
+    start_patient ticked
+    for _ in {1..30}; do
+        dump_patiently --no-stop "$PID"
+        assert_json 'thread("ticked") | .complete and any(functions[]; . == "ticked_thread")'
+    done
+}
+
 @test "a timeout expires however often its thread is dumped" {
     PATIENT_NAME=framed start_patient timer=700
     wait_until dump_until_timer_expires

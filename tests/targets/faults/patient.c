@@ -206,7 +206,7 @@ static const struct {
     void *(*body)(void *);
 } crowds[] = {
     {"idle", idle_thread}, {"busy", busy_thread},    {"vfork", vfork_thread}, {"churn", churn_thread},
-    {"exec", exec_thread}, {"events", event_thread}, {"zeros", zeros_thread},
+    {"exec", exec_thread}, {"events", event_thread}, {"zeros", zeros_thread}, {"ticked", ticked_thread},
 };
 
 static const struct {

@@ -18,6 +18,7 @@ void burn(int rounds);
 void start_fragile_calls(const char *unused);
 void *event_thread(void *unused);
 void *zeros_thread(void *unused);
+void *ticked_thread(void *unused);
 void *timer_thread(void *milliseconds);
 void start_writers(const char *unused);
 

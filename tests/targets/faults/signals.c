@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 enum stream {
@@ -47,6 +48,38 @@ FRAME static void *await_signals(void *unused)
     accept_stream(FROM_CHILD);
     for (;; usleep(2000))
         burn(1000000);
+    return unused;
+}
+
+static long cpu_time_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void work_for_us(long microseconds)
+{
+    for (long until = cpu_time_us() + microseconds; cpu_time_us() < until;)
+        burn(1000);
+}
+
+static void on_tick(int number)
+{
+    work_for_us(150);
+}
+
+/* Like a thread of Go's, it has a signal waiting whenever it was kept from its CPU for a while. */
+FRAME void *ticked_thread(void *unused)
+{
+    static char stack[64 << 10];
+    timer_t ticker;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG, ._sigev_un._tid = gettid()};
+    MUST(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
+    MUST(sigaction(SIGURG, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_ONSTACK}, NULL) == 0);
+    MUST(timer_create(CLOCK_MONOTONIC, &event, &ticker) == 0);
+    for (;; work_for_us(20))
+        timer_settime(ticker, 0, &(struct itimerspec){.it_value.tv_nsec = 100000}, NULL);
     return unused;
 }
 

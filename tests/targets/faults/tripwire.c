@@ -30,6 +30,8 @@ static void pass(const char *call, const char *path)
 {
     static atomic_int count;
     const char *file = getenv("TRIP_FILE"), *at = getenv("TRIP_AT");
+    if (strstr(path, "/statm")) /* the supervisor, watching its worker */
+        return;
     if (!strstr(getenv("TRIP_CALLS"), call) || (file && !strstr(path, file)) || ++count != (at ? atoi(at) : 1))
         return;
     int saved = errno;

@@ -54,7 +54,7 @@ static void parse_mounts(const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    VS_AUTOFREE char *text = strndup((const char *)data, size);
+    VS_AUTOFREE char *text = vs_format("%.*s", (int)size, (const char *)data);
     parse_thread_files(text);
     parse_kernel_stack(text);
     parse_maps(text);

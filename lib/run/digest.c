@@ -159,7 +159,7 @@ static void digest_starved(struct vs_case *item)
     else if (item->thread->frames.count)
         item->next = VS_APPROACH_DONE;
     else
-        finish(item, "it got no CPU in time for a sample (--stop-timeout), and a stop might disturb it");
+        finish(item, "it got no CPU or stayed in the kernel for all of --stop-timeout, and a stop might disturb it");
 }
 
 /* Whether a held thread is in the sleep that was read before. Some kernels have moved its pc back onto the call. */

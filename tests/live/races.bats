@@ -34,7 +34,7 @@ assert_orderly_end() {
         start_patient idle busy
         wait_until has_said '^pid'
         PATIENT=$(sed -n 's/^pid //p' "$CHART")
-        TRIP_AT=$step trip "ptrace pread" "echo 1 exit-after-us 0 >$COMMANDS; sleep 0.05" \
+        TRIP_AT=$step trip "ptrace pread" "echo 1 exit-after-us 0 1<>$COMMANDS; sleep 0.05" \
             dump_patiently "$PATIENT"
         has_tripped || break
         assert_orderly_end

@@ -91,6 +91,8 @@ void vs_read_samples(struct vs_reading *readings, size_t count, int64_t delay, i
 bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper);
 /* Whether it can be stopped at all. Merely asking a thread that waits for a FUSE daemon would interrupt its request. */
 bool vs_stop_is_possible(const struct vs_reading *sleeper);
+/* Whether a running thread's past suggests that a stop could meet it half way through a transfer. */
+bool vs_may_be_transferring(const struct vs_reading *runner);
 
 struct vs_stop_terms {
     int64_t timeout;

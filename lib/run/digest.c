@@ -12,7 +12,6 @@ enum {
     MOST_STOPS = VS_STACK_PIECES + 1,
     MOST_SAMPLES = 8,
     MOST_STARVINGS = 3,
-    KERNEL_SHARE = 10, /* a thread counts as busy in the kernel from one part in so many of its time */
     LONGEST_CALL_INSTRUCTION = 4
 };
 
@@ -103,14 +102,12 @@ static void digest_sleeper(struct vs_survey *survey, struct vs_case *item, struc
 }
 
 /* A stop can end a write that it meets half done. Where it cannot be undone, it can also fail a call with EINTR. */
-static bool stop_is_a_risk(const struct vs_case *item, const struct vs_stat *stat)
+static bool stop_is_a_risk(const struct vs_case *item, const struct vs_reading *runner)
 {
-    bool busy_in_kernel =
-        stat->system_ticks && stat->system_ticks * KERNEL_SHARE >= stat->system_ticks + stat->user_ticks;
-    return busy_in_kernel || item->seen_fragile || !item->member->live.arch->restarts_after_stop;
+    return item->seen_fragile || !runner->live->arch->restarts_after_stop || vs_may_be_transferring(runner);
 }
 
-static void digest_running(struct vs_survey *survey, struct vs_case *item, const struct vs_stat *stat)
+static void digest_running(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)
 {
     if (!item->thread->frames.count) {
         record_running(item->thread);
@@ -121,7 +118,7 @@ static void digest_running(struct vs_survey *survey, struct vs_case *item, const
         finish(item, "the memory of its process cannot be read");
     else if (survey->stop == VS_STOP_ALL)
         item->next = VS_APPROACH_DONE;
-    else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(item, stat)))
+    else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(item, runner)))
         item->next = VS_APPROACH_SAMPLE;
     else if (survey->stop == VS_STOP_NEVER)
         finish(item, item->thread->frames.count ? item->thread->note : "it is running, and may not be stopped");
@@ -261,7 +258,7 @@ void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_
         if (item->stops && !item->stoppable)
             finish(item, LATE_NOTE);
         else
-            digest_running(survey, item, &reading->stat);
+            digest_running(survey, item, reading);
         break;
     case VS_SEEN_UNSAMPLED:
         item->sample_failed = true;

@@ -58,8 +58,10 @@ static void describe_death(struct supervisor *self, int status)
 {
     if (WIFSIGNALED(status))
         (void)snprintf(self->fault, sizeof self->fault, "it crashed (SIG%s)", sigabbrev_np(WTERMSIG(status)) ?: "RT");
+    else if (WEXITSTATUS(status) == VS_EXIT_NO_MEMORY)
+        (void)snprintf(self->fault, sizeof self->fault, "it ran out of memory, or a library gave up");
     else
-        (void)snprintf(self->fault, sizeof self->fault, "it ran out of memory");
+        (void)snprintf(self->fault, sizeof self->fault, "it exited with status %d", WEXITSTATUS(status));
 }
 
 static void await_news(struct supervisor *self)

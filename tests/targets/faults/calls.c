@@ -151,23 +151,15 @@ FRAME void *zeros_thread(void *unused)
     return unused;
 }
 
-static sem_t seasoned;
-
-/* vstack knows a writer by its share of system time, which a thread has only after a few clock ticks. */
-static bool has_system_time(void)
-{
-    struct rusage used;
-    getrusage(RUSAGE_THREAD, &used);
-    return used.ru_stime.tv_sec || used.ru_stime.tv_usec >= 30000;
-}
+static sem_t has_written;
 
 FRAME static void *writer_thread(void *fd)
 {
     for (bool told = false;; usleep(200)) {
-        told = told || (has_system_time() && sem_post(&seasoned) == 0);
         ssize_t written = write(*(int *)fd, block, sizeof block);
         if (written != sizeof block)
             harm("a busy writer's write was cut to %zd bytes", written);
+        told = told || sem_post(&has_written) == 0; /* nothing tells of a thread's very first write */
     }
     return fd;
 }
@@ -183,10 +175,10 @@ void start_writers(const char *unused)
 {
     static int ends[4];
     MUST(pipe(ends) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, ends + 2) == 0);
-    sem_init(&seasoned, 0, 0);
+    sem_init(&has_written, 0, 0);
     for (int i = 0; i < 4; i += 2) {
         start_thread("reader", reader_thread, &ends[i]);
         start_thread("writer", writer_thread, &ends[i + 1]);
-        sem_wait(&seasoned);
+        sem_wait(&has_written);
     }
 }

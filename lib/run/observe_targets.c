@@ -238,6 +238,13 @@ static struct vs_error *start_events(struct vs_observer *observer, struct refusa
     return NULL;
 }
 
+/* Dumps take the right to trace, which Yama can withhold where the mappings may still be read. */
+static int refusal_of_dumps(const struct vs_observer *observer, pid_t pid)
+{
+    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(pid);
+    return vs_probe_access(observer->guard, pid, tasks, pid);
+}
+
 /* Mappings are read once the news are on, so that none is missed; those of a whole host only when they are needed. */
 static void read_spaces(struct vs_observer *observer, struct refusals *refusals)
 {
@@ -246,8 +253,9 @@ static void read_spaces(struct vs_observer *observer, struct refusals *refusals)
             continue;
         struct vs_error *error = vs_space_open(observer->engine.modules, process->pid, 0, &process->space);
         vs_space_rest(process->space);
-        if (error && (error->code == EACCES || error->code == EPERM))
-            refuse(process, error->code, refusals);
+        int code = error ? error->code : observer->perf ? 0 : refusal_of_dumps(observer, process->pid);
+        if (code == EACCES || code == EPERM)
+            refuse(process, code, refusals);
         if (error)
             vs_error_free(error);
     }

@@ -76,17 +76,6 @@ static bool read_command_line(struct vs_engine *engine, struct vs_process *proce
     return true;
 }
 
-/* Returns the errno value with which the kernel refuses us the process, or 0. */
-static int probe_access(struct vs_engine *engine, pid_t pid, int tasks, pid_t tid)
-{
-    VS_STEP(step, engine->guard, "reading the memory of %d", pid);
-    VS_AUTOCLOSE int mem = step.banned ? -EAGAIN : vs_task_open(tasks, tid, "mem");
-    /* The files of a thread that is exiting belong to root. */
-    struct vs_stat stat;
-    bool denied = (mem == -EACCES || mem == -EPERM) && vs_stat_read(tasks, tid, &stat) && !stat.exiting;
-    return denied ? -mem : 0;
-}
-
 /* Returns the errno value that keeps us from the process, or 0. Several threads call this at once. */
 static int open_process(struct vs_engine *engine, struct vs_member *member)
 {
@@ -97,7 +86,7 @@ static int open_process(struct vs_engine *engine, struct vs_member *member)
     if (!tid)
         return tasks < 0 ? -tasks : 0;
     read_memory_use(process, tasks, tid);
-    int refusal = probe_access(engine, process->pid, tasks, tid);
+    int refusal = vs_probe_access(engine->guard, process->pid, tasks, tid);
     if (refusal || member->subject->memory_locked || !read_command_line(engine, process, tasks, tid))
         return refusal;
     struct vs_error *error = vs_space_open(engine->modules, process->pid, tid, &member->subject->space);

@@ -102,3 +102,13 @@ pid_t vs_tracer_of(int tasks, pid_t tid)
     int64_t tracer = vs_field_number(status, "TracerPid");
     return tracer > 0 ? (pid_t)tracer : 0;
 }
+
+int vs_probe_access(struct vs_guard *guard, pid_t pid, int tasks, pid_t tid)
+{
+    VS_STEP(step, guard, "reading the memory of %d", pid);
+    VS_AUTOCLOSE int mem = step.banned ? -EAGAIN : vs_task_open(tasks, tid, "mem");
+    /* The files of a thread that is exiting belong to root. */
+    struct vs_stat stat;
+    bool denied = (mem == -EACCES || mem == -EPERM) && vs_stat_read(tasks, tid, &stat) && !stat.exiting;
+    return denied ? -mem : 0;
+}

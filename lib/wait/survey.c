@@ -6,6 +6,7 @@
 
 enum {
     SURVEY_ROUNDS = 4,
+    KTHREADD = 2,
     TIME_SHARE = 4, /* of what is left until the deadline, for one pass */
 };
 #define FIRST_LOOK_CPU (250 * VS_MS)
@@ -49,6 +50,20 @@ static const char *visit_all(struct pass *pass, const vs_pids *pids)
     return gap;
 }
 
+/* Most processes of a host are kernel threads. A proof looks at them all the same, for the few programs that the
+ * kernel starts have the same parent. */
+static void pass_over_kernel_threads(struct pass *pass)
+{
+    struct vs_id parent = {KTHREADD, KTHREADD};
+    struct vs_stat stat;
+    vs_pids children = {0};
+    if (!pass->decoder->for_proof && vs_read_task_stat(parent, &stat) && stat.kernel)
+        vs_task_children(parent, &children);
+    VS_EACH (pid, &children)
+        vs_index_bytes(&pass->seen, pid, sizeof *pid);
+    free(children.items);
+}
+
 struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
                            void *context)
 {
@@ -61,6 +76,7 @@ struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, b
                         .last_cpu = decoder->for_proof ? INT64_MAX : cpu_time() + FIRST_LOOK_CPU};
     struct vs_survey survey = {.done = true};
     vs_pids pids = {0};
+    pass_over_kernel_threads(&pass);
     /* A process may fork and end before its turn, so a proof lists them again for the newcomers. */
     for (int round = 0; !survey.gap && round < (decoder->for_proof ? SURVEY_ROUNDS : 1); round++) {
         size_t before = pass.seen.count;

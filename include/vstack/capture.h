@@ -93,6 +93,9 @@ bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sl
 bool vs_stop_is_possible(const struct vs_reading *sleeper);
 /* Whether a running thread's past suggests that a stop could meet it half way through a transfer. */
 bool vs_may_be_transferring(const struct vs_reading *runner);
+/* Two parts of that past. */
+bool vs_makes_large_writes(const struct vs_reading *runner);
+int64_t vs_times_slept(const struct vs_reading *runner);
 
 struct vs_stop_terms {
     int64_t timeout;

@@ -75,7 +75,7 @@ bool vs_call_was_cut_short(const struct vs_arch *arch, const struct vs_sleep_poi
            is_among(arch, call->number, counted_calls, VS_COUNT(counted_calls));
 }
 
-static bool makes_large_writes(const struct vs_reading *runner)
+bool vs_makes_large_writes(const struct vs_reading *runner)
 {
     char io[512];
     VS_STEP(step, runner->live->guard, "reading the threads of %d", runner->live->pid);
@@ -85,16 +85,16 @@ static bool makes_large_writes(const struct vs_reading *runner)
     return writes > 0 && vs_field_number(io, "wchar") / writes > PIPE_BUF;
 }
 
-static bool has_slept_often(const struct vs_reading *runner)
+int64_t vs_times_slept(const struct vs_reading *runner)
 {
     char status[VS_STATUS_SIZE];
     vs_task_read(runner->live->tasks, runner->tid, "status", status, sizeof status);
-    return vs_field_number(status, "voluntary_ctxt_switches") >= TELLING_SLEEPS;
+    return vs_field_number(status, "voluntary_ctxt_switches");
 }
 
 bool vs_may_be_transferring(const struct vs_reading *runner)
 {
     uint64_t in_kernel = runner->stat.system_ticks, ticks = in_kernel + runner->stat.user_ticks;
-    return (in_kernel && in_kernel * KERNEL_SHARE >= ticks) || makes_large_writes(runner) ||
-           (ticks < TELLING_TICKS && has_slept_often(runner));
+    return (in_kernel && in_kernel * KERNEL_SHARE >= ticks) || vs_makes_large_writes(runner) ||
+           (ticks < TELLING_TICKS && vs_times_slept(runner) >= TELLING_SLEEPS);
 }

@@ -10,6 +10,7 @@
 
 enum {
     MOST_STOPS = VS_STACK_PIECES + 1,
+    VIGIL_LOOKS = 20,
     MOST_SAMPLES = 8,
     MOST_STARVINGS = 3,
     LONGEST_CALL_INSTRUCTION = 4
@@ -107,6 +108,20 @@ static bool stop_is_a_risk(const struct vs_case *item, const struct vs_reading *
     return item->seen_fragile || !runner->live->arch->restarts_after_stop || vs_may_be_transferring(runner);
 }
 
+/* A stop cuts short only a write that has to sleep. So a writer is stopped only once it was seen to go without. */
+static void keep_vigil(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)
+{
+    int64_t sleeps = vs_times_slept(runner);
+    if (!item->vigil_looks++)
+        item->sleeps_before_vigil = sleeps;
+    if (item->vigil_looks <= VIGIL_LOOKS) {
+        item->next = VS_APPROACH_ASLEEP;
+        survey->in_vigil = true;
+    } else {
+        item->next = sleeps == item->sleeps_before_vigil ? VS_APPROACH_STOP : VS_APPROACH_DONE;
+    }
+}
+
 static void digest_running(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)
 {
     if (!item->thread->frames.count) {
@@ -122,6 +137,8 @@ static void digest_running(struct vs_survey *survey, struct vs_case *item, const
         item->next = VS_APPROACH_SAMPLE;
     else if (survey->stop == VS_STOP_NEVER)
         finish(item, item->thread->frames.count ? item->thread->note : "it is running, and may not be stopped");
+    else if (item->sample_failed && vs_makes_large_writes(runner))
+        keep_vigil(survey, item, runner);
     else
         item->next = VS_APPROACH_STOP;
 }

@@ -142,6 +142,9 @@ static void run_rounds(struct vs_survey *survey)
         busy |= approach_all(survey, VS_APPROACH_SAMPLE);
         busy |= approach_all(survey, VS_APPROACH_STOP);
         renew_stale_maps(survey);
+        if (survey->in_vigil)
+            vs_sleep(VS_MS);
+        survey->in_vigil = false;
     }
 }
 

@@ -30,6 +30,8 @@ struct vs_case {
     bool seen_fragile;  /* it was found asleep in a call that a stop would disturb */
     bool sample_failed; /* so that only a stop can give its stack while it runs */
     unsigned samples, starvings, stops;
+    unsigned vigil_looks; /* at a writer that cannot be sampled, in the hope of finding it asleep */
+    int64_t sleeps_before_vigil;
 };
 
 struct vs_survey {
@@ -41,6 +43,7 @@ struct vs_survey {
 
     VS_VEC(struct vs_case) cases;
     struct vs_walk walk;
+    bool in_vigil; /* the next round is to come a little later */
 };
 
 /* Reads the members' threads. They are read together so that the waits for running threads overlap. */

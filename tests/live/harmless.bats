@@ -60,13 +60,23 @@ has_slept_for() {
     assert_unharmed
 }
 
-@test "a busy writer's blocking writes are never cut short" {
+assert_writers_go_on() {
     start_patient writers
     for _ in {1..40}; do
         dump_patiently "$PID"
     done
     assert_json 'thread("writer") | .frames != [] or .note'
     assert_unharmed
+}
+
+@test "a busy writer's blocking writes are never cut short" {
+    assert_writers_go_on
+}
+
+@test "the same where perf events are forbidden" {
+    build_target observe/forbid.c -lseccomp
+    VSTACK_PREFIX=("$BIN/forbid" perf_event_open)
+    assert_writers_go_on
 }
 
 first_cpu() {

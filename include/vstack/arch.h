@@ -120,3 +120,16 @@ struct vs_syscall_names *vs_syscall_names_new(struct vs_arena *arena);
 const char *vs_syscall_name(struct vs_syscall_names *names, const struct vs_arch *arch, int64_t number);
 /* Negative if the architecture has no such call. */
 int vs_syscall_number(const struct vs_arch *arch, const char *name);
+
+/* Which arguments of a system call name the file that it works on. */
+enum {
+    VS_NO_ARGUMENT = -1
+};
+struct vs_file_operands {
+    int descriptor; /* the file, or with a path, the folder that this starts from */
+    int path;
+    bool in_file_system; /* a sleep in the call is a wait for that file's file system, and for nothing else */
+};
+/* `syscall` may be NULL, or have nothing to do with files. */
+struct vs_file_operands vs_file_operands(const char *syscall);
+void vs_each_file_syscall(void (*visit)(void *context, const char *syscall), void *context);

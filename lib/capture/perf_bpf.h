@@ -11,7 +11,7 @@ enum {
 };
 
 struct vs_bpf_program {
-    struct bpf_insn code[128];
+    struct bpf_insn code[256];
     unsigned length;
 };
 

@@ -10,53 +10,28 @@ enum {
     CLOSE_RANGE_ON_EXEC = 4
 };
 
-static const struct vs_file_use uses[] = {
-    {" read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek _llseek ioctl flock fsync"
-     " fdatasync syncfs sync_file_range ftruncate ftruncate64 fallocate fadvise64 fadvise64_64 readahead fstat fstat64"
-     " fstatfs fstatfs64 getdents getdents64 fchmod fchown fchown32 fgetxattr fsetxattr flistxattr fremovexattr"
-     " sendfile sendfile64 splice tee vmsplice copy_file_range accept accept4 bind connect listen shutdown getsockname"
-     " getpeername getsockopt setsockopt sendto recvfrom sendmsg recvmsg sendmmsg recvmmsg epoll_ctl epoll_wait"
-     " epoll_pwait epoll_pwait2 io_uring_enter io_uring_register inotify_add_watch inotify_rm_watch timerfd_settime"
-     " timerfd_gettime mq_timedsend mq_timedreceive ",
-     .descriptor = true},
-    {" dup ", .descriptor = true, .effect = VS_FILE_OPENS},
-    {" dup2 dup3 ", .descriptor = true, .effect = VS_FILE_REPLACES},
-    {" fcntl fcntl64 ", .descriptor = true, .effect = VS_FILE_CONTROLS},
-    {" fchdir ", .descriptor = true, .effect = VS_FILE_ENTERS},
-    {" close ", .descriptor = true, .effect = VS_FILE_CLOSES},
-    {" close_range ", .effect = VS_FILE_CLOSES_RANGE},
-    {" newfstatat statx faccessat faccessat2 readlinkat unlinkat mkdirat renameat renameat2 fchmodat fchownat"
-     " utimensat ",
-     .descriptor = true, .path = true},
-    {" openat openat2 ", .descriptor = true, .path = true, .effect = VS_FILE_OPENS},
-    {" stat lstat statfs access readlink unlink mkdir rmdir rename chmod chown truncate getxattr lgetxattr execve ",
-     .path = true},
-    {" open creat ", .path = true, .effect = VS_FILE_OPENS},
-    {" chdir ", .path = true, .effect = VS_FILE_ENTERS},
-    {.calls = ""},
+static const char *const calls_with_effect[] = {
+    [VS_FILE_OPENS] = " open creat openat openat2 dup ",
+    [VS_FILE_REPLACES] = " dup2 dup3 ",
+    [VS_FILE_CONTROLS] = " fcntl fcntl64 ",
+    [VS_FILE_ENTERS] = " chdir fchdir ",
+    [VS_FILE_CLOSES] = " close ",
+    [VS_FILE_CLOSES_RANGE] = " close_range ",
 };
 
-const struct vs_file_use *vs_file_use(const char *syscall)
+struct vs_file_use vs_file_use(const char *syscall)
 {
-    const struct vs_file_use *use = uses;
-    while (*use->calls && !(syscall && vs_has_word(use->calls, syscall)))
-        use++;
+    struct vs_file_use use = {.operands = vs_file_operands(syscall)};
+    for (size_t effect = VS_FILE_OPENS; effect < VS_COUNT(calls_with_effect); effect++)
+        if (vs_has_word(calls_with_effect[effect], syscall))
+            use.effect = effect;
     return use;
 }
 
 bool vs_is_on_descriptor(const char *syscall)
 {
-    const struct vs_file_use *use = vs_file_use(syscall);
-    return use->descriptor && !use->path;
-}
-
-void vs_each_file_call(void (*visit)(void *context, const char *syscall, const struct vs_file_use *use), void *context)
-{
-    for (const struct vs_file_use *use = uses; *use->calls; use++) {
-        VS_AUTOFREE char *names = vs_strdup(use->calls);
-        for (char *rest = names + 1; *rest;)
-            visit(context, strsep(&rest, " "), use);
-    }
+    struct vs_file_operands operands = vs_file_operands(syscall);
+    return operands.descriptor == 0 && operands.path == VS_NO_ARGUMENT;
 }
 
 /* A path stays relative if its folder is unknown. Links and ".." are left as they are. */
@@ -93,13 +68,14 @@ void vs_file_call_begin(struct vs_observer *observer, struct vs_observed_thread 
 {
     VS_AUTOFREE char *told = thread->told_path;
     thread->told_path = NULL;
-    int fd = use->descriptor ? (int)args[0] : AT_FDCWD;
-    bool has_path = use->path && args[use->descriptor];
+    bool has_descriptor = use->operands.descriptor != VS_NO_ARGUMENT;
+    bool has_path = use->operands.path != VS_NO_ARGUMENT && args[use->operands.path];
+    int fd = has_descriptor ? (int)args[use->operands.descriptor] : AT_FDCWD;
     if (has_path && told && *told)
         thread->path = resolve(observer, thread, fd, told);
     else if (has_path && !told)
         thread->path_missed = true;
-    else if (use->descriptor)
+    else if (has_descriptor)
         thread->descriptor = vs_descriptor_hold(observer, thread, fd, NULL);
 
     bool duplicates = use->effect == VS_FILE_CONTROLS && ((int)args[1] == F_DUPFD || (int)args[1] == F_DUPFD_CLOEXEC);

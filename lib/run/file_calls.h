@@ -14,18 +14,13 @@ enum vs_file_effect {
 };
 
 struct vs_file_use {
-    const char *calls; /* between blanks */
-    bool descriptor;   /* the first argument is one */
-    bool path;         /* the next is one */
+    struct vs_file_operands operands;
     enum vs_file_effect effect;
 };
 
-/* Never NULL, though `syscall` may be. */
-const struct vs_file_use *vs_file_use(const char *syscall);
+struct vs_file_use vs_file_use(const char *syscall);
 /* Whether its first argument alone tells its file. */
 bool vs_is_on_descriptor(const char *syscall);
-/* Calls `visit` for each system call that has to do with files. */
-void vs_each_file_call(void (*visit)(void *context, const char *syscall, const struct vs_file_use *use), void *context);
 
 /* The thread begins a call. A path that is among `args` has been told before, in `thread->told_path`. */
 void vs_file_call_begin(struct vs_observer *observer, struct vs_observed_thread *thread, const struct vs_file_use *use,

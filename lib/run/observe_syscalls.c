@@ -19,7 +19,7 @@ enum {
 struct call_kind {
     const char *name; /* NULL until it is first met */
     bool counted;
-    const struct vs_file_use *use; /* NULL unless files are followed */
+    struct vs_file_use use;
 };
 
 struct counter {
@@ -48,7 +48,7 @@ static const struct call_kind *kind_of(struct vs_observer *observer, const struc
     kind->name =
         number < REMEMBERED ? vs_syscall_name(observer->engine.syscall_names, arch, (int64_t)number) : "[invalid]";
     kind->counted = is_asked_for(observer, kind->name);
-    kind->use = observer->asked->files ? vs_file_use(kind->name) : NULL;
+    kind->use = vs_file_use(kind->name);
     return kind;
 }
 
@@ -81,11 +81,11 @@ static void let_through(char **filter, const char *name, bool narrow)
     }
 }
 
-static void let_aside_through(void *context, const char *name, const struct vs_file_use *use)
+static void let_aside_through(void *context, const char *name)
 {
     struct vs_observer *observer = context;
     struct counter *counter = observer->state;
-    if (use->effect && !is_asked_for(observer, name))
+    if (vs_file_use(name).effect && !is_asked_for(observer, name))
         let_through(&counter->filters[VS_PERF_ASIDE], name, counter->narrow);
 }
 
@@ -96,7 +96,7 @@ static void write_filters(struct vs_observer *observer, struct counter *counter)
     VS_EACH (name, &observer->asked->syscalls)
         let_through(&filters[VS_PERF_CALL], *name, counter->narrow);
     if (observer->asked->files)
-        vs_each_file_call(let_aside_through, observer);
+        vs_each_file_syscall(let_aside_through, observer);
     /* A return from a signal handler ends under no number. */
     const char *none = "id == -1";
     filters[VS_PERF_CALL] = filters[VS_PERF_CALL] ?: vs_strdup(none);
@@ -152,12 +152,13 @@ struct path_list {
     vs_path_calls calls;
 };
 
-static void list_path_call(void *context, const char *name, const struct vs_file_use *use)
+static void list_path_call(void *context, const char *name)
 {
     struct path_list *list = context;
     int number = vs_syscall_number(vs_arch_native(), name);
-    if (use->path && number >= 0 && (use->effect || is_asked_for(list->observer, name)))
-        VS_PUSH(&list->calls, (struct vs_path_call){number, use->descriptor});
+    struct vs_file_use use = vs_file_use(name);
+    if (use.operands.path != VS_NO_ARGUMENT && number >= 0 && (use.effect || is_asked_for(list->observer, name)))
+        VS_PUSH(&list->calls, (struct vs_path_call){number, use.operands.path});
 }
 
 static struct vs_error *start(struct vs_observer *observer)
@@ -166,7 +167,7 @@ static struct vs_error *start(struct vs_observer *observer)
     if (!observer->asked->files)
         return NULL;
     struct path_list list = {.observer = observer};
-    vs_each_file_call(list_path_call, &list);
+    vs_each_file_syscall(list_path_call, &list);
     int status = observer->roster.everyone && observer->host_wide ? 0 : vs_observer_mark_targets(observer);
     counter->has_paths = status == 0 && vs_perf_copy_paths(observer->perf, &counter->tracepoints, &list.calls) == 0;
     free(list.calls.items);
@@ -211,8 +212,8 @@ static void on_entry(struct vs_observer *observer, struct vs_observed_thread *th
         .time = record->time,
         .weight = 1,
     };
-    if (kind->use)
-        vs_file_call_begin(observer, thread, kind->use, words + 1, record->time);
+    if (observer->asked->files)
+        vs_file_call_begin(observer, thread, &kind->use, words + 1, record->time);
 }
 
 static void on_return(struct vs_observer *observer, struct vs_observed_thread *thread, int64_t time, int64_t number,

@@ -24,20 +24,7 @@ static const struct vs_call calls[] = {
     {" flock ", VS_WAIT_FILE_LOCK, vs_decode_flock, .owned = true},
     {" fcntl fcntl64 ", VS_WAIT_OTHER, vs_decode_fcntl, .owned = true},
 
-    {" pread64 pwrite64 preadv pwritev fsync fdatasync syncfs sync_file_range fallocate ftruncate ftruncate64 fstat "
-     "fstat64 fstatfs fstatfs64 getdents getdents64 fchmod fchown fchown32 fchdir fgetxattr fsetxattr flistxattr "
-     "readahead fadvise64 lseek _llseek ",
-     VS_WAIT_FILE, .decode = vs_decode_file_call},
     {" ioctl ", VS_WAIT_OTHER, .decode = vs_decode_file_call},
-    {" open creat stat stat64 lstat lstat64 statfs statfs64 access readlink unlink rmdir mkdir mknod rename link chdir "
-     "chroot chmod chown lchown chown32 lchown32 truncate truncate64 utime utimes getxattr lgetxattr setxattr "
-     "lsetxattr listxattr llistxattr umount umount2 execve ",
-     VS_WAIT_FILE, .decode = vs_decode_path_call},
-    {" symlink mount inotify_add_watch ", VS_WAIT_FILE, vs_decode_path_call, .subject_arg = 1},
-    {" openat openat2 newfstatat fstatat64 statx faccessat faccessat2 readlinkat unlinkat mkdirat mknodat renameat "
-     "renameat2 linkat fchmodat fchmodat2 fchownat utimensat name_to_handle_at execveat ",
-     VS_WAIT_FILE, .decode = vs_decode_path_at_call},
-    {" symlinkat ", VS_WAIT_FILE, vs_decode_path_at_call, .subject_arg = 1},
     {" sync ", .kind = VS_WAIT_FILE},
 
     {" poll ", VS_WAIT_POLL, vs_decode_poll, TIMEOUT(MS, 2)},
@@ -57,12 +44,18 @@ static const struct vs_call calls[] = {
      TIMEOUT(POINTER, 4)},
 };
 
+static const struct vs_call on_descriptor = {.kind = VS_WAIT_FILE, .decode = vs_decode_file_call};
+static const struct vs_call on_path = {.kind = VS_WAIT_FILE, .decode = vs_decode_path_call};
+
 const struct vs_call *vs_call_named(const char *name)
 {
     for (const struct vs_call *call = calls; call < calls + VS_COUNT(calls); call++)
         if (vs_has_word(call->names, name))
             return call;
-    return NULL;
+    struct vs_file_operands operands = vs_file_operands(name);
+    if (!operands.in_file_system)
+        return NULL;
+    return operands.path == VS_NO_ARGUMENT ? &on_descriptor : &on_path;
 }
 
 bool vs_call_may_have_owner(const char *name)

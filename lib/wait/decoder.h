@@ -118,7 +118,6 @@ struct vs_call {
     vs_call_decoder *decode; /* may be NULL */
     enum vs_timeout_form timeout;
     uint8_t timeout_arg;
-    uint8_t subject_arg; /* the path, or the folder that it starts from */
     bool writes, owned;
 };
 /* NULL for a call that is not known to wait. */
@@ -138,7 +137,7 @@ struct vs_wait *vs_frozen_wait(const struct vs_waiter *waiter);
 /* The decoders of calls.c's table. */
 vs_call_decoder vs_decode_futex;
 vs_call_decoder vs_decode_stream_call, vs_decode_connect, vs_decode_socketcall;
-vs_call_decoder vs_decode_file_call, vs_decode_path_call, vs_decode_path_at_call;
+vs_call_decoder vs_decode_file_call, vs_decode_path_call;
 vs_call_decoder vs_decode_flock, vs_decode_fcntl;
 vs_call_decoder vs_decode_poll, vs_decode_select, vs_decode_epoll;
 vs_call_decoder vs_decode_wait4, vs_decode_waitid, vs_decode_vfork;

@@ -107,10 +107,8 @@ static struct vs_wait *wait_on_path(const struct vs_waiter *waiter, int dir, uin
 
 struct vs_wait *vs_decode_path_call(const struct vs_waiter *waiter, const struct vs_call *call)
 {
-    return wait_on_path(waiter, AT_FDCWD, waiter->args[call->subject_arg]);
-}
-
-struct vs_wait *vs_decode_path_at_call(const struct vs_waiter *waiter, const struct vs_call *call)
-{
-    return wait_on_path(waiter, (int)waiter->args[call->subject_arg], waiter->args[call->subject_arg + 1]);
+    (void)call;
+    struct vs_file_operands operands = vs_file_operands(waiter->thread->syscall.name);
+    int dir = operands.descriptor == VS_NO_ARGUMENT ? AT_FDCWD : (int)waiter->args[operands.descriptor];
+    return wait_on_path(waiter, dir, waiter->args[operands.path]);
 }

@@ -1,4 +1,4 @@
-/* Profiles and counts: observing processes for a while, in a worker. Part of the run layer. */
+/* Profiles and counts: observing processes for a while, in a worker. */
 #pragma once
 
 #include "vstack/perf.h"

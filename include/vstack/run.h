@@ -1,4 +1,4 @@
-/* The order of steps: what is asked, done in a worker under a deadline, and handed back as plain data. */
+/* What is asked of a run, and the plain data that it hands back. */
 #pragma once
 
 #include "vstack/profile.h"
@@ -52,7 +52,4 @@ struct vs_result {
     const char *debug_log; /* under -D */
     pid_t worker;          /* one that is still to be reaped, or 0 */
 };
-
-/* Dumps the targets, or reads the one saved file among them. A snapshot comes back unfolded, without findings. */
-struct vs_result *vs_run_dump(const struct vs_run_options *options);
 void vs_result_free(struct vs_result *result);

@@ -1,5 +1,6 @@
 /* vstack diff BEFORE AFTER */
 #include "cli.h"
+#include "vstack/dump.h"
 #include "vstack/report.h"
 
 struct pair {

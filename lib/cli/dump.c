@@ -1,4 +1,5 @@
 /* vstack TARGET... */
+#include "vstack/dump.h"
 #include "cli.h"
 #include "vstack/analyze.h"
 

@@ -1,10 +1,10 @@
-/* Where reports and diagnostics go. */
+/* Where a report goes: a descriptor, a device, or a file that is replaced whole or not at all. */
+#include "calm.h"
 #include "cli.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,21 +22,6 @@ struct job {
     vs_render *render;
     const void *context;
 };
-
-/* These signals would end the program without a word; ignored, they become write errors. Only for a scope, because a
- * command that vstack starts would inherit the setting. */
-struct calm {
-    sighandler_t pipe, file_size;
-};
-
-static void restore_signals(struct calm *before)
-{
-    signal(SIGPIPE, before->pipe);
-    signal(SIGXFSZ, before->file_size);
-}
-#define IGNORE_WRITE_SIGNALS() \
-    VS_CLEANUP(restore_signals) \
-    __attribute__((unused)) struct calm calm = {signal(SIGPIPE, SIG_IGN), signal(SIGXFSZ, SIG_IGN)}
 
 static bool wants_color(const struct vs_cli *cli, int fd)
 {
@@ -196,64 +181,10 @@ struct vs_error *vs_cli_check_output(const struct vs_cli *cli)
 
 bool vs_cli_write(const struct vs_cli *cli, vs_render *render, const void *context)
 {
-    IGNORE_WRITE_SIGNALS();
+    VS_IGNORE_WRITE_SIGNALS();
     int code = write_output(&(struct job){cli, render, context});
     /* Whoever quits a pager or pipes into head needs no message. */
     if (code && code != EPIPE)
         vs_cli_fail(cannot_write(cli, code), VS_STATUS_FAILED);
     return !code;
-}
-
-static void put_line(struct vs_out *out, const char *prefix, const char *text)
-{
-    vs_out_text(out, prefix);
-    vs_out_escaped(out, text, VS_ESCAPE_TERMINAL);
-    vs_out_char(out, '\n');
-}
-
-void vs_cli_say(const char *message, const char *hint)
-{
-    IGNORE_WRITE_SIGNALS();
-    struct vs_out out = VS_OUT_FD(STDERR_FILENO);
-    put_line(&out, "vstack: ", message);
-    if (hint)
-        put_line(&out, "hint: ", hint);
-    vs_out_finish(&out);
-}
-
-int vs_cli_fail(struct vs_error *error, int status)
-{
-    vs_cli_say(error->message, error->hint);
-    vs_error_free(error);
-    return status;
-}
-
-static void say_all(const vs_notices *notices)
-{
-    VS_EACH (notice, notices) {
-        /* A run of notices with one remedy gets it once, at its end. */
-        bool repeats = notice + 1 < notices->items + notices->count && vs_same_text(notice->hint, notice[1].hint);
-        vs_cli_say(notice->message, repeats ? NULL : notice->hint);
-    }
-}
-
-static void say_log(const char *log)
-{
-    IGNORE_WRITE_SIGNALS();
-    struct vs_out out = VS_OUT_FD(STDERR_FILENO);
-    VS_AUTOFREE char *copy = vs_strdup(log);
-    for (char *rest = copy; rest && *rest;)
-        put_line(&out, "debug: ", strsep(&rest, "\n"));
-    vs_out_finish(&out);
-}
-
-void vs_cli_say_notices(const struct vs_result *result)
-{
-    if (result->debug_log)
-        say_log(result->debug_log);
-    if (result->snapshot)
-        say_all(&result->snapshot->notices);
-    if (result->profile)
-        say_all(&result->profile->notices);
-    say_all(&result->notices);
 }

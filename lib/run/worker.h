@@ -1,7 +1,7 @@
 /* The worker's side of vs_supervise. */
 #pragma once
 
-#include "supervise.h"
+#include "vstack/supervise.h"
 
 #include <stdatomic.h>
 

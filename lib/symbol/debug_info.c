@@ -182,12 +182,12 @@ struct description {
 
 static void describe_place(struct description *description, struct vs_place *place, struct vs_line line, size_t number)
 {
-    struct vs_call calls[MOST_CALLS];
+    struct vs_source_call calls[MOST_CALLS];
     for (size_t count = 0; count < MOST_CALLS;) {
         const struct vs_scope *scope = number ? &description->scopes.items[number - 1] : NULL;
         const char *file = line.number ? vs_line_table_path(description->table, line.file, description->arena) : NULL;
-        struct vs_call *call = &calls[count++];
-        *call = (struct vs_call){.file = file, .line = file ? line.number : 0};
+        struct vs_source_call *call = &calls[count++];
+        *call = (struct vs_source_call){.file = file, .line = file ? line.number : 0};
         if (scope && (scope->outer || !place->function))
             call->function = vs_scope_name((struct vs_reference){description->unit, scope->at}, description->arena);
         if (!scope || !scope->outer) {

@@ -4,10 +4,11 @@
 
 static void add_calls(const struct vs_go_calls *found, struct vs_place *place, struct vs_arena *arena)
 {
-    struct vs_call calls[VS_COUNT(found->items)];
+    struct vs_source_call calls[VS_COUNT(found->items)];
     for (size_t i = 0; i < found->count; i++) {
         const struct vs_go_call *call = &found->items[i];
-        calls[i] = (struct vs_call){vs_arena_strndup(arena, call->function, VS_NAME_LIMIT),
+        calls[i] =
+            (struct vs_source_call){vs_arena_strndup(arena, call->function, VS_NAME_LIMIT),
                                     call->file ? vs_arena_strndup(arena, call->file, VS_NAME_LIMIT) : NULL, call->line};
     }
     vs_place_set_calls(place, calls, found->count, arena);

@@ -19,7 +19,8 @@ void vs_queries_drop_named(vs_queries *queries)
     queries->count = kept;
 }
 
-void vs_place_set_calls(struct vs_place *place, const struct vs_call *calls, size_t count, struct vs_arena *arena)
+void vs_place_set_calls(struct vs_place *place, const struct vs_source_call *calls, size_t count,
+                        struct vs_arena *arena)
 {
     const struct vs_place *inner = NULL;
     for (size_t i = 0; i < count; i++) {

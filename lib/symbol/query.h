@@ -14,12 +14,13 @@ void vs_queries_sort(vs_queries *queries);
 void vs_queries_drop_named(vs_queries *queries);
 
 /* A function, and the line that it is at. */
-struct vs_call {
+struct vs_source_call {
     const char *function, *file;
     uint32_t line;
 };
 /* `calls` run from the innermost inlined one to the place's own function, which keeps any name that it has. */
-void vs_place_set_calls(struct vs_place *place, const struct vs_call *calls, size_t count, struct vs_arena *arena);
+void vs_place_set_calls(struct vs_place *place, const struct vs_source_call *calls, size_t count,
+                        struct vs_arena *arena);
 
 /* The index of the first query at or above `address`, or the count. Symbols come in no order, so this is written to
  * have no branch that could be mispredicted. */

@@ -12,7 +12,7 @@ struct visited {
     UT_hash_handle hh;
 };
 
-typedef VS_VEC(struct vs_path) paths;
+typedef VS_VEC(struct vs_code_path) paths;
 
 /* A call may never return, and what follows it is then unrelated code. So paths past calls wait their turn. */
 struct explorer {
@@ -22,7 +22,7 @@ struct explorer {
     size_t past_calls_taken;
 };
 
-static bool is_new(struct explorer *explorer, const struct vs_path *path)
+static bool is_new(struct explorer *explorer, const struct vs_code_path *path)
 {
     struct vs_exploration *exploration = explorer->exploration;
     if (exploration->bounds.end && (path->pc < exploration->bounds.start || path->pc >= exploration->bounds.end))
@@ -45,7 +45,7 @@ static bool is_new(struct explorer *explorer, const struct vs_path *path)
 }
 
 /* A slot below the first sp was written on this very path, so it gives back what the register holds already. */
-static void note_loads(const struct vs_arch *arch, struct vs_path *path, const struct vs_instruction *instruction,
+static void note_loads(const struct vs_arch *arch, struct vs_code_path *path, const struct vs_instruction *instruction,
                        int64_t from)
 {
     from += instruction->load_offset;
@@ -58,7 +58,8 @@ static void note_loads(const struct vs_arch *arch, struct vs_path *path, const s
     }
 }
 
-static void take_sp_from_fp(const struct vs_arch *arch, struct vs_path *path, const struct vs_instruction *instruction)
+static void take_sp_from_fp(const struct vs_arch *arch, struct vs_code_path *path,
+                            const struct vs_instruction *instruction)
 {
     if (path->fp_lost)
         return;
@@ -72,7 +73,7 @@ static void take_sp_from_fp(const struct vs_arch *arch, struct vs_path *path, co
     note_loads(arch, path, instruction, path->fp);
 }
 
-static void track_stack(struct vs_exploration *exploration, struct vs_path *path,
+static void track_stack(struct vs_exploration *exploration, struct vs_code_path *path,
                         const struct vs_instruction *instruction)
 {
     const struct vs_arch *arch = exploration->code->arch;
@@ -100,7 +101,7 @@ static void track_stack(struct vs_exploration *exploration, struct vs_path *path
 }
 
 /* Moves the path on; false where it ends for now. */
-static bool track_flow(struct explorer *explorer, struct vs_path *path, const struct vs_instruction *instruction)
+static bool track_flow(struct explorer *explorer, struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     path->pc += instruction->length;
     switch (instruction->flow) {
@@ -122,7 +123,7 @@ static bool track_flow(struct explorer *explorer, struct vs_path *path, const st
     }
 }
 
-static bool follow(struct explorer *explorer, struct vs_path path)
+static bool follow(struct explorer *explorer, struct vs_code_path path)
 {
     struct vs_exploration *exploration = explorer->exploration;
     while (is_new(explorer, &path)) {
@@ -143,7 +144,7 @@ static bool follow(struct explorer *explorer, struct vs_path path)
 bool vs_explore(struct vs_exploration *exploration, uint64_t start)
 {
     struct explorer explorer = {.exploration = exploration};
-    bool ended = follow(&explorer, (struct vs_path){.pc = start, .base = exploration->code->arch->sp});
+    bool ended = follow(&explorer, (struct vs_code_path){.pc = start, .base = exploration->code->arch->sp});
     while (!ended && (explorer.now.count || explorer.past_calls_taken < explorer.past_calls.count))
         ended = follow(&explorer, explorer.now.count ? explorer.now.items[--explorer.now.count]
                                                      : explorer.past_calls.items[explorer.past_calls_taken++]);

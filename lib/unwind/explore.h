@@ -4,7 +4,7 @@
 #include "code.h"
 
 /* The state before one instruction. Offsets count from what `base` held where the exploration began. */
-struct vs_path {
+struct vs_code_path {
     uint64_t pc;
     int8_t base;     /* sp, until the path takes sp from a frame pointer that it did not set itself */
     bool sp_unknown; /* `sp` is then the most that it can be */
@@ -19,7 +19,7 @@ struct vs_exploration {
     struct vs_code *code;
     struct vs_extent bounds; /* all zero for none */
     /* Called once for each instruction, those reached without passing a call first. True ends the exploration. */
-    bool (*visit)(void *context, const struct vs_path *path, const struct vs_instruction *instruction);
+    bool (*visit)(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction);
     void *context;
 
     bool gaps;      /* some code was out of reach: behind an indirect jump, unreadable or too much */

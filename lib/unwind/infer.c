@@ -2,12 +2,12 @@
 #include "explore.h"
 
 /* A return address counts as reached with its call, which may be the function's last instruction. */
-static bool arrives(uint64_t pc, const struct vs_path *path, const struct vs_instruction *instruction)
+static bool arrives(uint64_t pc, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     return path->pc == pc || (instruction->flow == VS_FLOW_CALL && path->pc + instruction->length == pc);
 }
 
-static bool visit_until_pc(void *context, const struct vs_path *path, const struct vs_instruction *instruction)
+static bool visit_until_pc(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     return arrives(*(const uint64_t *)context, path, instruction);
 }
@@ -25,7 +25,7 @@ struct way_out {
     struct vs_rule *rule;
 };
 
-static void write_rule(const struct vs_arch *arch, const struct vs_path *path, struct vs_rule *rule)
+static void write_rule(const struct vs_arch *arch, const struct vs_code_path *path, struct vs_rule *rule)
 {
     *rule = vs_rule_at_entry(arch);
     rule->cfa_register = path->base;
@@ -44,7 +44,7 @@ static void write_rule(const struct vs_arch *arch, const struct vs_path *path, s
 }
 
 /* A jump through a fixed pointer is a tail call, made with the frame taken down as for a return. */
-static bool visit_until_return(void *context, const struct vs_path *path, const struct vs_instruction *instruction)
+static bool visit_until_return(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     enum {
         LARGEST_FRAME = 1 << 28
@@ -70,7 +70,7 @@ struct measurement {
     int64_t at_pc, least;
 };
 
-static bool visit_to_measure(void *context, const struct vs_path *path, const struct vs_instruction *instruction)
+static bool visit_to_measure(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     struct measurement *measurement = context;
     int64_t size = path->fp - path->sp;

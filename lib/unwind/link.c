@@ -39,7 +39,7 @@ struct search {
 };
 
 /* Past a call that never returns, an exploration runs on into the next function, but with the wrong depth of stack. */
-static bool visit_until_leaf(void *context, const struct vs_path *path, const struct vs_instruction *instruction)
+static bool visit_until_leaf(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     (void)instruction;
     const struct vs_cursor *leaf = ((const struct search *)context)->leaf;
@@ -52,7 +52,8 @@ static bool calls_leaf(struct search *search, const struct vs_instruction *call)
     return vs_explore(&exploration, call->target);
 }
 
-static bool visit_for_departures(void *context, const struct vs_path *path, const struct vs_instruction *instruction)
+static bool visit_for_departures(void *context, const struct vs_code_path *path,
+                                 const struct vs_instruction *instruction)
 {
     struct search *search = context;
     struct vs_departures *departures = search->departures;

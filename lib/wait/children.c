@@ -29,7 +29,7 @@ static const char *list_children(const struct vs_waiter *waiter, vs_pids *childr
     if (waiter->process->thread_count == 1 && !decoder->for_proof && vs_task_children(vs_waiter_id(waiter), children))
         return NULL;
     if (!decoder->parents.done)
-        decoder->parents = vs_survey(decoder, "finding the parent of", note_parent, decoder);
+        decoder->parents = vs_sweep(decoder, "finding the parent of", note_parent, decoder);
     const vs_pids *known = VS_RECALL(decoder, VS_MEMO_CHILDREN, vs_pids, NULL, (uint64_t)waiter->process->pid);
     VS_EACH (pid, known)
         VS_PUSH(children, *pid);

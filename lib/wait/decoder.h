@@ -35,7 +35,7 @@ enum vs_memo_kind {
 };
 
 /* How far a pass over all processes got. */
-struct vs_survey {
+struct vs_sweep {
     bool done;
     const char *gap; /* why it may have missed something, or NULL */
 };
@@ -46,7 +46,7 @@ struct vs_wait_decoder {
     struct vs_symbolizer *symbolizer;
     bool for_proof;
     struct vs_memo memos[VS_MEMO_KINDS];
-    struct vs_survey descriptors, parents;
+    struct vs_sweep descriptors, parents;
     pid_t likely_kin;       /* where a pass over all processes begins */
     const char *lock_table; /* /proc/locks, once it was needed */
     int diag;               /* a sock_diag socket in the namespace `diag_network`, or -1 */
@@ -98,10 +98,10 @@ int vs_task_depth(struct vs_id task);
 /* Appends the processes that this thread forked; false if the kernel does not say. */
 bool vs_task_children(struct vs_id task, vs_pids *children);
 
-/* survey.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
+/* sweep.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
  * `visit` returns false if it was refused. */
-struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
-                           void *context);
+struct vs_sweep vs_sweep(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
+                         void *context);
 
 /* calls.c */
 enum vs_timeout_form {

@@ -94,7 +94,7 @@ static bool note_process(void *decoder, pid_t pid)
 const vs_holders *vs_holders_of(struct vs_wait_decoder *decoder, const char *link)
 {
     if (!decoder->descriptors.done)
-        decoder->descriptors = vs_survey(decoder, "listing the descriptors of", note_process, decoder);
+        decoder->descriptors = vs_sweep(decoder, "listing the descriptors of", note_process, decoder);
     return holders_record(decoder, link);
 }
 

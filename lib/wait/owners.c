@@ -138,7 +138,7 @@ static const char *find_sharers(struct vs_futex *futex, const struct vs_mapping 
     }
     if (futex->wait->owners.count && !decoder->for_proof)
         return gap;
-    gap = vs_survey(decoder, "looking for a shared lock in", consider_contained, &search).gap ?: gap;
+    gap = vs_sweep(decoder, "looking for a shared lock in", consider_contained, &search).gap ?: gap;
     bool has_file = !vs_starts_with(lock->path, "/dev/zero") && !vs_starts_with(lock->path, "[");
     if (!futex->wait->owners.count && has_file && !vs_sees_whole_host())
         return "its owner may be outside this PID namespace";

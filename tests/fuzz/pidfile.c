@@ -1,5 +1,5 @@
 /* Pidfiles: a PID that is accepted stands in the file, digit for digit. */
-#include "../../lib/run/inputs.h"
+#include "vstack/target.h"
 
 #include <assert.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "../../lib/capture/perf_internal.h"
-#include "../../lib/run/ledger.h"
+#include "../../lib/observe/ledger.h"
 
 #include <elf.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Finding out, for many processes at once, whose memory is locked by a thread that is stuck. */
 #pragma once
 
-#include "engine.h"
+#include "vstack/engine.h"
 
 /* Sets `memory_locked` of each such subject. Its scout, a thread, may stay blocked until the worker exits, and
  * `arena` must last as long. */

@@ -1,8 +1,6 @@
-#include "select.h"
-
-#include "census.h"
-#include "inputs.h"
+/* From the targets on a command line to processes. */
 #include "vstack/index.h"
+#include "vstack/target.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* A core file as a target. */
 #include "vstack/core.h"
-#include "engine.h"
+#include "vstack/engine.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,9 @@
 /* A dump's order of steps. Each leaves the snapshot whole, so that a deadline costs only those after it. */
-#include "engine.h"
-#include "inputs.h"
+#include "vstack/dump.h"
 #include "saved.h"
-#include "supervise.h"
+#include "vstack/engine.h"
+#include "vstack/supervise.h"
+#include "vstack/target.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,4 +1,5 @@
-#include "inputs.h"
+/* The files that the user names: pidfiles, cores and saved reports. */
+#include "vstack/target.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -10,7 +10,7 @@ enum {
     MOST_SURVEYED = 4096
 };
 
-struct vs_descriptor {
+struct vs_observed_descriptor {
     int fd;
     unsigned holders;
     char *path; /* NULL if unknown */
@@ -44,30 +44,30 @@ const char *vs_descriptor_path_now(struct vs_observer *observer, const struct vs
     return read_path(thread, fd, path) ? vs_ledger_file(&observer->ledger, path) : NULL;
 }
 
-static struct vs_descriptor *find(const struct vs_observed_process *process, int fd)
+static struct vs_observed_descriptor *find(const struct vs_observed_process *process, int fd)
 {
-    struct vs_descriptor *descriptor;
+    struct vs_observed_descriptor *descriptor;
     HASH_FIND_INT(process->descriptors, &fd, descriptor);
     return descriptor;
 }
 
-static struct vs_descriptor *add(struct vs_observed_process *process, int fd)
+static struct vs_observed_descriptor *add(struct vs_observed_process *process, int fd)
 {
-    struct vs_descriptor *descriptor = vs_calloc(1, sizeof *descriptor);
+    struct vs_observed_descriptor *descriptor = vs_calloc(1, sizeof *descriptor);
     descriptor->fd = fd;
     descriptor->holders = 1;
     HASH_ADD_INT(process->descriptors, fd, descriptor);
     return descriptor;
 }
 
-static void set_path(struct vs_descriptor *descriptor, const char *path)
+static void set_path(struct vs_observed_descriptor *descriptor, const char *path)
 {
     free(descriptor->path);
     descriptor->path = path ? vs_strdup(path) : NULL;
     descriptor->kept = NULL;
 }
 
-static void look(struct vs_descriptor *descriptor, const struct vs_observed_thread *thread)
+static void look(struct vs_observed_descriptor *descriptor, const struct vs_observed_thread *thread)
 {
     char text[PATH_MAX];
     const char *path = read_path(thread, descriptor->fd, text) ? text : NULL;
@@ -78,12 +78,12 @@ static void look(struct vs_descriptor *descriptor, const struct vs_observed_thre
     }
 }
 
-const char *vs_descriptor_known_path(const struct vs_descriptor *descriptor)
+const char *vs_descriptor_known_path(const struct vs_observed_descriptor *descriptor)
 {
     return descriptor->settled && descriptor->path ? descriptor->path : descriptor->given;
 }
 
-static const char *kept_path(struct vs_observer *observer, struct vs_descriptor *descriptor)
+static const char *kept_path(struct vs_observer *observer, struct vs_observed_descriptor *descriptor)
 {
     if (!descriptor->kept)
         descriptor->kept = vs_ledger_file(&observer->ledger, vs_descriptor_known_path(descriptor)) ?: VS_FILE_UNKNOWN;
@@ -93,17 +93,17 @@ static const char *kept_path(struct vs_observer *observer, struct vs_descriptor 
 const char *vs_descriptor_path_at(struct vs_observer *observer, const struct vs_observed_thread *thread, int fd,
                                   int64_t time)
 {
-    struct vs_descriptor *descriptor = find(thread->process, fd) ?: add(thread->process, fd);
+    struct vs_observed_descriptor *descriptor = find(thread->process, fd) ?: add(thread->process, fd);
     descriptor->settled = true;
     if (descriptor->checked < time)
         look(descriptor, thread);
     return descriptor->since <= time ? kept_path(observer, descriptor) : VS_FILE_UNKNOWN;
 }
 
-struct vs_descriptor *vs_descriptor_hold(struct vs_observer *observer, const struct vs_observed_thread *thread, int fd,
-                                         const char *given)
+struct vs_observed_descriptor *vs_descriptor_hold(struct vs_observer *observer, const struct vs_observed_thread *thread,
+                                                  int fd, const char *given)
 {
-    struct vs_descriptor *descriptor = find(thread->process, fd);
+    struct vs_observed_descriptor *descriptor = find(thread->process, fd);
     if (!descriptor) {
         descriptor = add(thread->process, fd);
         descriptor->given = given ? vs_strdup(given) : NULL;
@@ -115,13 +115,14 @@ struct vs_descriptor *vs_descriptor_hold(struct vs_observer *observer, const str
     return descriptor;
 }
 
-static void record(struct vs_observer *observer, struct vs_descriptor *descriptor, struct vs_event event)
+static void record(struct vs_observer *observer, struct vs_observed_descriptor *descriptor, struct vs_event event)
 {
     event.file = kept_path(observer, descriptor);
     vs_ledger_add(&observer->ledger, &event);
 }
 
-void vs_descriptor_release(struct vs_observer *observer, struct vs_descriptor *descriptor, const struct vs_event *event)
+void vs_descriptor_release(struct vs_observer *observer, struct vs_observed_descriptor *descriptor,
+                           const struct vs_event *event)
 {
     if (event && descriptor->settled)
         record(observer, descriptor, *event);
@@ -134,7 +135,7 @@ void vs_descriptor_release(struct vs_observer *observer, struct vs_descriptor *d
     }
 }
 
-static void settle(struct vs_observer *observer, struct vs_descriptor *descriptor)
+static void settle(struct vs_observer *observer, struct vs_observed_descriptor *descriptor)
 {
     descriptor->settled = true;
     VS_EACH (event, &descriptor->waiting)
@@ -158,7 +159,7 @@ void vs_descriptors_settle(struct vs_observer *observer, int64_t horizon)
 }
 
 static void close_one(struct vs_observer *observer, struct vs_observed_process *process,
-                      struct vs_descriptor *descriptor, int64_t time)
+                      struct vs_observed_descriptor *descriptor, int64_t time)
 {
     if (!descriptor->settled && time <= descriptor->checked)
         set_path(descriptor, NULL);
@@ -170,7 +171,7 @@ static void close_one(struct vs_observer *observer, struct vs_observed_process *
 void vs_descriptors_close(struct vs_observer *observer, struct vs_observed_process *process, int first, int last,
                           int64_t time)
 {
-    struct vs_descriptor *descriptor, *next;
+    struct vs_observed_descriptor *descriptor, *next;
     if (first == last) {
         if ((descriptor = find(process, first)))
             close_one(observer, process, descriptor, time);
@@ -183,10 +184,10 @@ void vs_descriptors_close(struct vs_observer *observer, struct vs_observed_proce
 
 void vs_descriptors_inherit(const struct vs_observed_process *parent, struct vs_observed_process *child)
 {
-    for (const struct vs_descriptor *original = parent->descriptors; original; original = original->hh.next) {
+    for (const struct vs_observed_descriptor *original = parent->descriptors; original; original = original->hh.next) {
         if (!vs_descriptor_known_path(original))
             continue;
-        struct vs_descriptor *copy = add(child, original->fd);
+        struct vs_observed_descriptor *copy = add(child, original->fd);
         set_path(copy, vs_descriptor_known_path(original));
         copy->since = original->since;
         copy->settled = true;

@@ -40,7 +40,7 @@ static char *resolve(struct vs_observer *observer, const struct vs_observed_thre
 {
     if (*path == '/')
         return vs_strdup(path);
-    struct vs_descriptor *descriptor = vs_descriptor_hold(observer, thread, folder, NULL);
+    struct vs_observed_descriptor *descriptor = vs_descriptor_hold(observer, thread, folder, NULL);
     const char *base = vs_descriptor_known_path(descriptor);
     while (base && path[0] == '.' && (path[1] == '/' || !path[1]))
         path += 1 + strspn(path + 1, "/");
@@ -88,11 +88,11 @@ void vs_file_call_end(struct vs_observer *observer, struct vs_observed_thread *t
                       const int64_t *result)
 {
     VS_AUTOFREE char *path = thread->path;
-    struct vs_descriptor *descriptor = thread->descriptor;
+    struct vs_observed_descriptor *descriptor = thread->descriptor;
     if (result && *result >= 0 && (thread->opens || thread->enters)) {
         int fd = thread->opens ? (int)*result : AT_FDCWD;
         vs_descriptors_close(observer, thread->process, fd, fd, 0);
-        struct vs_descriptor *opened =
+        struct vs_observed_descriptor *opened =
             vs_descriptor_hold(observer, thread, fd, descriptor ? vs_descriptor_known_path(descriptor) : path);
         /* The call that opens a file is in one row with those that use it. */
         if (descriptor)

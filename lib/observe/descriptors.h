@@ -23,12 +23,12 @@ const char *vs_descriptor_path_at(struct vs_observer *observer, const struct vs_
 
 /* Holds on to what `fd` means at this point of the records, until vs_descriptor_release. If it is new, `given` is the
  * path that it was opened by, or NULL. That stands in where /proc comes too late. */
-struct vs_descriptor *vs_descriptor_hold(struct vs_observer *observer, const struct vs_observed_thread *thread, int fd,
-                                         const char *given);
+struct vs_observed_descriptor *vs_descriptor_hold(struct vs_observer *observer, const struct vs_observed_thread *thread,
+                                                  int fd, const char *given);
 /* What is certain by now, or NULL. */
-const char *vs_descriptor_known_path(const struct vs_descriptor *descriptor);
+const char *vs_descriptor_known_path(const struct vs_observed_descriptor *descriptor);
 /* Adds `event`, unless it is NULL, to the ledger with the descriptor's path, as soon as that is certain. */
-void vs_descriptor_release(struct vs_observer *observer, struct vs_descriptor *descriptor,
+void vs_descriptor_release(struct vs_observer *observer, struct vs_observed_descriptor *descriptor,
                            const struct vs_event *event);
 void vs_descriptors_close(struct vs_observer *observer, struct vs_observed_process *process, int first, int last,
                           int64_t time);

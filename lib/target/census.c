@@ -1,4 +1,5 @@
-#include "census.h"
+/* Every process that can be seen, for --name, --all and --tree. */
+#include "vstack/target.h"
 
 #include <fcntl.h>
 #include <limits.h>

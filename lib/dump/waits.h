@@ -1,7 +1,7 @@
 /* The steps of vs_engine_trace_waits that have a file of their own. */
 #pragma once
 
-#include "engine.h"
+#include "vstack/engine.h"
 #include "vstack/wait.h"
 
 /* waits_follow.c: captures the owners that the snapshot lacks, and decodes their waits in turn. Those that were

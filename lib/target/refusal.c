@@ -1,6 +1,5 @@
-#include "refusal.h"
-
-#include "vstack/proc.h"
+/* Why the kernel refuses us a process or a thread, and what to do about it. */
+#include "vstack/target.h"
 
 #include <errno.h>
 #include <fcntl.h>

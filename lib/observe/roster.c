@@ -1,6 +1,6 @@
 /* Which processes and threads there are, what they are called, and which of them are to be observed. */
-#include "census.h"
 #include "descriptors.h"
+#include "vstack/target.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* From one reading of a thread to its record, and to the gentlest way of getting what is still missing. */
 #include "kernel_side.h"
-#include "refusal.h"
 #include "survey.h"
+#include "vstack/target.h"
 
 #include <errno.h>
 #include <string.h>

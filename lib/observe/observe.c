@@ -1,6 +1,6 @@
 /* The supervisor's side of a profile or a count. */
 #include "observer.h"
-#include "supervise.h"
+#include "vstack/supervise.h"
 
 #include <string.h>
 

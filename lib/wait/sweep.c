@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    SURVEY_ROUNDS = 4,
+    SWEEP_ROUNDS = 4,
     KTHREADD = 2,
     TIME_SHARE = 4, /* of what is left until the deadline, for one pass */
 };
@@ -64,8 +64,8 @@ static void pass_over_kernel_threads(struct pass *pass)
     free(children.items);
 }
 
-struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
-                           void *context)
+struct vs_sweep vs_sweep(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
+                         void *context)
 {
     int64_t now = vs_now(), time_left = vs_guard_deadline(decoder->guard) - now;
     struct pass pass = {decoder,
@@ -74,19 +74,19 @@ struct vs_survey vs_survey(struct vs_wait_decoder *decoder, const char *doing, b
                         context,
                         .last_instant = now + time_left / TIME_SHARE,
                         .last_cpu = decoder->for_proof ? INT64_MAX : cpu_time() + FIRST_LOOK_CPU};
-    struct vs_survey survey = {.done = true};
+    struct vs_sweep sweep = {.done = true};
     vs_pids pids = {0};
     pass_over_kernel_threads(&pass);
     /* A process may fork and end before its turn, so a proof lists them again for the newcomers. */
-    for (int round = 0; !survey.gap && round < (decoder->for_proof ? SURVEY_ROUNDS : 1); round++) {
+    for (int round = 0; !sweep.gap && round < (decoder->for_proof ? SWEEP_ROUNDS : 1); round++) {
         size_t before = pass.seen.count;
         pids.count = 0;
         vs_proc_list(AT_FDCWD, "/proc", &pids);
-        survey.gap = visit_all(&pass, &pids);
+        sweep.gap = visit_all(&pass, &pids);
         if (pass.seen.count == before)
             break;
     }
     free(pids.items);
     vs_index_free(&pass.seen);
-    return survey;
+    return sweep;
 }

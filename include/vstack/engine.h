@@ -1,8 +1,8 @@
 /* The dump engine as it runs in a worker: capture, unwinding and naming, tied to one snapshot. */
 #pragma once
 
-#include "select.h"
 #include "vstack/symbol.h"
+#include "vstack/target.h"
 #include "vstack/unwind.h"
 
 /* A process in the snapshot, with the means to look into it. */

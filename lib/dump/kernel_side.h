@@ -1,8 +1,8 @@
 /* Puts what the kernel says of a sleeping thread into its record. */
 #pragma once
 
-#include "engine.h"
 #include "vstack/capture.h"
+#include "vstack/engine.h"
 
 /* Keeps each distinct kernel frame and name once, however often it is met. */
 struct vs_kernel_names *vs_kernel_names_new(void);

@@ -1,7 +1,7 @@
 /* Reading listed processes: their memory use, command line and modules, around the reading of their threads. */
-#include "refusal.h"
 #include "scouts.h"
 #include "survey.h"
+#include "vstack/target.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
-/* The worker's side of a profile or a count, as the files observe_*.c share it. */
+/* The worker's side of a profile or a count, as the files of this layer share it. */
 #pragma once
 
 #include "command.h"
-#include "engine.h"
 #include "ledger.h"
+#include "vstack/engine.h"
 #include "vstack/hash.h"
 #include "vstack/observe.h"
 
@@ -31,7 +31,7 @@ struct vs_observed_process {
     struct vs_space *space; /* see vs_roster_space */
     bool space_tried;
     int64_t refreshed;
-    struct vs_descriptor *descriptors;
+    struct vs_observed_descriptor *descriptors;
     bool of_kernel;
     int thread_count;     /* when they were last listed */
     uint64_t start_ticks; /* 0 until it is read */
@@ -57,7 +57,7 @@ struct vs_observed_thread {
     const struct vs_stack *call_stack;
 
     /* The file of its call, for file_calls.c. The paths are on the heap. */
-    struct vs_descriptor *descriptor;
+    struct vs_observed_descriptor *descriptor;
     char *told_path, *path;
     bool path_missed, opens, enters;
 
@@ -121,7 +121,7 @@ struct vs_observer {
     bool clocks_cpus;     /* see vs_perf_clock_cpus */
     int64_t until;        /* what begins later is no part of the observation */
 
-    VS_VEC(struct vs_descriptor *) unsure; /* oldest first */
+    VS_VEC(struct vs_observed_descriptor *) unsure; /* oldest first */
     struct vs_walk walk;
     VS_VEC(const struct vs_place *) places; /* the stack that is being put together */
     const struct vs_place *incomplete;
@@ -130,7 +130,7 @@ struct vs_observer {
     bool throttled;
 };
 
-/* observe_work.c */
+/* work.c */
 void vs_observe(struct vs_board *board, struct vs_guard *guard);
 /* Hands the records from before `horizon` to the technique and the roster. */
 void vs_observer_read(struct vs_observer *observer, int64_t horizon);
@@ -140,7 +140,7 @@ bool vs_observer_lost(struct vs_observer *observer, uint64_t count, const char *
 /* The same for each kind of record that a count has. */
 void vs_observer_lost_calls(struct vs_observer *observer, const char *hint);
 
-/* observe_roster.c: the processes and threads, as the targets, /proc and the news tell of them. */
+/* roster.c: the processes and threads, as the targets, /proc and the news tell of them. */
 struct vs_observed_process *vs_roster_add_process(struct vs_observer *observer, pid_t pid, bool member);
 /* Adds the threads that /proc lists. */
 void vs_roster_list_threads(struct vs_observer *observer, struct vs_observed_process *process);
@@ -163,7 +163,7 @@ void vs_roster_destroy(struct vs_observer *observer);
 #define VS_EACH_PROCESS(process, roster) \
     for (struct vs_observed_process *process = (roster)->processes; process; process = process->hh.next)
 
-/* observe_targets.c */
+/* targets.c */
 /* Fills the roster with the targets. False, with the reason told, if there is none. */
 bool vs_roster_open(struct vs_observer *observer);
 /* Adds the processes that have become targets since. */
@@ -178,7 +178,7 @@ bool vs_observer_has_targets(const struct vs_observer *observer);
 /* Why perf events are refused, with what to do about it. */
 struct vs_error *vs_perf_refusal(int code, const char *what);
 
-/* observe_stacks.c */
+/* stacks.c */
 #define VS_INCOMPLETE "[incomplete]"
 enum {
     VS_CALL_STACK_SIZE = 16 << 10,
@@ -194,11 +194,11 @@ void vs_observer_adopt_places(struct vs_observer *observer);
 /* Names the places of all stacks. */
 void vs_observer_name(struct vs_observer *observer);
 
-/* observe_sampling.c */
+/* sampling.c */
 /* Gives samples in the kernel their system call, where only the names of their frames tell it. */
 void vs_samples_name_syscalls(struct vs_observer *observer);
 
-/* observe_polling.c: looks at each thread in turn, for --wall and where perf events cannot be used. */
+/* polling.c: looks at each thread in turn, for --wall and where perf events cannot be used. */
 struct vs_poller {
     int64_t period, due;
     int64_t rounds, periods; /* how many were done, and how many periods those stand for */

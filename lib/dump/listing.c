@@ -2,8 +2,8 @@
 #include "listing.h"
 
 #include "kernel_side.h"
-#include "refusal.h"
 #include "vstack/cpu_clocks.h"
+#include "vstack/target.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* From the targets to running events. */
 #include "observer.h"
-#include "refusal.h"
+#include "vstack/target.h"
 
 #include <errno.h>
 #include <fcntl.h>

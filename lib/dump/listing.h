@@ -1,7 +1,7 @@
 /* What listing a process, reading it and looking at it again share. */
 #pragma once
 
-#include "engine.h"
+#include "vstack/engine.h"
 
 /* The note of a thread from its listing until it is read. */
 #define VS_NOT_REACHED "not read: the time ran out first"

@@ -60,7 +60,8 @@ struct vs_instruction {
     uint8_t length;
     enum vs_flow flow;
     uint64_t target;
-    uint64_t pointer; /* where an indirect target is read from, if that address is fixed; or 0 */
+    uint64_t pointer;  /* where an indirect target is read from, if that address is fixed; or 0 */
+    uint8_t stub_size; /* of a run of instructions that is decoded as one such jump; or 0 */
     enum vs_stack_effect effect;
     int64_t amount;
     /* Registers that it loads from consecutive words at sp + load_offset, before the effect;

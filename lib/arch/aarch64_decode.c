@@ -103,10 +103,11 @@ static void decode_stack(uint32_t word, struct vs_instruction *instruction)
         decode_single(word, instruction);
 }
 
-/* A stub of the PLT is `adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset`, and then jumps to x17. */
+/* A stub of the PLT is `adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset`, and then jumps to x17,
+ * which it may authenticate first. */
 static void decode_stub(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction)
 {
-    uint32_t words[3];
+    uint32_t words[4];
     if (size < sizeof words)
         return;
     memcpy(words, code, sizeof words);
@@ -115,6 +116,7 @@ static void decode_stub(const uint8_t *code, size_t size, uint64_t address, stru
         return;
     int64_t pages = signed_field(words[0], 5, 19) * 4 + field(words[0], 29, 2);
     instruction->flow = VS_FLOW_JUMP;
+    instruction->stub_size = sizeof words + (words[3] == 0xd61f0220 ? 0 : sizeof *words);
     instruction->pointer = (address & ~UINT64_C(0xfff)) + (uint64_t)(pages * 4096) + field(words[2], 10, 12);
 }
 

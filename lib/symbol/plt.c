@@ -2,27 +2,14 @@
 #include "spelling.h"
 #include "table.h"
 
-#include <string.h>
-
-/* Past any endbr64, bnd prefix or load of the slot's number: jmp *slot(%rip). */
-static uint64_t x86_64_slot(struct vs_bytes stub, uint64_t address)
+static uint64_t slot_of_stub(const struct vs_arch *arch, struct vs_bytes stub, uint64_t address)
 {
-    size_t at = vs_bytes_word(stub, 0, 4) == 0xfa1e0ff3 ? 4 : 0;
-    at += vs_bytes_word(stub, at, 2) == 0xbb41 ? 6 : 0;
-    at += vs_bytes_word(stub, at, 1) == 0xf2;
-    if (vs_bytes_word(stub, at, 2) != 0x25ff)
-        return 0;
-    return address + at + 6 + (uint64_t)(int32_t)vs_bytes_word(stub, at + 2, 4);
-}
-
-/* adrp x16, page; ldr x17, [x16, offset] */
-static uint64_t arm64_slot(struct vs_bytes stub, uint64_t address)
-{
-    uint64_t adrp = vs_bytes_word(stub, 0, 4), ldr = vs_bytes_word(stub, 4, 4);
-    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
-        return 0;
-    uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), sign = UINT64_C(1) << 20;
-    return (address & ~UINT64_C(0xfff)) + (((pages ^ sign) - sign) << 12) + (ldr >> 10 & 0xfff) * 8;
+    struct vs_instruction next;
+    for (size_t at = 0; at < stub.size && arch->decode(stub.data + at, stub.size - at, address + at, &next);
+         at += next.length)
+        if (next.flow != VS_FLOW_NEXT)
+            return next.pointer;
+    return 0;
 }
 
 static uint64_t slot_of(const struct vs_module *module, const char *section, uint64_t address)
@@ -33,14 +20,7 @@ static uint64_t slot_of(const struct vs_module *module, const char *section, uin
         return 0;
     uint64_t size = header.sh_entsize == 8 ? 8 : 16, start = (address - header.sh_addr) / size * size;
     struct vs_bytes stub = {stubs.data + start, VS_MIN(size, stubs.size - start)};
-    switch (vs_bytes_word(module->image, offsetof(Elf64_Ehdr, e_machine), 2)) {
-    case EM_X86_64:
-        return x86_64_slot(stub, header.sh_addr + start);
-    case EM_AARCH64:
-        return arm64_slot(stub, header.sh_addr + start);
-    default:
-        return 0;
-    }
+    return module->arch ? slot_of_stub(module->arch, stub, header.sh_addr + start) : 0;
 }
 
 static const char *target_of(const struct vs_module *module, const struct vs_table *dynamic, uint64_t slot)

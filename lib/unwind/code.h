@@ -32,8 +32,12 @@ enum vs_answer {
     VS_PERHAPS,
     VS_YES
 };
-/* Whether a call of `entry` can come to `pc` without a further call. */
-enum vs_answer vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc);
+/* Whether a call of `entry` can come to `pc` without a further call, and by how much the stack has then grown. */
+struct vs_arrival {
+    enum vs_answer answer;
+    int64_t depth; /* negative unless the code tells */
+};
+struct vs_arrival vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc);
 
 /* The rule at `pc`, from what the code does on its way to return. False if it finds no such way. */
 bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule);

@@ -64,17 +64,14 @@ static enum vs_answer scan_for_return_address(struct vs_trial trial, uint64_t be
     const struct vs_cursor *cursor = trial.cursor;
     struct vs_rule rule = vs_rule_of_frame_pointer(arch);
     /* Where calls push nothing, a saved return address lies in a frame record. Elsewhere it may lie beside anything. */
-    bool in_record = arch->link != VS_NO_REGISTER || (cursor->site->generated && cursor->is_return);
-    if (!in_record) {
+    rule.by_record = arch->link != VS_NO_REGISTER || (cursor->site->generated && cursor->is_return);
+    if (!rule.by_record) {
         rule.cfa_offset = arch->word_size;
         rule.return_offset = -arch->word_size;
         rule.saved_count = 0;
     }
     trial.rule = &rule;
-    enum vs_answer answer =
-        vs_trial_scan(&trial, (struct vs_scan){arch->fp, cursor->regs.value[arch->sp], below, least});
-    trial.caller->sp_is_least = in_record;
-    return answer;
+    return vs_trial_scan(&trial, (struct vs_scan){arch->fp, cursor->regs.value[arch->sp], below, least});
 }
 
 /* Whether the frame pointer could be this frame's. */
@@ -98,7 +95,6 @@ static bool try_frame_pointer(struct vs_trial trial)
         return false;
     /* A runtime's code is entered in ways that its calls do not show. */
     enum vs_answer answer = cursor->site->generated ? VS_YES : vs_trial_check(&trial, VS_METHOD_FRAME_POINTER);
-    trial.caller->sp_is_least = true;
     /* A function that keeps no frame pointer leaves that of some caller in place, which would skip frames. */
     struct vs_cursor nearer;
     struct vs_trial search = {trial.walker, cursor, NULL, &nearer};

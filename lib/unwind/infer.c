@@ -4,20 +4,30 @@
 /* A return address counts as reached with its call, which may be the function's last instruction. */
 static bool arrives(uint64_t pc, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
-    return path->pc == pc || (instruction->flow == VS_FLOW_CALL && path->pc + instruction->length == pc);
+    return path->pc == pc || pc - path->pc < instruction->stub_size ||
+           (instruction->flow == VS_FLOW_CALL && path->pc + instruction->length == pc);
 }
+
+struct way_in {
+    const struct vs_arch *arch;
+    uint64_t pc;
+    int64_t depth;
+};
 
 static bool visit_until_pc(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
-    return arrives(*(const uint64_t *)context, path, instruction);
+    struct way_in *way = context;
+    way->depth = path->sp_unknown || path->base != way->arch->sp ? -1 : -path->sp;
+    return arrives(way->pc, path, instruction);
 }
 
-enum vs_answer vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc)
+struct vs_arrival vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc)
 {
-    struct vs_exploration exploration = {.code = code, .visit = visit_until_pc, .context = &pc};
+    struct way_in way = {.arch = code->arch, .pc = pc};
+    struct vs_exploration exploration = {.code = code, .visit = visit_until_pc, .context = &way};
     if (vs_explore(&exploration, entry))
-        return VS_YES;
-    return exploration.gaps ? VS_PERHAPS : VS_NO;
+        return (struct vs_arrival){VS_YES, exploration.irregular ? -1 : way.depth};
+    return (struct vs_arrival){exploration.gaps ? VS_PERHAPS : VS_NO, -1};
 }
 
 struct way_out {

@@ -144,6 +144,20 @@ static enum vs_outcome step_by_library(void *context, struct vs_stride *stride)
     return vs_site_step(lesson->unwinder, lesson->cursor, stride);
 }
 
+/* No return address is saved in the caller's frame. The table of glibc's resolver on arm64 says so all the same, for it
+ * forgets what the PLT has pushed. */
+static void take_in_return_address(const struct vs_arch *arch, struct vs_rule *rule)
+{
+    if (rule->cfa_register != arch->sp || rule->return_register != VS_NO_REGISTER ||
+        rule->return_offset != arch->word_size)
+        return;
+    int32_t forgotten = 2 * arch->word_size;
+    rule->cfa_offset += forgotten;
+    rule->return_offset -= forgotten;
+    for (size_t i = 0; i < rule->saved_count; i++)
+        rule->saved[i].offset -= forgotten;
+}
+
 static enum vs_way study_cfi(struct vs_unwinder *unwinder, const struct vs_cursor *cursor, enum vs_way library)
 {
     struct lesson lesson = {unwinder, cursor};
@@ -151,6 +165,7 @@ static enum vs_way study_cfi(struct vs_unwinder *unwinder, const struct vs_curso
     cursor->site->way = library;
     switch (vs_rule_learn(cursor->loaded->module->arch, step_by_library, &lesson, &cursor->site->rule, &simple)) {
     case VS_STEPPED:
+        take_in_return_address(cursor->loaded->module->arch, &cursor->site->rule);
         return simple ? VS_WAY_RULE : library;
     case VS_OUTERMOST:
         return VS_WAY_OUTERMOST;
@@ -178,7 +193,7 @@ static bool is_entry_code(struct vs_code *code, const struct vs_cursor *cursor)
         return true;
     return gelf_getehdr(cursor->loaded->module->elf, &header) && header.e_entry &&
            cursor->site->key.offset - header.e_entry < LONGEST &&
-           vs_code_leads_to(code, header.e_entry + cursor->loaded->bias, cursor->regs.pc) == VS_YES;
+           vs_code_leads_to(code, header.e_entry + cursor->loaded->bias, cursor->regs.pc).answer == VS_YES;
 }
 
 static enum vs_way study_code(struct vs_code *code, const struct vs_cursor *cursor)
@@ -242,12 +257,12 @@ enum vs_outcome vs_site_step(struct vs_unwinder *unwinder, const struct vs_curso
     return outcome;
 }
 
-enum vs_answer vs_site_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry)
+struct vs_arrival vs_site_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry)
 {
     struct vs_site *site = cursor->site;
     uint64_t question = entry - (cursor->loaded ? cursor->loaded->bias : 0);
     if (site->function.end && site->function.start == question)
-        return VS_YES;
+        return (struct vs_arrival){VS_YES, -1};
     if (site->asked_entry != question) {
         site->asked_entry = question;
         site->reached = vs_code_leads_to(code, entry, cursor->regs.pc);

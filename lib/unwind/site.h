@@ -33,7 +33,7 @@ struct vs_site {
     bool measured;
     struct vs_frame_size frame_size;
     uint64_t asked_entry; /* the last question to vs_site_reached_from, less the bias, and its answer */
-    enum vs_answer reached;
+    struct vs_arrival reached;
     UT_hash_handle hh;
 };
 
@@ -67,6 +67,6 @@ enum vs_outcome vs_site_step(struct vs_unwinder *unwinder, const struct vs_curso
 /* Where the site's function begins, once its way is known; 0 if the tables do not show it. */
 uint64_t vs_site_function_start(struct vs_unwinder *unwinder, const struct vs_cursor *cursor);
 /* Whether a call of `entry` can have come to this site without a further call. */
-enum vs_answer vs_site_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry);
+struct vs_arrival vs_site_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry);
 struct vs_frame_size vs_site_frame_size(struct vs_unwinder *unwinder, struct vs_code *code,
                                         const struct vs_cursor *cursor);

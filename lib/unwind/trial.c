@@ -58,7 +58,8 @@ bool vs_trial_step(const struct vs_trial *trial, const struct vs_regs *regs, enu
     /* Nothing tells a return address from any other pointer into code that cannot be read. */
     if (method == VS_METHOD_SCAN && trial->caller->site->unreadable)
         return false;
-    if (trial->rule && trial->rule->cfa_register == stride.arch->fp && stride.arch->link != VS_NO_REGISTER)
+    trial->caller->sp_is_least = trial->rule && trial->rule->by_record;
+    if (trial->caller->sp_is_least && stride.arch->link != VS_NO_REGISTER)
         place_by_frame_record(walker, trial->caller);
     return true;
 }
@@ -70,7 +71,25 @@ bool vs_trial_any_step(struct vs_walker *walker, const struct vs_cursor *cursor,
     return !vs_walker_step(walker, cursor, caller);
 }
 
-static enum vs_answer was_called_by(const struct vs_trial *trial)
+/* Where calls push nothing, the place of a return address says little of its frame's size, but the code from the call
+ * on says all. False if the frame ends below the address, which is then an old one or that of a caller further out. */
+static bool place_by_depth(const struct vs_trial *trial, const struct vs_regs *regs, int64_t depth)
+{
+    const struct vs_arch *arch = trial->walker->code.arch;
+    const struct vs_rule *rule = trial->rule;
+    if (arch->link == VS_NO_REGISTER || !rule || depth < 0 || trial->cursor->sp_is_least)
+        return true;
+    uint64_t end = regs->value[arch->sp] + (uint64_t)depth;
+    if (rule->return_register == VS_NO_REGISTER &&
+        regs->value[rule->cfa_register] + (uint64_t)rule->cfa_offset + (uint64_t)rule->return_offset >= end)
+        return false;
+    trial->caller->regs.value[arch->sp] = end;
+    trial->caller->sp_is_least = false;
+    return true;
+}
+
+/* `regs` are those from which the step was taken. */
+static enum vs_answer was_called_by(const struct vs_trial *trial, const struct vs_regs *regs)
 {
     struct vs_code *code = &trial->walker->code;
     struct vs_instruction call;
@@ -79,12 +98,16 @@ static enum vs_answer was_called_by(const struct vs_trial *trial)
         !vs_code_call_before(code, trial->caller->regs.pc, &call))
         return VS_PERHAPS;
     uint64_t target = vs_code_target(code, &call);
-    return target ? vs_site_reached_from(code, trial->cursor, target) : VS_PERHAPS;
+    if (!target)
+        return VS_PERHAPS;
+    struct vs_arrival arrival = vs_site_reached_from(code, trial->cursor, target);
+    return place_by_depth(trial, regs, arrival.depth) ? arrival.answer : VS_NO;
 }
 
 enum vs_answer vs_trial_check(const struct vs_trial *trial, enum vs_method method)
 {
-    return vs_trial_step(trial, &trial->cursor->regs, method) ? was_called_by(trial) : VS_NO;
+    const struct vs_regs *regs = &trial->cursor->regs;
+    return vs_trial_step(trial, regs, method) ? was_called_by(trial, regs) : VS_NO;
 }
 
 bool vs_trial_rest(struct vs_walker *walker, const struct vs_cursor *start)
@@ -103,7 +126,8 @@ bool vs_trial_rest(struct vs_walker *walker, const struct vs_cursor *start)
         struct vs_trial next = {walker, cursor, NULL, &cursors[frames % 2]};
         end = vs_walker_step(walker, cursor, next.caller);
         /* Old frames can lie whole on a stack, but where they join the live ones, a call leads elsewhere. */
-        if (!end && frames < CHECKED_FRAMES && next.caller->method == VS_METHOD_CFI && was_called_by(&next) == VS_NO)
+        if (!end && frames < CHECKED_FRAMES && next.caller->method == VS_METHOD_CFI &&
+            was_called_by(&next, &cursor->regs) == VS_NO)
             end = "the call does not lead here";
         frames += !end;
         met_signal |= cursor->site->signal_return != NULL;
@@ -150,7 +174,7 @@ enum vs_answer vs_trial_scan(const struct vs_trial *trial, struct vs_scan scan)
         if (!vs_trial_step(trial, &regs, VS_METHOD_SCAN) || lacks_frame_record(trial, scan.number, address))
             continue;
         walker->effort_left -= VS_EFFORT_OF_CANDIDATE;
-        enum vs_answer answer = was_called_by(trial);
+        enum vs_answer answer = was_called_by(trial, &regs);
         if (answer != VS_NO && answer >= scan.least && vs_trial_rest(walker, trial->caller))
             return answer;
     }

@@ -77,6 +77,7 @@ TEST(a_stub_is_a_jump_through_its_slot)
     assert_true(arch->decode((const uint8_t *)stub, sizeof stub, 0x27204, &got));
     assert_int_equal(got.flow, VS_FLOW_JUMP);
     assert_int_equal(got.pointer, 0x19fff8);
+    assert_int_equal(got.stub_size, sizeof stub);
     assert_true(arch->decode((const uint8_t *)stub, sizeof stub / 2, 0x27204, &got));
     assert_int_equal(got.flow, VS_FLOW_NEXT);
 }

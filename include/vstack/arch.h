@@ -54,6 +54,9 @@ enum vs_stack_effect {
     VS_STACK_FROM_FP,   /* sp = fp + amount */
     VS_STACK_GROW,      /* sp goes down by an amount that only the run knows */
     VS_STACK_UNTRACKED, /* sp is set in another way */
+    /* An amount that no instruction has room for goes through a scratch register. */
+    VS_STACK_PREPARE,      /* that register = amount; 0 if it gets any other value */
+    VS_STACK_ADD_PREPARED, /* sp += that register * amount, which is 1 or -1 */
 };
 
 struct vs_instruction {

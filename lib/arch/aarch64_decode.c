@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum {
+    SCRATCH = 12, /* through which gcc passes the size of a large frame */
     FP = 29,
     SP = 31
 };
@@ -88,11 +89,28 @@ static void decode_single(uint32_t word, struct vs_instruction *instruction)
         instruction->loads[0] = (int8_t)field(word, 0, 5);
 }
 
+static void prepare(uint32_t word, struct vs_instruction *instruction)
+{
+    bool is_whole_value = (word & 0xffe00000) == 0xd2800000;
+    instruction->effect = VS_STACK_PREPARE;
+    instruction->amount = is_whole_value ? field(word, 5, 16) : 0;
+}
+
+static void add_prepared(uint32_t word, struct vs_instruction *instruction)
+{
+    instruction->effect = VS_STACK_ADD_PREPARED;
+    instruction->amount = field(word, 30, 1) ? -1 : 1;
+}
+
 static void decode_stack(uint32_t word, struct vs_instruction *instruction)
 {
     bool to_sp = field(word, 0, 5) == SP, from_sp = field(word, 5, 5) == SP;
     if ((word & 0xbf800000) == 0x91000000)
         decode_add_immediate(word, instruction);
+    else if ((word & 0x1f80001f) == (0x12800000 | SCRATCH)) /* movz, movn, movk */
+        prepare(word, instruction);
+    else if ((word & 0xbfffffff) == (0x8b2063ff | SCRATCH << 16)) /* add or sub sp, sp, x12 */
+        add_prepared(word, instruction);
     else if (to_sp && ((word & 0xffe00000) == 0xcb200000 || (word & 0xff800000) == 0x92000000)) /* sub, and */
         instruction->effect = VS_STACK_GROW;
     else if (to_sp && (word & 0xffe00000) == 0x8b200000) /* add */

@@ -108,18 +108,25 @@ static bool stop_is_a_risk(const struct vs_case *item, const struct vs_reading *
     return item->seen_fragile || !runner->live->arch->restarts_after_stop || vs_may_be_transferring(runner);
 }
 
-/* A stop cuts short only a write that has to sleep. So a writer is stopped only once it was seen to go without. */
+/* A look that is one of many must not prefer sleep to work, so it waits only for a thread that plainly writes. */
+static bool deserves_vigil(const struct vs_survey *survey, const struct vs_case *item, const struct vs_reading *runner)
+{
+    return item->sample_failed && (survey->one_of_many ? vs_makes_large_writes(runner) : stop_is_a_risk(item, runner));
+}
+
+/* Looks again and again, in the hope of finding the thread asleep. A stop cuts short only a write that has to sleep, so
+ * a writer is stopped in the end only if it went without. */
 static void keep_vigil(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)
 {
-    int64_t sleeps = vs_times_slept(runner);
     if (!item->vigil_looks++)
-        item->sleeps_before_vigil = sleeps;
+        item->sleeps_before_vigil = vs_times_slept(runner);
     if (item->vigil_looks <= VIGIL_LOOKS) {
         item->next = VS_APPROACH_ASLEEP;
         survey->in_vigil = true;
-    } else {
-        item->next = sleeps == item->sleeps_before_vigil ? VS_APPROACH_STOP : VS_APPROACH_DONE;
+        return;
     }
+    bool spared = vs_times_slept(runner) != item->sleeps_before_vigil && vs_makes_large_writes(runner);
+    item->next = spared ? VS_APPROACH_DONE : VS_APPROACH_STOP;
 }
 
 static void digest_running(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)
@@ -137,7 +144,7 @@ static void digest_running(struct vs_survey *survey, struct vs_case *item, const
         item->next = VS_APPROACH_SAMPLE;
     else if (survey->stop == VS_STOP_NEVER)
         finish(item, item->thread->frames.count ? item->thread->note : "it is running, and may not be stopped");
-    else if (item->sample_failed && vs_makes_large_writes(runner))
+    else if (item->vigil_looks || deserves_vigil(survey, item, runner))
         keep_vigil(survey, item, runner);
     else
         item->next = VS_APPROACH_STOP;

@@ -190,6 +190,6 @@ void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct
     vs_step_leave(&step);
     struct vs_member member = {subject, threads, count, .live.tasks = tasks};
     if (!record_if_gone(&member, -tasks))
-        vs_survey_run(&(struct vs_survey){engine, stop, scratch, &member, .member_count = 1});
+        vs_survey_run(&(struct vs_survey){engine, stop, scratch, &member, .member_count = 1, .one_of_many = true});
     vs_space_rest(subject->space);
 }

@@ -30,7 +30,7 @@ struct vs_case {
     bool seen_fragile;  /* it was found asleep in a call that a stop would disturb */
     bool sample_failed; /* so that only a stop can give its stack while it runs */
     unsigned samples, starvings, stops;
-    unsigned vigil_looks; /* at a writer that cannot be sampled, in the hope of finding it asleep */
+    unsigned vigil_looks; /* at a thread that cannot be sampled, and that a stop might disturb */
     int64_t sleeps_before_vigil;
 };
 
@@ -40,6 +40,7 @@ struct vs_survey {
     struct vs_arena *frames_arena;
     struct vs_member *members;
     size_t member_count;
+    bool one_of_many; /* of looks at the same threads, which are to show how these spend their time */
 
     VS_VEC(struct vs_case) cases;
     struct vs_walk walk;

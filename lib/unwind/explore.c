@@ -93,6 +93,14 @@ static void track_stack(struct vs_exploration *exploration, struct vs_code_path 
     case VS_STACK_FROM_FP:
         take_sp_from_fp(arch, path, instruction);
         break;
+    case VS_STACK_PREPARE:
+        path->prepared = instruction->amount;
+        break;
+    case VS_STACK_ADD_PREPARED:
+        path->sp += path->prepared * instruction->amount;
+        if (!path->prepared)
+            path->sp_unknown = exploration->irregular = true;
+        break;
     case VS_STACK_GROW:
     case VS_STACK_UNTRACKED:
         path->sp_unknown = exploration->irregular = true;
@@ -108,6 +116,7 @@ static bool track_flow(struct explorer *explorer, struct vs_code_path *path, con
     case VS_FLOW_NEXT:
         return true;
     case VS_FLOW_CALL:
+        path->prepared = 0;
         VS_PUSH(&explorer->past_calls, *path);
         return false;
     case VS_FLOW_BRANCH:

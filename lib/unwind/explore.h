@@ -11,7 +11,8 @@ struct vs_code_path {
     bool fp_set;
     bool fp_lost; /* it was set from an unknown sp */
     int64_t sp, fp;
-    uint32_t loaded; /* the registers that it has read from the stack, and where */
+    int64_t prepared; /* see VS_STACK_PREPARE; 0 if unknown */
+    uint32_t loaded;  /* the registers that it has read from the stack, and where */
     int32_t loaded_from[VS_MAX_REGISTERS];
 };
 

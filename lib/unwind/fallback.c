@@ -64,8 +64,8 @@ static enum vs_answer scan_for_return_address(struct vs_trial trial, uint64_t be
     const struct vs_cursor *cursor = trial.cursor;
     struct vs_rule rule = vs_rule_of_frame_pointer(arch);
     /* Where calls push nothing, a saved return address lies in a frame record. Elsewhere it may lie beside anything. */
-    rule.by_record = arch->link != VS_NO_REGISTER || (cursor->site->generated && cursor->is_return);
-    if (!rule.by_record) {
+    rule.least_sp = arch->link != VS_NO_REGISTER || (cursor->site->generated && cursor->is_return);
+    if (!rule.least_sp) {
         rule.cfa_offset = arch->word_size;
         rule.return_offset = -arch->word_size;
         rule.saved_count = 0;
@@ -117,11 +117,23 @@ static bool try_code(struct vs_trial trial)
            vs_trial_scan(&trial, (struct vs_scan){.number = sp, .from = cursor->regs.value[sp]}) != VS_NO;
 }
 
-/* A call through a bad pointer, or a stub that only jumps on. */
+/* After a call, the link register points back into the very function that made it. */
+static bool link_is_stale(const struct vs_trial *trial)
+{
+    struct vs_code *code = &trial->walker->code;
+    return vs_code_leads_to(code, trial->caller->regs.pc, trial->cursor->regs.pc).answer == VS_YES;
+}
+
+/* A call through a bad pointer, or a stub that only jumps on. With a link register, also any function that has made no
+ * call yet, however far its stack has grown. */
 static bool try_as_just_called(struct vs_trial trial)
 {
-    struct vs_rule rule = vs_rule_at_entry(trial.walker->code.arch);
-    return !trial.cursor->is_return && try_rule(trial, &rule);
+    const struct vs_arch *arch = trial.walker->code.arch;
+    struct vs_rule rule = vs_rule_at_entry(arch);
+    rule.least_sp = arch->link != VS_NO_REGISTER && trial.cursor->site->is_code;
+    trial.rule = &rule;
+    enum vs_answer answer = trial.cursor->is_return ? VS_NO : vs_trial_check(&trial, VS_METHOD_SCAN);
+    return answer == VS_YES || (answer == VS_PERHAPS && !(rule.least_sp && link_is_stale(&trial)));
 }
 
 /* Compiled code that keeps no frame pointer leaves in place that of the interpreter which called it. An interpreter's

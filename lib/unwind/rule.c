@@ -20,7 +20,7 @@ struct vs_rule vs_rule_of_frame_pointer(const struct vs_arch *arch)
         .cfa_register = arch->fp,
         .cfa_offset = 2 * arch->word_size,
         .return_register = VS_NO_REGISTER,
-        .by_record = true,
+        .least_sp = true,
         .return_offset = -arch->word_size,
     };
     vs_rule_save(&rule, arch->fp, -rule.cfa_offset);

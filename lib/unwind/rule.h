@@ -28,7 +28,7 @@ struct vs_rule {
     int8_t cfa_register;
     int8_t return_register; /* VS_NO_REGISTER if the return address is at `return_offset` */
     uint8_t saved_count;
-    bool by_record; /* it goes by a frame record, above which the frame may reach on */
+    bool least_sp; /* the frame may reach higher than the rule says, as it may above a frame record */
     int32_t cfa_offset, return_offset;
     uint32_t kept; /* the registers that still hold the caller's values */
     struct {

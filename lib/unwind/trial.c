@@ -25,13 +25,15 @@ static void end_attempt(struct attempt *attempt)
 }
 
 /* Where calls push nothing, a frame record may lie anywhere in its frame, so it does not tell the caller's sp. The
- * caller's own record does, since its table says where in the frame that lies. */
+ * caller's own record does, since its rule says where in the frame that lies. */
 static void place_by_frame_record(struct vs_walker *walker, struct vs_cursor *caller)
 {
     const struct vs_arch *arch = walker->code.arch;
     const struct vs_rule *rule = &caller->site->rule;
-    if (!caller->loaded || !vs_regs_has(&caller->regs, arch->fp) ||
-        vs_site_way(walker->unwinder, &walker->code, caller) != VS_WAY_RULE || rule->cfa_register != arch->sp)
+    if (!caller->loaded || !vs_regs_has(&caller->regs, arch->fp))
+        return;
+    enum vs_way way = vs_site_way(walker->unwinder, &walker->code, caller);
+    if ((way != VS_WAY_RULE && way != VS_WAY_CODE) || rule->cfa_register != arch->sp)
         return;
     for (size_t i = 0; i < rule->saved_count; i++) {
         uint64_t sp = caller->regs.value[arch->fp] - (uint64_t)rule->saved[i].offset - (uint64_t)rule->cfa_offset;
@@ -58,7 +60,7 @@ bool vs_trial_step(const struct vs_trial *trial, const struct vs_regs *regs, enu
     /* Nothing tells a return address from any other pointer into code that cannot be read. */
     if (method == VS_METHOD_SCAN && trial->caller->site->unreadable)
         return false;
-    trial->caller->sp_is_least = trial->rule && trial->rule->by_record;
+    trial->caller->sp_is_least = trial->rule && trial->rule->least_sp;
     if (trial->caller->sp_is_least && stride.arch->link != VS_NO_REGISTER)
         place_by_frame_record(walker, trial->caller);
     return true;

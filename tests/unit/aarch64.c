@@ -82,11 +82,33 @@ TEST(a_stub_is_a_jump_through_its_slot)
     assert_int_equal(got.flow, VS_FLOW_NEXT);
 }
 
+TEST(the_size_of_a_large_frame_passes_through_a_register)
+{
+    static const struct {
+        uint32_t word;
+        enum vs_stack_effect effect;
+        int64_t amount;
+    } cases[] = {
+        {0xd282920c, VS_STACK_PREPARE, 5264},    /* mov x12, #5264 */
+        {0xf2a0002c, VS_STACK_PREPARE, 0},       /* movk x12, #1, lsl #16 */
+        {0xcb2c63ff, VS_STACK_ADD_PREPARED, -1}, /* sub sp, sp, x12 */
+        {0x8b2c63ff, VS_STACK_ADD_PREPARED, 1},  /* add sp, sp, x12 */
+        {0xcb2063ff, VS_STACK_GROW, 0},          /* sub sp, sp, x0 */
+    };
+    for (size_t i = 0; i < VS_COUNT(cases); i++) {
+        struct vs_instruction got;
+        assert_true(vs_arch_for_machine(EM_AARCH64)->decode((const uint8_t *)&cases[i].word, 4, 0, &got));
+        assert_int_equal(got.effect, cases[i].effect);
+        assert_int_equal(got.amount, cases[i].amount);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_agrees_with_objdump_on_libc_if_the_machine_has_one),
         cmocka_unit_test(a_stub_is_a_jump_through_its_slot),
+        cmocka_unit_test(the_size_of_a_large_frame_passes_through_a_register),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,9 +30,12 @@ struct vs_error *vs_core_open(const char *path, struct vs_core **core);
 struct vs_error *vs_core_parse(struct vs_bytes image, struct vs_core **core);
 void vs_core_free(struct vs_core *core);
 
-/* Whether the thread was asleep in the system call `thread->call` when the core was taken. */
-bool vs_core_thread_in_call(const struct vs_core *core, const struct vs_core_thread *thread,
-                            const struct vs_memory *code);
+/* If the thread was asleep in the system call `thread->call` when the core was taken, the pc that /proc would have
+ * shown for it; else 0. */
+uint64_t vs_core_sleep_pc(const struct vs_core *core, const struct vs_core_thread *thread,
+                          const struct vs_memory *code);
+/* The thread's pthread_t, or 0. */
+uint64_t vs_core_pthread(const struct vs_core *core, const struct vs_core_thread *thread);
 
 /* The address space of the core's process. It takes the core over, which lasts until the space is freed. */
 struct vs_space *vs_core_space(struct vs_core *core, struct vs_modules *modules, const char *exe, const char *sysroot);

@@ -112,8 +112,7 @@ uint64_t vs_core_auxv(const struct vs_core_file *file, uint64_t type)
 
 /* Dumping wakes each sleeper, whose call is then about to be restarted or to fail with EINTR. On arm64 the kernel has
  * by then stepped back to the instruction, and nothing else tells that the thread was in a call. */
-bool vs_core_thread_in_call(const struct vs_core *core, const struct vs_core_thread *thread,
-                            const struct vs_memory *code)
+uint64_t vs_core_sleep_pc(const struct vs_core *core, const struct vs_core_thread *thread, const struct vs_memory *code)
 {
     enum {
         FIRST_RESTART_CODE = 512,
@@ -122,11 +121,11 @@ bool vs_core_thread_in_call(const struct vs_core *core, const struct vs_core_thr
     };
     const uint64_t svc = 0xd4000001;
     bool failed = thread->result == -EINTR;
+    bool restarts = thread->result <= -FIRST_RESTART_CODE && thread->result >= -LAST_RESTART_CODE;
     if (thread->call < 0)
-        return false;
+        return 0;
     if (core->arch->machine != EM_AARCH64)
-        return failed || (thread->result <= -FIRST_RESTART_CODE && thread->result >= -LAST_RESTART_CODE);
-    uint64_t instruction;
-    return vs_memory_word(code, thread->regs.pc - (failed ? SVC_SIZE : 0), SVC_SIZE, &instruction) &&
-           instruction == svc;
+        return failed || restarts ? thread->regs.pc : 0;
+    uint64_t instruction, pc = thread->regs.pc + (failed ? 0 : SVC_SIZE);
+    return vs_memory_word(code, pc - SVC_SIZE, SVC_SIZE, &instruction) && instruction == svc ? pc : 0;
 }

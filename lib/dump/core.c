@@ -72,9 +72,6 @@ static struct vs_process *add_process(const struct reading *reading)
 static void read_call(const struct reading *reading, const struct vs_core_thread *source, struct vs_thread *thread)
 {
     const struct vs_arch *arch = reading->core->arch;
-    struct vs_memory memory = vs_space_memory(reading->space);
-    if (!vs_core_thread_in_call(reading->core, source, &memory))
-        return;
     thread->syscall.name = vs_syscall_name(reading->engine->syscall_names, arch, source->call);
     for (size_t i = 0; i < VS_COUNT(thread->syscall.args); i++)
         thread->syscall.args[i] = source->regs.value[arch->syscall_args[i]];
@@ -91,14 +88,19 @@ static void read_stack(struct reading *reading, const struct vs_core_thread *sou
         thread->stop_reason = "the core is cut off before the rest of this stack";
 }
 
-static void add_thread(struct reading *reading, struct vs_process *process, const struct vs_core_thread *source)
+static void add_thread(struct reading *reading, struct vs_process *process, struct vs_core_thread source)
 {
-    struct vs_thread thread = vs_thread_blank(source->tid);
-    thread.name = source->tid == process->pid ? process->name : NULL;
+    struct vs_thread thread = vs_thread_blank(source.tid);
+    thread.name = source.tid == process->pid ? process->name : NULL;
     thread.capture = VS_CAPTURE_CORE;
-    thread.pthread = reading->core->arch->machine == EM_AARCH64 ? 0 : source->thread_pointer;
-    read_call(reading, source, &thread);
-    read_stack(reading, source, &thread);
+    thread.pthread = vs_core_pthread(reading->core, &source);
+    struct vs_memory code = vs_space_memory(reading->space);
+    uint64_t sleep_pc = vs_core_sleep_pc(reading->core, &source, &code);
+    if (sleep_pc) {
+        source.regs.pc = sleep_pc;
+        read_call(reading, &source, &thread);
+    }
+    read_stack(reading, &source, &thread);
     VS_APPEND(reading->engine->arena, &process->threads, thread);
 }
 
@@ -171,7 +173,7 @@ void vs_engine_read_core(struct vs_engine *engine, const char *path)
     tell_if_cut_off(&reading);
     struct vs_process *process = add_process(&reading);
     VS_EACH (thread, &core->threads)
-        add_thread(&reading, process, thread);
+        add_thread(&reading, process, *thread);
     vs_space_list_modules(reading.space, engine->arena, process);
     tell_of_files(&reading);
     free(reading.walk.frames.items);

@@ -95,10 +95,12 @@ static bool try_frame_pointer(struct vs_trial trial)
         return false;
     /* A runtime's code is entered in ways that its calls do not show. */
     enum vs_answer answer = cursor->site->generated ? VS_YES : vs_trial_check(&trial, VS_METHOD_FRAME_POINTER);
-    /* A function that keeps no frame pointer leaves that of some caller in place, which would skip frames. */
+    /* A function that keeps no frame pointer leaves that of some caller in place, which would skip frames.
+     * With a link register, a frame record mostly lies below the locals, so what lies below that is seldom old. */
+    enum vs_answer least = arch->link == VS_NO_REGISTER ? VS_YES : VS_PERHAPS;
     struct vs_cursor nearer;
     struct vs_trial search = {trial.walker, cursor, NULL, &nearer};
-    if (answer == VS_PERHAPS && scan_for_return_address(search, cursor->regs.value[arch->fp], VS_YES) == VS_YES)
+    if (answer == VS_PERHAPS && scan_for_return_address(search, cursor->regs.value[arch->fp], least) != VS_NO)
         vs_cursor_copy(trial.caller, &nearer);
     return answer != VS_NO;
 }

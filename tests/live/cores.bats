@@ -45,7 +45,7 @@ take_gcore() {
 essence() {
     query '(.processes[] | [.pid, .name, .cmdline, .modules]),
         ([threads | select(functions | index("culprit") | not)] | sort_by(.tid)[]
-            | [.tid, .syscall.name, .wait.kind, .wait.object, .wait.owners, .complete, (.frames | map(del(.method)))]),
+            | [.tid, .pthread, .syscall.name, .wait.kind, .wait.object, .wait.owners, .complete, (.frames | map(del(.method)))]),
         (.findings[] | [.kind, .certainty, .threads, .victims, .fingerprint])' -c
 }
 
@@ -144,7 +144,8 @@ assert_crash() {
     crash
     dump --no-source "$CORE"
     assert_contains "$stderr" "needs $HERE/library.so: its file was deleted"
-    assert_frames "$PID" sleep '??' main
+    # A core holds a library's first page, which on arm64 has code in it too.
+    assert_json "thread($PID) | functions | join(\" \") | test(\" sleep( [?][?])+ main \")"
     assert_json "thread($PID).frames[] | select(.function == \"main\") | .method == \"scan\""
 }
 

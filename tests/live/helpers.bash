@@ -21,7 +21,7 @@
 #                                    a file that defines its own must call it
 # tids PID, tid_named PID NAME, status_field PID[/TID] FIELD, in_state PID[/TID] LETTERS      facts from /proc
 #
-# run_vstack ARG...                  sets $status, $output and $stderr; a run that hangs is killed after a minute
+# run_vstack ARG...                  sets $status, $output and $stderr; a run that hangs is killed after 3 x $PATIENCE
 # dump ARG...                        run_vstack --json; the output is also in the file $DUMP
 # query FILTER [JQ-OPTION]...        print what jq -r makes of $DUMP
 # assert_json FILTER [JQ-OPTION]...  the filter gives at least one result, and all results are true. Filters may use
@@ -44,6 +44,7 @@ TARGETS=$TOP/tests/targets
 BIN=$BATS_FILE_TMPDIR/bin
 AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 VSTACK_PREFIX=()
+PATIENCE=${PATIENCE:-20}
 
 JQ_PRELUDE='
 def threads: .processes[].threads[];
@@ -124,7 +125,7 @@ teardown_file() {
 }
 
 wait_until() {
-    local deadline=$((SECONDS + ${PATIENCE:-20}))
+    local deadline=$((SECONDS + PATIENCE))
     until "$@" 2>/dev/null; do
         ((SECONDS < deadline)) || "$@" || fail "never came true: $*" || return
         sleep 0.02
@@ -158,7 +159,7 @@ wait_asleep() {
 # Running vstack
 
 run_vstack() {
-    run --separate-stderr timeout -s KILL 60 "${VSTACK_PREFIX[@]}" "$VSTACK" "$@"
+    run --separate-stderr timeout -s KILL $((3 * PATIENCE)) "${VSTACK_PREFIX[@]}" "$VSTACK" "$@"
 }
 
 dump() {

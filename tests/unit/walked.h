@@ -33,7 +33,7 @@ static inline struct walked walk_core(struct vs_core *core, uint32_t known)
     vs_unwind(unwinder, space, &regs, &core->memory, WALKED_DEPTH, &walk);
 
     struct walked walked = {.stop_reason = walk.stop_reason, .wants_registers = walk.wants_registers};
-    walked.in_call = vs_core_thread_in_call(core, &core->threads.items[0], &memory);
+    walked.in_call = vs_core_sleep_pc(core, &core->threads.items[0], &memory);
     VS_EACH (frame, &walk.frames)
         walked.frames[walked.count++] = *frame;
     struct vs_arena *arena = vs_arena_new();

@@ -164,7 +164,6 @@ static void put_json(struct vs_out *out, const struct vs_snapshot_diff *diff)
     struct vs_json json = {.out = out};
     vs_json_document(&json, "vstack-diff");
     vs_json_string(&json, "of", "dump");
-    vs_json_string(&json, "of", "dump");
     if (diff->has_elapsed)
         vs_json_int(&json, "elapsed_s", diff->elapsed_s);
     else

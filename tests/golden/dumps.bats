@@ -105,3 +105,8 @@ setup() {
     assert_contains "$output" "the notices above say why"
     refute_contains "$output" stderr
 }
+
+@test "a comparison names each member once" {
+    run_vstack diff --json deadlock.json deadlock-later.json
+    assert_equal "$(grep -c '"of"' <<<"$output")" 1
+}

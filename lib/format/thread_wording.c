@@ -116,12 +116,31 @@ static const char *things_awaited(enum vs_wait_kind kind)
     return things[kind];
 }
 
+/* A busy lock changes hands while its waiters are read, so several parts may wait for the same one. */
+static size_t count_awaited(const struct vs_group *group)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index locks = {0};
+    size_t others = 0;
+    VS_EACH (part, &group->parts) {
+        const char *key = part->items->thread->wait->key;
+        if (key)
+            vs_index_text(&locks, key);
+        else
+            others++;
+    }
+    return locks.count + others;
+}
+
 void vs_out_doing(struct vs_out *out, const struct vs_group *group)
 {
     const struct vs_thread *thread = group->members.items->thread;
     const char *things = group->parts.count > 1 ? things_awaited(thread->wait->kind) : NULL;
-    if (things) {
-        vs_out_printf(out, "wait for %zu different %s", group->parts.count, things);
+    size_t count = things ? count_awaited(group) : 0;
+    if (count > 1) {
+        vs_out_printf(out, "wait for %zu different %s", count, things);
+    } else if (count == 1) {
+        vs_out_text(out, "wait for ");
+        vs_out_wait_object(out, thread->wait, VS_ESCAPE_TERMINAL);
     } else if (group->parts.count > 1) {
         vs_out_text(out, "in ");
         vs_out_safe(out, thread->syscall.name ?: vs_wait_kind_names[thread->wait->kind]);

@@ -110,3 +110,10 @@ setup() {
     run_vstack diff --json deadlock.json deadlock-later.json
     assert_equal "$(grep -c '"of"' <<<"$output")" 1
 }
+
+@test "a lock that changed hands while it was read is still one lock" {
+    local waiters='.findings = [] | .processes[0].threads |= map(select(.tid == 4715 or .tid == 4716))'
+    run_vstack <(jq "$waiters | .processes[0].threads[0].wait.owners[0].tid = 4711" deadlock.json)
+    assert_contains "$output" "wait for mutex accounts"
+    refute_contains "$output" "different mutexes"
+}

@@ -31,21 +31,37 @@ static const char *module_end(const char *text)
     return colon && colon > text && colon[1] != ':' ? colon : NULL;
 }
 
+static bool is_listed(const struct vs_probes *probes, const char *text)
+{
+    VS_EACH (function, &probes->functions)
+        if (strcmp(function->text, text) == 0)
+            return true;
+    return false;
+}
+
+static void add_function(struct vs_probes *probes, struct vs_ledger *ledger, const char *text)
+{
+    const char *colon = module_end(text);
+    struct vs_probed_function function = {
+        .text = text,
+        .name = vs_ledger_text(ledger, colon ? colon + 1 : text),
+        .module = colon ? vs_format("%.*s", (int)(colon - text), text) : NULL,
+    };
+    /* Two of one name would share a row, where a call of both would count twice. One of them has a module. */
+    VS_EACH (other, &probes->functions) {
+        if (other->name != function.name)
+            continue;
+        struct vs_probed_function *qualified = function.module ? &function : other;
+        qualified->name = vs_ledger_text(ledger, qualified->text);
+    }
+    VS_PUSH(&probes->functions, function);
+}
+
 void vs_probes_init(struct vs_probes *probes, struct vs_observer *observer)
 {
-    VS_EACH (text, &observer->asked->functions) {
-        const char *colon = module_end(*text);
-        struct vs_probed_function function = {
-            .text = *text,
-            .name = vs_ledger_text(&observer->ledger, colon ? colon + 1 : *text),
-            .module = colon ? vs_format("%.*s", (int)(colon - *text), *text) : NULL,
-        };
-        /* Functions of one name in two modules would share a row. */
-        VS_EACH (other, &probes->functions)
-            if (other->name == function.name && other->module && function.module && strcmp(other->text, *text) != 0)
-                function.name = vs_ledger_text(&observer->ledger, *text);
-        VS_PUSH(&probes->functions, function);
-    }
+    VS_EACH (text, &observer->asked->functions)
+        if (!is_listed(probes, *text))
+            add_function(probes, &observer->ledger, *text);
 }
 
 void vs_probes_destroy(struct vs_probes *probes)

@@ -266,3 +266,11 @@ has_first_byte() {
     run_vstack count --function main --by file -- true
     assert_status 2
 }
+
+@test "a function that is named twice has each call once in a row" {
+    observe_command count --function nap --function nap -- "$BIN/calls" functions now
+    assert_rows '{"nap": 20}'
+    observe_command count --function calls:nap --function nap -- "$BIN/calls" functions now
+    assert_rows '{"calls:nap": 20, "nap": 20}'
+    assert_json 'all(.rows[]; timed == .count)'
+}

@@ -70,12 +70,9 @@ static void find_syscall(struct vs_observer *observer, const struct vs_observed_
     struct vs_regs regs;
     if (!record->sample.in_kernel || !space || !vs_perf_registers(record, &regs))
         return;
-    const struct vs_loaded *loaded = vs_space_module(space, regs.pc - 1);
-    if (!loaded || !loaded->module)
-        return;
-    struct vs_bytes code = vs_module_at(loaded->module, regs.pc - loaded->bias - VS_SYSCALL_SITE_SIZE);
+    const uint8_t *code = vs_code_before(space, regs.pc, VS_SYSCALL_SITE_SIZE);
     int64_t number = -1;
-    if (code.size < VS_SYSCALL_SITE_SIZE || !vs_syscall_site(arch, code.data, &regs, &number))
+    if (!code || !vs_syscall_site(arch, code, &regs, &number))
         return;
     event->syscall = vs_syscall_name(observer->engine.syscall_names, arch, number);
 

@@ -52,6 +52,28 @@ static void walk_sample(struct vs_observer *observer, struct vs_observed_process
                            walk->missing_address + sizeof(uint64_t) > copy.address + copy.bytes.size;
 }
 
+const uint8_t *vs_code_before(struct vs_space *space, uint64_t pc, size_t size)
+{
+    const struct vs_loaded *loaded = vs_space_module(space, pc - 1);
+    if (!loaded || !loaded->module)
+        return NULL;
+    struct vs_bytes code = vs_module_at(loaded->module, pc - loaded->bias - size);
+    return code.size < size ? NULL : code.data;
+}
+
+/* There the pc is the trampoline's, while the other registers may already be those of the code that was interrupted. */
+static bool is_in_sigreturn(struct vs_space *space, const struct vs_perf_record *record, uint64_t pc)
+{
+    if (!record->sample.in_kernel)
+        return false;
+    for (const struct vs_signal_return *known = record->sample.arch->signal_returns; known->length; known++) {
+        const uint8_t *code = vs_code_before(space, pc, known->length);
+        if (code && memcmp(code, known->code, known->length) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void add_user_places(struct vs_observer *observer, struct vs_observed_process *process,
                             const struct vs_perf_record *record)
 {
@@ -61,6 +83,11 @@ static void add_user_places(struct vs_observer *observer, struct vs_observed_pro
     struct vs_space *space = vs_roster_space(observer, process);
     /* In the middle of an exec, the registers are still those of the old program. */
     if (!space || (record->sample.chain_length && !vs_space_mapping(space, regs.pc))) {
+        mark_incomplete(observer);
+        return;
+    }
+    if (is_in_sigreturn(space, record, regs.pc)) {
+        VS_PUSH(&observer->places, vs_symbolizer_place(observer->engine.symbolizer, space, regs.pc, true));
         mark_incomplete(observer);
         return;
     }

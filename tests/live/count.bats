@@ -274,3 +274,8 @@ has_first_byte() {
     assert_rows '{"calls:nap": 20, "nap": 20}'
     assert_json 'all(.rows[]; timed == .count)'
 }
+
+@test "a return from a signal handler is given no caller that it does not have" {
+    observe_command count --syscall rt_sigreturn --by stack -- "$BIN/calls" mixed now
+    assert_json '.total == 5 and all(.rows[]; .key | test("^[[]incomplete[]];[^;]+$"))'
+}

@@ -64,6 +64,19 @@ static uint64_t in_kernel(const struct vs_profile *profile)
     return count;
 }
 
+/* A thread is a new task after each exec, and a task without an ID stands for any number of threads. */
+static void put_thread_count(struct vs_out *line, const struct vs_profile *profile)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index ids = {0};
+    bool lumped = false;
+    VS_EACH (task, &profile->tasks) {
+        vs_index_bytes(&ids, &(struct vs_id){(*task)->pid, (*task)->tid}, sizeof(struct vs_id));
+        lumped |= !(*task)->tid;
+    }
+    if (ids.count > 1)
+        vs_out_printf(line, ", %s%zu threads", lumped ? "at least " : "", ids.count);
+}
+
 const char *vs_profile_extent(struct vs_arena *arena, const struct vs_profile *profile)
 {
     VS_CLEANUP(vs_out_discard) struct vs_out line = VS_OUT_MEMORY;
@@ -71,8 +84,7 @@ const char *vs_profile_extent(struct vs_arena *arena, const struct vs_profile *p
                   vs_plural(profile->total), vs_phrase_ns((uint64_t)profile->duration_ns).text);
     if (!vs_profile_is_count(profile) && profile->rate_hz)
         vs_out_printf(&line, " at %u Hz", profile->rate_hz);
-    if (profile->tasks.count > 1)
-        vs_out_printf(&line, ", %zu threads", profile->tasks.count);
+    put_thread_count(&line, profile);
     /* Shares hide a change that is the same everywhere; this shows it. Repeated dumps cannot tell it. */
     double ticks = profile->rate_hz * (double)profile->duration_ns / VS_SECOND;
     if (profile->kind == VS_PROFILE_CPU && profile->total && ticks >= 1 && vs_same_text(profile->source, "perf-events"))

@@ -129,3 +129,10 @@ pprof() {
     assert_contains "$output" "the notices below say why"
     refute_contains "$output" stderr
 }
+
+@test "a thread counts once however often it execs, and lumped threads are not counted exactly" {
+    run_vstack <(jq '.threads += [.threads[0] | .name = "next"]' cpu.json)
+    refute_contains "$output" "2 threads"
+    run_vstack <(jq '.threads += [.threads[0] | .tid = 0]' cpu.json)
+    assert_contains "$output" "at least 2 threads"
+}

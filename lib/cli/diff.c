@@ -27,6 +27,12 @@ static bool is_readable(const struct vs_result *side)
     return side->profile || (side->snapshot && (side->snapshot->processes.count || !side->snapshot->partial));
 }
 
+/* A comparison says that a side is partial, and leaves the reason to stderr. */
+static bool is_partial(const struct vs_result *side)
+{
+    return side->profile ? side->profile->partial : side->snapshot->partial;
+}
+
 static const char *kind_of(const struct vs_result *side)
 {
     static const char *const kinds[] = {
@@ -93,10 +99,10 @@ int vs_cli_diff(const struct vs_cli *cli)
     for (size_t side = BEFORE; side <= AFTER; side++) {
         pair.names[side] = cli->run.targets.items[side].text;
         pair.sides[side] = open_side(cli, side);
-        if (!is_readable(pair.sides[side])) {
+        bool opened = is_readable(pair.sides[side]);
+        if (!opened || is_partial(pair.sides[side]) || cli->run.debug)
             vs_cli_say_notices(pair.sides[side]);
-            readable = false;
-        }
+        readable &= opened;
     }
     int status = readable ? compare(cli, &pair) : VS_STATUS_FAILED;
     vs_result_free(pair.sides[BEFORE]);

@@ -136,3 +136,10 @@ pprof() {
     run_vstack <(jq '.threads += [.threads[0] | .tid = 0]' cpu.json)
     assert_contains "$output" "at least 2 threads"
 }
+
+@test "a comparison says on stderr why a side is partial" {
+    run_vstack diff cpu.json <(jq '.partial = true | .notices = [{message: "cannot observe 7"}]' cpu-later.json)
+    assert_status 0
+    assert_contains "$output" "stderr says why"
+    assert_contains "$stderr" "cannot observe 7"
+}

@@ -50,14 +50,14 @@ static void narrate(void *context, const struct vs_progress *progress)
 static struct vs_error *check_cpus(const struct vs_cli *cli)
 {
     int count = get_nprocs_conf();
-    if (cli->cpus.count && cli->cpus.items[0] >= count)
+    if (cli->cpus.count && cli->cpus.items[cli->cpus.count - 1] >= count)
         return vs_error_new("bad --cpu: this host has CPUs 0 to %d", count - 1);
     return NULL;
 }
 
 int vs_cli_observe(const struct vs_cli *cli, struct vs_observation *observation, const char *action)
 {
-    struct vs_error *error = vs_cli_check_profile_view(cli) ?: check_cpus(cli);
+    struct vs_error *error = check_cpus(cli);
     if (error)
         return vs_cli_fail(error, VS_STATUS_USAGE);
 

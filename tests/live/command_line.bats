@@ -182,3 +182,7 @@ run_shell() {
     assert_status 1
     assert_equal "$stderr" ""
 }
+
+@test "every CPU of a list must exist" {
+    assert_refused 2 "this host has CPUs" profile --cpu 0,8191 "$BANK"
+}

@@ -106,6 +106,21 @@ static void wind_up(struct vs_observer *observer)
     board->ended = observer->until;
 }
 
+/* A report names its process by the threads that had events. Without any, a sole target is still worth naming. */
+static void name_idle_target(struct vs_observer *observer)
+{
+    struct vs_observed_thread *first = NULL;
+    for (struct vs_observed_thread *thread = observer->roster.threads; thread; thread = thread->hh.next) {
+        if (!vs_roster_wants(thread))
+            continue;
+        if (first && first->process != thread->process)
+            return;
+        first = first ?: thread;
+    }
+    if (first)
+        vs_roster_task(observer, first);
+}
+
 static void tell_limits(struct vs_observer *observer)
 {
     VS_EACH (notice, &observer->engine.snapshot->notices)
@@ -171,6 +186,8 @@ static void observe(struct vs_observer *observer)
     }
     if (observer->state)
         observer->technique->finish(observer);
+    if (!observer->profile->tasks.count)
+        name_idle_target(observer);
     tell_limits(observer);
 }
 

@@ -286,3 +286,9 @@ start_sleepers() {
     run_vstack profile -d 0.1 "$TARGET"
     refute_contains "$stderr" $'\r'
 }
+
+@test "a profile without samples still names its process" {
+    start_target "$BIN/spend" split
+    run_vstack profile -d 0.1 "$TARGET"
+    assert_contains "$output" "CPU profile of PID $TARGET spend"
+}

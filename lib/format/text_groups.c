@@ -77,7 +77,7 @@ static void put_sleeper(struct vs_out *out, const vs_members *members)
         if (thread->last_ran_ms > longest->last_ran_ms)
             longest = thread;
     }
-    if (members->count > 1 && longest->last_ran_ms / 2 > second + 500)
+    if (members->count > 1 && longest->last_ran_ms / 2 - 500 > second)
         vs_out_printf(out, " (longest: %d)", longest->tid);
 }
 

@@ -52,6 +52,7 @@ static void name_idle_options(const struct vs_cli *cli, struct vs_result *saved)
         {"state", saved->profile && run->states},
         {"depth", saved->profile && cli->has_depth},
         {"fail-on", saved->profile && cli->fail_on},
+        {"min-age", saved->profile && cli->min_age != VS_UNKNOWN},
     };
     for (size_t i = 0; i < VS_COUNT(options); i++)
         if (options[i].given)

@@ -143,3 +143,8 @@ pprof() {
     assert_contains "$output" "stderr says why"
     assert_contains "$stderr" "cannot observe 7"
 }
+
+@test "an option for dumps that a saved profile cannot follow is named" {
+    run_vstack --min-age 5 cpu.json
+    assert_contains "$stderr" "--min-age has no effect"
+}

@@ -73,5 +73,7 @@ enum vs_key {
 };
 extern const char *const vs_key_names[];
 
+/* Whether it counts calls rather than samples. */
+bool vs_profile_is_count(const struct vs_profile *profile);
 /* Gives each inlined call a place of its own in the stacks. */
 void vs_profile_unfold(struct vs_profile *profile);

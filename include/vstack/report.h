@@ -4,8 +4,6 @@
 #include "vstack/index.h"
 #include "vstack/profile.h"
 
-/* Whether it counts calls rather than samples. */
-bool vs_profile_is_count(const struct vs_profile *profile);
 enum vs_key vs_profile_default_key(const struct vs_profile *profile);
 /* Why the profile cannot be cut by `key`, and in `hint` how to get one that can; NULL if it can. */
 const char *vs_profile_lacks(const struct vs_profile *profile, enum vs_key key, const char **hint);

@@ -128,6 +128,12 @@ struct vs_wait {
 bool vs_wait_is_for_input(const struct vs_wait *wait);
 /* Whether it is for a lock whose holder is unknown or gone. A condition variable never has one. */
 bool vs_wait_is_ownerless_lock(const struct vs_wait *wait);
+/* Whether its lock names a thread that will never release it: one that exited, or was left behind by a fork. */
+bool vs_wait_owner_is_gone(const struct vs_wait *wait);
+/* Whether a server elsewhere holds the files, as in "db1:/srv". */
+bool vs_wait_mount_has_host(const struct vs_wait_mount *mount);
+/* That source, else the mount point; NULL if it is unknown. */
+const char *vs_wait_mount_name(const struct vs_wait_mount *mount);
 
 enum vs_capture {
     VS_CAPTURE_NONE,
@@ -215,6 +221,8 @@ struct vs_finding {
     vs_ids threads, victims;
 };
 
+const char *vs_finding_certainty(const struct vs_finding *finding); /* "proven" or "suspected" */
+
 struct vs_host {
     const char *name, *kernel, *arch;
 };
@@ -233,6 +241,8 @@ struct vs_snapshot {
 
 struct vs_snapshot *vs_snapshot_new(struct vs_arena *arena);
 const char *vs_time_text(struct vs_arena *arena, time_t instant);
+/* Its inverse. False if `text` is NULL or no such time. */
+bool vs_time_parse(const char *text, int64_t *seconds);
 /* Fills in this instant and this machine. */
 void vs_stamp(struct vs_arena *arena, const char **time_text, struct vs_host *host);
 /* A process or thread about which nothing is known yet. The process is not yet in any snapshot. */
@@ -246,6 +256,8 @@ struct vs_process *vs_snapshot_process(const struct vs_snapshot *snapshot, pid_t
 /* Gives each inlined call a frame of its own, and cuts stacks deeper than `depth`. */
 void vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth);
 #define VS_CUT_AT_DEPTH "cut at the depth limit"
+/* Whether it has ended, also if it is still listed as a zombie. */
+bool vs_thread_is_dead(const struct vs_thread *thread);
 /* Whether a live user thread has no stack, which makes a run partial. */
 bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thread *thread);
 

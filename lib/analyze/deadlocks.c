@@ -17,8 +17,7 @@ struct cycles {
 
 static bool has_dead_owner(const struct vs_wait *wait)
 {
-    return wait && !wait->owners.count &&
-           (wait->ownership == VS_OWNERSHIP_EXITED || wait->ownership == VS_OWNERSHIP_INHERITED);
+    return wait && !wait->owners.count && vs_wait_owner_is_gone(wait);
 }
 
 /* Healthy programs are full of cycles that some thread can still break: two that each listen to the other, or one

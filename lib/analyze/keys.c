@@ -2,11 +2,6 @@
 
 #include <inttypes.h>
 
-bool vs_profile_is_count(const struct vs_profile *profile)
-{
-    return profile->kind == VS_COUNT_SYSCALLS || profile->kind == VS_COUNT_FUNCTIONS;
-}
-
 enum vs_key vs_profile_default_key(const struct vs_profile *profile)
 {
     return profile->kind == VS_COUNT_SYSCALLS ? VS_KEY_SYSCALL : VS_KEY_FUNCTION;

@@ -1,23 +1,12 @@
 /* Two dumps, thread by thread. */
 #include "vstack/groups.h"
 
-#include <time.h>
-
 /* A dump's time is cut to the second, and its threads are read some time after it. */
 enum {
     SLACK_MS = 1000
 };
 
 const char *const vs_move_names[] = {"same", "moved", "new", "gone", NULL};
-
-static bool parse_time(const char *text, int64_t *seconds)
-{
-    struct tm parts = {0};
-    if (!text || !strptime(text, "%Y-%m-%dT%H:%M:%SZ", &parts))
-        return false;
-    *seconds = timegm(&parts);
-    return true;
-}
 
 static size_t next_physical(const struct vs_frames *frames, size_t at)
 {
@@ -92,7 +81,7 @@ struct vs_snapshot_diff vs_compare_snapshots(struct vs_arena *arena, const struc
 {
     struct vs_snapshot_diff diff = {0};
     int64_t from, to;
-    diff.has_elapsed = parse_time(before->time, &from) && parse_time(after->time, &to);
+    diff.has_elapsed = vs_time_parse(before->time, &from) && vs_time_parse(after->time, &to);
     diff.elapsed_s = diff.has_elapsed ? to - from : 0;
     VS_CLEANUP(vs_lineup_free) struct vs_lineup earlier = vs_lineup_of(before), later = vs_lineup_of(after);
     VS_EACH (member, &later.members)

@@ -103,9 +103,8 @@ static const char *say_call(struct vs_verdict *verdict, const struct vs_thread *
     if (thread->syscall.name && wait && wait->kind == VS_WAIT_FILE && wait->object)
         call = vs_arena_format(verdict->scratch, "%s(\"%s\")", call, wait->object);
     if (wait && wait->mount && wait->mount->type)
-        call =
-            vs_arena_format(verdict->scratch, "%s, on %s mount %s", call, wait->mount->type,
-                            (strchr(wait->mount->source ?: "", ':') ? wait->mount->source : wait->mount->point) ?: "");
+        call = vs_arena_format(verdict->scratch, "%s, on %s mount %s", call, wait->mount->type,
+                               vs_wait_mount_name(wait->mount) ?: "");
     return call;
 }
 
@@ -114,7 +113,7 @@ static const char *uninterruptible_advice(struct vs_verdict *verdict, const stru
     const struct vs_wait *wait = thread->wait;
     if (wait && wait->mount && wait->mount->server)
         return VS_SAY(verdict, "look at the FUSE server, PID %d; ending it fails the call", wait->mount->server);
-    if (wait && wait->mount && wait->mount->source && strchr(wait->mount->source, ':'))
+    if (wait && wait->mount && vs_wait_mount_has_host(wait->mount))
         return VS_SAY(verdict, "see whether the server of %s answers", wait->mount->source);
     if (wait && wait->owners.count)
         return VS_SAY(verdict, "look at PID %d, which it waits for", wait->owners.items[0].pid);

@@ -55,7 +55,7 @@ static void add_process(struct vs_verdict *verdict, const struct vs_process *pro
 {
     uint32_t whole = add_node(verdict, process, NULL);
     VS_EACH (thread, &process->threads)
-        if (!thread->exited && thread->state != 'Z' && thread->state != 'X')
+        if (!vs_thread_is_dead(thread))
             VS_PUSH(edges, (struct vs_edge){whole, add_node(verdict, process, thread)});
     if (process->thread_count > (int64_t)process->threads.count)
         VS_PUSH(edges, (struct vs_edge){whole, VS_WORLD});

@@ -73,7 +73,7 @@ static void put_ownerless_lock(struct drawing *drawing, struct vs_id from, const
     VS_AUTOFREE char *key = vs_format("the lock %s", wait->key); /* longer than any ID */
     size_t known = drawing->others.count, number = vs_index_text(&drawing->others, key);
     if (number == known) {
-        bool gone = wait->ownership == VS_OWNERSHIP_EXITED || wait->ownership == VS_OWNERSHIP_INHERITED;
+        bool gone = vs_wait_owner_is_gone(wait);
         vs_out_printf(drawing->out, "  lock%zu [shape=ellipse, style=dashed, label=\"", number);
         vs_out_wait_object(drawing->out, wait, VS_ESCAPE_DOT);
         vs_out_text(drawing->out, gone ? "\\nits holder is gone\", color=\"#c62828\"];\n" : "\\nholder unknown\"];\n");

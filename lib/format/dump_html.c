@@ -55,15 +55,10 @@ void vs_html_flush(struct vs_dump_html *html)
     put_lines(html->out, lines + strspn(lines, "\n"));
 }
 
-static const char *certainty_of(const struct vs_finding *finding)
-{
-    return finding->proven ? "proven" : "suspected";
-}
-
 const char *vs_html_guilt(const struct vs_dump_html *html, const struct vs_group *group)
 {
     bool blamed = group && group->role == VS_ROLE_CULPRIT;
-    return blamed ? certainty_of(&html->dump.snapshot->findings.items[group->rank]) : "plain";
+    return blamed ? vs_finding_certainty(&html->dump.snapshot->findings.items[group->rank]) : "plain";
 }
 
 static void put_head(struct vs_dump_html *html)
@@ -140,7 +135,7 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
 
     put_head(&html);
     vs_text_verdict(&html.dump);
-    put_section(&html, snapshot->findings.count ? certainty_of(snapshot->findings.items) : "calm");
+    put_section(&html, snapshot->findings.count ? vs_finding_certainty(snapshot->findings.items) : "calm");
     if (view->no_group)
         html.dump.groups = vs_group_threads(html.arena, snapshot, false);
     find_groups(&html);

@@ -73,11 +73,6 @@ static void add_arrow(struct graph *graph, int from, int to)
     VS_APPEND(graph->html->arena, &graph->boxes.items[from].owners, to);
 }
 
-static bool owner_is_gone(const struct vs_wait *wait)
-{
-    return wait->ownership == VS_OWNERSHIP_EXITED || wait->ownership == VS_OWNERSHIP_INHERITED;
-}
-
 static void add_arrows(struct graph *graph, int from, const struct vs_listed *member)
 {
     const struct vs_wait *wait = member->thread->wait;
@@ -137,7 +132,8 @@ static void build(struct graph *graph)
     VS_EACH (group, &graph->html->dump.groups) {
         VS_EACH (part, &group->parts) {
             const struct vs_wait *wait = part->items->thread->wait;
-            if (wait && (wait->owners.count || (wait->key && (owner_is_gone(wait) || group->role <= VS_ROLE_VICTIM))))
+            if (wait &&
+                (wait->owners.count || (wait->key && (vs_wait_owner_is_gone(wait) || group->role <= VS_ROLE_VICTIM))))
                 add_part(graph, group, part);
         }
     }
@@ -252,7 +248,7 @@ static void word_box(struct vs_out *text, const struct box *box)
         vs_out_printf(text, "%s %d\nnot in this dump", box->id.tid ? "thread" : "PID", box->id.tid ?: box->id.pid);
     } else if (box->kind == BOX_LOCK) {
         vs_out_wait_object(text, member->thread->wait, VS_ESCAPE_TERMINAL);
-        vs_out_text(text, owner_is_gone(member->thread->wait) ? "\nits holder is gone" : "\nholder unknown");
+        vs_out_text(text, vs_wait_owner_is_gone(member->thread->wait) ? "\nits holder is gone" : "\nholder unknown");
     } else if (member->thread) {
         word_threads(text, &box->members);
     } else {

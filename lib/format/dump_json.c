@@ -227,7 +227,7 @@ static void put_finding(struct vs_json *json, const struct vs_finding *finding)
 {
     vs_json_object(json, NULL, VS_JSON_LINES);
     vs_json_string(json, "kind", vs_finding_kind_names[finding->kind]);
-    vs_json_string(json, "certainty", finding->proven ? "proven" : "suspected");
+    vs_json_string(json, "certainty", vs_finding_certainty(finding));
     vs_json_string(json, "summary", finding->summary);
     vs_json_known(json, "age_ms", finding->age_ms);
     vs_json_string(json, "fingerprint", finding->fingerprint);

@@ -3,7 +3,6 @@
 #include "profile_formats.h"
 
 #include <libdeflate.h>
-#include <time.h>
 
 /* The numbers of the fields, by message. */
 enum {
@@ -226,9 +225,9 @@ static void put_header(struct encoder *encoder, const struct vs_profile *profile
         put_number(&encoder->top, PROFILE_PERIOD, period_of(profile));
     }
 
-    struct tm start = {0};
-    if (profile->time && strptime(profile->time, "%Y-%m-%dT%H:%M:%SZ", &start))
-        put_number(&encoder->top, PROFILE_TIME, (uint64_t)timegm(&start) * VS_SECOND);
+    int64_t start;
+    if (vs_time_parse(profile->time, &start))
+        put_number(&encoder->top, PROFILE_TIME, (uint64_t)start * VS_SECOND);
     put_number(&encoder->top, PROFILE_DURATION, (uint64_t)profile->duration_ns);
     vs_strings warnings = vs_profile_warnings(encoder->arena, profile, "vstack said why on stderr");
     VS_EACH (warning, &warnings)

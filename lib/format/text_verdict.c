@@ -25,7 +25,7 @@ void vs_text_finding(struct vs_page *page, const struct vs_finding *finding)
     vs_page_style(page, finding->proven ? VS_STYLE_ALARM : VS_STYLE_WARNING);
     for (const char *letter = vs_finding_kind_names[finding->kind]; *letter; letter++)
         vs_out_char(out, (char)toupper((unsigned char)*letter));
-    vs_out_printf(out, " (%s", finding->proven ? "proven" : "suspected");
+    vs_out_printf(out, " (%s", vs_finding_certainty(finding));
     if (finding->age_ms != VS_UNKNOWN && finding->kind != VS_FINDING_UNINTERRUPTIBLE) /* whose summary has it */
         vs_out_printf(out, ", for %s", vs_phrase_age(finding->age_ms).text);
     vs_out_text(out, "):");

@@ -106,7 +106,7 @@ static void put_mount(struct vs_out *out, const struct vs_wait_mount *mount, enu
 {
     put_around(out, " on ", mount->type, " mount", mode);
     if (mount->type)
-        put_around(out, " ", mount->source && strchr(mount->source, ':') ? mount->source : mount->point, "", mode);
+        put_around(out, " ", vs_wait_mount_name(mount), "", mode);
 }
 
 /* The name of its system call says all there is to say. */

@@ -3,6 +3,11 @@
 const char *const vs_profile_kind_names[] = {"cpu", "wall", "syscalls", "functions", NULL};
 const char *const vs_key_names[] = {"function", "module", "stack", "syscall", "file", "thread", "process", "cpu", NULL};
 
+bool vs_profile_is_count(const struct vs_profile *profile)
+{
+    return profile->kind == VS_COUNT_SYSCALLS || profile->kind == VS_COUNT_FUNCTIONS;
+}
+
 static void unfold_stack(struct vs_arena *arena, struct vs_stack *stack)
 {
     size_t count = 0;

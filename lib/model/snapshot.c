@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#define TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"
+
 const char *const vs_method_names[] = {"registers", "cfi", "frame-pointer", "scan", "signal", NULL};
 const char *const vs_capture_names[] = {"none", "no-stop", "ptrace", "core", NULL};
 const char *const vs_activity_names[] = {"unknown", "still", "waking", "busy", NULL};
@@ -35,9 +37,18 @@ const char *vs_time_text(struct vs_arena *arena, time_t instant)
 {
     struct tm parts;
     char text[40];
-    if (!gmtime_r(&instant, &parts) || !strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts))
+    if (!gmtime_r(&instant, &parts) || !strftime(text, sizeof text, TIME_FORMAT, &parts))
         return NULL;
     return vs_arena_strdup(arena, text);
+}
+
+bool vs_time_parse(const char *text, int64_t *seconds)
+{
+    struct tm parts = {0};
+    if (!text || !strptime(text, TIME_FORMAT, &parts))
+        return false;
+    *seconds = timegm(&parts);
+    return true;
 }
 
 void vs_stamp(struct vs_arena *arena, const char **time_text, struct vs_host *host)
@@ -88,10 +99,14 @@ struct vs_process *vs_snapshot_process(const struct vs_snapshot *snapshot, pid_t
     return NULL;
 }
 
+bool vs_thread_is_dead(const struct vs_thread *thread)
+{
+    return thread->exited || thread->state == 'Z' || thread->state == 'X';
+}
+
 bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thread *thread)
 {
-    bool dead = thread->exited || thread->state == 'Z' || thread->state == 'X';
-    return !thread->frames.count && !process->kernel && !thread->kernel_only && !dead;
+    return !thread->frames.count && !process->kernel && !thread->kernel_only && !vs_thread_is_dead(thread);
 }
 
 bool vs_wait_is_for_input(const struct vs_wait *wait)
@@ -103,4 +118,24 @@ bool vs_wait_is_for_input(const struct vs_wait *wait)
 bool vs_wait_is_ownerless_lock(const struct vs_wait *wait)
 {
     return wait->key && !wait->owners.count && wait->kind != VS_WAIT_CONDVAR;
+}
+
+bool vs_wait_owner_is_gone(const struct vs_wait *wait)
+{
+    return wait->ownership == VS_OWNERSHIP_EXITED || wait->ownership == VS_OWNERSHIP_INHERITED;
+}
+
+bool vs_wait_mount_has_host(const struct vs_wait_mount *mount)
+{
+    return mount->source && strchr(mount->source, ':');
+}
+
+const char *vs_wait_mount_name(const struct vs_wait_mount *mount)
+{
+    return vs_wait_mount_has_host(mount) ? mount->source : mount->point;
+}
+
+const char *vs_finding_certainty(const struct vs_finding *finding)
+{
+    return finding->proven ? "proven" : "suspected";
 }

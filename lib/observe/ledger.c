@@ -96,7 +96,7 @@ static struct vs_tally *tally_for(struct vs_ledger *ledger, const struct vs_even
         .file = event->file,
         .function = event->function,
     };
-    if (profile->kind == VS_COUNT_SYSCALLS || profile->kind == VS_COUNT_FUNCTIONS)
+    if (vs_profile_is_count(profile))
         tally->histogram = vs_arena_alloc(profile->arena, VS_HISTOGRAM_BUCKETS, sizeof *tally->histogram);
     VS_APPEND(profile->arena, &profile->tallies, tally);
     VS_PUSH(&ledger->tallies, tally);

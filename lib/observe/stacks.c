@@ -176,7 +176,7 @@ void vs_observer_name(struct vs_observer *observer)
                                                "copied, and begin with " VS_INCOMPLETE,
                                                observer->walks_cut, observer->walks, observer->stack_size >> 10));
     vs_symbolizer_name(symbolizer);
-    if (observer->profile->kind == VS_PROFILE_CPU || observer->profile->kind == VS_PROFILE_WALL)
+    if (!vs_profile_is_count(observer->profile))
         vs_samples_name_syscalls(observer);
     if (observer->options.source)
         vs_symbolizer_add_source(symbolizer);

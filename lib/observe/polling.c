@@ -51,7 +51,6 @@ void vs_poll_leave(struct vs_observer *observer, const struct vs_poller *poller,
         vs_poll_pay(observer, poller, thread, &sample);
     }
     vs_close_at(&thread->schedstat);
-    thread->schedstat = -1;
 }
 
 static void count_sleeper(const struct round *round, struct vs_observed_thread *thread)

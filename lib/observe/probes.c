@@ -79,8 +79,7 @@ static bool runs_program(pid_t pid, const char *path)
 {
     char link[32], program[PATH_MAX];
     snprintf(link, sizeof link, "/proc/%d/exe", pid);
-    ssize_t length = readlink(link, program, sizeof program);
-    return length > 0 && (size_t)length == strlen(path) && memcmp(program, path, (size_t)length) == 0;
+    return vs_read_link(AT_FDCWD, link, program, sizeof program) > 0 && strcmp(program, path) == 0;
 }
 
 /* A probe on the file itself is in every child from its first instruction on, but slows all who share that file. */

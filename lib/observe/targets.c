@@ -123,11 +123,12 @@ bool vs_observer_has_targets(const struct vs_observer *observer)
 {
     if (observer->asked->program)
         return is_alive(observer->board->launch.pid, 0);
+    if (observer->roster.everyone)
+        return true;
     VS_EACH_PROCESS (process, &observer->roster)
-        if (observer->roster.everyone ||
-            (process->member && is_alive(process->pid, process->only.count == 1 ? process->only.items[0] : 0)))
+        if (process->member && is_alive(process->pid, process->only.count == 1 ? process->only.items[0] : 0))
             return true;
-    return observer->roster.everyone;
+    return false;
 }
 
 struct vs_error *vs_perf_refusal(int code, const char *what)

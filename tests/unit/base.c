@@ -156,9 +156,24 @@ TEST(a_parallel_loop_visits_each_index_once)
     }
 }
 
+TEST(a_bare_function_keeps_the_brackets_of_its_name)
+{
+    static const char *const names[][2] = {
+        {"main::{lambda}::operator()", "main::{lambda}::operator()"},
+        {"A::operator()(int) const", "A::operator()"},
+        {"A::operator()()", "A::operator()"},
+        {"call_operator()", "call_operator"},
+    };
+    for (size_t i = 0; i < VS_COUNT(names); i++) {
+        VS_AUTOFREE char *bare = vs_bare_function(names[i][0]);
+        assert_string_equal(bare, names[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_bare_function_keeps_the_brackets_of_its_name),
         cmocka_unit_test(scanners_stop_at_the_first_stranger),
         cmocka_unit_test(scanners_refuse_overflow_and_do_not_cross_lines),
         cmocka_unit_test(a_pid_is_never_rounded_to_one_that_it_resembles),

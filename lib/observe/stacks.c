@@ -52,7 +52,7 @@ static void walk_sample(struct vs_observer *observer, struct vs_observed_process
                            walk->missing_address + sizeof(uint64_t) > copy.address + copy.bytes.size;
 }
 
-const uint8_t *vs_code_before(struct vs_space *space, uint64_t pc, size_t size)
+const uint8_t *vs_bytes_before_pc(struct vs_space *space, uint64_t pc, size_t size)
 {
     const struct vs_loaded *loaded = vs_space_module(space, pc - 1);
     if (!loaded || !loaded->module)
@@ -61,17 +61,18 @@ const uint8_t *vs_code_before(struct vs_space *space, uint64_t pc, size_t size)
     return code.size < size ? NULL : code.data;
 }
 
-/* There the pc is the trampoline's, while the other registers may already be those of the code that was interrupted. */
-static bool is_in_sigreturn(struct vs_space *space, const struct vs_perf_record *record, uint64_t pc)
+/* The start of the signal trampoline if the sample is inside its call of sigreturn, else 0. The pc is then still the
+ * trampoline's, while the other registers may already be those of the code that was interrupted. */
+static uint64_t trampoline_in_call(struct vs_space *space, const struct vs_perf_record *record, uint64_t pc)
 {
     if (!record->sample.in_kernel)
-        return false;
+        return 0;
     for (const struct vs_signal_return *known = record->sample.arch->signal_returns; known->length; known++) {
-        const uint8_t *code = vs_code_before(space, pc, known->length);
+        const uint8_t *code = vs_bytes_before_pc(space, pc, known->length);
         if (code && memcmp(code, known->code, known->length) == 0)
-            return true;
+            return pc - known->length;
     }
-    return false;
+    return 0;
 }
 
 static void add_user_places(struct vs_observer *observer, struct vs_observed_process *process,
@@ -86,8 +87,9 @@ static void add_user_places(struct vs_observer *observer, struct vs_observed_pro
         mark_incomplete(observer);
         return;
     }
-    if (is_in_sigreturn(space, record, regs.pc)) {
-        VS_PUSH(&observer->places, vs_symbolizer_place(observer->engine.symbolizer, space, regs.pc, true));
+    uint64_t trampoline = trampoline_in_call(space, record, regs.pc);
+    if (trampoline) {
+        VS_PUSH(&observer->places, vs_symbolizer_place(observer->engine.symbolizer, space, trampoline, false));
         mark_incomplete(observer);
         return;
     }

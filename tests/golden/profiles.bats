@@ -129,3 +129,22 @@ pprof() {
     assert_contains "$output" "the notices below say why"
     refute_contains "$output" stderr
 }
+
+@test "a thread counts once however often it execs, and lumped threads are not counted exactly" {
+    run_vstack <(jq '.threads += [.threads[0] | .name = "next"]' cpu.json)
+    refute_contains "$output" "2 threads"
+    run_vstack <(jq '.threads += [.threads[0] | .tid = 0]' cpu.json)
+    assert_contains "$output" "at least 2 threads"
+}
+
+@test "a comparison says on stderr why a side is partial" {
+    run_vstack diff cpu.json <(jq '.partial = true | .notices = [{message: "cannot observe 7"}]' cpu-later.json)
+    assert_status 0
+    assert_contains "$output" "stderr says why"
+    assert_contains "$stderr" "cannot observe 7"
+}
+
+@test "an option for dumps that a saved profile cannot follow is named" {
+    run_vstack --min-age 5 cpu.json
+    assert_contains "$stderr" "--min-age has no effect"
+}

@@ -267,3 +267,16 @@ has_first_byte() {
     run_vstack count --function main --by file -- true
     assert_status 2
 }
+
+@test "a function that is named twice has each call once in a row" {
+    observe_command count --function nap --function nap -- "$BIN/calls" functions now
+    assert_rows '{"nap": 20}'
+    observe_command count --function calls:nap --function nap -- "$BIN/calls" functions now
+    assert_rows '{"calls:nap": 20, "nap": 20}'
+    assert_json 'all(.rows[]; timed == .count)'
+}
+
+@test "a return from a signal handler is given no caller that it does not have" {
+    observe_command count --syscall rt_sigreturn --by stack -- "$BIN/calls" mixed now
+    assert_json '.total == 5 and all(.rows[]; .key | test("^[[]incomplete[]];[^;]+$"))'
+}

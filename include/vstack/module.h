@@ -128,6 +128,11 @@ const struct vs_mapping *vs_space_mapping(const struct vs_space *space, uint64_t
 /* The module whose segments cover this address, .bss and text moved to anonymous memory included; opened on first
  * use. NULL for other memory. */
 const struct vs_loaded *vs_space_module(struct vs_space *space, uint64_t address);
+/* The `size` bytes of a module's code that end at `pc`, or NULL. */
+const uint8_t *vs_space_code_before(struct vs_space *space, uint64_t pc, size_t size);
+/* The start of the signal trampoline if `pc` is in its call of sigreturn, else 0. The kernel is then swapping one set
+ * of registers for another, and a sample can hold some of each. */
+uint64_t vs_space_sigreturn_at(struct vs_space *space, uint64_t pc);
 /* Calls `visit` once for each module, in the order of their addresses. */
 void vs_space_each_module(struct vs_space *space, void (*visit)(void *context, const struct vs_loaded *loaded),
                           void *context);

@@ -69,6 +69,14 @@ static void name_locks(struct vs_verdict *verdict, vs_parties *locks)
                    vs_say_threads(verdict, unnamed_threads), locks->count - named, vs_plural(locks->count - named)));
 }
 
+static bool selected_no_thread(const struct vs_snapshot *snapshot)
+{
+    VS_EACH (process, &snapshot->processes)
+        if ((*process)->threads.count || (*process)->error)
+            return false;
+    return snapshot->processes.count;
+}
+
 void vs_find_caveats(struct vs_verdict *verdict)
 {
     vs_parties locks = {0};
@@ -91,6 +99,8 @@ void vs_find_caveats(struct vs_verdict *verdict)
     }
     vs_index_free(&keys);
     name_locks(verdict, &locks);
+    if (selected_no_thread(verdict->snapshot))
+        add(verdict, "no thread was selected, so none was analysed");
     if (unseen)
         add(verdict, VS_SAY(verdict, "%s behind owners that are not in this dump: not followed further",
                             vs_say_threads(verdict, unseen)));

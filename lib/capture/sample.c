@@ -12,26 +12,14 @@ enum {
     MOST_AT_ONCE = 256
 };
 
-/* Inside sigreturn the kernel is swapping one set of registers for another, and a sample can hold some of each. */
-static bool is_in_sigreturn(const struct vs_live *live, uint64_t pc)
-{
-    struct vs_memory memory = vs_space_memory(live->space);
-    for (const struct vs_signal_return *known = live->arch->signal_returns; known->length; known++) {
-        uint8_t code[sizeof known->code];
-        if (vs_memory_read(&memory, pc - known->length, code, known->length) &&
-            memcmp(code, known->code, known->length) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void keep_sight(struct vs_reading *reading, const struct vs_perf_sight *sight)
 {
     const struct vs_live *live = reading->live;
     if (sight->arch != live->arch)
         return;
-    reading->sighting = is_in_sigreturn(live, sight->regs.pc) || !sight->stack_size ? VS_SEEN_RUNNING : VS_SEEN_SAMPLED;
-    if (reading->sighting != VS_SEEN_SAMPLED)
+    bool usable = sight->stack_size && !vs_space_sigreturn_at(live->space, sight->regs.pc);
+    reading->sighting = usable ? VS_SEEN_SAMPLED : VS_SEEN_RUNNING;
+    if (!usable)
         return;
     uint8_t *bytes = memcpy(vs_realloc(NULL, sight->stack_size, 1), sight->stack, sight->stack_size);
     reading->regs = sight->regs;

@@ -15,7 +15,8 @@ static const struct {
                          "  vstack 4711                   why does this process hang? (or PID/TID)\n"
                          "  vstack -n nginx --summary     every process of that name, on one screen\n"
                          "  vstack --all --state D        what on this host is stuck in the kernel?\n"
-                         "  vstack --json -o a.json 4711  save a dump; vstack a.json shows it, or a core\n"
+                         "  vstack --json -o a.json 4711  save a dump\n"
+                         "  vstack a.json                 show a saved dump, or a core file\n"
                          "  vstack profile 4711           where does the time go? (also: count, diff)\n"
                          "\n"
                          "Usage: vstack [profile|count|diff] [OPTION]... PID|FILE...\n",

@@ -171,6 +171,8 @@ void vs_engine_read_core(struct vs_engine *engine, const char *path)
     reading.space = vs_core_space(core, engine->modules, engine->options->exe, engine->options->sysroot);
     stamp(&reading);
     tell_if_cut_off(&reading);
+    if (engine->options->states)
+        tell(engine, vs_error_new("--state has no effect on a core, which records no states"));
     struct vs_process *process = add_process(&reading);
     VS_EACH (thread, &core->threads)
         add_thread(&reading, process, *thread);

@@ -29,7 +29,7 @@ void vs_record_exit(struct vs_thread *thread)
 
 bool vs_has_user_stack(const struct vs_thread *thread)
 {
-    return !thread->exited && thread->state != 'Z' && thread->state != 'X' && !thread->kernel_only;
+    return !vs_thread_is_dead(thread) && !thread->kernel_only;
 }
 
 void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, const struct vs_stat *stat,

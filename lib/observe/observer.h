@@ -184,8 +184,6 @@ enum {
     VS_CALL_STACK_SIZE = 16 << 10,
     VS_CALL_STACK_RING = 64 << 20
 };
-/* The `size` bytes of a module's code that end at `pc`, or NULL. The target is not touched. */
-const uint8_t *vs_bytes_before_pc(struct vs_space *space, uint64_t pc, size_t size);
 /* The kernel's and the user's stack in a sample. */
 const struct vs_stack *vs_observer_stack(struct vs_observer *observer, struct vs_observed_process *process,
                                          const struct vs_perf_record *record);

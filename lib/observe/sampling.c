@@ -70,7 +70,7 @@ static void find_syscall(struct vs_observer *observer, const struct vs_observed_
     struct vs_regs regs;
     if (!record->sample.in_kernel || !space || !vs_perf_registers(record, &regs))
         return;
-    const uint8_t *code = vs_bytes_before_pc(space, regs.pc, VS_SYSCALL_SITE_SIZE);
+    const uint8_t *code = vs_space_code_before(space, regs.pc, VS_SYSCALL_SITE_SIZE);
     int64_t number = -1;
     if (!code || !vs_syscall_site(arch, code, &regs, &number))
         return;

@@ -52,29 +52,6 @@ static void walk_sample(struct vs_observer *observer, struct vs_observed_process
                            walk->missing_address + sizeof(uint64_t) > copy.address + copy.bytes.size;
 }
 
-const uint8_t *vs_bytes_before_pc(struct vs_space *space, uint64_t pc, size_t size)
-{
-    const struct vs_loaded *loaded = vs_space_module(space, pc - 1);
-    if (!loaded || !loaded->module)
-        return NULL;
-    struct vs_bytes code = vs_module_at(loaded->module, pc - loaded->bias - size);
-    return code.size < size ? NULL : code.data;
-}
-
-/* The start of the signal trampoline if the sample is inside its call of sigreturn, else 0. The pc is then still the
- * trampoline's, while the other registers may already be those of the code that was interrupted. */
-static uint64_t trampoline_in_call(struct vs_space *space, const struct vs_perf_record *record, uint64_t pc)
-{
-    if (!record->sample.in_kernel)
-        return 0;
-    for (const struct vs_signal_return *known = record->sample.arch->signal_returns; known->length; known++) {
-        const uint8_t *code = vs_bytes_before_pc(space, pc, known->length);
-        if (code && memcmp(code, known->code, known->length) == 0)
-            return pc - known->length;
-    }
-    return 0;
-}
-
 static void add_user_places(struct vs_observer *observer, struct vs_observed_process *process,
                             const struct vs_perf_record *record)
 {
@@ -87,7 +64,7 @@ static void add_user_places(struct vs_observer *observer, struct vs_observed_pro
         mark_incomplete(observer);
         return;
     }
-    uint64_t trampoline = trampoline_in_call(space, record, regs.pc);
+    uint64_t trampoline = record->sample.in_kernel ? vs_space_sigreturn_at(space, regs.pc) : 0;
     if (trampoline) {
         VS_PUSH(&observer->places, vs_symbolizer_place(observer->engine.symbolizer, space, trampoline, false));
         mark_incomplete(observer);

@@ -121,6 +121,25 @@ static void name_idle_target(struct vs_observer *observer)
         vs_roster_task(observer, first);
 }
 
+/* The master of a server idles while its children work. */
+static void point_to_children(struct vs_observer *observer)
+{
+    vs_census census = {0};
+    struct vs_error *error = vs_census_take(&census);
+    if (error)
+        vs_error_free(error);
+    size_t children = 0;
+    VS_EACH (resident, &census) {
+        const struct vs_observed_process *parent = vs_roster_process(&observer->roster, resident->ppid);
+        const struct vs_observed_process *child = vs_roster_process(&observer->roster, resident->pid);
+        children += parent && parent->wanted && !(child && child->member);
+    }
+    free(census.items);
+    if (children)
+        vs_observer_say(observer,
+                        vs_error_hint(vs_error_new("child processes are left out: %zu", children), "add --tree"));
+}
+
 static void tell_limits(struct vs_observer *observer)
 {
     VS_EACH (notice, &observer->engine.snapshot->notices)
@@ -133,6 +152,8 @@ static void tell_limits(struct vs_observer *observer)
         vs_observer_say(observer, vs_error_hint(vs_error_new("child processes that started meanwhile are left out: %zu",
                                                              observer->roster.children_left_out),
                                                 "add --tree"));
+    else if (!observer->profile->tallies.count && !observer->roster.descendants && !observer->roster.everyone)
+        point_to_children(observer);
     if (observer->ledger.crowds.count)
         vs_observer_say(observer, vs_error_new("threads past the first %d are lumped together", VS_MOST_TASKS));
     if (observer->ledger.files_merged)

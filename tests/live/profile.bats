@@ -292,3 +292,12 @@ start_sleepers() {
     run_vstack profile -d 0.1 "$TARGET"
     assert_contains "$output" "CPU profile of PID $TARGET spend"
 }
+
+@test "an idle parent points to its children" {
+    start bash -c 'sleep 1000 & echo ready; wait'
+    wait_asleep "$PID"
+    run_vstack profile -d 0.1 "$PID"
+    assert_contains "$stderr" $'child processes are left out: 1\nhint: add --tree'
+    run_vstack profile -d 0.1 --tree "$PID"
+    refute_contains "$stderr" "left out"
+}

@@ -172,6 +172,13 @@ pids_dumped() {
     assert_json '[threads] == []'
 }
 
+@test "--state that keeps no thread says that none was analysed" {
+    spawn sleep 1000
+    run_vstack --state Z "$PID"
+    assert_status 0
+    assert_contains "$output" "no thread was selected, so none was analysed"
+}
+
 @test "--depth cuts a stack and says so" {
     start_patient idle
     dump --depth 2 "$PID"

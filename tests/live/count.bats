@@ -160,7 +160,7 @@ has_first_byte() {
     build_as no-plt observe/calls.c -fno-plt
     build_as fixed observe/calls.c -no-pie
     for program in no-plt fixed; do
-        [[ $program == fixed || $(uname -m) == x86_64 ]] || continue # elsewhere its jump goes through any register
+        [[ $program == fixed || $MACHINE == x86_64 ]] || continue # elsewhere its jump goes through any register
         observe_command count --function hand_over -- "$BIN/$program" functions now
         assert_json 'row("hand_over") | .count == 20 and timed == 20'
     done

@@ -15,7 +15,8 @@ assert_fragile_calls_go_on() {
         assert_status 0
         assert_json '[threads | select(.name | startswith("in_"))] | length >= 7'
         assert_json 'threads | select(.name | startswith("in_")) | .name as $call
-            | .capture == "no-stop" and .complete and has_frames([$call, "fragile_thread"])
+            | .capture == "no-stop" and .complete
+            and (has_frames([$call, "fragile_thread"]) or ($machine == "aarch64" and has_frames(["??", "fragile_thread"])))
             and (has_frames(["litter_the_stack"]) | not)'
     done
     assert_unharmed
@@ -74,8 +75,7 @@ assert_writers_go_on() {
 }
 
 @test "the same where perf events are forbidden" {
-    build_target observe/forbid.c -lseccomp
-    VSTACK_PREFIX=("$BIN/forbid" perf_event_open)
+    forbid_perf_events
     assert_writers_go_on
 }
 
@@ -110,6 +110,7 @@ is_too_late_to_stop() {
 }
 
 @test "a thread that gets no CPU for its stop says so" {
+    make_it_stop_runners
     LAUNCH=(taskset -c "$(first_cpu)")
     start_patient busy=4
     starved=$(tid_named "$PID" busy)

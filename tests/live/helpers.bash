@@ -26,11 +26,11 @@
 # query FILTER [JQ-OPTION]...        print what jq -r makes of $DUMP
 # assert_json FILTER [JQ-OPTION]...  the filter gives at least one result, and all results are true. Filters may use
 #                                    threads, thread(TID or "NAME"), functions, has_frames(["inner", "outer"]) and
-#                                    findings("KIND")
+#                                    findings("KIND"), and $machine
 # assert_frames THREAD FUNCTION...   these frames are neighbours, innermost first, in a thread given by TID or name
 # assert_status N, assert_equal GOT WANTED, assert_contains TEXT PART, refute_contains TEXT PART, fail MESSAGE...
 #
-# need_root, need_program NAME..., need_arch MACHINE, need_attach      skip the test, with the reason
+# need_root, need_program NAME..., need_arch MACHINE, need_attach, need_no_yama      skip the test, with the reason
 # need_other_user                    then `start "${AS_NOBODY[@]}" COMMAND` runs as nobody, and so does vstack in
 #                                    `as_nobody dump "$PID"`
 
@@ -45,6 +45,7 @@ BIN=$BATS_FILE_TMPDIR/bin
 AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 VSTACK_PREFIX=()
 PATIENCE=${PATIENCE:-20}
+MACHINE=${BASH_VERSINFO[5]%%-*}
 
 JQ_PRELUDE='
 def threads: .processes[].threads[];
@@ -169,7 +170,7 @@ dump() {
 }
 
 query() {
-    jq -r "${@:2}" "$JQ_PRELUDE $1" "$DUMP"
+    jq -r --arg machine "$MACHINE" "${@:2}" "$JQ_PRELUDE $1" "$DUMP"
 }
 
 # Assertions
@@ -221,13 +222,17 @@ need_program() {
 }
 
 need_arch() {
-    [[ $(uname -m) == "$1" ]] || skip "needs an $1 machine"
+    [[ $MACHINE == "$1" ]] || skip "needs an $1 machine"
 }
 
 # For a target that does not call PR_SET_PTRACER itself.
 need_attach() {
+    ((EUID == 0)) || need_no_yama
+}
+
+need_no_yama() {
     local scope=/proc/sys/kernel/yama/ptrace_scope
-    ((EUID == 0)) || [[ ! -e $scope || $(<$scope) == 0 ]] || skip "needs root: Yama restricts ptrace"
+    [[ ! -e $scope || $(<$scope) == 0 ]] || skip "Yama restricts ptrace"
 }
 
 need_other_user() {

@@ -177,6 +177,7 @@ assert_one_of_each() {
 
 @test "a holder that is closed to us is found in the kernel's table of locks" {
     need_other_user
+    need_no_yama
     need_program flock
     chmod -R a+rX "$BATS_FILE_TMPDIR"
     cd "$BATS_TEST_TMPDIR"

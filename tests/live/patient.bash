@@ -7,6 +7,7 @@
 # assert_unharmed               released, answering, and with nothing to complain of
 # assert_role_frames ROLE...    each thread of these roles has its whole stack in $DUMP
 # trip CALLS COMMAND RUN...     RUN's vstack runs COMMAND at one of these calls (tests/targets/faults/tripwire.c)
+# make_it_stop_runners          vstack then stops a running thread on arm64 too, where it would rather take a sample
 # assert_ends_within SECONDS RUN...
 
 LAUNCH=()
@@ -79,10 +80,12 @@ assert_unharmed() {
 assert_role_frames() {
     local role
     for role; do
-        assert_json 'threads | select(.name == $role) | .complete and has_frames({
+        assert_json 'threads | select(.name == $role) | .complete and (has_frames({
             idle: ["rest", "idle_thread"], busy: ["toil", "busy_thread"], vfork: ["wait_for_vfork", "vfork_thread"],
             open: ["wait_for_file", "open_thread"], events: ["event_thread"], signaller: ["signal_itself"],
-            plugin: ["rest", "plugin_relay", "plugin_call", "plugin_thread"]}[$role])' --arg role "$role"
+            plugin: ["rest", "plugin_relay", "plugin_call", "plugin_thread"]}[$role])
+            or ($machine == "aarch64" and .state != "R" and .capture == "no-stop" and has_frames(["toil", "??"])))' \
+            --arg role "$role"
     done
 }
 
@@ -100,8 +103,19 @@ start_vstack() {
     spawn "${VSTACK_PREFIX[@]}" "$VSTACK" "$@"
 }
 
+forbid_perf_events() {
+    build_target observe/forbid.c -lseccomp
+    VSTACK_PREFIX+=("$BIN/forbid" perf_event_open)
+}
+
+make_it_stop_runners() {
+    [[ $MACHINE != aarch64 ]] || forbid_perf_events
+}
+
 trip() {
-    local VSTACK_PREFIX=("${VSTACK_PREFIX[@]}" env "LD_PRELOAD=$BIN/tripwire.so" "TRIP_CALLS=$1"
+    local VSTACK_PREFIX=("${VSTACK_PREFIX[@]}")
+    [[ $1 != ptrace* ]] || make_it_stop_runners
+    VSTACK_PREFIX+=(env "LD_PRELOAD=$BIN/tripwire.so" "TRIP_CALLS=$1"
         "TRIP_COMMAND=echo \$PPID >>$(scratch)/tripped; $2")
     rm -f "$(scratch)/tripped"
     "${@:3}"

@@ -31,6 +31,7 @@ pids_dumped() {
 }
 
 @test "by default only the running thread is stopped" {
+    make_it_stop_runners
     start_patient idle=2 busy
     dump_patiently "$PID"
     assert_status 0

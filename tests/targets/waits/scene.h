@@ -104,20 +104,25 @@ static inline pthread_t block(const char *name, void (*act)(void *), void *argum
     return thread;
 }
 
+static inline void take_the_stage(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    prctl(0x59616d61, -1L); /* PR_SET_PTRACER, for anybody; a child does not inherit it */
+}
+
 /* As fork(), with a name for the child. */
 static inline pid_t fork_as(const char *name)
 {
     pid_t pid = fork();
     CHECK(pid >= 0);
     if (!pid)
-        prctl(PR_SET_NAME, name);
+        take_the_stage(name);
     return pid;
 }
 
 static inline int run_scene(const struct scene *scenes, size_t count, char **argv)
 {
-    prctl(PR_SET_NAME, "main");
-    prctl(0x59616d61, -1L); /* PR_SET_PTRACER, for anybody */
+    take_the_stage("main");
     for (size_t i = 0; argv[1] && i < count; i++)
         if (same(scenes[i].name, argv[1])) {
             scenes[i].set_up(argv[2] ? argv[2] : "");

@@ -110,7 +110,7 @@ is_too_late_to_stop() {
 }
 
 @test "a thread that gets no CPU for its stop says so" {
-    make_it_stop_runners
+    forbid_perf_events
     LAUNCH=(taskset -c "$(first_cpu)")
     start_patient busy=4
     starved=$(tid_named "$PID" busy)

@@ -7,7 +7,7 @@
 # assert_unharmed               released, answering, and with nothing to complain of
 # assert_role_frames ROLE...    each thread of these roles has its whole stack in $DUMP
 # trip CALLS COMMAND RUN...     RUN's vstack runs COMMAND at one of these calls (tests/targets/faults/tripwire.c)
-# make_it_stop_runners          vstack then stops a running thread on arm64 too, where it would rather take a sample
+# forbid_perf_events            vstack then stops a running thread that it would rather have sampled
 # assert_ends_within SECONDS RUN...
 
 LAUNCH=()
@@ -108,13 +108,9 @@ forbid_perf_events() {
     VSTACK_PREFIX+=("$BIN/forbid" perf_event_open)
 }
 
-make_it_stop_runners() {
-    [[ $MACHINE != aarch64 ]] || forbid_perf_events
-}
-
 trip() {
     local VSTACK_PREFIX=("${VSTACK_PREFIX[@]}")
-    [[ $1 != ptrace* ]] || make_it_stop_runners
+    [[ $1 != ptrace* ]] || forbid_perf_events
     VSTACK_PREFIX+=(env "LD_PRELOAD=$BIN/tripwire.so" "TRIP_CALLS=$1"
         "TRIP_COMMAND=echo \$PPID >>$(scratch)/tripped; $2")
     rm -f "$(scratch)/tripped"

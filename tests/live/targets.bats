@@ -30,9 +30,16 @@ pids_dumped() {
     done
 }
 
+plainly_computes() {
+    local user system
+    read -r user system < <(cut -d' ' -f14,15 "/proc/$PID/task/$1/stat")
+    ((user > 10 * (system + 1)))
+}
+
 @test "by default only the running thread is stopped" {
-    make_it_stop_runners
+    need_arch x86_64 # arm64 samples it
     start_patient idle=2 busy
+    wait_until plainly_computes "$(tid_named "$PID" busy)"
     dump_patiently "$PID"
     assert_status 0
     assert_role_frames idle busy

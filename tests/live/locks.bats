@@ -154,6 +154,7 @@ in_container() {
 }
 
 @test "a stopped process is still proven to be deadlocked" {
+    need_arch x86_64 # arm64 does not show the call that a thread was stopped in
     stage locks cycle
     kill -STOP "$PID"
     wait_until in_state "$PID/$(id_of left)" T

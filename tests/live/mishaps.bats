@@ -36,7 +36,7 @@ at_every_step() {
 }
 
 @test "the same while every thread is held" {
-    start_patient signals
+    start_patient signals idle
     at_every_step 'kill -KILL $SUPERVISOR $PPID' --stop-all
 }
 

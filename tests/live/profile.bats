@@ -191,6 +191,7 @@ start_sleepers() {
 }
 
 @test "dumps also sample a command and its children, and sleepers with --wall" {
+    need_speed
     VSTACK_PREFIX=("$BIN/forbid" perf_event_open)
     observe_command profile -r 499 -- "$BIN/spend" child now
     assert_json 'reach("heavy") > 0.3 and reach("light") > 0.1'
@@ -215,6 +216,7 @@ start_sleepers() {
 }
 
 @test "samples that find no room are counted, told, and make the result partial" {
+    need_speed
     start_target "$BIN/spend" split
     begin_observing profile -r 9973 "$TARGET"
     work_unread

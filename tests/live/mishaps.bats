@@ -36,7 +36,7 @@ at_every_step() {
 }
 
 @test "the same while every thread is held" {
-    start_patient signals idle
+    start_patient signals
     at_every_step 'kill -KILL $SUPERVISOR $PPID' --stop-all
 }
 

@@ -32,14 +32,14 @@ static void pass(const char *call, const char *path)
     const char *file = getenv("TRIP_FILE"), *at = getenv("TRIP_AT");
     if (strstr(path, "/statm")) /* the supervisor, watching its worker */
         return;
-    if (!strstr(getenv("TRIP_CALLS"), call) || (file && !strstr(path, file)) || ++count != (at ? atoi(at) : 1))
+    if (!strstr(getenv("TRIP_CALLS"), call) || (file && !strstr(path, file)))
         return;
     int saved = errno;
-    sigset_t alarm, before; /* vstack's alarm would jump out of the wait */
+    sigset_t alarm, before; /* vstack's alarm would jump out of the count or the wait */
     sigemptyset(&alarm);
     sigaddset(&alarm, SIGALRM);
     pthread_sigmask(SIG_BLOCK, &alarm, &before);
-    if (system(getenv("TRIP_COMMAND")) == -1)
+    if (++count == (at ? atoi(at) : 1) && system(getenv("TRIP_COMMAND")) == -1)
         abort();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = saved;

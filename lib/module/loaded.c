@@ -100,6 +100,21 @@ static const struct vs_loaded *load_file(struct vs_space *space, size_t index)
     return region->loaded;
 }
 
+/* Whether the mapping holds part of a segment with these flags. Between segments lie gaps, which the kernel gives to
+ * any mapping. With nothing to go by, it is taken to: gcore leaves out code above all. */
+static bool holds_segment(const struct vs_loaded *loaded, const struct vs_mapping *mapping, uint32_t flags)
+{
+    if (!loaded->module)
+        return true;
+    VS_EACH (segment, &loaded->module->segments) {
+        uint64_t start = loaded->bias + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags && start < mapping->end &&
+            mapping->start < start + segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 /* .bss, and text that was moved to anonymous memory or huge pages, belong to the nearest module if that spans them. */
 static const struct vs_loaded *spanning_neighbour(struct vs_space *space, size_t index, int direction)
 {
@@ -111,7 +126,7 @@ static const struct vs_loaded *spanning_neighbour(struct vs_space *space, size_t
             continue;
         const struct vs_loaded *loaded = load_file(space, i);
         if (loaded && loaded->start < mapping->end && mapping->start < loaded->end)
-            return loaded;
+            return holds_segment(loaded, mapping, 0) ? loaded : NULL;
         if (loaded || !other->deleted)
             break;
     }
@@ -194,20 +209,6 @@ void vs_space_list_modules(struct vs_space *space, struct vs_arena *arena, struc
     vs_space_each_module(space, list_module, &(struct listing){arena, process});
 }
 
-/* With nothing to go by, it is taken to: gcore leaves out code above all. */
-static bool holds_code(const struct vs_loaded *loaded, const struct vs_mapping *mapping)
-{
-    if (!loaded->module)
-        return true;
-    VS_EACH (segment, &loaded->module->segments) {
-        uint64_t start = loaded->bias + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && start < mapping->end &&
-            mapping->start < start + segment->p_filesz)
-            return true;
-    }
-    return false;
-}
-
 void vs_space_infer_permissions(struct vs_space *space)
 {
     for (size_t i = 0; i < space->regions.count; i++) {
@@ -215,7 +216,7 @@ void vs_space_infer_permissions(struct vs_space *space)
         const struct vs_loaded *loaded = lacks_permissions(mapping) ? load_file(space, i) : NULL;
         if (loaded) {
             mapping->readable = true;
-            mapping->executable = holds_code(loaded, mapping);
+            mapping->executable = holds_segment(loaded, mapping, PF_X);
         }
     }
 }

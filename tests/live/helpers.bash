@@ -30,8 +30,7 @@
 # assert_frames THREAD FUNCTION...   these frames are neighbours, innermost first, in a thread given by TID or name
 # assert_status N, assert_equal GOT WANTED, assert_contains TEXT PART, refute_contains TEXT PART, fail MESSAGE...
 #
-# need_root, need_program NAME..., need_arch MACHINE, need_attach, need_no_yama, need_speed
-#                                    skip the test, with the reason
+# need_root, need_program NAME..., need_arch MACHINE, need_attach, need_no_yama      skip the test, with the reason
 # need_other_user                    then `start "${AS_NOBODY[@]}" COMMAND` runs as nobody, and so does vstack in
 #                                    `as_nobody dump "$PID"`
 
@@ -220,10 +219,6 @@ need_program() {
     for name; do
         command -v "$name" >/dev/null || skip "needs $name"
     done
-}
-
-need_speed() {
-    [[ -z ${VSTACK_VM:-} ]] || skip "needs more speed than an emulator has"
 }
 
 need_arch() {

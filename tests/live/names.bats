@@ -91,13 +91,19 @@ check_go() {
 
 # The map is written to a /tmp of the target's own, under the ID that it has there.
 start_jit() {
-    gcc -O2 -fno-omit-frame-pointer -o jit "$NAMES/jit.c" "$NAMES/ladder.c"
+    gcc -O2 -fno-omit-frame-pointer -o jit "$NAMES/jit.c" "$NAMES/ladder.c" "$@"
     start_contained 'mount -c -t tmpfs none /tmp; exec ./jit /tmp/perf-1.map'
     MAP=/proc/$PID/root/tmp/perf-1.map
 }
 
 @test "generated code is named from the last entry of the perf map, inside the target's namespaces" {
     start_jit
+    dump "$PID"
+    assert_frames "$PID" ladder 'JS:*handle request app.js:7' main
+}
+
+@test "generated code in a gap between a program's segments is not taken for the program's" {
+    start_jit -DIN_GAP -Wl,-z,separate-code,-z,max-page-size=0x200000
     dump "$PID"
     assert_frames "$PID" ladder 'JS:*handle request app.js:7' main
 }

@@ -28,7 +28,7 @@ assert_planted_is_not_opened() {
     need_program strace
     local calls=$BATS_TEST_TMPDIR/calls
     for drop in -sys_boot -sys_admin,-checkpoint_restore; do # with and without map_files
-        VSTACK_PREFIX=(setpriv --bounding-set "$drop" strace -fqqy -e 'trace=/^open' -o "$calls"
+        VSTACK_PREFIX=(setpriv --bounding-set "$drop" strace -fqqyz -e 'trace=/^open' -o "$calls"
             -E "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
         dump "$PID"
         assert_status 0
@@ -123,7 +123,7 @@ assert_planted_is_not_opened() {
     start chroot "$jail" /bin/patient /commands plugin=/plugin.so
     wait_asleep "$PID"
 
-    VSTACK_PREFIX=(strace -fqqy -e 'trace=/^open' -o "$calls" -E "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
+    VSTACK_PREFIX=(strace -fqqyz -e 'trace=/^open' -o "$calls" -E "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
     dump "$PID"
     assert_json '[threads | select(has_frames(["rest", "plugin_relay", "plugin_call"]))] | length == 1'
     assert_contains "$(<"$calls")" outside

@@ -32,7 +32,8 @@ start_sleepers() {
     observe profile -r 997 "$TARGET"
     assert_status 0
     assert_split
-    assert_json '.source == "perf-events" and .lost == 0 and .total > 300 and .total < 600 and .duration_s < 60'
+    assert_json '.source == "perf-events" and .lost == 0 and .duration_s < 60'
+    [[ ${VSTACK_VM:-} ]] || assert_json '.total > 300 and .total < 600' # an emulator misses ticks
     assert_contains "$stderr" "sampling $TARGET spend"
 }
 
@@ -191,7 +192,6 @@ start_sleepers() {
 }
 
 @test "dumps also sample a command and its children, and sleepers with --wall" {
-    need_speed
     VSTACK_PREFIX=("$BIN/forbid" perf_event_open)
     observe_command profile -r 499 -- "$BIN/spend" child now
     assert_json 'reach("heavy") > 0.3 and reach("light") > 0.1'
@@ -216,7 +216,6 @@ start_sleepers() {
 }
 
 @test "samples that find no room are counted, told, and make the result partial" {
-    need_speed
     start_target "$BIN/spend" split
     begin_observing profile -r 9973 "$TARGET"
     work_unread

@@ -10,7 +10,7 @@ setup_file() {
 
 watch_busy() {
     start "$BIN/restless" mixed "$1"
-    dump --watch 1 "${@:2}" "$PID"
+    dump --watch $((${VSTACK_VM:-0} ? 4 : 1)) "${@:2}" "$PID"
     end_started
     assert_status 0
     assert_json '[thread("still", "waking", "busy").activity] == ["still", "waking", "busy"]'

@@ -7,6 +7,13 @@
 
 extern const char first[] __asm__("__start_stencil"), beyond[] __asm__("__stop_stencil");
 
+#ifdef IN_GAP /* between the program's segments, if those are aligned to 2 MiB */
+extern char program[] __asm__("__executable_start");
+#define PLACE (program + (1 << 20))
+#else
+#define PLACE NULL
+#endif
+
 __attribute__((used, section("stencil"))) static void call_next(void (*next)(void))
 {
     next();
@@ -16,7 +23,7 @@ __attribute__((used, section("stencil"))) static void call_next(void (*next)(voi
 int main(int argc, char **argv)
 {
     size_t size = (size_t)(beyond - first);
-    char *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *code = mmap(PLACE, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     FILE *map = argc == 2 && code != MAP_FAILED ? fopen(argv[1], "w") : NULL;
     if (!map)
         return 1;

@@ -10,6 +10,7 @@
 
 static inline __attribute__((always_inline)) void burn(long ms)
 {
+    ms *= ms > 1 && getenv("VSTACK_VM") ? 5 : 1; /* under an emulator, a fork or an exec takes that much longer */
     for (long until = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000; clock_ns(CLOCK_THREAD_CPUTIME_ID) < until;)
         for (int i = 0; i < 100000; i++)
             sink = sink * 3 + 1;
@@ -147,13 +148,20 @@ FRAME void *in_read(void *unused)
 }
 
 /* State D, for as long as the child lives. */
-FRAME void *in_vfork(void *unused)
+FRAME void in_vfork(void)
 {
-    prctl(PR_SET_NAME, "stuck");
     if (vfork() == 0) { // NOLINT(bugprone-unsafe-functions,cert-pos33-c)
         pause();
         _exit(0);
     }
+    sink++;
+}
+
+/* On arm64, the caller of vfork is found only if it was not itself called through a pointer. */
+FRAME void *stuck(void *unused)
+{
+    prctl(PR_SET_NAME, "stuck");
+    in_vfork();
     sink++;
     return unused;
 }
@@ -162,7 +170,7 @@ static void start_sleepers(void)
 {
     start_thread(in_epoll);
     start_thread(in_read);
-    start_thread(in_vfork);
+    start_thread(stuck);
 }
 
 int main(int argc, char **argv)

@@ -6,11 +6,19 @@ from typing import Iterator
 import gdb  # type: ignore
 
 
+def sleeping_pc(frame: gdb.Frame) -> int:
+    """On arm64, the stop has moved a sleeper back onto its call. /proc shows the instruction after that."""
+    instruction = frame.architecture().disassemble(frame.pc())[0]
+    return int(frame.pc()) + (instruction["length"] if instruction["asm"].startswith("svc") else 0)
+
+
 def physical_frames() -> Iterator[str]:
     frame = gdb.newest_frame()
+    pc_of = sleeping_pc
     while frame:
         if frame.type() not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
-            yield hex(frame.pc())
+            yield hex(pc_of(frame))
+            pc_of = gdb.Frame.pc
         frame = frame.older()
 
 

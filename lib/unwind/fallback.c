@@ -63,13 +63,14 @@ static enum vs_answer scan_for_return_address(struct vs_trial trial, uint64_t be
     const struct vs_arch *arch = trial.walker->code.arch;
     const struct vs_cursor *cursor = trial.cursor;
     struct vs_rule rule = vs_rule_of_frame_pointer(arch);
-    /* Where calls push nothing, a saved return address lies in a frame record. Elsewhere it may lie beside anything. */
-    rule.least_sp = arch->link != VS_NO_REGISTER || (cursor->site->generated && cursor->is_return);
-    if (!rule.least_sp) {
+    /* Generated code keeps a return address in a frame record. Where calls push nothing, other code mostly does, but
+     * may also put it in the frame's lowest word. Elsewhere it may lie beside anything. */
+    bool in_record = cursor->site->generated && cursor->is_return;
+    rule.least_sp = in_record || arch->link != VS_NO_REGISTER;
+    if (!in_record)
         rule.cfa_offset = arch->word_size;
-        rule.return_offset = -arch->word_size;
+    if (!rule.least_sp)
         rule.saved_count = 0;
-    }
     trial.rule = &rule;
     return vs_trial_scan(&trial, (struct vs_scan){arch->fp, cursor->regs.value[arch->sp], below, least});
 }

@@ -18,7 +18,9 @@ pids_dumped() {
     for PATIENT_NAME in patient framed; do
         start_patient idle=2 "plugin=$BIN/plugin.so" fragile
         wait_asleep "$PID"
-        stacks='threads | "\(.tid) \(.complete) \([.frames[] | [.pc, .function, .file, .line, .inlined]])"'
+        # On arm64, only a stop tells who called the leaf functions that two of them sleep in.
+        stacks='threads | select($machine != "aarch64" or (.name | test("getevents|semop") | not))
+            | "\(.tid) \(.complete) \([.frames[] | [.pc, .function, .file, .line, .inlined]])"'
         dump --no-stop "$PID"
         assert_json 'threads | .capture == "no-stop" and .complete and .pause_us == null'
         unstopped=$(query "$stacks")

@@ -119,7 +119,9 @@ overwrite() {
 
 @test "frame pointers and no tables" {
     assert_built_walks bare-pointers "${NO_TABLES[@]}" -fno-omit-frame-pointer
-    assert_json "thread($PID).frames[] | select(.function == \"descend\") | .method == \"frame-pointer\""
+    local method=frame-pointer
+    [[ $MACHINE != aarch64 ]] || method=scan # its epilogues go by sp
+    assert_json "thread($PID).frames[] | select(.function == \"descend\") | .method == \"$method\""
 }
 
 @test "musl" {

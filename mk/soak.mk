@@ -1,11 +1,19 @@
 # `make soak` dumps a self-checking process DUMPS times, killing vstack at random, and fails on any sign of harm.
+# `make false-alarms` dumps healthy, busy programs 1,000 times each, and fails on a proven finding.
 
 DUMPS ?= 10000
 SEED ?= 1
 
-.PHONY: soak
+.PHONY: soak false-alarms
 soak: $(PROGRAM) build/soak/patient
 	@python3 tests/soak/soak.py --dumps $(DUMPS) --seed $(SEED) $(abspath $(PROGRAM)) build/soak/patient
+
+false-alarms: $(PROGRAM) build/soak/healthy
+	@for subject in build/soak/healthy mariadb postgres; do tests/soak/false_alarms $(PROGRAM) $$subject 1000 || exit; done
+
+build/soak/healthy: $(addprefix tests/targets/waits/,healthy.c scene.h)
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE -O2 -g -pthread -Itests/targets -o $@ $<
 
 build/soak/patient: $(addprefix tests/targets/faults/,patient.c calls.c signals.c patient.h)
 	@mkdir -p $(@D)

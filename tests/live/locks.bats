@@ -239,6 +239,7 @@ in_container() {
 }
 
 @test "a child of vfork waits for the living owner in its parent" {
+    need_attach
     stage locks vforked
     dump "$(id_of child)"
     assert_wait child mutex holder gate

@@ -183,7 +183,7 @@ plainly_computes() {
 }
 
 @test "--state that keeps no thread says that none was analysed" {
-    spawn sleep 1000
+    start_patient idle
     run_vstack --state Z "$PID"
     assert_status 0
     assert_contains "$output" "no thread was selected, so none was analysed"

@@ -93,9 +93,15 @@ bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sl
 bool vs_stop_is_possible(const struct vs_reading *sleeper);
 /* Whether a running thread's past suggests that a stop could meet it half way through a transfer. */
 bool vs_may_be_transferring(const struct vs_reading *runner);
-/* Two parts of that past. */
-bool vs_makes_large_writes(const struct vs_reading *runner);
-int64_t vs_times_slept(const struct vs_reading *runner);
+/* What a thread has done since it began. */
+struct vs_habits {
+    int64_t sleeps, writes;
+    int64_t run_ns;   /* 0 if the kernel does not say */
+    bool writes_much; /* more at a time than a pipe takes in one piece */
+};
+struct vs_habits vs_read_habits(const struct vs_reading *runner);
+/* From two readings some milliseconds apart. */
+bool vs_stop_may_cut_write(const struct vs_habits *before, const struct vs_habits *now);
 
 struct vs_stop_terms {
     int64_t timeout;

@@ -1,14 +1,7 @@
 /* Which threads a stop would disturb. What is not known to be harmless counts as harmful. */
 #include "harmless.h"
 
-#include <limits.h>
 #include <string.h>
-
-enum {
-    KERNEL_SHARE = 10, /* a thread counts as busy in the kernel from one part in so many of its time */
-    TELLING_TICKS = 3, /* with fewer, that share says nothing yet */
-    TELLING_SLEEPS = 4
-};
 
 /* The kernel restarts these after a stop, with what was left of their timeout. */
 static const char *const restarting_calls[] = {
@@ -73,28 +66,4 @@ bool vs_call_was_cut_short(const struct vs_arch *arch, const struct vs_sleep_poi
 {
     return result > 0 && (uint64_t)result < call->args[2] &&
            is_among(arch, call->number, counted_calls, VS_COUNT(counted_calls));
-}
-
-bool vs_makes_large_writes(const struct vs_reading *runner)
-{
-    char io[512];
-    VS_STEP(step, runner->live->guard, "reading the threads of %d", runner->live->pid);
-    if (step.banned || vs_task_read(runner->live->tasks, runner->tid, "io", io, sizeof io) <= 0)
-        return false;
-    int64_t writes = vs_field_number(io, "syscw");
-    return writes > 0 && vs_field_number(io, "wchar") / writes > PIPE_BUF;
-}
-
-int64_t vs_times_slept(const struct vs_reading *runner)
-{
-    char status[VS_STATUS_SIZE];
-    vs_task_read(runner->live->tasks, runner->tid, "status", status, sizeof status);
-    return vs_field_number(status, "voluntary_ctxt_switches");
-}
-
-bool vs_may_be_transferring(const struct vs_reading *runner)
-{
-    uint64_t in_kernel = runner->stat.system_ticks, ticks = in_kernel + runner->stat.user_ticks;
-    return (in_kernel && in_kernel * KERNEL_SHARE >= ticks) || vs_makes_large_writes(runner) ||
-           (ticks < TELLING_TICKS && vs_times_slept(runner) >= TELLING_SLEEPS);
 }

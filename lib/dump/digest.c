@@ -111,22 +111,22 @@ static bool stop_is_a_risk(const struct vs_case *item, const struct vs_reading *
 /* A look that is one of many must not prefer sleep to work, so it waits only for a thread that plainly writes. */
 static bool deserves_vigil(const struct vs_survey *survey, const struct vs_case *item, const struct vs_reading *runner)
 {
-    return item->sample_failed && (survey->one_of_many ? vs_makes_large_writes(runner) : stop_is_a_risk(item, runner));
+    return item->sample_failed &&
+           (survey->one_of_many ? vs_read_habits(runner).writes_much : stop_is_a_risk(item, runner));
 }
 
-/* Looks again and again, in the hope of finding the thread asleep. A stop cuts short only a write that has to sleep, so
- * a writer is stopped in the end only if it went without. */
+/* Looks again and again, in the hope of finding the thread asleep. */
 static void keep_vigil(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)
 {
     if (!item->vigil_looks++)
-        item->sleeps_before_vigil = vs_times_slept(runner);
+        item->before_vigil = vs_read_habits(runner);
     if (item->vigil_looks <= VIGIL_LOOKS) {
         item->next = VS_APPROACH_ASLEEP;
         survey->in_vigil = true;
         return;
     }
-    bool spared = vs_times_slept(runner) != item->sleeps_before_vigil && vs_makes_large_writes(runner);
-    item->next = spared ? VS_APPROACH_DONE : VS_APPROACH_STOP;
+    struct vs_habits now = vs_read_habits(runner);
+    item->next = vs_stop_may_cut_write(&item->before_vigil, &now) ? VS_APPROACH_DONE : VS_APPROACH_STOP;
 }
 
 static void digest_running(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)

@@ -31,7 +31,7 @@ struct vs_case {
     bool sample_failed; /* so that only a stop can give its stack while it runs */
     unsigned samples, starvings, stops;
     unsigned vigil_looks; /* at a thread that cannot be sampled, and that a stop might disturb */
-    int64_t sleeps_before_vigil;
+    struct vs_habits before_vigil;
 };
 
 struct vs_survey {

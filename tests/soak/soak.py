@@ -24,6 +24,7 @@ from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
 PATIENCE = 30  # seconds
+PARTIAL = 3  # an exit status
 KILLED_SHARE = 0.3
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT]
 LANDMARKS = {"idle": "idle_thread", "events": "event_thread", "signaller": "signal_itself", "in_send": "in_send"}
@@ -58,6 +59,11 @@ def read(path: Path) -> str:
 
 def children_of(pid: int) -> set[int]:
     return {int(word) for word in read(Path(f"/proc/{pid}/task/{pid}/children")).split()}
+
+
+def only_spared_writers(notes: set[str]) -> bool:
+    can_sample = os.geteuid() == 0 or int(read(Path("/proc/sys/kernel/perf_event_paranoid"))) <= 2
+    return not can_sample and all(re.match("writer: it kept waking|.*: it exited", note) for note in notes)
 
 
 class Patient:
@@ -108,8 +114,10 @@ class Soak:
         self.usual_seconds += (time.monotonic() - began - self.usual_seconds) / 10
         self.tally["left alone and checked"] += 1
         threads = json.loads(result.stdout)["processes"][0]["threads"] if result.stdout else []
-        if result.returncode or result.stderr:
-            notes = {f"{thread['name']}: {thread['note']}" for thread in threads if not thread["frames"]}
+        notes = {f"{thread['name']}: {thread['note']}" for thread in threads if not thread["frames"]}
+        if result.returncode == PARTIAL and not result.stderr and only_spared_writers(notes):
+            self.tally["writers spared for want of perf events"] += 1
+        elif result.returncode or result.stderr:
             self.fault(f"status {result.returncode}: {result.stderr.strip()} {sorted(notes)}")
             return
         self.tally["threads stopped in those"] += sum(thread["capture"] == "ptrace" for thread in threads)

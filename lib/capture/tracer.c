@@ -16,8 +16,12 @@
 
 #define SPIN (60 * VS_US)        /* a thread on a CPU stops sooner than we would wake from a sleep */
 #define HEAD_START (300 * VS_US) /* before the next is asked, so that none stands in line for its copy */
-#define EXEC_PATIENCE (50 * VS_MS)
 #define WIND_UP (100 * VS_MS)
+
+enum {
+    /* An exec holds a seize up. Tries are counted and not timed, as a wait of ours for a CPU would use up any time. */
+    MOST_SEIZES = 10
+};
 
 struct tracer {
     const struct vs_stop_terms *terms;
@@ -84,7 +88,7 @@ static bool may_stop_now(const struct tracer *tracer, struct vs_reading *reading
 
 static void request(struct tracer *tracer, struct vs_hold *hold)
 {
-    for (int64_t give_up = vs_now() + EXEC_PATIENCE; tracer->in_exec != hold->reading->live && !tracer->told_to_end;) {
+    for (int tries = 1; tracer->in_exec != hold->reading->live && !tracer->told_to_end; tries++) {
         if (!may_stop_now(tracer, hold->reading))
             return;
         hold->reading->sighting = VS_SEEN_LATE;
@@ -94,7 +98,7 @@ static void request(struct tracer *tracer, struct vs_hold *hold)
         if (hold->phase != VS_HOLD_WANTED)
             return;
         poll_requested(tracer);
-        if (vs_now() > give_up)
+        if (tries == MOST_SEIZES)
             tracer->in_exec = hold->reading->live;
     }
 }

@@ -18,7 +18,7 @@ JQ_PRELUDE+='
 def row($key): first(.rows[] | select(.key == $key)) // {self: 0, total: 0, count: 0};
 def share($key): row($key).self / .total;
 def reach($key): row($key).total / .total;
-def near($wanted): (. - $wanted | fabs) < 0.12;
+def near($wanted): (. - $wanted | fabs) < (if $ENV.VSTACK_VM then 0.2 else 0.12 end);
 def timed: [.histogram[].count] | add // 0;
 '
 

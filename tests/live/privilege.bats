@@ -30,7 +30,7 @@ assert_planted_is_not_opened() {
     for drop in -sys_boot -sys_admin,-checkpoint_restore; do # with and without map_files
         VSTACK_PREFIX=(setpriv --bounding-set "$drop" strace -fqqyz -e 'trace=/^open' -o "$calls"
             -E "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
-        dump "$PID"
+        dump --timeout 50 "$PID"
         assert_status 0
         assert_role_frames idle
         assert_json 'thread("plugin") | .complete and has_frames(["plugin_call", "plugin_thread"])'

@@ -164,8 +164,10 @@ static bool spins(const struct watched *it)
             highest = VS_MAX(highest, look->pc);
         }
     }
-    return it->looks.count >= FEWEST_LOOKS && (highest < lowest || highest - lowest <= LOOP_BYTES) &&
-           (yields || it->thread->system_cpu < it->thread->user_cpu / 4);
+    bool only_in_spin_functions = highest < lowest;
+    bool makes_no_call = yields || it->thread->system_cpu < it->thread->user_cpu / 4;
+    return it->looks.count >= FEWEST_LOOKS &&
+           (only_in_spin_functions || (highest - lowest <= LOOP_BYTES && makes_no_call));
 }
 
 static void conclude(const struct watched *it)

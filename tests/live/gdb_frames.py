@@ -9,7 +9,7 @@ import gdb  # type: ignore
 def sleeping_pc(frame: gdb.Frame) -> int:
     """On arm64, the stop has moved a sleeper back onto its call. /proc shows the instruction after that."""
     instruction = frame.architecture().disassemble(frame.pc())[0]
-    return int(frame.pc()) + (instruction["length"] if instruction["asm"].startswith("svc") else 0)
+    return int(frame.pc()) + (4 if instruction["asm"].startswith("svc") else 0)
 
 
 def physical_frames() -> Iterator[str]:

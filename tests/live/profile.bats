@@ -216,6 +216,7 @@ start_sleepers() {
 }
 
 @test "samples that find no room are counted, told, and make the result partial" {
+    [[ -z ${VSTACK_VM:-} ]] || skip "an emulator cannot sample fast enough"
     start_target "$BIN/spend" split
     begin_observing profile -r 9973 "$TARGET"
     work_unread

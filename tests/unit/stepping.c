@@ -18,6 +18,13 @@ enum {
     MOST_SHOWN = 12
 };
 
+/* On arm64, glibc's table is wrong for the first instruction of its resolver, which each lazy binding passes. */
+#ifdef __aarch64__
+#define RESOLVER_ENTRIES 8
+#else
+#define RESOLVER_ENTRIES 0
+#endif
+
 struct call {
     uint64_t resume_pc, resume_sp;
 };
@@ -185,8 +192,8 @@ static void walks_are_right(void **state)
     }
     print_message("%zu instructions, %zu short walks, %zu wrong\n", tally.steps, tally.short_walks, tally.wrong_walks);
     assert_in_range(tally.steps, 1000, MOST_STEPS - 1);
-    assert_in_range(tally.wrong_walks, 0, how->excused);
-    assert_int_equal(tally.short_walks, 0);
+    assert_in_range(tally.wrong_walks, 0, how->excused + RESOLVER_ENTRIES);
+    assert_in_range(tally.short_walks, 0, RESOLVER_ENTRIES);
 }
 
 #define NO_TABLES " -fno-asynchronous-unwind-tables -fno-unwind-tables"

@@ -2,9 +2,13 @@
 # shellcheck disable=SC2154 # run_vstack sets stderr
 load ../live/helpers
 
-setup_file() {
+setup() {
     [[ ${VSTACK_VM:-} ]] || skip "needs the virtual machine of make test-vm"
     need_root
+}
+
+setup_file() {
+    [[ ${VSTACK_VM:-} && $EUID == 0 ]] || return 0
     build_target "$TOP/demo/bank.c"
     build_target shipping/churn.c
     mkdir -p /export /mnt/nfs /var/lib/nfs/{v4recovery,rpc_pipefs}

@@ -127,6 +127,15 @@ static bool link_is_stale(const struct vs_trial *trial)
     return vs_code_leads_to(code, trial->caller->regs.pc, trial->cursor->regs.pc).answer == VS_YES;
 }
 
+/* A frame that has just grown may have an old return address at its top, from which the walk comes to no good end. */
+static void prefer_frame_pointer_to_dead_end(struct vs_trial trial)
+{
+    struct vs_cursor other;
+    struct vs_trial second = {trial.walker, trial.cursor, NULL, &other};
+    if (!vs_trial_rest(trial.walker, trial.caller) && try_frame_pointer(second) && vs_trial_rest(trial.walker, &other))
+        vs_cursor_copy(trial.caller, &other);
+}
+
 /* A call through a bad pointer, or a stub that only jumps on. With a link register, also any function that has made no
  * call yet, however far its stack has grown. */
 static bool try_as_just_called(struct vs_trial trial)
@@ -136,7 +145,13 @@ static bool try_as_just_called(struct vs_trial trial)
     rule.least_sp = arch->link != VS_NO_REGISTER && trial.cursor->site->is_code;
     trial.rule = &rule;
     enum vs_answer answer = trial.cursor->is_return ? VS_NO : vs_trial_check(&trial, VS_METHOD_SCAN);
-    return answer == VS_YES || (answer == VS_PERHAPS && !(rule.least_sp && link_is_stale(&trial)));
+    if (answer != VS_PERHAPS)
+        return answer == VS_YES;
+    if (rule.least_sp && link_is_stale(&trial))
+        return false;
+    if (trial.cursor->site->is_code)
+        prefer_frame_pointer_to_dead_end(trial);
+    return true;
 }
 
 /* Compiled code that keeps no frame pointer leaves in place that of the interpreter which called it. An interpreter's

@@ -123,7 +123,7 @@ assert_planted_is_not_opened() {
     start chroot "$jail" /bin/patient /commands plugin=/plugin.so
     wait_asleep "$PID"
 
-    VSTACK_PREFIX=(strace -fqqyz -e 'trace=/^open' -o "$calls" -E "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
+    VSTACK_PREFIX=(strace -fqqy -e 'trace=/^open' -o "$calls" -E "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
     dump "$PID"
     assert_json '[threads | select(has_frames(["rest", "plugin_relay", "plugin_call"]))] | length == 1'
     assert_contains "$(<"$calls")" outside

@@ -85,7 +85,7 @@ build_target() {
 # When a process began, in clock ticks; nothing if it is gone.
 birth_of() {
     local stat
-    { stat=$(<"/proc/$1/stat"); } 2>/dev/null || return 0
+    stat=$(cat "/proc/$1/stat" 2>/dev/null) || return 0 # a failed $(<file) would end the shell
     read -ra stat <<<"${stat##*) }"
     echo "${stat[19]}"
 }

@@ -28,12 +28,12 @@ start_patient() {
 }
 
 has_settled() {
-    local task name
+    local task name stat
     for task in "/proc/$PATIENT"/task/*; do
-        { read -r name <"$task/comm"; } 2>/dev/null || continue
+        { read -r name <"$task/comm" && read -r stat <"$task/stat"; } 2>/dev/null || continue
         case $name in
-        idle | plugin | timer | in_*) [[ $(<"$task/stat") == *") S "* ]] || return ;;
-        vfork) [[ $(<"$task/stat") == *") D "* ]] || return ;;
+        idle | plugin | timer | in_*) [[ $stat == *") S "* ]] || return ;;
+        vfork) [[ $stat == *") D "* ]] || return ;;
         esac
     done
 }

@@ -171,10 +171,9 @@ static bool shell(const char *command)
     return system(command) == 0; /* NOLINT(cert-env33-c): the commands are this file's own */
 }
 
-static void walks_are_right(void **state)
+/* False if the compiler does not work here. The caller skips, for that jumps past any cleanup. */
+static bool build_and_step(const char *compiler, struct tally *tally)
 {
-    const struct build *how = *state;
-    const char *compiler = how->compiler;
     char folder[] = "/tmp/vstack-stepping-XXXXXX";
     assert_non_null(mkdtemp(folder));
     VS_AUTOFREE char *program = vs_format("%s/busy", folder);
@@ -183,11 +182,19 @@ static void walks_are_right(void **state)
     VS_AUTOFREE char *build = vs_format("%s -D_GNU_SOURCE -o %s tests/targets/stacks/busy.c", compiler, program);
     bool available = shell(probe);
     assert_true(!available || shell(build));
-    struct tally tally = available ? step_through(program) : (struct tally){0};
+    if (available)
+        *tally = step_through(program);
     unlink(program);
     rmdir(folder);
-    if (!available) {
-        print_message("needs a working `%s`\n", compiler);
+    return available;
+}
+
+static void walks_are_right(void **state)
+{
+    const struct build *how = *state;
+    struct tally tally = {0};
+    if (!build_and_step(how->compiler, &tally)) {
+        print_message("needs a working `%s`\n", how->compiler);
         skip();
     }
     print_message("%zu instructions, %zu short walks, %zu wrong\n", tally.steps, tally.short_walks, tally.wrong_walks);

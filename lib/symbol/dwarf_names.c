@@ -60,8 +60,11 @@ static struct ancestor qualifier_of(struct vs_reference child)
     for (struct vs_entries entries = vs_entries_from(child.unit, child.unit->first_at); vs_entries_next(&entries);) {
         while (count && trail[count - 1].depth >= entries.depth)
             count--;
+        /* Member by member: clang 14 at -O2 takes `trail` for unwritten here, and drops a copy of the whole. */
+        if (count && entries.at == child.at)
+            return (struct ancestor){.at = trail[count - 1].at, .tag = trail[count - 1].tag};
         if (entries.at >= child.at)
-            return count && entries.at == child.at ? trail[count - 1] : (struct ancestor){0};
+            break;
         if (entries.shape.has_sibling) {
             struct vs_entry entry;
             vs_entries_read(&entries, &entry);

@@ -5,6 +5,8 @@
 
 typedef VS_VEC(pid_t) vs_pids;
 
+/* Whether /proc is mounted, and was mounted in our own PID namespace. */
+bool vs_proc_is_ours(void);
 /* Opens /proc/PID, which keeps meaning that process if its ID is used again. Returns the descriptor, or -errno. */
 int vs_proc_open(pid_t pid);
 /* The same for /proc/PID/task. */

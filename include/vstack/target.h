@@ -47,6 +47,8 @@ int vs_input_open(const char *path);
 struct vs_error *vs_pidfile_read(struct vs_guard *guard, const char *path, pid_t *pid);
 
 /* refusal.c */
+/* Refuses a /proc whose IDs are not those that ptrace and perf take from us: they would reach other processes. */
+struct vs_error *vs_check_proc_namespace(void);
 
 /* The errno value with which the kernel refuses us the memory of a process, or 0. */
 int vs_probe_access(struct vs_guard *guard, pid_t pid, int tasks, pid_t tid);

@@ -80,8 +80,9 @@ struct vs_result *vs_run_observation(const struct vs_run_options *options, const
     *board = (struct vs_board){.options = options, .asked = observation, .profile = new_profile(arena, observation)};
 
     char **program = observation->program;
-    struct vs_error *error =
-        program ? vs_launch_prepare(&board->launch, program, observation->program_to_stderr) : NULL;
+    struct vs_error *error = vs_check_proc_namespace();
+    if (!error && program)
+        error = vs_launch_prepare(&board->launch, program, observation->program_to_stderr);
     if (error) {
         vs_notice_add_error(arena, &result->notices, error);
         return result;

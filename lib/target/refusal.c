@@ -74,10 +74,18 @@ static struct vs_error *explain_denial(pid_t pid)
     return vs_error_hint(error, "it has changed its privileges or is marked not dumpable; run vstack as root");
 }
 
+struct vs_error *vs_check_proc_namespace(void)
+{
+    if (vs_proc_is_ours())
+        return NULL;
+    if (access("/proc/1", F_OK) != 0 && access("/proc/self", F_OK) != 0)
+        return vs_error_hint(vs_error_new("/proc is not mounted"), "mount -t proc proc /proc");
+    return vs_error_hint(vs_error_new("/proc belongs to another PID namespace, so its IDs mean other processes here"),
+                         "give nsenter both -p and -m, or start vstack with unshare --mount-proc");
+}
+
 static struct vs_error *explain_absence(pid_t pid)
 {
-    if (access("/proc/self/status", F_OK) != 0)
-        return vs_error_hint(vs_error_new("/proc is not mounted for this PID namespace"), "mount -t proc proc /proc");
     /* Signal 0 sends nothing. It finds the processes that hidepid keeps out of /proc. */
     if (kill(pid, 0) != 0 && errno == EPERM)
         return explain_denial(pid);

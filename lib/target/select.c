@@ -112,10 +112,22 @@ static void report(struct vs_arena *arena, vs_notices *notices, struct vs_select
     selection->failed = true;
 }
 
+static bool names_a_process(const struct vs_run_options *options)
+{
+    VS_EACH (target, &options->targets)
+        if (target->kind != VS_TARGET_FILE)
+            return true;
+    return false;
+}
+
 void vs_select(const struct vs_run_options *options, struct vs_guard *guard, struct vs_arena *arena,
                vs_notices *notices, struct vs_selection *selection)
 {
     *selection = (struct vs_selection){0};
+    if (names_a_process(options))
+        report(arena, notices, selection, vs_check_proc_namespace());
+    if (selection->failed)
+        return;
     struct selector self = {.guard = guard, .selection = selection};
     VS_EACH (target, &options->targets)
         report(arena, notices, selection, add_target(&self, target));

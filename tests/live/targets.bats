@@ -195,3 +195,21 @@ plainly_computes() {
     assert_status 0
     assert_json 'threads | (.frames | length == 2) and (.complete | not) and .stop_reason'
 }
+
+@test "a /proc of another PID namespace is refused, for its IDs would stop other processes" {
+    need_root
+    unshare --pid --fork true || skip "needs namespaces"
+    start_patient idle
+    local command
+    for command in "$PID" "profile -d 0.1 $PID" "count -- true"; do
+        # shellcheck disable=SC2086 # several words
+        VSTACK_PREFIX=(unshare --pid --fork) && run_vstack $command
+        assert_status 1
+        assert_contains "$stderr" "/proc belongs to another PID namespace"
+    done
+    start unshare --pid --fork --mount-proc --kill-child sh -c 'echo ready && exec sleep 1000'
+    VSTACK_PREFIX=(nsenter --mount --target "$(pgrep -P "$PID")")
+    run_vstack 1
+    assert_status 1
+    assert_contains "$stderr" "/proc belongs to another PID namespace"
+}

@@ -9,6 +9,9 @@ function fail(what) {
 
 FNR == 1 { in_failure = 0 }
 
+/^1\.\.[0-9]+$/ { planned[FILENAME] += substr($0, 4) }
+/^(not )?ok / { ran[FILENAME]++ }
+
 # cmocka calls a skipped test "not ok N # SKIP name" and has no place for a reason.
 /^(not )?ok .*# (skip|SKIP)/ {
     reason = $0
@@ -41,6 +44,12 @@ FNR == 1 { in_failure = 0 }
 in_failure { print "    " $0 }
 
 END {
+    # A file that ends early with status 0, or holds no test, has not passed.
+    for (i = 1; i < ARGC; i++) {
+        FILENAME = ARGV[i]
+        if (!(FILENAME in failed_in) && (!ran[FILENAME] || ran[FILENAME] < planned[FILENAME]))
+            fail("ran " ran[FILENAME] + 0 " of " planned[FILENAME] + 0 " tests")
+    }
     for (reason in skips)
         printf "skipped %d: %s\n", skips[reason], reason
     printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped

@@ -49,3 +49,14 @@ watch_busy() {
 @test "busy healthy programs never get a proven finding" {
     "$TOP/tests/soak/false_alarms" "$VSTACK" "$BIN/healthy" 60
 }
+
+@test "the false-alarm soak fails for a program that dumps nothing" {
+    local code stub=$BATS_TEST_TMPDIR/stub
+    for code in 0 3; do
+        printf '#!/bin/sh\nexit %d\n' "$code" >"$stub"
+        chmod +x "$stub"
+        run "$TOP/tests/soak/false_alarms" "$stub" "$BIN/healthy" 3
+        assert_status 1
+        assert_contains "$output" "has no stack"
+    done
+}

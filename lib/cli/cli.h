@@ -34,6 +34,7 @@ struct vs_cli {
     bool as_pstack;            /* called by that name, or as gstack */
     struct vs_run_options run; /* of diff, the targets are its two files */
     bool no_stop, stop_all, has_depth;
+    VS_VEC(const struct vs_option *) given;
 
     struct vs_view view; /* `color` and `width` are settled once the output is open */
     bool has_key;        /* --by was given */
@@ -58,6 +59,13 @@ struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli);
 void vs_cli_free(struct vs_cli *cli);
 /* Refuses the options that only a saved profile would give a meaning. */
 struct vs_error *vs_cli_check_dump_view(const struct vs_cli *cli);
+enum vs_file_kind {
+    VS_FILE_CORE,
+    VS_FILE_SAVED_DUMP,
+    VS_FILE_SAVED_PROFILE
+};
+/* Adds a notice for each option that was given and does nothing to such a file. */
+void vs_cli_name_idle_options(const struct vs_cli *cli, enum vs_file_kind kind, struct vs_result *result);
 void vs_cli_help(struct vs_out *out, enum vs_command command, bool every_option);
 
 /* Runs a whole command line, and returns the exit status. */

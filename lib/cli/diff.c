@@ -100,7 +100,9 @@ int vs_cli_diff(const struct vs_cli *cli)
         pair.names[side] = cli->run.targets.items[side].text;
         pair.sides[side] = open_side(cli, side);
         bool opened = is_readable(pair.sides[side]);
-        if (!opened || is_partial(pair.sides[side]) || cli->run.debug)
+        if (side == AFTER && pair.sides[side]->profile)
+            vs_cli_name_idle_options(cli, VS_FILE_SAVED_PROFILE, pair.sides[side]);
+        if (!opened || is_partial(pair.sides[side]) || pair.sides[side]->notices.count || cli->run.debug)
             vs_cli_say_notices(pair.sides[side]);
         readable &= opened;
     }

@@ -34,30 +34,12 @@ static void narrow_saved(const struct vs_cli *cli, struct vs_snapshot *snapshot)
         vs_snapshot_unfold(snapshot, cli->run.depth);
 }
 
-static void name_idle_options(const struct vs_cli *cli, struct vs_result *saved)
+static bool names_only_files(const struct vs_cli *cli)
 {
-    const struct vs_run_options *run = &cli->run;
-    const struct {
-        const char *name;
-        bool given;
-    } options[] = {
-        {"tree", run->tree},
-        {"watch", run->watch},
-        {"kernel", run->kernel_stacks},
-        {"no-source", !run->source},
-        {"debug-dir", run->debug_dirs.count},
-        {"debuginfod", run->debuginfod},
-        {"exe", run->exe},
-        {"sysroot", run->sysroot},
-        {"state", saved->profile && run->states},
-        {"depth", saved->profile && cli->has_depth},
-        {"fail-on", saved->profile && cli->fail_on},
-        {"min-age", saved->profile && cli->min_age != VS_UNKNOWN},
-    };
-    for (size_t i = 0; i < VS_COUNT(options); i++)
-        if (options[i].given)
-            vs_notice_add_error(saved->arena, &saved->notices,
-                                vs_error_new("--%s has no effect on this saved file", options[i].name));
+    VS_EACH (target, &cli->run.targets)
+        if (target->kind != VS_TARGET_FILE)
+            return false;
+    return true;
 }
 
 int vs_cli_dump(const struct vs_cli *cli)
@@ -68,7 +50,9 @@ int vs_cli_dump(const struct vs_cli *cli)
     if (result->was_saved && result->snapshot)
         narrow_saved(cli, result->snapshot);
     if (result->was_saved)
-        name_idle_options(cli, result);
+        vs_cli_name_idle_options(cli, result->profile ? VS_FILE_SAVED_PROFILE : VS_FILE_SAVED_DUMP, result);
+    else if (result->snapshot && result->snapshot->processes.count && names_only_files(cli))
+        vs_cli_name_idle_options(cli, VS_FILE_CORE, result);
     int status = vs_cli_report(cli, result);
     vs_result_free(result);
     return status;

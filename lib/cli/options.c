@@ -12,6 +12,9 @@ enum {
     OBSERVE = PROFILE | COUNT,
     LIVE = DUMP | OBSERVE,
     ANY = LIVE | DIFF,
+    NOT_PROFILES = VS_NO_EFFECT_BIT(VS_FILE_SAVED_PROFILE),
+    NOT_SAVED = NOT_PROFILES | VS_NO_EFFECT_BIT(VS_FILE_SAVED_DUMP),
+    NOT_FILES = NOT_SAVED | VS_NO_EFFECT_BIT(VS_FILE_CORE),
 };
 
 enum {
@@ -196,6 +199,15 @@ SETTER(add_fail_on)
     return NULL;
 }
 
+void vs_cli_name_idle_options(const struct vs_cli *cli, enum vs_file_kind kind, struct vs_result *result)
+{
+    VS_EACH (option, &cli->given)
+        if ((*option)->commands & VS_NO_EFFECT_BIT(kind))
+            vs_notice_add_error(result->arena, &result->notices,
+                                vs_error_new("--%s has no effect on %s", (*option)->name,
+                                             kind == VS_FILE_CORE ? "a core" : "this saved file"));
+}
+
 #define AT(member) offsetof(struct vs_cli, member)
 
 const struct vs_option vs_options[] = {
@@ -203,8 +215,8 @@ const struct vs_option vs_options[] = {
     {"pidfile", 0, "FILE", LIVE, 0, "the process whose ID is on the first line of FILE", add_pidfile, 0},
     {"name", 'n', "NAME", LIVE, OBSERVE, "every process of that name", add_name, 0},
     {"all", 'a', NULL, LIVE, 0, "every process and kernel thread", add_all, 0},
-    {"tree", 't', NULL, LIVE, LIVE, "also every descendant", set_true, AT(run.tree)},
-    {"state", 0, "LETTERS", DUMP, 0, "only threads in these states", set_states, 0},
+    {"tree", 't', NULL, LIVE | NOT_FILES, LIVE, "also every descendant", set_true, AT(run.tree)},
+    {"state", 0, "LETTERS", DUMP | NOT_PROFILES, 0, "only threads in these states", set_states, 0},
     {"cpu", 0, "LIST", OBSERVE, 0, "only what happens on these CPUs: 0,4-7", add_cpus, 0},
 
     {"duration", 'd', "SECONDS", OBSERVE, OBSERVE, "how long (5, or until CMD ends; Ctrl-C ends early)", set_period,
@@ -213,26 +225,32 @@ const struct vs_option vs_options[] = {
     {"wall", 0, NULL, PROFILE, PROFILE, "sleeping threads too", set_true, AT(wall)},
     {"syscall", 0, "NAMES", COUNT, COUNT, "only these system calls, separated by commas", add_words, AT(syscalls)},
     {"function", 0, "NAME", COUNT, COUNT, "calls of [MODULE:]NAME instead; may be repeated", add_text, AT(functions)},
-    {"watch", 'w', "SECONDS", DUMP, DUMP, "keep looking: who is still, waking or busy?", set_period, AT(run.watch)},
+    {"watch", 'w', "SECONDS", DUMP | NOT_FILES, DUMP, "keep looking: who is still, waking or busy?", set_period,
+     AT(run.watch)},
     {"timeout", 0, "SECONDS", ANY, DUMP, "print what there is after this long (10)", set_period, AT(run.timeout)},
-    {"stop-timeout", 0, "SECONDS", DUMP | PROFILE, 0, "how long one thread may take to stop (0.1)", set_period,
-     AT(run.stop_timeout)},
-    {"no-stop", 0, NULL, DUMP | PROFILE, 0, "never stop or wake a thread", set_true, AT(no_stop)},
-    {"stop-all", 0, NULL, DUMP, 0, "hold all threads at once; may interrupt a call", set_true, AT(stop_all)},
-    {"fail-on", 0, "KINDS", DUMP, 0, "exit with 4 on these findings too: pile-up,stopped", add_fail_on, 0},
-    {"min-age", 0, "SECONDS", DUMP, 0, "ignore younger pile-ups, stuck and stopped threads", set_duration, AT(min_age)},
+    {"stop-timeout", 0, "SECONDS", DUMP | PROFILE | NOT_FILES, 0, "how long one thread may take to stop (0.1)",
+     set_period, AT(run.stop_timeout)},
+    {"no-stop", 0, NULL, DUMP | PROFILE | NOT_FILES, 0, "never stop or wake a thread", set_true, AT(no_stop)},
+    {"stop-all", 0, NULL, DUMP | NOT_FILES, 0, "hold all threads at once; may interrupt a call", set_true,
+     AT(stop_all)},
+    {"fail-on", 0, "KINDS", DUMP | NOT_PROFILES, 0, "exit with 4 on these findings too: pile-up,stopped", add_fail_on,
+     0},
+    {"min-age", 0, "SECONDS", DUMP | NOT_PROFILES, 0, "ignore younger pile-ups, stuck and stopped threads",
+     set_duration, AT(min_age)},
 
-    {"depth", 0, "N", LIVE, 0, "frames per stack (1024)", set_depth, 0},
-    {"kernel", 'k', NULL, DUMP, 0, "kernel stacks of all threads", set_true, AT(run.kernel_stacks)},
-    {"no-source", 0, NULL, LIVE, 0, "no files, lines or inlined frames", set_false, AT(run.source)},
-    {"debug-dir", 0, "DIR", LIVE, 0, "more debug info, laid out like /usr/lib/debug", add_text, AT(run.debug_dirs)},
-    {"debuginfod", 0, NULL, LIVE, 0, "ask the servers in DEBUGINFOD_URLS", set_true, AT(run.debuginfod)},
-    {"exe", 0, "FILE", DUMP, 0, "where a core's program is now", set_text, AT(run.exe)},
-    {"sysroot", 0, "DIR", DUMP, 0, "where a core's libraries are now", set_text, AT(run.sysroot)},
+    {"depth", 0, "N", LIVE | NOT_PROFILES, 0, "frames per stack (1024)", set_depth, 0},
+    {"kernel", 'k', NULL, DUMP | NOT_FILES, 0, "kernel stacks of all threads", set_true, AT(run.kernel_stacks)},
+    {"no-source", 0, NULL, LIVE | NOT_SAVED, 0, "no files, lines or inlined frames", set_false, AT(run.source)},
+    {"debug-dir", 0, "DIR", LIVE | NOT_SAVED, 0, "more debug info, laid out like /usr/lib/debug", add_text,
+     AT(run.debug_dirs)},
+    {"debuginfod", 0, NULL, LIVE | NOT_SAVED, 0, "ask the servers in DEBUGINFOD_URLS", set_true, AT(run.debuginfod)},
+    {"exe", 0, "FILE", DUMP | NOT_SAVED, 0, "where a core's program is now", set_text, AT(run.exe)},
+    {"sysroot", 0, "DIR", DUMP | NOT_SAVED, 0, "where a core's libraries are now", set_text, AT(run.sysroot)},
 
     {"by", 0, "KEY", ANY, OBSERVE | DIFF, "rows by function, module, stack, thread, file, ...", set_key, 0},
-    {"summary", 0, NULL, DUMP, DUMP, "the findings, and a line for each group of threads", set_true, AT(view.summary)},
-    {"no-group", 0, NULL, DUMP | DIFF, 0, "list every thread by itself", set_true, AT(view.no_group)},
+    {"summary", 0, NULL, DUMP | NOT_PROFILES, DUMP, "the findings, and a line for each group of threads", set_true,
+     AT(view.summary)},
+    {"no-group", 0, NULL, DUMP | DIFF | NOT_PROFILES, 0, "list every thread by itself", set_true, AT(view.no_group)},
     {"format", 'f', "FORMAT", ANY, ANY, NULL, set_format, 0},
     {"json", 0, NULL, ANY, 0, "short for --format json", set_json, 0},
     {"output", 'o', "FILE", ANY, ANY & ~DUMP, "write to FILE, whole or not at all", set_text, AT(output)},

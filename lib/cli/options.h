@@ -4,6 +4,7 @@
 #include "cli.h"
 
 #define VS_COMMAND_BIT(command) (1U << (command))
+#define VS_NO_EFFECT_BIT(file_kind) (1U << (8 + (file_kind)))
 
 struct vs_option;
 /* Stores an option's value. An error's message says what was expected, as in "a number from 1 to 9". */
@@ -13,7 +14,7 @@ struct vs_option {
     const char *name;
     char letter;          /* or 0 */
     const char *argument; /* its name in the help; NULL if the option takes none */
-    unsigned commands;    /* those that take the option */
+    unsigned commands;    /* those that take the option, and the kinds of file on which it has no effect */
     unsigned featured;    /* those whose short help explains it */
     const char *help;     /* NULL for the list of formats */
     vs_option_setter *set;

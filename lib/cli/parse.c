@@ -37,6 +37,7 @@ static struct vs_error *apply(struct parser *parser, const struct vs_option *opt
     if (option->argument && (!value || !*value))
         return vs_error_new("--%s needs a value: %s", option->name, option->argument);
 
+    VS_APPEND(parser->cli->arena, &parser->cli->given, option);
     struct vs_error *expected = option->set(parser->cli, option, value);
     if (!expected)
         return NULL;

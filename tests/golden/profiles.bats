@@ -145,6 +145,11 @@ pprof() {
 }
 
 @test "an option for dumps that a saved profile cannot follow is named" {
-    run_vstack --min-age 5 cpu.json
-    assert_contains "$stderr" "--min-age has no effect"
+    local option
+    for option in --min-age=5 --summary --no-group --state=D --depth=3 --no-stop; do
+        run_vstack "$option" cpu.json
+        assert_contains "$stderr" "${option%=*} has no effect"
+    done
+    run_vstack diff --no-group cpu.json cpu-later.json
+    assert_contains "$stderr" "--no-group has no effect"
 }

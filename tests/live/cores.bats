@@ -208,3 +208,11 @@ assert_crash() {
     assert_status 1
     assert_contains "$stderr" "it is a program or a library, not a core"
 }
+
+@test "an option that a core cannot follow is named" {
+    start_crash abort
+    take_gcore
+    run_vstack --watch 5 --no-source "$CORE"
+    assert_contains "$stderr" "--watch has no effect on a core"
+    refute_contains "$stderr" "--no-source"
+}

@@ -124,6 +124,8 @@ struct vs_phrase {
     char text[32];
 };
 struct vs_phrase vs_phrase_age(int64_t ms); /* 40ms, 2.5s, 4m12s, 3h05m, 2d04h */
+/* The same, after "at least" if it is a lower bound. */
+struct vs_phrase vs_phrase_bounded_age(int64_t ms, bool is_lower_bound);
 
 /* Reads the start of an open file into `buffer` in one call, with a final NUL. Returns the length, or -errno. */
 ssize_t vs_read_start(int fd, char *buffer, size_t size);

@@ -12,3 +12,5 @@ void vs_cpu_clocks_ask(struct vs_cpu_clocks *clocks, int cpu);
 void vs_cpu_clocks_collect(struct vs_cpu_clocks *clocks);
 /* How long before `instant` a thread got this stamp on that CPU, at least; or -1. */
 int64_t vs_cpu_clocks_age(const struct vs_cpu_clocks *clocks, int cpu, int64_t stamp, int64_t instant);
+/* Whether ages on that CPU are exact, and not just lower bounds. */
+bool vs_cpu_clocks_is_exact(const struct vs_cpu_clocks *clocks, int cpu);

@@ -154,6 +154,7 @@ struct vs_thread {
     char state; /* the kernel's letter, or 0 */
     enum vs_capture capture;
     int64_t pause_us, last_ran_ms; /* or VS_UNKNOWN */
+    bool last_ran_is_lower_bound;  /* the clock of its CPU could not be read */
     const char *note;
     bool exited;      /* it ended during the dump */
     bool kernel_only; /* the kernel runs it inside the process, so it has no user stack */

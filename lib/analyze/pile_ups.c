@@ -113,7 +113,8 @@ static const char *holder_evidence(struct vs_verdict *verdict, uint32_t holder)
         return "the holder sleeps for good: the kernel found a cycle or a dead owner behind its next mutex";
     const char *since = "";
     if (thread->last_ran_ms >= 0)
-        since = vs_arena_format(verdict->scratch, " for %s", vs_phrase_age(thread->last_ran_ms).text);
+        since = vs_arena_format(verdict->scratch, " for %s",
+                                vs_phrase_bounded_age(thread->last_ran_ms, thread->last_ran_is_lower_bound).text);
     if (thread->wait && thread->wait->kind != VS_WAIT_OTHER)
         return VS_SAY(verdict, "the holder has waited%s (%s), and may yet go on", since,
                       vs_say_wait(verdict, thread->wait));

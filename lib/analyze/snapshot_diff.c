@@ -51,7 +51,7 @@ static enum vs_ran has_run(const struct vs_snapshot_diff *diff, const struct vs_
     if (newer->last_ran_ms >= elapsed_ms + SLACK_MS)
         return VS_RAN_NO;
     /* A thread that the older dump stopped has run for that reason alone. */
-    bool recent = newer->last_ran_ms < elapsed_ms - SLACK_MS;
+    bool recent = newer->last_ran_ms < elapsed_ms - SLACK_MS && !newer->last_ran_is_lower_bound;
     return recent && older->capture != VS_CAPTURE_PTRACE ? VS_RAN_YES : VS_RAN_UNKNOWN;
 }
 

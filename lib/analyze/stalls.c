@@ -120,6 +120,17 @@ static const char *uninterruptible_advice(struct vs_verdict *verdict, const stru
     return find_sleep_site(thread).advice ?: "see who else is stuck (vstack --all --state D), and read dmesg";
 }
 
+static const char *say_longest_sleep(struct vs_verdict *verdict, const struct vs_thread *oldest, size_t count)
+{
+    if (oldest->last_ran_ms < 0)
+        return "";
+    bool is_lower_bound = oldest->last_ran_is_lower_bound;
+    struct vs_phrase age = vs_phrase_bounded_age(oldest->last_ran_ms, is_lower_bound);
+    if (count > 1 && is_lower_bound)
+        return VS_SAY(verdict, " (one for %s)", age.text);
+    return VS_SAY(verdict, " for %s%s", count > 1 ? "up to " : "", age.text);
+}
+
 static void describe_uninterruptible(struct vs_verdict *verdict, const struct vs_party *party,
                                      struct vs_finding *finding)
 {
@@ -132,13 +143,10 @@ static void describe_uninterruptible(struct vs_verdict *verdict, const struct vs
     const char *sigkill = find_sleep_site(thread).sigkill;
     size_t count = party->culprits.count;
     finding->summary =
-        VS_SAY(verdict, "%s uninterruptible%s%s in %s%s%s%s%s",
+        VS_SAY(verdict, "%s uninterruptible%s in %s%s%s%s%s",
                count == 1 ? vs_say_who(verdict, oldest) : vs_say_threads(verdict, count),
-               finding->age_ms < 0 ? ""
-               : count == 1        ? " for "
-                                   : " for up to ",
-               finding->age_ms < 0 ? "" : vs_phrase_age(finding->age_ms).text, say_call(verdict, thread),
-               vs_say_behind(verdict, party), sigkill ? "; SIGKILL " : "", sigkill ?: "", sigkill ? " end it" : "");
+               say_longest_sleep(verdict, thread, count), say_call(verdict, thread), vs_say_behind(verdict, party),
+               sigkill ? "; SIGKILL " : "", sigkill ?: "", sigkill ? " end it" : "");
     finding->evidence = VS_SAY(verdict, "state D, asleep in %s; the wait may yet end", thread->wchan ?: "the kernel");
     finding->advice = uninterruptible_advice(verdict, thread);
     finding->fingerprint = vs_fingerprint(verdict, finding->kind,

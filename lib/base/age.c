@@ -22,3 +22,10 @@ struct vs_phrase vs_phrase_age(int64_t ms)
         snprintf(phrase.text, sizeof phrase.text, "%" PRId64 "d%02dh", hours / 24, (int)(hours % 24));
     return phrase;
 }
+
+struct vs_phrase vs_phrase_bounded_age(int64_t ms, bool is_lower_bound)
+{
+    struct vs_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%s%.20s", is_lower_bound ? "at least " : "", vs_phrase_age(ms).text);
+    return phrase;
+}

@@ -94,6 +94,7 @@ void vs_record_kernel_side(struct vs_engine *engine, const struct vs_reading *re
     thread->wchan = reading->wchan[0] ? vs_engine_keep_name(engine, reading->wchan) : NULL;
     int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, reading->stat.cpu, reading->ran_at, reading->read_at);
     thread->last_ran_ms = age < 0 ? VS_UNKNOWN : age / VS_MS;
+    thread->last_ran_is_lower_bound = age >= 0 && !vs_cpu_clocks_is_exact(engine->cpu_clocks, reading->stat.cpu);
     say_what_is_missing(engine, reading->kernel_stack_error);
     thread->kernel_frames.count = 0;
     if (!reading->kernel_stack)

@@ -165,6 +165,7 @@ static void put_thread(struct writer *writer, const struct vs_thread *thread)
     vs_json_known(json, "pause_us", thread->pause_us);
     vs_json_string(json, "note", thread->note);
     vs_json_known(json, "last_ran_ms", thread->last_ran_ms);
+    vs_json_bool(json, "last_ran_is_lower_bound", thread->last_ran_is_lower_bound);
     vs_json_bool(json, "unmoved", thread->unmoved);
     vs_json_bool(json, "exited", thread->exited);
     vs_json_bool(json, "kernel_only", thread->kernel_only);

@@ -180,6 +180,7 @@ static void read_thread(struct vs_json_reader *reader, void *context)
     thread.pause_us = get_known(reader, tree, "pause_us");
     thread.note = vs_get_text(reader, tree, "note");
     thread.last_ran_ms = get_known(reader, tree, "last_ran_ms");
+    thread.last_ran_is_lower_bound = vs_get_bool(reader, tree, "last_ran_is_lower_bound");
     thread.unmoved = vs_get_bool(reader, tree, "unmoved");
     thread.exited = vs_get_bool(reader, tree, "exited");
     thread.kernel_only = vs_get_bool(reader, tree, "kernel_only");

@@ -231,6 +231,19 @@ static void put_brief_state(struct vs_out *out, const struct vs_group *group)
         vs_out_safe(out, thread->syscall.name ?: "");
 }
 
+static void put_least_age(struct vs_out *out, const vs_members *members)
+{
+    const struct vs_thread *youngest = members->items->thread;
+    bool known = true;
+    VS_EACH (member, members) {
+        known &= member->thread->state != 'R' && member->thread->last_ran_ms != VS_UNKNOWN;
+        if (member->thread->last_ran_ms < youngest->last_ran_ms)
+            youngest = member->thread;
+    }
+    vs_out_text(out,
+                known ? vs_phrase_bounded_age(youngest->last_ran_ms, youngest->last_ran_is_lower_bound).text : "-");
+}
+
 static void put_overview_row(struct vs_page *page, const struct vs_group *group)
 {
     const vs_members *members = &group->members;
@@ -238,10 +251,7 @@ static void put_overview_row(struct vs_page *page, const struct vs_group *group)
     vs_out_decimal(vs_page_cell(page, VS_STYLE_STRONG), members->count);
     vs_out_decimal(vs_page_cell(page, style), (uint64_t)members->items->thread->tid);
     vs_out_names(vs_page_cell(page, style), members, 1);
-    int64_t least = INT64_MAX;
-    VS_EACH (member, members)
-        least = VS_MIN(least, member->thread->state == 'R' ? VS_UNKNOWN : member->thread->last_ran_ms);
-    vs_out_text(vs_page_cell(page, VS_STYLE_PLAIN), least == VS_UNKNOWN ? "-" : vs_phrase_age(least).text);
+    put_least_age(vs_page_cell(page, VS_STYLE_PLAIN), members);
     put_brief_state(vs_page_cell(page, VS_STYLE_PLAIN), group);
     vs_out_trail(vs_page_cell(page, VS_STYLE_PLAIN), members->items->thread, TRAIL_ROOM);
 }

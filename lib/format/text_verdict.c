@@ -27,7 +27,7 @@ void vs_text_finding(struct vs_page *page, const struct vs_finding *finding)
         vs_out_char(out, (char)toupper((unsigned char)*letter));
     vs_out_printf(out, " (%s", vs_finding_certainty(finding));
     if (finding->age_ms != VS_UNKNOWN && finding->kind != VS_FINDING_UNINTERRUPTIBLE) /* whose summary has it */
-        vs_out_printf(out, ", for %s", vs_phrase_age(finding->age_ms).text);
+        vs_out_printf(out, ", for %s", vs_phrase_bounded_age(finding->age_ms, true).text);
     vs_out_text(out, "):");
     vs_page_style(page, VS_STYLE_PLAIN);
     vs_out_char(out, ' ');

@@ -89,13 +89,15 @@ void vs_out_names(struct vs_out *out, const vs_members *members, size_t most)
 bool vs_out_ages(struct vs_out *out, const vs_members *members)
 {
     int64_t least = INT64_MAX, most = 0;
+    bool is_lower_bound = false;
     VS_EACH (member, members) {
+        is_lower_bound |= member->thread->last_ran_is_lower_bound;
         least = VS_MIN(least, member->thread->last_ran_ms);
         most = VS_MAX(most, member->thread->last_ran_ms);
     }
     if (least == VS_UNKNOWN || members->items->thread->state == 'R')
         return false;
-    vs_out_text(out, vs_phrase_age(least).text);
+    vs_out_text(out, vs_phrase_bounded_age(least, is_lower_bound).text);
     if (most - least > least / 10 + 100)
         vs_out_printf(out, " to %s", vs_phrase_age(most).text);
     return true;

@@ -178,3 +178,8 @@ int64_t vs_cpu_clocks_age(const struct vs_cpu_clocks *clocks, int cpu, int64_t s
     int64_t age = instant + clock->offset - stamp;
     return age >= 0 ? age : clock->exact ? 0 : -1;
 }
+
+bool vs_cpu_clocks_is_exact(const struct vs_cpu_clocks *clocks, int cpu)
+{
+    return cpu >= 0 && cpu < CPU_SETSIZE && clocks->of[cpu].exact;
+}

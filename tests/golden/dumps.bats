@@ -96,8 +96,22 @@ setup() {
 }
 
 @test "an option that a saved file cannot follow is named" {
-    run_vstack --watch 5 deadlock.json
-    assert_contains "$stderr" "--watch has no effect"
+    local option
+    for option in --watch=5 --tree --kernel --no-stop --stop-all --stop-timeout=1 --no-source --debuginfod; do
+        run_vstack "$option" deadlock.json
+        assert_contains "$stderr" "${option%=*} has no effect"
+    done
+    run_vstack --state S --depth 3 --min-age 1 --summary deadlock.json
+    refute_contains "$stderr" "no effect"
+}
+
+@test "an age that is a lower bound reads so" {
+    jq '.processes[].threads[].last_ran_is_lower_bound = true' deadlock.json >"$BATS_TEST_TMPDIR/bound.json"
+    run_vstack "$BATS_TEST_TMPDIR/bound.json"
+    assert_contains "$output" "asleep at least "
+    run_vstack deadlock.json
+    refute_contains "$output" "asleep at least "
+    assert_contains "$output" "(proven, for at least "
 }
 
 @test "a partial page points to its own notices" {

@@ -107,6 +107,9 @@ struct vs_polled {
 /* That of a wait for a priority-inheritance mutex which would close a cycle, or whose owner is gone. */
 #define VS_WAIT_REFUSED "refused by the kernel"
 
+/* Of more owners than this, a report lists only some with each wait. */
+#define VS_MAX_LISTED_OWNERS 64
+
 struct vs_wait {
     enum vs_wait_kind kind;
     const char *object;
@@ -114,8 +117,10 @@ struct vs_wait {
     const char *key;    /* equal for waits on one lock, in whichever process; NULL if the object is no lock */
     bool timed;
     enum vs_ownership ownership;
-    vs_ids owners;  /* those who can end the wait, any one of them sufficing */
-    pid_t gone_tid; /* the ID that an EXITED or INHERITED lock names, or 0 */
+    /* Those who can end the wait, any one of them sufficing. Waits on one object share the items. */
+    vs_ids owners;
+    size_t owners_missing; /* further ones, which a saved dump counts but does not name */
+    pid_t gone_tid;        /* the ID that an EXITED or INHERITED lock names, or 0 */
     /* Why the wait might end without `owners`, as a clause: "some processes' descriptors cannot be read".
      * NULL says that nobody else can end it, and a proof rests on that. */
     const char *doubt;

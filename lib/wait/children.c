@@ -36,6 +36,38 @@ static const char *list_children(const struct vs_waiter *waiter, vs_pids *childr
     return decoder->parents.gap;
 }
 
+struct children {
+    vs_ids all;
+    const char *gap;
+    bool has_local_ids;
+};
+
+/* Listed once, for all of a process's threads may be waiting. */
+static struct children *children_of(const struct vs_waiter *waiter)
+{
+    bool fresh;
+    struct children *children = VS_RECALL(waiter->decoder, VS_MEMO_CHILD_IDS, struct children, &fresh, waiter->serial);
+    vs_pids pids = {0};
+    if (fresh)
+        children->gap = list_children(waiter, &pids);
+    VS_EACH (pid, &pids)
+        vs_owners_add(waiter->decoder, &children->all, (struct vs_id){*pid, 0});
+    free(pids.items);
+    return children;
+}
+
+/* The child that a waiter `depth` PID namespaces below ours knows as `id`, or 0. */
+static pid_t find_child(const struct vs_waiter *waiter, struct children *children, int depth, pid_t id)
+{
+    for (size_t i = 0; !children->has_local_ids && i < children->all.count; i++) {
+        struct vs_id child = children->all.items[i];
+        pid_t local = vs_task_id_at(child, depth);
+        *VS_RECALL(waiter->decoder, VS_MEMO_CHILD_IDS, pid_t, NULL, waiter->serial, (uint64_t)local) = child.pid;
+    }
+    children->has_local_ids = true;
+    return *VS_RECALL(waiter->decoder, VS_MEMO_CHILD_IDS, pid_t, NULL, waiter->serial, (uint64_t)id);
+}
+
 /* `id` is the child's ID as the waiter knows it. A wait for a process group counts as one for any child. */
 static struct vs_wait *wait_for_child(const struct vs_waiter *waiter, pid_t id, uint64_t options)
 {
@@ -44,15 +76,16 @@ static struct vs_wait *wait_for_child(const struct vs_waiter *waiter, pid_t id, 
     if (!waiter->live)
         return wait;
     int depth = id == ANY_CHILD ? 0 : vs_task_depth(vs_waiter_id(waiter));
-    vs_pids children = {0};
-    if (id != ANY_CHILD && depth == 0)
-        VS_PUSH(&children, id);
-    else
-        wait->doubt = list_children(waiter, &children);
-    VS_EACH (child, &children)
-        if (depth <= 0 || vs_task_id_at((struct vs_id){*child, 0}, depth) == id)
-            vs_wait_add_owner(waiter, wait, (struct vs_id){*child, 0});
-    free(children.items);
+    pid_t child = id;
+    if (id == ANY_CHILD || depth != 0) {
+        struct children *children = children_of(waiter);
+        wait->doubt = children->gap;
+        child = depth > 0 ? find_child(waiter, children, depth, id) : 0;
+        if (depth <= 0)
+            vs_wait_share_owners(wait, &children->all);
+    }
+    if (child)
+        vs_wait_add_owner(waiter, wait, (struct vs_id){child, 0});
     if (id == ANY_CHILD && options & __WALL)
         wait->doubt = "a tracer also waits for processes that are not its children";
     return wait;

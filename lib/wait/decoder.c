@@ -45,12 +45,26 @@ struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind ki
     return wait;
 }
 
-void vs_wait_add_owner(const struct vs_waiter *waiter, struct vs_wait *wait, struct vs_id owner)
+void vs_owners_add(struct vs_wait_decoder *decoder, vs_ids *owners, struct vs_id owner)
 {
     /* Owners arrive process by process. */
-    const struct vs_id *last = wait->owners.count ? &wait->owners.items[wait->owners.count - 1] : NULL;
+    const struct vs_id *last = owners->count ? &owners->items[owners->count - 1] : NULL;
     if (!last || last->pid != owner.pid || last->tid != owner.tid)
-        VS_APPEND(waiter->decoder->arena, &wait->owners, owner);
+        VS_APPEND(decoder->arena, owners, owner);
+}
+
+void vs_wait_add_owner(const struct vs_waiter *waiter, struct vs_wait *wait, struct vs_id owner)
+{
+    vs_owners_add(waiter->decoder, &wait->owners, owner);
+    wait->ownership = VS_OWNERSHIP_KNOWN;
+}
+
+void vs_wait_share_owners(struct vs_wait *wait, const vs_ids *owners)
+{
+    if (!owners->count)
+        return;
+    /* With no room to spare, a wait that gains another owner gets a copy. */
+    wait->owners = (vs_ids){owners->items, owners->count, owners->count};
     wait->ownership = VS_OWNERSHIP_KNOWN;
 }
 

@@ -31,6 +31,14 @@ enum vs_memo_kind {
     VS_MEMO_FILE_LOCKS,
     VS_MEMO_CHILDREN,
     VS_MEMO_CGROUP,
+    VS_MEMO_PIPE_ENDS,
+    VS_MEMO_PEERS,
+    VS_MEMO_SHARERS,
+    VS_MEMO_CHILD_IDS,
+    VS_MEMO_FORKER,
+    VS_MEMO_HANDLERS,
+    VS_MEMO_LOCK_CONFLICTS,
+    VS_MEMO_OWNER_SET,
     VS_MEMO_KINDS
 };
 
@@ -75,6 +83,9 @@ void *vs_recall(struct vs_wait_decoder *decoder, enum vs_memo_kind kind, const v
                        fresh))
 struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind kind);
 void vs_wait_add_owner(const struct vs_waiter *waiter, struct vs_wait *wait, struct vs_id owner);
+/* Thousands may wait for the same thousands. So such a list is made once, and its waits share it without a copy. */
+void vs_owners_add(struct vs_wait_decoder *decoder, vs_ids *owners, struct vs_id owner);
+void vs_wait_share_owners(struct vs_wait *wait, const vs_ids *owners);
 #define VS_TEXT(waiter, ...) vs_arena_format((waiter)->decoder->arena, __VA_ARGS__)
 
 /* tasks.c: files of /proc/PID/task/TID. */

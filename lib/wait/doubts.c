@@ -24,10 +24,17 @@ static bool handler_may_write(const struct vs_waiter *waiter, const struct vs_wa
 {
     if (!vs_wait_is_for_input(wait))
         return false;
-    VS_EACH (owner, &wait->owners)
-        if (caught_signals(owner->pid) & (owner->pid == waiter->process->pid ? ~NEVER_SENT : CALLS_TO_WORK))
-            return true;
-    return false;
+    /* Each owner is asked once, however many wait for it. */
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    uint64_t list = (uintptr_t)wait->owners.items;
+    bool fresh;
+    uint64_t *by_any = VS_RECALL(decoder, VS_MEMO_HANDLERS, uint64_t, &fresh, list);
+    for (size_t i = 0; fresh && i < wait->owners.count; i++) {
+        pid_t pid = wait->owners.items[i].pid;
+        *by_any |= *VS_RECALL(decoder, VS_MEMO_HANDLERS, uint64_t, NULL, list, (uint64_t)pid) = caught_signals(pid);
+    }
+    uint64_t by_own = *VS_RECALL(decoder, VS_MEMO_HANDLERS, uint64_t, NULL, list, (uint64_t)waiter->process->pid);
+    return *by_any & CALLS_TO_WORK || by_own & ~NEVER_SENT;
 }
 
 static bool has_signal_timer(pid_t pid)

@@ -9,20 +9,22 @@
 #include <unistd.h>
 
 /* The parent's thread that the child belongs to, or 0. These lists can skip a child, so only a match counts. */
-static pid_t find_forker(pid_t parent, pid_t child)
+static pid_t find_forker(struct vs_wait_decoder *decoder, pid_t parent, pid_t child)
 {
     vs_pids tids = {0}, children = {0};
-    pid_t forker = 0;
-    vs_proc_list(AT_FDCWD, vs_task_path((struct vs_id){parent, 0}, "task").text, &tids);
-    for (size_t i = 0; !forker && i < tids.count; i++) {
+    bool fresh;
+    VS_RECALL(decoder, VS_MEMO_FORKER, char, &fresh, (uint64_t)parent);
+    if (fresh)
+        vs_proc_list(AT_FDCWD, vs_task_path((struct vs_id){parent, 0}, "task").text, &tids);
+    VS_EACH (tid, &tids) {
         children.count = 0;
-        vs_task_children((struct vs_id){parent, tids.items[i]}, &children);
-        if (vs_find_pid(&children, child))
-            forker = tids.items[i];
+        vs_task_children((struct vs_id){parent, *tid}, &children);
+        VS_EACH (pid, &children)
+            *VS_RECALL(decoder, VS_MEMO_FORKER, pid_t, NULL, (uint64_t)parent, (uint64_t)*pid) = *tid;
     }
     free(tids.items);
     free(children.items);
-    return forker;
+    return *VS_RECALL(decoder, VS_MEMO_FORKER, pid_t, NULL, (uint64_t)parent, (uint64_t)child);
 }
 
 bool vs_id_may_be_older(pid_t id, pid_t process, long id_range)
@@ -58,7 +60,7 @@ void vs_weigh_fork(struct vs_futex *futex, const struct vs_stat *process, pid_t 
         futex->wait->ownership = VS_OWNERSHIP_INHERITED;
     if (waiter->thread->tid == leader.tid || !vs_task_is_alive(leader))
         return;
-    pid_t forker = in_parent ? find_forker(process->ppid, leader.pid) : 0;
+    pid_t forker = in_parent ? find_forker(waiter->decoder, process->ppid, leader.pid) : 0;
     if (forker && forker == in_parent)
         give_owner(futex, leader);
     else if (!forker && (in_parent || vs_id_may_be_older(id, own_id, id_range())))

@@ -53,7 +53,7 @@ static const vs_ids *fuse_servers(struct vs_wait_decoder *decoder, dev_t device)
         struct vs_fdinfo info;
         VS_AUTOFREE char *text = vs_fdinfo_read(*holder, &info);
         if (text && vs_field_number(text, "fuse_connection") == (major(device) << KERNEL_MINOR_BITS | minor(device)))
-            VS_APPEND(decoder->scratch, servers, (struct vs_id){holder->task.pid, 0});
+            vs_owners_add(decoder, servers, (struct vs_id){holder->task.pid, 0});
     }
     return servers;
 }
@@ -70,8 +70,7 @@ void vs_wait_on_mount(const struct vs_waiter *waiter, struct vs_wait *wait, cons
     if (!vs_starts_with(mount->type, "fuse"))
         return;
     const vs_ids *servers = fuse_servers(waiter->decoder, mount->device);
-    VS_EACH (server, servers)
-        vs_wait_add_owner(waiter, wait, *server);
+    vs_wait_share_owners(wait, servers);
     wait->mount->server = servers->count ? servers->items[0].pid : 0;
     wait->doubt = "a FUSE request can also time out or be aborted";
 }

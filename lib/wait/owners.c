@@ -156,7 +156,16 @@ bool vs_futex_owned_by(struct vs_futex *futex, pid_t id)
     const struct vs_mapping *shared = shared_mapping(futex);
     if (!shared || id <= 0 || id > VS_MAX_TID)
         return vs_futex_owned_by_sibling(futex, id);
-    futex->wait->doubt = find_sharers(futex, shared, id);
+    /* The search goes through every process, and its answer holds for all who wait behind this ID. */
+    bool fresh;
+    struct vs_wait *found = VS_RECALL(futex->waiter->decoder, VS_MEMO_SHARERS, struct vs_wait, &fresh, shared->device,
+                                      shared->inode, (uint64_t)id);
+    if (fresh) {
+        found->doubt = find_sharers(futex, shared, id);
+        found->owners = futex->wait->owners;
+    }
+    vs_wait_share_owners(futex->wait, &found->owners);
+    futex->wait->doubt = found->doubt;
     return futex->wait->owners.count;
 }
 

@@ -20,11 +20,22 @@ static struct vs_holder own_end(const struct vs_waiter *waiter, const struct vs_
     return (struct vs_holder){vs_waiter_id(waiter), descriptor->fd};
 }
 
-static bool is_other_end(struct vs_holder holder, const struct vs_fdinfo *own, bool writes)
+/* The processes that can end a wait to write, or to read. FIFOs of one name are told apart by their inodes. */
+static const vs_ids *other_ends(struct vs_wait_decoder *decoder, const char *link, uint64_t inode, bool writes)
 {
-    struct vs_fdinfo info;
-    VS_AUTOFREE char *text = vs_fdinfo_read(holder, &info);
-    return text && info.inode == own->inode && (writes ? info.readable : info.writable);
+    const vs_holders *holders = vs_holders_of(decoder, link);
+    bool fresh;
+    VS_RECALL(decoder, VS_MEMO_PIPE_ENDS, char, &fresh, (uintptr_t)holders);
+    for (size_t i = 0; fresh && i < holders->count; i++) {
+        struct vs_fdinfo info;
+        VS_AUTOFREE char *text = vs_fdinfo_read(holders->items[i], &info);
+        for (int reads = 0; reads <= 1; reads++)
+            if (reads ? info.readable : info.writable)
+                vs_owners_add(
+                    decoder, VS_RECALL(decoder, VS_MEMO_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, info.inode, reads),
+                    (struct vs_id){holders->items[i].task.pid, 0});
+    }
+    return VS_RECALL(decoder, VS_MEMO_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, inode, writes);
 }
 
 static struct vs_wait *wait_on_pipe(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor, bool writes)
@@ -39,10 +50,7 @@ static struct vs_wait *wait_on_pipe(const struct vs_waiter *waiter, const struct
     wait->detail = writes ? VS_WAIT_TO_WRITE : NULL;
     struct vs_fdinfo own;
     VS_AUTOFREE char *text = vs_fdinfo_read(own_end(waiter, descriptor), &own);
-    const vs_holders *holders = vs_holders_of(decoder, descriptor->link);
-    VS_EACH (holder, holders)
-        if (is_other_end(*holder, &own, writes))
-            vs_wait_add_owner(waiter, wait, (struct vs_id){holder->task.pid, 0});
+    vs_wait_share_owners(wait, other_ends(decoder, descriptor->link, own.inode, writes));
     wait->doubt =
         descriptor->type == VS_DESCRIPTOR_PATH ? "any process could yet open the FIFO" : decoder->descriptors.gap;
     return wait;
@@ -73,10 +81,14 @@ static bool read_socket_timeout(const struct vs_waiter *waiter, int fd, bool wri
 
 static void add_peers(const struct vs_waiter *waiter, struct vs_wait *wait, uint64_t peer)
 {
+    struct vs_wait_decoder *decoder = waiter->decoder;
     const vs_holders *holders =
-        vs_holders_of(waiter->decoder, vs_arena_format(waiter->decoder->scratch, "socket:[%ju]", (uintmax_t)peer));
-    VS_EACH (holder, holders)
-        vs_wait_add_owner(waiter, wait, (struct vs_id){holder->task.pid, 0});
+        vs_holders_of(decoder, vs_arena_format(decoder->scratch, "socket:[%ju]", (uintmax_t)peer));
+    bool fresh;
+    vs_ids *peers = VS_RECALL(decoder, VS_MEMO_PEERS, vs_ids, &fresh, peer);
+    for (size_t i = 0; fresh && i < holders->count; i++)
+        vs_owners_add(decoder, peers, (struct vs_id){holders->items[i].task.pid, 0});
+    vs_wait_share_owners(wait, peers);
 }
 
 static struct vs_wait *wait_on_socket(const struct vs_waiter *waiter, const struct vs_call *call,

@@ -15,5 +15,8 @@ void vs_wait_decoder_free(struct vs_wait_decoder *decoder);
 void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_space *space,
                     struct vs_thread *thread);
 
+/* Whether the process has a handler for a signal that others or a timer could send. */
+bool vs_catches_signals(pid_t pid);
+
 /* Whether a wait in this system call can ever have owners. */
 bool vs_call_may_have_owner(const char *name);

@@ -36,9 +36,11 @@ enum vs_memo_kind {
     VS_MEMO_SHARERS,
     VS_MEMO_CHILD_IDS,
     VS_MEMO_FORKER,
-    VS_MEMO_HANDLERS,
     VS_MEMO_LOCK_CONFLICTS,
     VS_MEMO_OWNER_SET,
+    VS_MEMO_FREEZER,
+    VS_MEMO_WAKEUPS,
+    VS_MEMO_OWNER_WAKEUPS,
     VS_MEMO_KINDS
 };
 
@@ -54,10 +56,11 @@ struct vs_wait_decoder {
     struct vs_symbolizer *symbolizer;
     bool for_proof;
     struct vs_memo memos[VS_MEMO_KINDS];
-    struct vs_sweep descriptors, parents;
-    pid_t likely_kin;       /* where a pass over all processes begins */
-    const char *lock_table; /* /proc/locks, once it was needed */
-    int diag;               /* a sock_diag socket in the namespace `diag_network`, or -1 */
+    struct vs_sweep descriptors, parents, in_flight;
+    VS_VEC(struct vs_holder) sockets; /* of all processes, once a proof has listed their descriptors */
+    pid_t likely_kin;                 /* where a pass over all processes begins */
+    const char *lock_table;           /* /proc/locks, once it was needed */
+    int diag;                         /* a sock_diag socket in the namespace `diag_network`, or -1 */
     uint64_t diag_network;
 };
 
@@ -103,6 +106,8 @@ bool vs_task_is_alive(struct vs_id task);
 uint64_t vs_task_namespace(struct vs_id task, const char *kind);
 /* Whether we are in the first PID namespace. */
 bool vs_sees_whole_host(void);
+/* Whether it was started from outside our PID namespace, so that it may share what it inherited with the unseen. */
+bool vs_has_outside_parent(pid_t pid);
 /* Its ID in the PID namespace `depth` levels below ours, or 0; and how deep its own namespace lies. */
 pid_t vs_task_id_at(struct vs_id task, int depth);
 int vs_task_depth(struct vs_id task);
@@ -139,15 +144,18 @@ struct vs_wait *vs_wait_in_call(const struct vs_waiter *waiter, const struct vs_
 /* restart.c: NULL if it cannot be told. */
 const char *vs_restarted_call(const struct vs_waiter *waiter);
 
-/* doubts.c: why a wait with owners might yet end without them, or NULL. */
+/* other_wakeups.c: why a wait with owners might yet end without them, or NULL. */
 const char *vs_other_way_out(const struct vs_waiter *waiter, const struct vs_wait *wait);
 
 /* frozen.c: NULL unless the thread is in a frozen cgroup. */
 struct vs_wait *vs_frozen_wait(const struct vs_waiter *waiter);
+/* Whether neither its wchan nor its cgroup rules that out. */
+bool vs_may_be_frozen(const struct vs_waiter *waiter);
 
 /* The decoders of calls.c's table. */
 vs_call_decoder vs_decode_futex;
 vs_call_decoder vs_decode_stream_call, vs_decode_connect, vs_decode_socketcall;
+vs_call_decoder vs_decode_sendfile, vs_decode_splice, vs_decode_tee, vs_decode_vmsplice;
 vs_call_decoder vs_decode_file_call, vs_decode_path_call;
 vs_call_decoder vs_decode_flock, vs_decode_fcntl;
 vs_call_decoder vs_decode_poll, vs_decode_select, vs_decode_epoll;

@@ -67,6 +67,8 @@ static int note_descriptors(struct vs_wait_decoder *decoder, struct vs_id task)
             continue;
         vs_holders *holders = holders_record(decoder, link);
         VS_APPEND(decoder->scratch, holders, (struct vs_holder){task, fds.items[i]});
+        if (decoder->for_proof && holders->count == 1 && vs_starts_with(link, "socket:["))
+            VS_APPEND(decoder->scratch, &decoder->sockets, (struct vs_holder){task, fds.items[i]});
     }
     free(fds.items);
     return outcome ?: (int)fds.count;

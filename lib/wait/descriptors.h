@@ -59,5 +59,12 @@ const char *vs_socket_address_text(struct vs_arena *arena, const struct sockaddr
 /* What to call the descriptor in a report. */
 const char *vs_descriptor_name(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);
 
+/* streams.c */
+/* As S_IFMT has it; 0 if unknown, or if asking could block. */
+mode_t vs_descriptor_file_type(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);
+struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor, bool writes);
+struct vs_wait *vs_wait_on_socket(const struct vs_waiter *waiter, const struct vs_call *call,
+                                  const struct vs_descriptor *descriptor);
+
 /* files.c: a wait for the file behind a descriptor that has a path. */
 struct vs_wait *vs_wait_on_file(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);

@@ -38,7 +38,8 @@ struct vs_futex {
 
     /* What it turns out to be. */
     struct vs_wait *wait;
-    uint64_t object; /* where the lock starts; 0 if unknown */
+    uint64_t object;     /* where the lock starts; 0 if unknown */
+    bool owner_may_live; /* no owner was named, but the ID is that of a living thread */
 };
 
 static inline uint32_t vs_futex_word(const struct vs_futex *futex, int offset)

@@ -93,7 +93,37 @@ struct search {
     const struct vs_mapping *lock;
     pid_t id;
     uint64_t own_namespace;
+    bool lives_unmapped; /* a thread has that ID, but not the lock's memory, which it may map again */
 };
+
+static bool has_file(const struct vs_mapping *mapping)
+{
+    return !vs_starts_with(mapping->path, "/dev/zero") && !vs_starts_with(mapping->path, "[");
+}
+
+static bool is_in_waiters_namespace(const struct search *search, pid_t pid)
+{
+    return vs_task_namespace((struct vs_id){pid, 0}, "pid") ==
+           vs_task_namespace(vs_waiter_id(search->futex->waiter), "pid");
+}
+
+/* Low IDs recur in every container, and memory without a file is out of a stranger's reach. */
+static bool may_map_again(const struct search *search, pid_t pid)
+{
+    return has_file(search->lock) || is_in_waiters_namespace(search, pid);
+}
+
+/* Why the ID may mean another thread than those that were named, or NULL. */
+static const char *other_meaning(const struct search *search)
+{
+    const vs_ids *owners = &search->futex->wait->owners;
+    pid_t pid = search->futex->waiter->process->pid;
+    if (has_file(search->lock) ? !vs_sees_whole_host() : vs_has_outside_parent(pid))
+        return "its owner may be outside this PID namespace";
+    if (search->lives_unmapped && (!owners->count || (owners->count == 1 && owners->items[0].pid == pid)))
+        return "a thread of that ID in another process may hold it without having it mapped";
+    return NULL;
+}
 
 /* Returns false if the process could not be looked into. */
 static bool consider_sharer(struct search *search, pid_t pid)
@@ -106,9 +136,14 @@ static bool consider_sharer(struct search *search, pid_t pid)
     vs_mappings mappings = {0};
     if (text)
         vs_maps_parse(text, &mappings);
+    bool mapped = false;
     VS_EACH (mapping, &mappings)
         if (mapping->shared && mapping->device == search->lock->device && mapping->inode == search->lock->inode)
-            name_owner(search->futex, pid, tid);
+            mapped = name_owner(search->futex, pid, tid);
+    if (!mapped && mappings.count && may_map_again(search, pid)) {
+        search->lives_unmapped = true;
+        search->futex->owner_may_live |= is_in_waiters_namespace(search, pid);
+    }
     free(mappings.items);
     return text;
 }
@@ -126,7 +161,7 @@ static bool consider_contained(void *context, pid_t pid)
 static const char *find_sharers(struct vs_futex *futex, const struct vs_mapping *lock, pid_t id)
 {
     struct vs_wait_decoder *decoder = futex->waiter->decoder;
-    struct search search = {futex, lock, id, vs_task_namespace((struct vs_id){getpid(), 0}, "pid")};
+    struct search search = {futex, lock, id, .own_namespace = vs_task_namespace((struct vs_id){getpid(), 0}, "pid")};
     char status[VS_STATUS_SIZE];
     vs_read_task_file(vs_task_path((struct vs_id){id, 0}, "status"), status, sizeof status);
     pid_t pid = (pid_t)vs_field_number(status, "Tgid");
@@ -139,10 +174,7 @@ static const char *find_sharers(struct vs_futex *futex, const struct vs_mapping 
     if (futex->wait->owners.count && !decoder->for_proof)
         return gap;
     gap = vs_sweep(decoder, "looking for a shared lock in", consider_contained, &search).gap ?: gap;
-    bool has_file = !vs_starts_with(lock->path, "/dev/zero") && !vs_starts_with(lock->path, "[");
-    if (!futex->wait->owners.count && has_file && !vs_sees_whole_host())
-        return "its owner may be outside this PID namespace";
-    return gap;
+    return other_meaning(&search) ?: gap;
 }
 
 static const struct vs_mapping *shared_mapping(const struct vs_futex *futex)
@@ -199,7 +231,7 @@ void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, boo
     const struct vs_waiter *waiter = futex->waiter;
     pid_t pid = waiter->process->pid;
     futex->wait->ownership = VS_OWNERSHIP_UNKNOWN;
-    if (vs_futex_owned_by(futex, id))
+    if (vs_futex_owned_by(futex, id) || futex->owner_may_live)
         return;
     if (!waiter->live) {
         judge_in_core(futex, id, may_be_shared);

@@ -38,7 +38,7 @@ static const vs_ids *other_ends(struct vs_wait_decoder *decoder, const char *lin
     return VS_RECALL(decoder, VS_MEMO_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, inode, writes);
 }
 
-static struct vs_wait *wait_on_pipe(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor, bool writes)
+struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor, bool writes)
 {
     struct vs_wait_decoder *decoder = waiter->decoder;
     struct vs_wait **shared = VS_RECALL(decoder, VS_MEMO_SHARED_WAIT, struct vs_wait *, NULL, writes,
@@ -91,8 +91,8 @@ static void add_peers(const struct vs_waiter *waiter, struct vs_wait *wait, uint
     vs_wait_share_owners(wait, peers);
 }
 
-static struct vs_wait *wait_on_socket(const struct vs_waiter *waiter, const struct vs_call *call,
-                                      const struct vs_descriptor *descriptor)
+struct vs_wait *vs_wait_on_socket(const struct vs_waiter *waiter, const struct vs_call *call,
+                                  const struct vs_descriptor *descriptor)
 {
     struct vs_wait *wait = vs_wait_in_call(waiter, call);
     wait->kind = VS_WAIT_SOCKET;
@@ -113,19 +113,31 @@ static struct vs_wait *wait_on_socket(const struct vs_waiter *waiter, const stru
     return wait;
 }
 
+mode_t vs_descriptor_file_type(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
+{
+    if (descriptor->type != VS_DESCRIPTOR_PATH)
+        return descriptor->type == VS_DESCRIPTOR_PIPE     ? S_IFIFO
+               : descriptor->type == VS_DESCRIPTOR_SOCKET ? S_IFSOCK
+                                                          : 0;
+    if (vs_starts_with(descriptor->link, "/memfd:"))
+        return S_IFREG; /* its mount is in nobody's list */
+    struct vs_fdinfo info;
+    VS_AUTOFREE char *text = vs_fdinfo_read(own_end(waiter, descriptor), &info);
+    const struct vs_mount *mount = text ? vs_mount_by_id(waiter->decoder, vs_waiter_id(waiter), info.mount_id) : NULL;
+    struct statx file;
+    if (!mount || vs_mount_type_is_remote(mount->type) || waiter->thread->state == 'D' ||
+        statx(AT_FDCWD, vs_task_path(vs_waiter_id(waiter), "fd/%d", descriptor->fd).text, AT_STATX_DONT_SYNC,
+              STATX_TYPE, &file) != 0)
+        return 0;
+    return file.stx_mode & S_IFMT;
+}
+
 static bool is_fifo(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
 {
     const struct vs_thread *thread = waiter->thread;
     if (thread->wchan && thread->state == 'S' && !strstr(thread->wchan, "schedule"))
         return strstr(thread->wchan, "pipe_") && !strstr(thread->wchan, "tracing");
-    struct vs_fdinfo info;
-    VS_AUTOFREE char *text = vs_fdinfo_read(own_end(waiter, descriptor), &info);
-    const struct vs_mount *mount = text ? vs_mount_by_id(waiter->decoder, vs_waiter_id(waiter), info.mount_id) : NULL;
-    struct statx file;
-    return mount && !vs_mount_type_is_remote(mount->type) && thread->state != 'D' &&
-           statx(AT_FDCWD, vs_task_path(vs_waiter_id(waiter), "fd/%d", descriptor->fd).text, AT_STATX_DONT_SYNC,
-                 STATX_TYPE, &file) == 0 &&
-           S_ISFIFO(file.stx_mode);
+    return vs_descriptor_file_type(waiter, descriptor) == S_IFIFO;
 }
 
 static struct vs_wait *wait_on_other(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
@@ -141,10 +153,10 @@ struct vs_wait *vs_decode_stream_call(const struct vs_waiter *waiter, const stru
 {
     const struct vs_descriptor *descriptor = vs_descriptor(waiter, waiter->args[0]);
     if (descriptor->type == VS_DESCRIPTOR_SOCKET || call->kind == VS_WAIT_SOCKET)
-        return wait_on_socket(waiter, call, descriptor);
+        return vs_wait_on_socket(waiter, call, descriptor);
     if (descriptor->type == VS_DESCRIPTOR_PIPE ||
         (descriptor->type == VS_DESCRIPTOR_PATH && is_fifo(waiter, descriptor)))
-        return wait_on_pipe(waiter, descriptor, call->writes);
+        return vs_wait_on_pipe(waiter, descriptor, call->writes);
     if (descriptor->type == VS_DESCRIPTOR_PATH)
         return vs_wait_on_file(waiter, descriptor);
     return wait_on_other(waiter, descriptor);

@@ -68,6 +68,12 @@ bool vs_sees_whole_host(void)
     return vs_task_namespace((struct vs_id){getpid(), 0}, "pid") == FIRST_PID_NAMESPACE;
 }
 
+bool vs_has_outside_parent(pid_t pid)
+{
+    struct vs_stat stat;
+    return vs_read_task_stat((struct vs_id){pid, 0}, &stat) && !stat.ppid && !vs_sees_whole_host();
+}
+
 /* Returns the last level that was read. */
 static int read_ids(struct vs_id task, int depth, pid_t *id)
 {

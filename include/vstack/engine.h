@@ -45,6 +45,8 @@ void vs_engine_record_walk(struct vs_engine *engine, struct vs_space *space, con
                            struct vs_arena *frames_arena, struct vs_thread *thread);
 /* Whether to capture no more, because of Ctrl-C or because the deadline is near. */
 bool vs_engine_must_wind_up(const struct vs_engine *engine);
+/* Returns false, and early, after Ctrl-C. */
+bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant);
 
 /* Looks once more at some threads of a captured process, for --watch and for sampling. Each record holds a `tid`
  * and is filled in afresh. Frame arrays go into `scratch`; their places and all strings last. */

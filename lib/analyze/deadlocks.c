@@ -28,6 +28,9 @@ static bool is_everyday(const struct vs_verdict *verdict, uint32_t from, uint32_
     const struct vs_node *owner = &verdict->nodes.items[to];
     if (!wait)
         return false;
+    /* The ID in a shared lock that is the waiter's own, and that of a thread in another container. */
+    if (from == to && wait->owners.count > 1)
+        return true;
     if (!owner->thread && owner->process == verdict->nodes.items[from].process)
         return true;
     return vs_wait_is_for_input(wait) || wait->kind == VS_WAIT_FILE;
@@ -79,6 +82,32 @@ void vs_list_suspects(const struct vs_snapshot *snapshot, vs_thread_list *suspec
         const struct vs_wait *wait = vs_verdict_wait(&verdict, node);
         if (has_dead_owner(wait) || (wait && cycles.number[node]))
             VS_PUSH(suspects, verdict.nodes.items[node].thread);
+    }
+    vs_verdict_destroy(&verdict);
+}
+
+static bool is_endless(const struct vs_wait *wait)
+{
+    return !wait->timed && !wait->doubt;
+}
+
+void vs_list_provable(const struct vs_snapshot *snapshot, vs_thread_list *threads)
+{
+    struct vs_verdict verdict;
+    vs_verdict_init(&verdict, snapshot);
+    struct cycles cycles = find_cycles(&verdict);
+    uint32_t *may_end = vs_verdict_numbers(&verdict); /* by the number of a cycle */
+    for (uint32_t node = 0; node < verdict.nodes.count; node++) {
+        const struct vs_wait *wait = vs_verdict_wait(&verdict, node);
+        uint32_t cycle = cycles.number[node];
+        if (wait && cycle)
+            may_end[cycle - 1] |= cycles.items[cycle - 1].leaks || !is_endless(wait);
+    }
+    for (uint32_t node = 0; node < verdict.nodes.count; node++) {
+        const struct vs_wait *wait = vs_verdict_wait(&verdict, node);
+        uint32_t cycle = cycles.number[node];
+        if (wait && (cycle ? !may_end[cycle - 1] : has_dead_owner(wait) && is_endless(wait)))
+            VS_PUSH(threads, verdict.nodes.items[node].thread);
     }
     vs_verdict_destroy(&verdict);
 }
@@ -180,7 +209,7 @@ static void report_dead_owner(struct vs_verdict *verdict, const struct vs_party 
     int64_t age = VS_UNKNOWN;
     VS_EACH (node, &party->culprits) {
         const struct vs_thread *thread = verdict->nodes.items[*node].thread;
-        if (!thread->wait->timed && !thread->wait->doubt)
+        if (is_endless(thread->wait))
             witness = *node;
         age = VS_MAX(age, thread->last_ran_ms);
     }

@@ -45,6 +45,15 @@ bool vs_engine_must_wind_up(const struct vs_engine *engine)
     return vs_guard_interrupted(engine->guard) || vs_now() >= engine->capture_until;
 }
 
+bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant)
+{
+    VS_STEP(step, engine->guard, "watching");
+    vs_step_may_wait(&step);
+    for (int64_t left; !vs_guard_interrupted(engine->guard) && (left = instant - vs_now()) > 0;)
+        vs_sleep(VS_MIN(left, 50 * VS_MS));
+    return !vs_guard_interrupted(engine->guard);
+}
+
 static void place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
                          struct vs_frame *frames)
 {

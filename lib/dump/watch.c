@@ -92,15 +92,6 @@ static double demand(const struct watched *it)
     return cpu_share(it) + share(it, (double)(it->last.counters.queued_ns - it->first.counters.queued_ns));
 }
 
-static bool sleep_until(const struct vs_engine *engine, int64_t instant)
-{
-    VS_STEP(step, engine->guard, "watching");
-    vs_step_may_wait(&step);
-    for (int64_t left; !vs_guard_interrupted(engine->guard) && (left = instant - vs_now()) > 0;)
-        vs_sleep(VS_MIN(left, 50 * VS_MS));
-    return !vs_guard_interrupted(engine->guard);
-}
-
 static void look_at(struct vs_engine *engine, struct watched *it, struct vs_arena *scratch)
 {
     struct vs_thread thread = vs_thread_blank(it->thread->tid);
@@ -121,7 +112,8 @@ static void follow_busy(struct vs_engine *engine, watch_list *all, int64_t end, 
         if (it->subject->space && (demand(it) >= 0.25 || it->last.runnable) && busy.count < MOST_FOLLOWED)
             VS_APPEND(scratch, &busy, it);
     int64_t begin = vs_now();
-    for (int look = 0; look < LOOKS && busy.count && sleep_until(engine, begin + (end - begin) / LOOKS * look); look++)
+    for (int look = 0;
+         look < LOOKS && busy.count && vs_engine_sleep_until(engine, begin + (end - begin) / LOOKS * look); look++)
         for (size_t i = 0; i < busy.count && vs_now() < end; i++)
             look_at(engine, busy.items[i], scratch);
 }
@@ -203,10 +195,10 @@ void vs_engine_watch(struct vs_engine *engine)
     struct vs_arena *scratch = vs_arena_new();
     read_all(engine, &all, true);
     int64_t begin = vs_now(), end = VS_MIN(begin + duration, engine->capture_until);
-    if (sleep_until(engine, begin + VS_MIN(duration / 5, LONGEST_TRIAL))) {
+    if (vs_engine_sleep_until(engine, begin + VS_MIN(duration / 5, LONGEST_TRIAL))) {
         read_all(engine, &all, false);
         follow_busy(engine, &all, end, scratch);
-        sleep_until(engine, end);
+        vs_engine_sleep_until(engine, end);
     }
     read_all(engine, &all, false);
     vs_symbolizer_name(engine->symbolizer);

@@ -47,7 +47,7 @@ bool vs_engine_must_wind_up(const struct vs_engine *engine)
 
 bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant)
 {
-    VS_STEP(step, engine->guard, "watching");
+    VS_STEP(step, engine->guard, "letting time pass");
     vs_step_may_wait(&step);
     for (int64_t left; !vs_guard_interrupted(engine->guard) && (left = instant - vs_now()) > 0;)
         vs_sleep(VS_MIN(left, 50 * VS_MS));

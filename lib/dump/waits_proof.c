@@ -27,6 +27,7 @@ struct rechecked_thread {
     bool unmoved;        /* between the two looks; its thread says so only once its age is weighed */
     bool young;          /* its wait lacks only the age for a proof */
     int64_t still_since; /* it has not run since this instant; 0 until it was seen asleep */
+    bool age_is_exact;   /* and it did run just then */
     int64_t first_seen;  /* when it was first found unmoved, or 0 */
     pid_t first_gone;    /* its wait's `gone_tid` then */
 };
@@ -68,6 +69,7 @@ static void read_state_and_age(struct vs_engine *engine, int tasks, struct reche
     vs_learn_clocks(engine, &reading, 1);
     int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, reading.stat.cpu, reading.ran_at, reading.read_at);
     it->still_since = reading.read_at - VS_MAX(age, 0);
+    it->age_is_exact = age >= 0 && vs_cpu_clocks_is_exact(engine->cpu_clocks, reading.stat.cpu);
     if (reading.error || reading.stat.state == 'R')
         return;
     thread->state = reading.stat.state;
@@ -230,6 +232,12 @@ static int64_t weigh_ages(struct vs_engine *engine, rechecked_threads *all, int6
     return until;
 }
 
+static void record_age(const struct rechecked_thread *it)
+{
+    it->thread->last_ran_ms = (vs_now() - it->still_since) / VS_MS;
+    it->thread->last_ran_is_lower_bound = !it->age_is_exact;
+}
+
 /* After a delay, ages count up to its end. A thread that keeps waking, and not for a signal, gets what it waits for. */
 static void conclude_delay(struct vs_engine *engine, rechecked_threads *all, bool was_last)
 {
@@ -238,7 +246,7 @@ static void conclude_delay(struct vs_engine *engine, rechecked_threads *all, boo
     VS_EACH (it, all) {
         struct vs_thread *thread = it->thread;
         if (it->unmoved)
-            thread->last_ran_ms = (vs_now() - it->still_since) / VS_MS;
+            record_age(it);
         if (!was_last || !it->unmoved || !it->young)
             continue;
         if (asked != it->subject)
@@ -258,8 +266,10 @@ static void prove(struct vs_engine *engine, rechecked_threads *all)
         int64_t looked = vs_now();
         recheck(engine, all);
         int64_t until = weigh_ages(engine, all, looked), cost = vs_now() - looked;
-        if (!until || delays == MOST_DELAYS || until + cost > engine->capture_until ||
-            !vs_engine_sleep_until(engine, until))
+        if (!until || delays == MOST_DELAYS || until + cost > engine->capture_until)
+            break;
+        vs_debug(engine->guard, "waiting for a finding to stand");
+        if (!vs_engine_sleep_until(engine, until))
             break;
     }
     if (delays)

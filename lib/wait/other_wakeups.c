@@ -1,4 +1,4 @@
-/* What else can end a wait in the kernel. A lock in memory is safe from these: its function only tries again. */
+/* What else can end a wait, besides its owners. A signal ends none for a lock in memory: its function tries again. */
 #include "descriptors.h"
 
 #include <signal.h>
@@ -96,9 +96,10 @@ static const char *find_descriptor_in_flight(struct vs_wait_decoder *decoder)
     return NULL;
 }
 
-static const char *unseen_holder(struct vs_wait_decoder *decoder, const struct vs_wait *wait)
+static const char *unseen_holder(const struct vs_waiter *waiter, const struct vs_wait *wait)
 {
-    if (of_owners(decoder, wait)->outside_parent)
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    if (of_process(decoder, waiter->process->pid)->outside_parent || of_owners(decoder, wait)->outside_parent)
         return "a process outside this PID namespace may share the descriptor";
     if (!decoder->in_flight.done) {
         VS_STEP(step, decoder->guard, "looking for descriptors in flight");
@@ -109,11 +110,21 @@ static const char *unseen_holder(struct vs_wait_decoder *decoder, const struct v
     return decoder->in_flight.gap;
 }
 
+/* A mutex that serves as a semaphore looks like this. Only time tells, and none passes for a stopped process. */
+static bool may_be_handed_over(const struct vs_waiter *waiter, const struct vs_wait *wait)
+{
+    const struct vs_thread *thread = waiter->thread;
+    return (thread->state == 'T' || thread->state == 't') && waiter->process->thread_count > 1 &&
+           wait->owners.items[0].tid == thread->tid;
+}
+
 const char *vs_other_way_out(const struct vs_waiter *waiter, const struct vs_wait *wait)
 {
     const struct vs_thread *thread = waiter->thread;
-    if (!waiter->decoder->for_proof || vs_starts_with(thread->syscall.name ?: "", "futex"))
+    if (!waiter->decoder->for_proof)
         return NULL;
+    if (vs_starts_with(thread->syscall.name ?: "", "futex"))
+        return may_be_handed_over(waiter, wait) ? "another thread may unlock it once the process goes on" : NULL;
     if (thread->state != 'S' && thread->state != 'D')
         return "a thread that is stopped may already have been let through";
     /* The parent of vfork. All the other waits are interruptible, so in this state it is held up by something else. */
@@ -131,5 +142,5 @@ const char *vs_other_way_out(const struct vs_waiter *waiter, const struct vs_wai
         return "a process catches SIGALRM, so an alarm may end its wait";
     if (handler_may_write(waiter, wait))
         return "a signal handler could write what is waited for";
-    return wait->kind == VS_WAIT_CHILD ? NULL : unseen_holder(waiter->decoder, wait);
+    return wait->kind == VS_WAIT_CHILD ? NULL : unseen_holder(waiter, wait);
 }

@@ -87,13 +87,21 @@ bool vs_futex_owned_by_sibling(struct vs_futex *futex, pid_t id)
                       waiter->live ? vs_find_thread(waiter, pid, id, false) : find_in_core(waiter, id, &sure));
 }
 
+/* The threads that the ID in a shared lock may mean. */
+struct sharers {
+    vs_ids owners;   /* those that have the lock mapped */
+    const char *gap; /* why one may have been missed, or NULL */
+    /* One that has not may map it again. It is in the waiter's PID namespace, or in another. */
+    bool unmapped_here, unmapped_elsewhere;
+};
+
 /* The search for the owner of a lock in shared memory. */
 struct search {
     struct vs_futex *futex;
     const struct vs_mapping *lock;
     pid_t id;
-    uint64_t own_namespace;
-    bool lives_unmapped; /* a thread has that ID, but not the lock's memory, which it may map again */
+    uint64_t own_namespace, waiters_namespace;
+    struct sharers *found;
 };
 
 static bool has_file(const struct vs_mapping *mapping)
@@ -101,26 +109,22 @@ static bool has_file(const struct vs_mapping *mapping)
     return !vs_starts_with(mapping->path, "/dev/zero") && !vs_starts_with(mapping->path, "[");
 }
 
-static bool is_in_waiters_namespace(const struct search *search, pid_t pid)
+static void note_unmapped(struct search *search, pid_t pid)
 {
-    return vs_task_namespace((struct vs_id){pid, 0}, "pid") ==
-           vs_task_namespace(vs_waiter_id(search->futex->waiter), "pid");
+    if (vs_task_namespace((struct vs_id){pid, 0}, "pid") == search->waiters_namespace)
+        search->found->unmapped_here = true;
+    else if (has_file(search->lock)) /* memory without one is out of a stranger's reach */
+        search->found->unmapped_elsewhere = true;
 }
 
-/* Low IDs recur in every container, and memory without a file is out of a stranger's reach. */
-static bool may_map_again(const struct search *search, pid_t pid)
+/* Why the ID may mean another thread than those that were found, or NULL. */
+static const char *other_meaning(const struct sharers *found, const struct vs_mapping *lock, pid_t waiter)
 {
-    return has_file(search->lock) || is_in_waiters_namespace(search, pid);
-}
-
-/* Why the ID may mean another thread than those that were named, or NULL. */
-static const char *other_meaning(const struct search *search)
-{
-    const vs_ids *owners = &search->futex->wait->owners;
-    pid_t pid = search->futex->waiter->process->pid;
-    if (has_file(search->lock) ? !vs_sees_whole_host() : vs_has_outside_parent(pid))
+    if (has_file(lock) ? !vs_sees_whole_host() : vs_has_outside_parent(waiter))
         return "its owner may be outside this PID namespace";
-    if (search->lives_unmapped && (!owners->count || (owners->count == 1 && owners->items[0].pid == pid)))
+    /* Low IDs recur in every container, so another process that has the lock mapped settles the matter. */
+    bool settled = found->owners.count > 1 || (found->owners.count && found->owners.items[0].pid != waiter);
+    if (!settled && (found->unmapped_here || found->unmapped_elsewhere))
         return "a thread of that ID in another process may hold it without having it mapped";
     return NULL;
 }
@@ -140,10 +144,8 @@ static bool consider_sharer(struct search *search, pid_t pid)
     VS_EACH (mapping, &mappings)
         if (mapping->shared && mapping->device == search->lock->device && mapping->inode == search->lock->inode)
             mapped = name_owner(search->futex, pid, tid);
-    if (!mapped && mappings.count && may_map_again(search, pid)) {
-        search->lives_unmapped = true;
-        search->futex->owner_may_live |= is_in_waiters_namespace(search, pid);
-    }
+    if (!mapped && mappings.count)
+        note_unmapped(search, pid);
     free(mappings.items);
     return text;
 }
@@ -158,12 +160,13 @@ static bool consider_contained(void *context, pid_t pid)
 
 /* Containers that share memory each write their own IDs into it, so every thread that could be meant is named.
  * Returns why one may have been missed, or NULL. */
-static const char *find_sharers(struct vs_futex *futex, const struct vs_mapping *lock, pid_t id)
+static const char *find_sharers(struct search search)
 {
+    struct vs_futex *futex = search.futex;
     struct vs_wait_decoder *decoder = futex->waiter->decoder;
-    struct search search = {futex, lock, id, .own_namespace = vs_task_namespace((struct vs_id){getpid(), 0}, "pid")};
+    search.own_namespace = vs_task_namespace((struct vs_id){getpid(), 0}, "pid");
     char status[VS_STATUS_SIZE];
-    vs_read_task_file(vs_task_path((struct vs_id){id, 0}, "status"), status, sizeof status);
+    vs_read_task_file(vs_task_path((struct vs_id){search.id, 0}, "status"), status, sizeof status);
     pid_t pid = (pid_t)vs_field_number(status, "Tgid");
     const char *gap = NULL;
     if (pid > 0 && vs_task_depth((struct vs_id){pid, 0}) == 0) {
@@ -173,8 +176,7 @@ static const char *find_sharers(struct vs_futex *futex, const struct vs_mapping 
     }
     if (futex->wait->owners.count && !decoder->for_proof)
         return gap;
-    gap = vs_sweep(decoder, "looking for a shared lock in", consider_contained, &search).gap ?: gap;
-    return other_meaning(&search) ?: gap;
+    return vs_sweep(decoder, "looking for a shared lock in", consider_contained, &search).gap ?: gap;
 }
 
 static const struct vs_mapping *shared_mapping(const struct vs_futex *futex)
@@ -190,14 +192,16 @@ bool vs_futex_owned_by(struct vs_futex *futex, pid_t id)
         return vs_futex_owned_by_sibling(futex, id);
     /* The search goes through every process, and its answer holds for all who wait behind this ID. */
     bool fresh;
-    struct vs_wait *found = VS_RECALL(futex->waiter->decoder, VS_MEMO_SHARERS, struct vs_wait, &fresh, shared->device,
-                                      shared->inode, (uint64_t)id);
+    uint64_t namespace = vs_task_namespace(vs_waiter_id(futex->waiter), "pid");
+    struct sharers *found = VS_RECALL(futex->waiter->decoder, VS_MEMO_SHARERS, struct sharers, &fresh, shared->device,
+                                      shared->inode, (uint64_t)id, namespace);
     if (fresh) {
-        found->doubt = find_sharers(futex, shared, id);
+        found->gap = find_sharers((struct search){futex, shared, id, .waiters_namespace = namespace, .found = found});
         found->owners = futex->wait->owners;
     }
     vs_wait_share_owners(futex->wait, &found->owners);
-    futex->wait->doubt = found->doubt;
+    futex->wait->doubt = other_meaning(found, shared, futex->waiter->process->pid) ?: found->gap;
+    futex->owner_may_live = found->unmapped_here;
     return futex->wait->owners.count;
 }
 

@@ -8,6 +8,7 @@ load freezer
 
 setup_file() {
     build_target waits/blocked.c
+    build_target waits/streams.c
 }
 
 # A proof has to look into every process.
@@ -110,6 +111,101 @@ assert_one_of_each() {
     stage blocked file-cycle timer
     dump "$PID"
     assert_finding deadlock suspected "main other"
+}
+
+@test "a wait for a file lock, a child or a pipe is only suspected in a process that catches SIGALRM" {
+    need_whole_view
+    stage blocked file-cycle alarm
+    dump "$PID"
+    assert_finding deadlock suspected "main other"
+    assert_evidence SIGALRM
+    for catcher in parent child; do
+        stage streams full-pipe "$catcher"
+        dump "$PID"
+        assert_finding deadlock suspected "main child"
+        assert_evidence SIGALRM
+    done
+}
+
+# No pipe on the host is proven meanwhile, so this must stay in one file with the tests that prove one.
+@test "a descriptor in flight may be the pipe's other end" {
+    need_whole_view
+    stage streams full-pipe in-flight
+    grep -qs scm_fds "/proc/$(id_of receiver)"/fdinfo/* || skip "needs Linux 5.6"
+    dump "$PID"
+    assert_finding deadlock suspected "main child"
+    assert_evidence "in flight to process $(id_of receiver)"
+    kill -KILL "$(id_of receiver)"
+    wait_until in_state "$(id_of receiver)" Z
+    dump "$PID"
+    assert_finding deadlock proven "main child"
+}
+
+@test "inside a container, a pipe of its first process may be shared with the outside" {
+    need_root
+    STAGE_IN=(unshare --pid --fork --mount-proc)
+    "${STAGE_IN[@]}" true || skip "needs PID namespaces"
+    stage streams full-pipe
+    VSTACK_PREFIX=(nsenter --pid --mount --target "$(id_of main)")
+    dump 1
+    assert_status 0
+    assert_evidence "outside this PID namespace"
+}
+
+# assert_zero_copy pipe|socket read|write CALL...
+assert_zero_copy() {
+    local call
+    need_whole_view
+    for call in "${@:3}"; do
+        stage streams zero-copy "$call,$1,$2"
+        dump "$PID"
+        assert_wait child "$1" main
+        assert_json '(thread("child").wait.detail == "to write") == ($way == "write")' --arg way "$2"
+        assert_finding deadlock proven "main child"
+        end_started
+    done
+}
+
+@test "a deadlock on a full pipe is proven, whichever call writes" {
+    assert_zero_copy pipe write sendfile splice-file splice tee vmsplice vector
+}
+
+@test "a deadlock on an empty pipe is proven, whichever call reads" {
+    assert_zero_copy pipe read splice-file splice tee vmsplice vector
+}
+
+@test "a deadlock on a socket is proven through sendfile and splice" {
+    ! grep -q 'net_cls\|net_prio' /proc/self/cgroup || skip "sockets are not asked for timeouts under network cgroups"
+    assert_zero_copy socket write sendfile splice
+    assert_zero_copy socket read splice
+}
+
+@test "a FIFO that sendfile fills has its reader named" {
+    stage streams zero-copy sendfile,fifo,write
+    dump "$PID"
+    assert_wait child pipe main "$PWD/fifo"
+    assert_finding deadlock suspected "main child"
+}
+
+# dump_without_wchan PID [COMMAND]: as on x86 before Linux 5.16, and after COMMAND in a mount namespace of its own.
+dump_without_wchan() {
+    need_root
+    unshare --mount true || skip "needs mount namespaces"
+    printf 0 >zero
+    VSTACK_PREFIX=(unshare --mount --propagation private sh -ec
+        "mount --no-mtab --bind zero /proc/$1/task/$1/wchan; ${2:-:}; exec \"\$@\"" sh)
+    dump "$PID"
+    VSTACK_PREFIX=()
+}
+
+@test "without a wchan, sendfile from a file still waits for its pipe, and tee for either" {
+    stage streams zero-copy sendfile,pipe,write
+    dump_without_wchan "$(id_of child)"
+    assert_wait child pipe main
+    stage streams zero-copy tee,pipe,write
+    PID=$(id_of child)
+    dump_without_wchan "$PID"
+    assert_json 'thread("child").wait | .kind == "other" and (.object | test("^pipe.* or pipe"))'
 }
 
 @test "without a view of all descriptors, a cycle of file locks is only suspected" {
@@ -216,6 +312,27 @@ assert_frozen_holder() {
 
 @test "a holder in a frozen cgroup of version 2 is named" {
     assert_frozen_holder 2
+}
+
+assert_frozen_child() {
+    stage streams full-pipe
+    freeze "$1" "$(id_of child)"
+    dump_without_wchan "$(id_of child)"
+    assert_status 0
+    dump_without_wchan "$(id_of child)" "mount -t tmpfs none ${CGROUP%/*}"
+    assert_status 0
+    assert_json 'findings("deadlock") | length == 1'
+    PID=$(id_of child)
+    dump_without_wchan "$PID"
+    assert_json 'thread("child").wait.kind == "frozen"'
+}
+
+@test "a child that is frozen by version 1 is in no proof, also without a wchan or a view of its cgroup" {
+    assert_frozen_child 1
+}
+
+@test "a child that is frozen by version 2 is in no proof, also without a wchan or a view of its cgroup" {
+    assert_frozen_child 2
 }
 
 @test "a vfork parent is uninterruptible, and its child is named" {

@@ -1,6 +1,7 @@
 /* What findings say, for hangs that a test cannot bring about. */
 #include "scenes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static struct vs_snapshot *snapshot;
@@ -134,11 +135,42 @@ TEST(fingerprints_do_not_change_between_releases)
 
 #define SCENE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static size_t count_provable(void)
+{
+    vs_thread_list threads = {0};
+    vs_list_provable(snapshot, &threads);
+    free(threads.items);
+    return threads.count;
+}
+
+TEST(only_what_could_be_proven_is_worth_waiting_for)
+{
+    struct vs_wait *left = add_wait(snapshot, add_thread(snapshot, server, 11), VS_WAIT_MUTEX, "a");
+    struct vs_wait *right = add_wait(snapshot, add_thread(snapshot, server, 12), VS_WAIT_MUTEX, "b");
+    add_owner(snapshot, left, (struct vs_id){10, 12});
+    add_owner(snapshot, right, (struct vs_id){10, 11});
+    add_owner(snapshot, add_wait(snapshot, add_thread(snapshot, server, 13), VS_WAIT_MUTEX, "a"),
+              (struct vs_id){10, 12});
+    assert_int_equal(count_provable(), 2);
+    left->timed = true;
+    assert_int_equal(count_provable(), 0);
+    left->timed = false;
+    add_owner(snapshot, right, (struct vs_id){20, 20});
+    assert_int_equal(count_provable(), 0);
+
+    struct vs_wait *orphan = add_wait(snapshot, add_thread(snapshot, server, 14), VS_WAIT_MUTEX, "c");
+    orphan->ownership = VS_OWNERSHIP_EXITED;
+    assert_int_equal(count_provable(), 1);
+    orphan->doubt = "its owner may be elsewhere";
+    assert_int_equal(count_provable(), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE(a_kernel_hang_is_told_in_one_sentence),
         SCENE(what_sigkill_would_do_is_left_out_when_unsure),
+        SCENE(only_what_could_be_proven_is_worth_waiting_for),
         SCENE(threads_stuck_in_one_place_are_one_finding_that_is_as_old_as_the_oldest),
         SCENE(a_finding_of_unknown_age_does_not_meet_a_least_age),
         SCENE(a_pile_up_dates_from_its_third_thread),

@@ -215,13 +215,19 @@ static void one_of_each(const char *variant)
     block("ofd", locking_description, (char *)"described");
 }
 
+static void ignore_signal(int signal)
+{
+    (void)signal;
+}
+
 static void announce_and(void (*act)(void *), void *argument)
 {
     say_ready();
     act(argument);
 }
 
-/* Two processes lock two files in both orders. With "timer", one has set a timer to get out. */
+/* Two processes lock two files in both orders. With "timer", one has set a timer to get out, and with "alarm" it
+ * may have. */
 static void file_cycle(const char *variant)
 {
     volatile int *holds = shared_page();
@@ -235,6 +241,8 @@ static void file_cycle(const char *variant)
     timer_t timer;
     if (same(variant, "timer"))
         CHECK(timer_create(CLOCK_MONOTONIC, NULL, &timer) == 0);
+    if (same(variant, "alarm"))
+        signal(SIGALRM, ignore_signal);
     announce_and(lock, (char *)"second");
 }
 
@@ -264,11 +272,6 @@ static void standoff(const char *variant)
     if (!other)
         say_ready();
     (same(variant, "write") ? writing : reading)(ARGUMENT(ends[other]));
-}
-
-static void ignore_signal(int signal)
-{
-    (void)signal;
 }
 
 /* A child reads a pipe that its waiting parent keeps open: by mistake, or "handled" to be closed on SIGTERM. */

@@ -4,7 +4,8 @@
 #include "vstack/snapshot.h"
 
 /* Replaces the findings, worst first, and the caveats. A pile-up, uninterruptible or stopped finding is left out
- * unless it is known to have stood for `min_age_ms`. Takes time in proportion to the threads and their owners. */
+ * unless it is known to have stood for `min_age_ms`. Takes time in proportion to the threads and the distinct
+ * lists of owners. */
 void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms);
 
 #define VS_FINDING_BIT(kind) (1U << (kind))

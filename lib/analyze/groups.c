@@ -1,7 +1,7 @@
 /* Threads that are alike. Each gets a key of numbers that stand for its texts and frames; equal keys make a group. */
 #include "vstack/groups.h"
 
-#include "vstack/index.h"
+#include "vstack/owner_sets.h"
 
 #include <stdlib.h>
 
@@ -13,6 +13,7 @@ typedef VS_VEC(uint32_t) numbers;
 
 struct grouper {
     struct vs_index texts, frames;
+    struct vs_owner_sets owners;
     numbers key;
     /* Frames at one address share their place, so nearly all are known here without a look at their names. */
     struct recent {
@@ -102,11 +103,8 @@ static void add_wait(struct grouper *grouper, const struct vs_listed *member)
     add_text(grouper, wait->key);
     add(grouper, wait->timed);
     add(grouper, wait->ownership);
-    add(grouper, wait->owners.count);
-    VS_EACH (owner, &wait->owners) {
-        add(grouper, (size_t)owner->pid);
-        add(grouper, (size_t)owner->tid);
-    }
+    add(grouper, wait->owners.count ? vs_owner_set_number(&grouper->owners, &wait->owners) + 1 : 0);
+    add(grouper, wait->owners_missing);
     add(grouper, (size_t)wait->polled_total);
     VS_EACH (polled, &wait->polled) {
         add(grouper, (size_t)polled->fd);
@@ -224,6 +222,7 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
     VS_SORT(&groups, compare_groups);
     vs_index_free(&grouper->texts);
     vs_index_free(&grouper->frames);
+    vs_owner_sets_free(&grouper->owners);
     free(grouper->key.items);
     return groups;
 }

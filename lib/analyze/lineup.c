@@ -1,6 +1,8 @@
 /* A snapshot's threads, found by ID. */
 #include "vstack/groups.h"
 
+#include "vstack/owner_sets.h"
+
 #include <stdlib.h>
 
 struct vs_id vs_member_id(const struct vs_listed *member)
@@ -45,14 +47,16 @@ const struct vs_listed *vs_lineup_find(const struct vs_lineup *lineup, struct vs
 bool *vs_lineup_awaited(struct vs_arena *arena, const struct vs_lineup *lineup)
 {
     bool *awaited = vs_arena_alloc(arena, lineup->members.count, sizeof *awaited);
-    VS_EACH (member, &lineup->members) {
-        const struct vs_wait *wait = member->thread ? member->thread->wait : NULL;
-        for (size_t i = 0; wait && i < wait->owners.count; i++) {
-            const struct vs_listed *owner = vs_lineup_find(lineup, wait->owners.items[i]);
+    VS_CLEANUP(vs_owner_sets_free) struct vs_owner_sets sets = {0};
+    VS_EACH (member, &lineup->members)
+        if (member->thread && member->thread->wait && member->thread->wait->owners.count)
+            vs_owner_set_number(&sets, &member->thread->wait->owners);
+    VS_EACH (list, &sets.lists)
+        VS_EACH (id, list) {
+            const struct vs_listed *owner = vs_lineup_find(lineup, *id);
             if (owner)
                 awaited[owner - lineup->members.items] = true;
         }
-    }
     return awaited;
 }
 

@@ -17,6 +17,9 @@ const char *vs_say_process(struct vs_verdict *verdict, uint32_t node)
 const char *vs_say_who(struct vs_verdict *verdict, uint32_t node)
 {
     const struct vs_thread *thread = verdict->nodes.items[node].thread;
+    size_t set_size = verdict->nodes.items[node].set_size;
+    if (set_size)
+        return vs_arena_format(verdict->scratch, "one of %zu owners", set_size);
     if (!thread)
         return vs_say_process(verdict, node);
     if (!thread->name)

@@ -157,11 +157,12 @@ static void describe_lock(struct vs_verdict *verdict, uint32_t waiter, struct vs
         finding->advice = "look for the holder among the threads that do not wait for this lock";
         return;
     }
-    VS_EACH (owner, &wait->owners)
+    vs_ids holders = vs_wait_listed_owners(wait);
+    VS_EACH (owner, &holders)
         VS_APPEND(verdict->snapshot->arena, &finding->threads, *owner);
     pid_t holder = wait->owners.items[0].pid;
     finding->summary = VS_SAY(verdict, "%s, held up by PID %d%s", finding->summary, holder,
-                              wait->owners.count > 1 ? " and others" : "");
+                              vs_wait_owner_count(wait) > 1 ? " and others" : "");
     finding->evidence = "the holder may yet release the lock";
     finding->advice = VS_SAY(verdict, "see whether the holder moves: vstack --watch 2 %d", holder);
 }

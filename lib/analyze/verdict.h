@@ -4,11 +4,14 @@
 #include "graph.h"
 #include "vstack/analyze.h"
 #include "vstack/index.h"
+#include "vstack/owner_sets.h"
 
-/* A live thread; or a process, which waits for any one of its threads; or the world, which waits for nobody. */
+/* A live thread; or a process, which waits for any one of its threads; or the world, which waits for nobody; or a set
+ * of many owners, which stands between them and their waiters to save an edge for each pair. */
 struct vs_node {
     const struct vs_process *process;
     struct vs_thread *thread;
+    size_t set_size; /* 0 unless it is a set, which has no process */
 };
 enum {
     VS_WORLD = 0 /* stands for all that the snapshot does not hold */

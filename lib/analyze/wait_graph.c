@@ -42,7 +42,7 @@ static uint32_t add_node(struct vs_verdict *verdict, const struct vs_process *pr
 {
     struct vs_id_entry *entry = VS_NEW(verdict->scratch, struct vs_id_entry);
     entry->node = (uint32_t)verdict->nodes.count;
-    VS_PUSH(&verdict->nodes, (struct vs_node){process, thread});
+    VS_PUSH(&verdict->nodes, (struct vs_node){.process = process, .thread = thread});
     struct vs_id id = vs_verdict_id(verdict, entry->node);
     entry->key = key_of(id);
     /* Two cores may hold the same IDs. The first keeps them, so that no cycle runs through both. */
@@ -68,6 +68,61 @@ static bool listens_to_itself(const struct vs_wait *wait, const struct vs_proces
            wait->owners.items[0].pid == process->pid;
 }
 
+/*
+ * A thread's wait for itself or its own process counts for less than that for another (see deadlocks.c), so it needs an
+ * edge of its own. It is enough to keep one such owner out of the set: two that wait for each other are a cycle anyway.
+ */
+static void add_owner_set(struct vs_verdict *verdict, const vs_ids *owners, const vs_nodes *waiters, vs_edges *edges)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index waiting = {0};
+    VS_EACH (waiter, waiters) {
+        struct vs_id id = vs_verdict_id(verdict, *waiter);
+        vs_index_bytes(&waiting, &id, sizeof id);
+        vs_index_bytes(&waiting, &(struct vs_id){id.pid, 0}, sizeof id);
+    }
+    uint32_t node = (uint32_t)verdict->nodes.count, kept_out = VS_WORLD;
+    VS_PUSH(&verdict->nodes, (struct vs_node){.set_size = owners->count});
+    VS_EACH (id, owners) {
+        uint32_t owner = vs_verdict_find(verdict, *id);
+        if (!kept_out && vs_index_has(&waiting, id, sizeof *id))
+            kept_out = owner;
+        if (!owner || owner != kept_out)
+            VS_PUSH(edges, (struct vs_edge){node, owner});
+    }
+    VS_EACH (waiter, waiters) {
+        VS_PUSH(edges, (struct vs_edge){*waiter, node});
+        if (kept_out)
+            VS_PUSH(edges, (struct vs_edge){*waiter, kept_out});
+    }
+}
+
+static void add_waits(struct vs_verdict *verdict, vs_edges *edges)
+{
+    VS_CLEANUP(vs_owner_sets_free) struct vs_owner_sets numbers = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index sets = {0};
+    VS_VEC(vs_nodes) waiters = {0}; /* by the number of their set */
+    for (uint32_t node = 0; node < verdict->nodes.count; node++) {
+        const struct vs_wait *wait = vs_verdict_wait(verdict, node);
+        if (!wait)
+            continue;
+        if (vs_wait_has_many_owners(wait)) {
+            /* Waits that count differently in a cycle do not share a node. */
+            size_t key[] = {vs_owner_set_number(&numbers, &wait->owners), wait->kind, vs_wait_is_for_input(wait)};
+            size_t number = vs_index_bytes(&sets, key, sizeof key);
+            if (number == waiters.count)
+                VS_APPEND(verdict->scratch, &waiters, (vs_nodes){0});
+            VS_APPEND(verdict->scratch, &waiters.items[number], node);
+        } else {
+            VS_EACH (owner, &wait->owners)
+                VS_PUSH(edges, (struct vs_edge){node, vs_verdict_find(verdict, *owner)});
+        }
+        if (wait->owners_missing || listens_to_itself(wait, verdict->nodes.items[node].process))
+            VS_PUSH(edges, (struct vs_edge){node, VS_WORLD});
+    }
+    VS_EACH (alike, &waiters)
+        add_owner_set(verdict, &vs_verdict_wait(verdict, alike->items[0])->owners, alike, edges);
+}
+
 void vs_verdict_init(struct vs_verdict *verdict, const struct vs_snapshot *snapshot)
 {
     *verdict = (struct vs_verdict){.scratch = vs_arena_new()};
@@ -75,13 +130,7 @@ void vs_verdict_init(struct vs_verdict *verdict, const struct vs_snapshot *snaps
     VS_PUSH(&verdict->nodes, (struct vs_node){0});
     VS_EACH (process, &snapshot->processes)
         add_process(verdict, *process, &edges);
-    for (uint32_t node = 0; node < verdict->nodes.count; node++) {
-        const struct vs_wait *wait = vs_verdict_wait(verdict, node);
-        for (size_t i = 0; wait && i < wait->owners.count; i++)
-            VS_PUSH(&edges, (struct vs_edge){node, vs_verdict_find(verdict, wait->owners.items[i])});
-        if (wait && listens_to_itself(wait, verdict->nodes.items[node].process))
-            VS_PUSH(&edges, (struct vs_edge){node, VS_WORLD});
-    }
+    add_waits(verdict, &edges);
     verdict->graph = vs_graph_new(verdict->scratch, (uint32_t)verdict->nodes.count, &edges);
     free(edges.items);
 }

@@ -1,7 +1,7 @@
 /* Following owners that are not among the targets. They are read without a stop, and their failures are not ours. */
 #include "waits.h"
 
-#include "vstack/index.h"
+#include "vstack/owner_sets.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -22,6 +22,10 @@ struct pursuit {
     struct vs_wait_decoder *decoder;
     vs_pids *on_trial;
     struct vs_index followed; /* by struct lead */
+    struct vs_owner_sets owner_sets;
+    struct vs_index followed_sets;        /* by number and firmness */
+    struct vs_index pids;                 /* of the processes in the snapshot */
+    VS_VEC(struct vs_subject *) subjects; /* by the number of a PID; NULL where a process could not be read */
     VS_VEC(struct lead) leads;
     size_t outsiders;
 };
@@ -45,6 +49,12 @@ static void list_holders(const struct vs_snapshot *snapshot, struct vs_index *ho
                 vs_index_bytes(holders, thread->wait->owners.items, sizeof(struct vs_id));
 }
 
+static bool is_new(struct vs_index *index, const void *key, size_t size)
+{
+    size_t next = index->count;
+    return vs_index_bytes(index, key, size) == next;
+}
+
 static void add_leads(struct pursuit *pursuit, const struct vs_process *process, struct vs_index *holders,
                       size_t holder_count)
 {
@@ -56,11 +66,12 @@ static void add_leads(struct pursuit *pursuit, const struct vs_process *process,
         struct vs_id id = {process->pid, thread->tid};
         bool firm = !on_trial && (!may_be_idle(thread->wait) || (holds && process->thread_count == 1) ||
                                   vs_index_bytes(holders, &id, sizeof id) < holder_count);
+        size_t set[] = {vs_owner_set_number(&pursuit->owner_sets, &thread->wait->owners), firm};
+        if (!is_new(&pursuit->followed_sets, set, sizeof set))
+            continue;
         VS_EACH (owner, &thread->wait->owners) {
             struct lead lead = {*owner, firm};
-            size_t next = pursuit->followed.count;
-            if (!(owner->pid == process->pid && is_whole(process)) &&
-                vs_index_bytes(&pursuit->followed, &lead, sizeof lead) == next)
+            if (is_new(&pursuit->followed, &lead, sizeof lead))
                 VS_PUSH(&pursuit->leads, lead);
         }
     }
@@ -105,12 +116,10 @@ static bool may_be_stuck(struct vs_engine *engine, pid_t pid)
     return stuck;
 }
 
-static struct vs_subject *find_subject(const struct vs_engine *engine, pid_t pid)
+static void note_process(struct pursuit *pursuit, pid_t pid, struct vs_subject *subject)
 {
-    VS_EACH (subject, &engine->subjects)
-        if ((*subject)->process->pid == pid)
-            return *subject;
-    return NULL;
+    if (is_new(&pursuit->pids, &pid, sizeof pid))
+        VS_PUSH(&pursuit->subjects, subject);
 }
 
 static void add_thread(struct pursuit *pursuit, struct vs_subject *subject, pid_t tid)
@@ -142,8 +151,10 @@ static void add_outsider(struct pursuit *pursuit, const struct lead *lead)
     bool partial = engine->snapshot->partial;
     size_t notices = engine->snapshot->notices.count, processes = engine->snapshot->processes.count;
     struct vs_subject *subject = vs_engine_list(engine, &(struct vs_selected){.pid = pid}, NULL);
-    if (engine->snapshot->processes.count > processes)
+    if (engine->snapshot->processes.count > processes) {
         engine->snapshot->processes.items[processes]->outsider = true;
+        note_process(pursuit, pid, subject);
+    }
     if (subject) {
         vs_engine_capture(engine, &subject, 1, VS_STOP_NEVER);
         vs_symbolizer_name(engine->symbolizer);
@@ -155,6 +166,20 @@ static void add_outsider(struct pursuit *pursuit, const struct lead *lead)
         VS_PUSH(pursuit->on_trial, pid);
 }
 
+static void follow(struct pursuit *pursuit, const struct lead *lead)
+{
+    pid_t pid = lead->owner.pid, *tried = vs_find_pid(pursuit->on_trial, pid);
+    if (tried && lead->firm)
+        *tried = pursuit->on_trial->items[--pursuit->on_trial->count];
+    if (!vs_index_has(&pursuit->pids, &pid, sizeof pid)) {
+        add_outsider(pursuit, lead);
+        return;
+    }
+    struct vs_subject *subject = pursuit->subjects.items[vs_index_bytes(&pursuit->pids, &pid, sizeof pid)];
+    if (subject)
+        add_thread(pursuit, subject, lead->owner.tid);
+}
+
 static int firm_first(const void *left, const void *right)
 {
     const struct lead *a = left, *b = right;
@@ -164,19 +189,19 @@ static int firm_first(const void *left, const void *right)
 void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *on_trial)
 {
     struct pursuit pursuit = {.engine = engine, .decoder = decoder, .on_trial = on_trial};
+    VS_EACH (subject, &engine->subjects)
+        note_process(&pursuit, (*subject)->process->pid, *subject);
+    VS_EACH (process, &engine->snapshot->processes)
+        note_process(&pursuit, (*process)->pid, NULL);
     for (gather_leads(&pursuit); pursuit.leads.count; gather_leads(&pursuit)) {
         VS_SORT(&pursuit.leads, firm_first);
-        VS_EACH (lead, &pursuit.leads) {
-            struct vs_subject *subject = find_subject(engine, lead->owner.pid);
-            pid_t *tried = vs_find_pid(on_trial, lead->owner.pid);
-            if (tried && lead->firm)
-                *tried = on_trial->items[--on_trial->count];
-            if (subject)
-                add_thread(&pursuit, subject, lead->owner.tid);
-            else if (!vs_snapshot_process(engine->snapshot, lead->owner.pid))
-                add_outsider(&pursuit, lead);
-        }
+        VS_EACH (lead, &pursuit.leads)
+            follow(&pursuit, lead);
     }
+    vs_owner_sets_free(&pursuit.owner_sets);
+    vs_index_free(&pursuit.followed_sets);
+    vs_index_free(&pursuit.pids);
+    free(pursuit.subjects.items);
     free(pursuit.leads.items);
     vs_index_free(&pursuit.followed);
 }

@@ -1,6 +1,6 @@
 /* The wait-for graph for Graphviz. An arrow leads from a waiter to whoever can end its wait. */
 #include "dump_text.h"
-#include "vstack/index.h"
+#include "vstack/owner_sets.h"
 
 struct drawing {
     struct vs_out *out;
@@ -8,6 +8,7 @@ struct drawing {
     struct vs_lineup lineup;
     bool *awaited;          /* for each member of the lineup */
     struct vs_index others; /* the nodes that are no threads of the dump */
+    struct vs_owner_sets owner_sets;
 };
 
 static void flush_label(struct drawing *drawing, const char *ending)
@@ -91,18 +92,50 @@ static void begin_edge(struct vs_out *out, struct vs_id from, struct vs_id to)
     put_node_name(out, to);
 }
 
+/* Ends the line of an edge that stands for a wait. */
+static void put_wait_label(struct vs_out *out, const struct vs_wait *wait, enum vs_role role)
+{
+    vs_out_text(out, " [label=\" ");
+    vs_out_wait_object(out, wait, VS_ESCAPE_DOT);
+    vs_out_printf(out, "\"%s%s];\n", wait->timed ? ", style=dashed" : "",
+                  role == VS_ROLE_CULPRIT ? ", color=\"#c62828\", penwidth=2" : "");
+}
+
+/* Many owners are reached through a node of their own, which all their waiters share. Returns its number. */
+static size_t put_owner_set(struct drawing *drawing, const vs_ids *owners)
+{
+    size_t known = drawing->owner_sets.lists.count, number = vs_owner_set_number(&drawing->owner_sets, owners);
+    if (number < known)
+        return number;
+    vs_out_printf(drawing->out, "  owners%zu [shape=ellipse, label=\"any of %zu\"];\n", number, owners->count);
+    VS_EACH (owner, owners) {
+        put_other_owner(drawing, *owner);
+        vs_out_printf(drawing->out, "  owners%zu -> ", number);
+        put_node_name(drawing->out, *owner);
+        vs_out_text(drawing->out, " [style=dotted];\n");
+    }
+    return number;
+}
+
 static void put_waits(struct drawing *drawing, const struct vs_listed *member, enum vs_role role)
 {
     const struct vs_wait *wait = member->thread->wait;
-    if (wait && vs_wait_is_ownerless_lock(wait))
+    if (!wait)
+        return;
+    if (vs_wait_is_ownerless_lock(wait))
         put_ownerless_lock(drawing, vs_member_id(member), wait);
-    for (size_t i = 0; wait && i < wait->owners.count; i++) {
-        put_other_owner(drawing, wait->owners.items[i]);
-        begin_edge(drawing->out, vs_member_id(member), wait->owners.items[i]);
-        vs_out_text(drawing->out, " [label=\" ");
-        vs_out_wait_object(drawing->out, wait, VS_ESCAPE_DOT);
-        vs_out_printf(drawing->out, "\"%s%s];\n", wait->timed ? ", style=dashed" : "",
-                      role == VS_ROLE_CULPRIT ? ", color=\"#c62828\", penwidth=2" : "");
+    if (vs_wait_has_many_owners(wait)) {
+        size_t number = put_owner_set(drawing, &wait->owners);
+        vs_out_text(drawing->out, "  ");
+        put_node_name(drawing->out, vs_member_id(member));
+        vs_out_printf(drawing->out, " -> owners%zu", number);
+        put_wait_label(drawing->out, wait, role);
+        return;
+    }
+    VS_EACH (owner, &wait->owners) {
+        put_other_owner(drawing, *owner);
+        begin_edge(drawing->out, vs_member_id(member), *owner);
+        put_wait_label(drawing->out, wait, role);
     }
 }
 
@@ -161,6 +194,7 @@ void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const s
             put_part(&drawing, arena, part, group->role);
     vs_out_text(out, "}\n");
     vs_index_free(&drawing.others);
+    vs_owner_sets_free(&drawing.owner_sets);
     vs_lineup_free(&drawing.lineup);
     vs_out_discard(&drawing.label);
     vs_arena_free(arena);

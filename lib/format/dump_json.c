@@ -1,6 +1,6 @@
 /* A dump as JSON; man/vstack-json.5 describes it, and dump_reader.c is its inverse. */
 #include "vstack/format.h"
-#include "vstack/index.h"
+#include "vstack/owner_sets.h"
 
 #include <stdlib.h>
 
@@ -10,6 +10,7 @@ struct writer {
     struct vs_index frame_numbers;
     struct vs_out frame_texts;
     VS_VEC(size_t) frame_ends; /* by number, in frame_texts */
+    struct vs_owner_sets owner_sets;
 };
 
 /* For IDs and the like, where 0 means none. */
@@ -115,8 +116,32 @@ static void put_mount(struct vs_json *json, const struct vs_wait_mount *mount)
     vs_json_end(json);
 }
 
-static void put_wait(struct vs_json *json, const struct vs_wait *wait)
+static void put_owners(struct writer *writer, const struct vs_wait *wait)
 {
+    vs_ids listed = vs_wait_listed_owners(wait);
+    put_ids(&writer->json, "owners", &listed);
+    vs_json_int(&writer->json, "owner_count", (int64_t)vs_wait_owner_count(wait));
+    if (vs_wait_has_many_owners(wait))
+        vs_json_int(&writer->json, "owner_set", (int64_t)vs_owner_set_number(&writer->owner_sets, &wait->owners));
+    else
+        vs_json_null(&writer->json, "owner_set");
+}
+
+static void put_owner_sets(struct writer *writer)
+{
+    struct vs_json *json = &writer->json;
+    vs_json_array(json, "owner_sets", VS_JSON_LINES);
+    VS_EACH (owners, &writer->owner_sets.lists) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        put_ids(json, "owners", owners);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+}
+
+static void put_wait(struct writer *writer, const struct vs_wait *wait)
+{
+    struct vs_json *json = &writer->json;
     if (!open_if(json, "wait", wait))
         return;
     vs_json_string(json, "kind", vs_wait_kind_names[wait->kind]);
@@ -125,7 +150,7 @@ static void put_wait(struct vs_json *json, const struct vs_wait *wait)
     vs_json_string(json, "key", wait->key);
     vs_json_bool(json, "timed", wait->timed);
     vs_json_string(json, "ownership", vs_ownership_names[wait->ownership]);
-    put_ids(json, "owners", &wait->owners);
+    put_owners(writer, wait);
     put_nonzero(json, "gone_tid", wait->gone_tid);
     vs_json_string(json, "doubt", wait->doubt);
     put_mount(json, wait->mount);
@@ -174,7 +199,7 @@ static void put_thread(struct writer *writer, const struct vs_thread *thread)
     put_activity(json, thread);
     put_syscall(json, &thread->syscall);
     vs_json_string(json, "wchan", thread->wchan);
-    put_wait(json, thread->wait);
+    put_wait(writer, thread->wait);
     put_frames(writer, "frames", &thread->frames, false);
     vs_json_bool(json, "complete", thread->complete);
     vs_json_string(json, "stop_reason", thread->stop_reason);
@@ -258,8 +283,10 @@ void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     VS_EACH (process, &snapshot->processes)
         put_process(&writer, *process);
     vs_json_end(json);
+    put_owner_sets(&writer);
     vs_json_end(json);
 
+    vs_owner_sets_free(&writer.owner_sets);
     vs_index_free(&writer.frame_numbers);
     vs_out_discard(&writer.frame_texts);
     free(writer.frame_ends.items);

@@ -1,6 +1,6 @@
 /* A saved dump, back into a snapshot. Only IDs are required; whatever else is missing is unknown. */
 #include "json_reader.h"
-#include "vstack/index.h"
+#include "vstack/owner_sets.h"
 
 #include <stdlib.h>
 
@@ -15,11 +15,19 @@ struct frame_list {
     VS_VEC(struct vs_frame) distinct, of_thread;
 };
 
+/* A wait that lists only some of its owners. The whole list may come later in the file. */
+struct cut_wait {
+    struct vs_wait *wait;
+    size_t owner_set;
+};
+
 struct state {
     struct vs_snapshot *snapshot;
     struct vs_process *process;
     struct vs_finding finding;
     struct frame_list user, kernel;
+    VS_VEC(vs_ids) owner_sets;
+    VS_VEC(struct cut_wait) cut_waits;
     size_t processes, threads;
 };
 
@@ -120,7 +128,37 @@ static struct vs_wait_mount *get_mount(struct vs_json_reader *reader, json_t *tr
     return mount;
 }
 
-static struct vs_wait *get_wait(struct vs_json_reader *reader, json_t *tree)
+static void get_owners(struct vs_json_reader *reader, struct state *state, json_t *tree, struct vs_wait *wait)
+{
+    json_t *owners = vs_get(reader, tree, "owners", JSON_ARRAY);
+    for (size_t i = 0; i < json_array_size(owners); i++)
+        VS_APPEND(reader->arena, &wait->owners, get_task(reader, json_array_get(owners, i)));
+    size_t count = (size_t)get_id(reader, tree, "owner_count");
+    wait->owners_missing = count - VS_MIN(count, wait->owners.count);
+    int64_t set = get_known(reader, tree, "owner_set");
+    if (wait->owners_missing && set != VS_UNKNOWN)
+        VS_APPEND(reader->arena, &state->cut_waits, (struct cut_wait){wait, (size_t)set});
+    int implied = wait->owners.count ? VS_OWNERSHIP_KNOWN : VS_OWNERSHIP_UNKNOWN;
+    wait->ownership = vs_get_name(reader, tree, "ownership", vs_ownership_names, implied);
+    if (wait->ownership == VS_OWNERSHIP_KNOWN || wait->owners_missing)
+        wait->ownership = implied;
+}
+
+/* A set that is absent or of another size, as in a file that was edited, leaves the owners missing. */
+static void restore_owners(const struct state *state)
+{
+    VS_EACH (cut, &state->cut_waits) {
+        struct vs_wait *wait = cut->wait;
+        if (cut->owner_set >= state->owner_sets.count ||
+            state->owner_sets.items[cut->owner_set].count != vs_wait_owner_count(wait))
+            continue;
+        wait->owners = state->owner_sets.items[cut->owner_set];
+        wait->owners_missing = 0;
+        wait->ownership = VS_OWNERSHIP_KNOWN;
+    }
+}
+
+static struct vs_wait *get_wait(struct vs_json_reader *reader, struct state *state, json_t *tree)
 {
     if (!tree)
         return NULL;
@@ -130,16 +168,11 @@ static struct vs_wait *get_wait(struct vs_json_reader *reader, json_t *tree)
     wait->detail = vs_get_text(reader, tree, "detail");
     wait->key = vs_get_text(reader, tree, "key");
     wait->timed = vs_get_bool(reader, tree, "timed");
-    json_t *owners = vs_get(reader, tree, "owners", JSON_ARRAY), *polled = vs_get(reader, tree, "polled", JSON_ARRAY);
-    for (size_t i = 0; i < json_array_size(owners); i++)
-        VS_APPEND(reader->arena, &wait->owners, get_task(reader, json_array_get(owners, i)));
-    int implied = wait->owners.count ? VS_OWNERSHIP_KNOWN : VS_OWNERSHIP_UNKNOWN;
-    wait->ownership = vs_get_name(reader, tree, "ownership", vs_ownership_names, implied);
-    if (wait->ownership == VS_OWNERSHIP_KNOWN)
-        wait->ownership = implied;
+    get_owners(reader, state, tree, wait);
     wait->gone_tid = get_id(reader, tree, "gone_tid");
     wait->doubt = vs_get_text(reader, tree, "doubt");
     wait->mount = get_mount(reader, vs_get(reader, tree, "mount", JSON_OBJECT));
+    json_t *polled = vs_get(reader, tree, "polled", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(polled); i++) {
         json_t *item = json_array_get(polled, i);
         struct vs_polled one = {get_id(reader, item, "fd"), vs_get_text(reader, item, "object")};
@@ -189,7 +222,7 @@ static void read_thread(struct vs_json_reader *reader, void *context)
     get_activity(reader, tree, &thread);
     thread.syscall = get_syscall(reader, vs_get(reader, tree, "syscall", JSON_OBJECT));
     thread.wchan = vs_get_text(reader, tree, "wchan");
-    thread.wait = get_wait(reader, vs_get(reader, tree, "wait", JSON_OBJECT));
+    thread.wait = get_wait(reader, state, vs_get(reader, tree, "wait", JSON_OBJECT));
     thread.frames = take_frames(reader->arena, &state->user);
     thread.complete = vs_get_bool(reader, tree, "complete");
     thread.stop_reason = vs_get_text(reader, tree, "stop_reason");
@@ -272,6 +305,19 @@ static void read_victim(struct vs_json_reader *reader, void *state)
     read_task_into(reader, &((struct state *)state)->finding.victims);
 }
 
+static void read_owner(struct vs_json_reader *reader, void *owners)
+{
+    read_task_into(reader, owners);
+}
+
+static void read_owner_set(struct vs_json_reader *reader, void *state)
+{
+    static const struct vs_json_list lists[] = {{"owners", read_owner}, {0}};
+    vs_ids owners = {0};
+    json_decref(vs_read_object(reader, lists, &owners));
+    VS_APPEND(reader->arena, &((struct state *)state)->owner_sets, owners);
+}
+
 static void read_finding(struct vs_json_reader *reader, void *context)
 {
     static const struct vs_json_list lists[] = {{"threads", read_culprit}, {"victims", read_victim}, {0}};
@@ -296,13 +342,17 @@ static void read_finding(struct vs_json_reader *reader, void *context)
 
 void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
 {
-    static const struct vs_json_list lists[] = {
-        {"processes", read_process}, {"findings", read_finding}, {"caveats", read_caveat}, {0}};
+    static const struct vs_json_list lists[] = {{"processes", read_process},
+                                                {"findings", read_finding},
+                                                {"caveats", read_caveat},
+                                                {"owner_sets", read_owner_set},
+                                                {0}};
     struct vs_snapshot *snapshot = saved->snapshot = vs_snapshot_new(reader->arena);
     struct state state = {.snapshot = snapshot};
     json_auto_t *tree = vs_read_object(reader, lists, &state);
     if (!json_object_get(tree, "processes"))
         vs_read_fail(reader, "\"processes\" is missing");
+    restore_owners(&state);
     vs_get_stamp(reader, tree, &snapshot->time, &snapshot->host);
     vs_get_notices(reader, tree, &snapshot->notices);
     if (reader->unknown_key)

@@ -1,5 +1,6 @@
 /* A wait in words. */
 #include "vstack/format.h"
+#include "vstack/owner_sets.h"
 
 #include <string.h>
 
@@ -76,8 +77,8 @@ static void put_owners(struct vs_out *out, const struct vs_thread *thread)
         struct vs_id owner = wait->owners.items[i];
         vs_out_printf(out, "%s%s%d", i ? ", " : link, owner.tid ? "" : "PID ", owner.tid ?: owner.pid);
     }
-    if (named && named < wait->owners.count)
-        vs_out_printf(out, " and %zu more", wait->owners.count - named);
+    if (named && named < vs_wait_owner_count(wait))
+        vs_out_printf(out, " and %zu more", vs_wait_owner_count(wait) - named);
     if (wait->ownership == VS_OWNERSHIP_UNRECORDED)
         vs_out_text(out, ", holder not recorded");
     if (wait->ownership == VS_OWNERSHIP_INHERITED)

@@ -91,16 +91,33 @@ static struct vs_error *add_target(struct selector *self, struct vs_target *targ
     }
 }
 
+static int compare_by_parent(const void *left, const void *right)
+{
+    const struct vs_resident *a = left, *b = right;
+    return VS_COMPARE(a->ppid, b->ppid) ?: VS_COMPARE(a->pid, b->pid);
+}
+
 static struct vs_error *add_descendants(struct selector *self)
 {
     struct vs_error *error = self->census.count ? NULL : vs_census_take(&self->census);
+    VS_SORT(&self->census, compare_by_parent);
+    VS_CLEANUP(vs_index_free) struct vs_index parents = {0};
+    VS_VEC(const struct vs_resident *) first_children = {0};
+    VS_EACH (resident, &self->census)
+        if (vs_index_bytes(&parents, &resident->ppid, sizeof resident->ppid) == first_children.count)
+            VS_PUSH(&first_children, resident);
     /* The list grows as it is walked, a generation at a time. */
     for (size_t i = 0; i < self->selection->processes.count; i++) {
         pid_t parent = self->selection->processes.items[i].pid;
-        VS_EACH (resident, &self->census)
-            if (resident->ppid == parent)
-                add(self, (struct vs_selected){.pid = resident->pid}, 0);
+        size_t number = vs_index_bytes(&parents, &parent, sizeof parent);
+        if (number >= first_children.count)
+            continue;
+        const struct vs_resident *end = self->census.items + self->census.count;
+        for (const struct vs_resident *child = first_children.items[number]; child < end && child->ppid == parent;
+             child++)
+            add(self, (struct vs_selected){.pid = child->pid}, 0);
     }
+    free(first_children.items);
     return error;
 }
 

@@ -37,10 +37,11 @@ enum vs_memo_kind {
     VS_MEMO_CHILD_IDS,
     VS_MEMO_FORKER,
     VS_MEMO_LOCK_CONFLICTS,
-    VS_MEMO_OWNER_SET,
     VS_MEMO_FREEZER,
     VS_MEMO_WAKEUPS,
     VS_MEMO_OWNER_WAKEUPS,
+    VS_MEMO_LOCK_BOUNDARIES,
+    VS_MEMO_OWN_LOCKS,
     VS_MEMO_KINDS
 };
 
@@ -59,7 +60,6 @@ struct vs_wait_decoder {
     struct vs_sweep descriptors, parents, in_flight;
     VS_VEC(struct vs_holder) sockets; /* of all processes, once a proof has listed their descriptors */
     pid_t likely_kin;                 /* where a pass over all processes begins */
-    const char *lock_table;           /* /proc/locks, once it was needed */
     int diag;                         /* a sock_diag socket in the namespace `diag_network`, or -1 */
     uint64_t diag_network;
 };

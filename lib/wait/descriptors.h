@@ -66,5 +66,10 @@ struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_
 struct vs_wait *vs_wait_on_socket(const struct vs_waiter *waiter, const struct vs_call *call,
                                   const struct vs_descriptor *descriptor);
 
+/* file_lock_holders.c: gives a wait for a lock on this descriptor its owners, and its doubt. */
+struct vs_file_lock;
+void vs_find_lock_holders(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor,
+                          const struct vs_file_lock *wanted);
+
 /* files.c: a wait for the file behind a descriptor that has a path. */
 struct vs_wait *vs_wait_on_file(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);

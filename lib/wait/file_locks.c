@@ -1,4 +1,4 @@
-/* flock, fcntl and OFD locks. The holder is whoever has the descriptor that shows the lock, not who once took it. */
+/* flock, fcntl and OFD locks: what a waiter asks for. */
 #include "file_locks.h"
 
 #include "descriptors.h"
@@ -13,8 +13,6 @@
 enum {
     SETLKW = 7,
     SETLKW64 = 14,
-    SETTLED_MS = 100,
-    LONGEST_LOCK_TABLE = 1 << 26,
 };
 
 static bool take(const char **cursor, const char *word)
@@ -58,53 +56,6 @@ bool vs_file_locks_conflict(const struct vs_file_lock *a, const struct vs_file_l
            a->first <= b->last && b->first <= a->last;
 }
 
-/* The locks on the files of one name, each with a descriptor that shows it. */
-struct held_lock {
-    struct vs_holder holder;
-    struct vs_file_lock lock;
-};
-typedef VS_VEC(struct held_lock) held_locks;
-
-static const held_locks *locks_on(struct vs_wait_decoder *decoder, const char *link)
-{
-    const vs_holders *holders = vs_holders_of(decoder, link);
-    bool fresh;
-    held_locks *locks = VS_RECALL(decoder, VS_MEMO_FILE_LOCKS, held_locks, &fresh, (uintptr_t)holders);
-    for (size_t i = 0; fresh && i < holders->count; i++) {
-        struct vs_fdinfo info;
-        struct held_lock held = {.holder = holders->items[i]};
-        VS_AUTOFREE char *text = vs_fdinfo_read(held.holder, &info);
-        for (const char *line = text; line && (line = vs_field(line, "lock"));)
-            if (vs_file_lock_parse(line, &held.lock))
-                VS_APPEND(decoder->scratch, locks, held);
-    }
-    return locks;
-}
-
-static bool stands_in_way(const struct vs_file_lock *wanted, const struct vs_file_lock *held)
-{
-    bool own = wanted->family == VS_LOCK_POSIX && held->family == VS_LOCK_POSIX && held->pid == wanted->pid;
-    return !own && held->inode == wanted->inode && held->device == wanted->device &&
-           vs_file_locks_conflict(wanted, held);
-}
-
-/* For a holder whose descriptors we cannot see, or who opened the file by another name. */
-static void consult_lock_table(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_file_lock *wanted)
-{
-    struct vs_wait_decoder *decoder = waiter->decoder;
-    if (!decoder->lock_table) {
-        VS_AUTOFREE char *text = vs_read_all(AT_FDCWD, "/proc/locks", LONGEST_LOCK_TABLE, NULL);
-        decoder->lock_table = vs_arena_strdup(decoder->scratch, text ?: "");
-    }
-    struct vs_file_lock held;
-    struct vs_stat stat;
-    for (const char *line = decoder->lock_table; *line; line = strchrnul(line, '\n'), line += *line != '\0')
-        if (vs_file_lock_parse(line, &held) && stands_in_way(wanted, &held) && held.pid &&
-            vs_read_task_stat((struct vs_id){held.pid, 0}, &stat))
-            vs_wait_add_owner(waiter, wait, (struct vs_id){held.pid, 0});
-    wait->doubt = "the holder's descriptor was not found, so others may share the lock";
-}
-
 /* An old kernel's fdinfo has no inode, which a local file can safely be asked for. */
 static bool identify_file(struct vs_holder own, const struct vs_mount *mount, const struct vs_fdinfo *info,
                           struct vs_file_lock *wanted)
@@ -118,22 +69,6 @@ static bool identify_file(struct vs_holder own, const struct vs_mount *mount, co
         statx(AT_FDCWD, vs_task_path(own.task, "fd/%d", own.fd).text, AT_STATX_DONT_SYNC, STATX_INO, &file) == 0)
         wanted->inode = file.stx_ino;
     return wanted->inode;
-}
-
-static void find_holders(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor,
-                         const struct vs_file_lock *wanted)
-{
-    const held_locks *locks = locks_on(waiter->decoder, descriptor->link);
-    VS_EACH (held, locks) {
-        bool own = held->holder.task.pid == wanted->pid && held->holder.fd == descriptor->fd &&
-                   held->lock.family == wanted->family;
-        if (!own && stands_in_way(wanted, &held->lock))
-            vs_wait_add_owner(waiter, wait, (struct vs_id){held->holder.task.pid, 0});
-    }
-    wait->doubt = waiter->decoder->descriptors.gap;
-    /* Reading that table holds up all file locking on the host, and a young wait's holder has mostly just left. */
-    if (!wait->owners.count && (wait->doubt || waiter->thread->last_ran_ms >= SETTLED_MS))
-        consult_lock_table(waiter, wait, wanted);
 }
 
 /* `whence` says where the range counts from. */
@@ -161,7 +96,7 @@ static struct vs_wait *wait_for_lock(const struct vs_waiter *waiter, struct vs_f
     wait->key =
         VS_TEXT(waiter, "%s %jx:%" PRIu64 " %" PRIu64 "-%" PRIu64, wanted.family == VS_LOCK_FLOCK ? "file" : "range",
                 (uintmax_t)wanted.device, wanted.inode, wanted.first, wanted.last);
-    find_holders(waiter, wait, descriptor, &wanted);
+    vs_find_lock_holders(waiter, wait, descriptor, &wanted);
     if (vs_mount_type_is_remote(mount->type))
         wait->doubt = "the file's server has the last word on its locks";
     return wait;

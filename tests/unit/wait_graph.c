@@ -1,4 +1,5 @@
 /* The verdict on seeded random graphs, against answers that are found the slow and obvious way. */
+#include "../../lib/analyze/verdict.h"
 #include "scenes.h"
 
 #include <stdlib.h>
@@ -213,6 +214,68 @@ TEST(a_finding_is_proven_exactly_when_some_thread_can_never_go_on)
     assert_in_range(hung, ROUNDS / 5, ROUNDS * 4 / 5);
 }
 
+/* Most threads wait on one of two objects, each with several processes as its owners. Repeating these changes nothing
+ * but the length of the list. */
+static struct world share_objects(unsigned seed, int repeats)
+{
+    static const enum vs_wait_kind kinds[] = {VS_WAIT_FILE_LOCK, VS_WAIT_PIPE, VS_WAIT_CHILD};
+    struct world world = new_world(seed);
+    struct vs_wait *objects[2];
+    for (size_t i = 0; i < VS_COUNT(objects); i++) {
+        objects[i] = add_wait(world.snapshot, world.threads[0], kinds[pick(&world, VS_COUNT(kinds))], NULL);
+        int first = pick(&world, PROCESSES), count = 2 + pick(&world, PROCESSES - 1);
+        for (int owner = 0; owner < count * repeats; owner++)
+            add_owner(world.snapshot, objects[i], (struct vs_id){(first + owner % count) % PROCESSES + 1, 0});
+    }
+    for (int i = 0; i < world.count; i++) {
+        world.threads[i]->wait = pick(&world, 12) ? objects[pick(&world, VS_COUNT(objects))] : NULL;
+        if (!pick(&world, 6))
+            want_anything(&world, i);
+    }
+    vs_analyze(world.snapshot, 0);
+    return world;
+}
+
+TEST(a_set_of_many_owners_gives_the_verdict_of_an_edge_to_each)
+{
+    int proven = 0, suspected = 0;
+    for (unsigned seed = 1; seed <= ROUNDS; seed++) {
+        struct world few = share_objects(seed, 1), many = share_objects(seed, VS_MAX_LISTED_OWNERS);
+        for (int i = 0; i < few.count; i++) {
+            const struct vs_finding *wanted = finding_with(&few, VS_FINDING_DEADLOCK, i, false),
+                                    *got = finding_with(&many, VS_FINDING_DEADLOCK, i, false);
+            assert_int_equal(got ? 1 + got->proven : 0, wanted ? 1 + wanted->proven : 0);
+            assert_int_equal(!finding_with(&many, VS_FINDING_DEADLOCK, i, true) &&
+                                 !finding_with(&many, VS_FINDING_DEAD_OWNER, i, true),
+                             !finding_with(&few, VS_FINDING_DEADLOCK, i, true) &&
+                                 !finding_with(&few, VS_FINDING_DEAD_OWNER, i, true));
+            proven += got && got->proven;
+            suspected += got && !got->proven;
+        }
+        vs_arena_free(few.snapshot->arena);
+        vs_arena_free(many.snapshot->arena);
+    }
+    assert_true(proven > ROUNDS / 10 && suspected > ROUNDS / 10);
+}
+
+TEST(the_graph_of_many_on_one_pipe_has_a_few_edges_for_each)
+{
+    enum {
+        WORKERS = 2000
+    };
+    struct vs_snapshot *snapshot = vs_snapshot_new(vs_arena_new());
+    struct vs_wait wait = {.kind = VS_WAIT_PIPE};
+    for (pid_t pid = 1; pid <= WORKERS; pid++) {
+        add_thread(snapshot, add_process(snapshot, pid, 1), pid)->wait = &wait;
+        add_owner(snapshot, &wait, (struct vs_id){pid, 0});
+    }
+    struct vs_verdict verdict;
+    vs_verdict_init(&verdict, snapshot);
+    assert_in_range(verdict.graph.out.start[verdict.graph.count], WORKERS, 4 * WORKERS);
+    vs_verdict_destroy(&verdict);
+    vs_arena_free(snapshot->arena);
+}
+
 TEST(a_very_long_cycle_needs_no_deep_stack)
 {
     enum {
@@ -236,6 +299,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chains_of_mutexes_give_exactly_their_cycles_heads_and_victims),
         cmocka_unit_test(a_finding_is_proven_exactly_when_some_thread_can_never_go_on),
+        cmocka_unit_test(a_set_of_many_owners_gives_the_verdict_of_an_edge_to_each),
+        cmocka_unit_test(the_graph_of_many_on_one_pipe_has_a_few_edges_for_each),
         cmocka_unit_test(a_very_long_cycle_needs_no_deep_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,189 @@
+/* Who stands in the way of a file lock: whoever has a descriptor that shows the lock, not who once took it. */
+#include "descriptors.h"
+#include "file_locks.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+enum {
+    SETTLED_MS = 100,
+    LONGEST_LOCK_TABLE = 1 << 26,
+};
+
+/* A lock, with a descriptor that shows it. One from /proc/locks has no descriptor. */
+struct held_lock {
+    struct vs_holder holder;
+    struct vs_file_lock lock;
+};
+typedef VS_VEC(struct held_lock) held_locks;
+
+/* `source` tells apart the places that locks were read from. */
+static held_locks *locks_record(struct vs_wait_decoder *decoder, const void *source, const struct vs_file_lock *on)
+{
+    return VS_RECALL(decoder, VS_MEMO_FILE_LOCKS, held_locks, NULL, (uintptr_t)source, on->device, on->inode);
+}
+
+static void note_lock(struct vs_wait_decoder *decoder, const void *source, const struct held_lock *held)
+{
+    held_locks *locks = locks_record(decoder, source, &held->lock);
+    VS_APPEND(decoder->scratch, locks, *held);
+}
+
+/* The locks on the wanted file, as the descriptors with its name show them. */
+static const held_locks *locks_in_fdinfo(struct vs_wait_decoder *decoder, const char *link,
+                                         const struct vs_file_lock *wanted)
+{
+    const vs_holders *holders = vs_holders_of(decoder, link);
+    bool fresh;
+    VS_RECALL(decoder, VS_MEMO_FILE_LOCKS, char, &fresh, (uintptr_t)holders);
+    for (size_t i = 0; fresh && i < holders->count; i++) {
+        struct vs_fdinfo info;
+        struct held_lock held = {.holder = holders->items[i]};
+        VS_AUTOFREE char *text = vs_fdinfo_read(held.holder, &info);
+        for (const char *line = text; line && (line = vs_field(line, "lock"));)
+            if (vs_file_lock_parse(line, &held.lock))
+                note_lock(decoder, holders, &held);
+    }
+    return locks_record(decoder, holders, wanted);
+}
+
+/* For a holder whose descriptors we cannot see, or who opened the file by another name. */
+static const held_locks *locks_in_table(struct vs_wait_decoder *decoder, const struct vs_file_lock *wanted)
+{
+    bool fresh;
+    VS_RECALL(decoder, VS_MEMO_FILE_LOCKS, char, &fresh, 0);
+    VS_AUTOFREE char *text = fresh ? vs_read_all(AT_FDCWD, "/proc/locks", LONGEST_LOCK_TABLE, NULL) : NULL;
+    struct held_lock held = {.holder.fd = -1};
+    struct vs_stat stat;
+    for (const char *line = text; line && *line; line = strchrnul(line, '\n'), line += *line != '\0') {
+        if (!vs_file_lock_parse(line, &held.lock) || !held.lock.pid)
+            continue;
+        held.holder.task.pid = held.lock.pid;
+        if (vs_read_task_stat(held.holder.task, &stat))
+            note_lock(decoder, NULL, &held);
+    }
+    return locks_record(decoder, NULL, wanted);
+}
+
+/* Locks of one owner do not exclude each other. A POSIX lock belongs to a process, any other to an open file. */
+struct lock_owner {
+    int family, pid, fd;
+};
+
+static struct lock_owner lock_owner(const struct vs_file_lock *lock, struct vs_holder holder)
+{
+    return lock->family == VS_LOCK_POSIX ? (struct lock_owner){VS_LOCK_POSIX, lock->pid, 0}
+                                         : (struct lock_owner){(int)lock->family, holder.task.pid, holder.fd};
+}
+
+/* The processes whose locks conflict with the wanted one, but for those of `own`, which may be NULL. */
+static vs_ids list_conflicts(struct vs_wait_decoder *decoder, const held_locks *locks,
+                             const struct vs_file_lock *wanted, const struct lock_owner *own)
+{
+    vs_ids owners = {0};
+    VS_EACH (held, locks) {
+        struct lock_owner owner = lock_owner(&held->lock, held->holder);
+        if (vs_file_locks_conflict(wanted, &held->lock) && !(own && memcmp(own, &owner, sizeof owner) == 0))
+            vs_owners_add(decoder, &owners, (struct vs_id){held->holder.task.pid, 0});
+    }
+    return owners;
+}
+
+static held_locks *locks_of_owner(struct vs_wait_decoder *decoder, const held_locks *locks, struct lock_owner owner)
+{
+    return VS_RECALL(decoder, VS_MEMO_OWN_LOCKS, held_locks, NULL, (uintptr_t)locks, (uint64_t)owner.family,
+                     (uint64_t)owner.pid, (uint64_t)owner.fd);
+}
+
+/* Whether the waiter has a part of what it asks for, as when it turns a shared lock into an exclusive one. */
+static bool is_upgrade(struct vs_wait_decoder *decoder, const held_locks *locks, const struct vs_file_lock *wanted,
+                       struct lock_owner own)
+{
+    bool fresh;
+    VS_RECALL(decoder, VS_MEMO_OWN_LOCKS, char, &fresh, (uintptr_t)locks);
+    for (size_t i = 0; fresh && i < locks->count; i++) {
+        held_locks *its = locks_of_owner(decoder, locks, lock_owner(&locks->items[i].lock, locks->items[i].holder));
+        VS_APPEND(decoder->scratch, its, locks->items[i]);
+    }
+    const held_locks *own_locks = locks_of_owner(decoder, locks, own);
+    VS_EACH (held, own_locks)
+        if (vs_file_locks_conflict(wanted, &held->lock))
+            return true;
+    return false;
+}
+
+typedef VS_VEC(uint64_t) offsets;
+
+static int compare_offsets(const void *left, const void *right)
+{
+    return VS_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* How many of the sorted offsets are at most `offset`. */
+static size_t rank_of(const offsets *sorted, uint64_t offset)
+{
+    size_t low = 0;
+    for (size_t high = sorted->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (sorted->items[middle] <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Where the held locks begin and end. Two offsets of the same rank among these lie in the same locks. */
+static const offsets *lock_boundaries(struct vs_wait_decoder *decoder, const held_locks *locks)
+{
+    bool fresh;
+    offsets *boundaries = VS_RECALL(decoder, VS_MEMO_LOCK_BOUNDARIES, offsets, &fresh, (uintptr_t)locks);
+    if (!fresh)
+        return boundaries;
+    VS_EACH (held, locks) {
+        VS_APPEND(decoder->scratch, boundaries, held->lock.first);
+        VS_APPEND(decoder->scratch, boundaries, held->lock.last + 1);
+    }
+    VS_SORT(boundaries, compare_offsets);
+    return boundaries;
+}
+
+/*
+ * Those who run into the same locks share one list of holders. Each who upgrades needs its own, without itself. But so
+ * many of them are a deadlock whether or not they count themselves, so past a limit they share that list too.
+ */
+static void name_holders(const struct vs_waiter *waiter, struct vs_wait *wait, const held_locks *locks,
+                         const struct vs_file_lock *wanted, struct lock_owner own)
+{
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    struct conflicts {
+        vs_ids holders;
+        size_t upgrades;
+    };
+    const offsets *boundaries = lock_boundaries(decoder, locks);
+    bool fresh;
+    struct conflicts *conflicts =
+        VS_RECALL(decoder, VS_MEMO_LOCK_CONFLICTS, struct conflicts, &fresh, (uintptr_t)locks, wanted->family,
+                  wanted->exclusive, rank_of(boundaries, wanted->first), rank_of(boundaries, wanted->last));
+    if (fresh)
+        conflicts->holders = list_conflicts(decoder, locks, wanted, NULL);
+    vs_ids holders = conflicts->holders;
+    if (is_upgrade(decoder, locks, wanted, own) &&
+        (holders.count <= VS_MAX_LISTED_OWNERS || conflicts->upgrades++ < VS_MAX_LISTED_OWNERS))
+        holders = list_conflicts(decoder, locks, wanted, &own);
+    vs_wait_share_owners(wait, &holders);
+}
+
+void vs_find_lock_holders(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor,
+                          const struct vs_file_lock *wanted)
+{
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    struct lock_owner own = lock_owner(wanted, (struct vs_holder){vs_waiter_id(waiter), descriptor->fd});
+    name_holders(waiter, wait, locks_in_fdinfo(decoder, descriptor->link, wanted), wanted, own);
+    wait->doubt = decoder->descriptors.gap;
+    /* Reading that table holds up all file locking on the host, and a young wait's holder has mostly just left. */
+    if (wait->owners.count || !(wait->doubt || waiter->thread->last_ran_ms >= SETTLED_MS))
+        return;
+    name_holders(waiter, wait, locks_in_table(decoder, wanted), wanted, own);
+    wait->doubt = "the holder's descriptor was not found, so others may share the lock";
+}

@@ -41,7 +41,8 @@ setup() {
     need_program dot
     for file in *.json; do
         run_vstack -f dot "$file"
-        assert_equal "$(dot -Tsvg -o /dev/null <<<"$output" 2>&1)" ""
+        assert_contains "$(dot -Tsvg <<<"$output" 2>"$BATS_TEST_TMPDIR/said")" "</svg>"
+        assert_equal "$(<"$BATS_TEST_TMPDIR/said")" ""
     done
 }
 

@@ -125,6 +125,7 @@ run_shell() {
     iconv -f UTF-8 -t UTF-16 "$SAMPLE" >copy3
     { cat "$SAMPLE" && printf 'vstack: a notice\nhint: its hint\n'; } >copy4
     dump "$SAMPLE"
+    assert_json '[threads] != []'
     local wanted=$output
     for file in copy[1-4]; do
         dump "$file"

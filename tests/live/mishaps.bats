@@ -141,6 +141,7 @@ at_every_step() {
         refute_contains "$output$stderr" exited
     done
     assert_status 0
+    assert_contains "$output" idle_thread
 }
 
 @test "40 processes are dumped with 32 descriptors" {

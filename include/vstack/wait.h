@@ -9,6 +9,8 @@ struct vs_wait_decoder;
 struct vs_wait_decoder *vs_wait_decoder_new(struct vs_arena *arena, struct vs_guard *guard,
                                             struct vs_symbolizer *symbolizer, bool for_proof);
 void vs_wait_decoder_free(struct vs_wait_decoder *decoder);
+/* Tells how many processes it is to decode. With more of them, the search for their owners may take longer. */
+void vs_wait_decoder_expect(struct vs_wait_decoder *decoder, size_t processes);
 
 /* Sets the thread's `wait`, which other threads may share, and names the call behind a restart_syscall.
  * The thread's frames should have their functions. `space` may be NULL. */

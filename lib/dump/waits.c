@@ -44,6 +44,7 @@ static void dismiss_bystanders(struct vs_snapshot *snapshot, const vs_pids *on_t
 void vs_engine_trace_waits(struct vs_engine *engine)
 {
     struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->guard, engine->symbolizer, false);
+    vs_wait_decoder_expect(decoder, engine->subjects.count);
     VS_EACH (subject, &engine->subjects)
         vs_decode_subject(decoder, *subject);
     vs_pids on_trial = {0};

@@ -26,6 +26,11 @@ void vs_wait_decoder_free(struct vs_wait_decoder *decoder)
     free(decoder);
 }
 
+void vs_wait_decoder_expect(struct vs_wait_decoder *decoder, size_t processes)
+{
+    decoder->expected_processes = processes;
+}
+
 void *vs_recall(struct vs_wait_decoder *decoder, enum vs_memo_kind kind, const void *key, size_t key_size, size_t size,
                 bool *fresh)
 {

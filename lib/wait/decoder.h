@@ -34,6 +34,7 @@ enum vs_memo_kind {
     VS_MEMO_PIPE_ENDS,
     VS_MEMO_PEERS,
     VS_MEMO_SHARERS,
+    VS_MEMO_CONTAINED_IDS,
     VS_MEMO_CHILD_IDS,
     VS_MEMO_FORKER,
     VS_MEMO_LOCK_CONFLICTS,
@@ -57,7 +58,9 @@ struct vs_wait_decoder {
     struct vs_symbolizer *symbolizer;
     bool for_proof;
     struct vs_memo memos[VS_MEMO_KINDS];
-    struct vs_sweep descriptors, parents, in_flight;
+    struct vs_sweep descriptors, parents, in_flight, contained;
+    uint64_t contained_sweeps; /* how often the thread IDs in containers were listed */
+    size_t expected_processes;
     VS_VEC(struct vs_holder) sockets; /* of all processes, once a proof has listed their descriptors */
     pid_t likely_kin;                 /* where a pass over all processes begins */
     int diag;                         /* a sock_diag socket in the namespace `diag_network`, or -1 */

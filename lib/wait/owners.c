@@ -100,7 +100,7 @@ struct search {
     struct vs_futex *futex;
     const struct vs_mapping *lock;
     pid_t id;
-    uint64_t own_namespace, waiters_namespace;
+    uint64_t waiters_namespace;
     struct sharers *found;
 };
 
@@ -150,12 +150,67 @@ static bool consider_sharer(struct search *search, pid_t pid)
     return text;
 }
 
-static bool consider_contained(void *context, pid_t pid)
+/* The processes in other PID namespaces that have a thread which knows itself by this ID. */
+static vs_pids *contained_with_id(struct vs_wait_decoder *decoder, pid_t id)
 {
-    struct search *search = context;
-    uint64_t namespace = vs_task_namespace((struct vs_id){pid, 0}, "pid");
-    return namespace == search->own_namespace || vs_task_depth((struct vs_id){pid, 0}) <= 0 ||
-           consider_sharer(search, pid);
+    return VS_RECALL(decoder, VS_MEMO_CONTAINED_IDS, vs_pids, NULL, decoder->contained_sweeps, (uint64_t)id);
+}
+
+struct contained_listing {
+    struct vs_wait_decoder *decoder;
+    uint64_t own_namespace;
+};
+
+static bool note_contained(void *context, pid_t pid)
+{
+    const struct contained_listing *listing = context;
+    struct vs_id process = {pid, 0};
+    int depth = vs_task_namespace(process, "pid") == listing->own_namespace ? 0 : vs_task_depth(process);
+    vs_pids tids = {0};
+    if (depth > 0)
+        vs_proc_list(AT_FDCWD, vs_task_path(process, "task").text, &tids);
+    VS_EACH (tid, &tids) {
+        vs_pids *processes = contained_with_id(listing->decoder, vs_task_id_at((struct vs_id){pid, *tid}, depth));
+        VS_APPEND(listing->decoder->scratch, processes, pid);
+    }
+    free(tids.items);
+    return true;
+}
+
+static void list_contained(struct vs_wait_decoder *decoder)
+{
+    struct contained_listing listing = {decoder, vs_task_namespace((struct vs_id){getpid(), 0}, "pid")};
+    decoder->contained_sweeps++;
+    decoder->contained = vs_sweep(decoder, "listing the thread IDs of", note_contained, &listing);
+}
+
+/* Returns why an owner may have been missed, or NULL. */
+static const char *consider_contained(struct search *search)
+{
+    struct vs_wait_decoder *decoder = search->futex->waiter->decoder;
+    const char *gap = decoder->contained.gap;
+    const vs_pids *processes = contained_with_id(decoder, search->id);
+    VS_EACH (pid, processes) {
+        VS_STEP(step, decoder->guard, "looking for a shared lock in %d", *pid);
+        if (step.banned || !consider_sharer(search, *pid))
+            gap = "some processes could not be looked into";
+    }
+    return gap;
+}
+
+/* One list of IDs serves all locks. But a proof that an owner is gone needs one that was made after its ID was read. */
+static const char *find_contained(struct search *search)
+{
+    const struct vs_waiter *waiter = search->futex->waiter;
+    const struct vs_wait *earlier = waiter->thread->wait;
+    if (waiter->decoder->contained.done) {
+        const char *gap = consider_contained(search);
+        if (search->futex->wait->owners.count || !waiter->decoder->for_proof ||
+            (earlier && earlier->gone_tid == search->id))
+            return gap;
+    }
+    list_contained(waiter->decoder);
+    return consider_contained(search);
 }
 
 /* Containers that share memory each write their own IDs into it, so every thread that could be meant is named.
@@ -164,7 +219,6 @@ static const char *find_sharers(struct search search)
 {
     struct vs_futex *futex = search.futex;
     struct vs_wait_decoder *decoder = futex->waiter->decoder;
-    search.own_namespace = vs_task_namespace((struct vs_id){getpid(), 0}, "pid");
     char status[VS_STATUS_SIZE];
     vs_read_task_file(vs_task_path((struct vs_id){search.id, 0}, "status"), status, sizeof status);
     pid_t pid = (pid_t)vs_field_number(status, "Tgid");
@@ -176,7 +230,7 @@ static const char *find_sharers(struct search search)
     }
     if (futex->wait->owners.count && !decoder->for_proof)
         return gap;
-    return vs_sweep(decoder, "looking for a shared lock in", consider_contained, &search).gap ?: gap;
+    return find_contained(&search) ?: gap;
 }
 
 static const struct vs_mapping *shared_mapping(const struct vs_futex *futex)
@@ -190,7 +244,7 @@ bool vs_futex_owned_by(struct vs_futex *futex, pid_t id)
     const struct vs_mapping *shared = shared_mapping(futex);
     if (!shared || id <= 0 || id > VS_MAX_TID)
         return vs_futex_owned_by_sibling(futex, id);
-    /* The search goes through every process, and its answer holds for all who wait behind this ID. */
+    /* The answer holds for all who wait behind this ID. */
     bool fresh;
     uint64_t namespace = vs_task_namespace(vs_waiter_id(futex->waiter), "pid");
     struct sharers *found = VS_RECALL(futex->waiter->decoder, VS_MEMO_SHARERS, struct sharers, &fresh, shared->device,

@@ -10,6 +10,7 @@ enum {
     TIME_SHARE = 4, /* of what is left until the deadline, for one pass */
 };
 #define FIRST_LOOK_CPU (250 * VS_MS)
+#define CPU_PER_TARGET (250 * VS_US)
 
 struct pass {
     struct vs_wait_decoder *decoder;
@@ -68,12 +69,13 @@ struct vs_sweep vs_sweep(struct vs_wait_decoder *decoder, const char *doing, boo
                          void *context)
 {
     int64_t now = vs_now(), time_left = vs_guard_deadline(decoder->guard) - now;
+    int64_t cpu = FIRST_LOOK_CPU + (int64_t)decoder->expected_processes * CPU_PER_TARGET;
     struct pass pass = {decoder,
                         doing,
                         visit,
                         context,
                         .last_instant = now + time_left / TIME_SHARE,
-                        .last_cpu = decoder->for_proof ? INT64_MAX : cpu_time() + FIRST_LOOK_CPU};
+                        .last_cpu = decoder->for_proof ? INT64_MAX : cpu_time() + cpu};
     struct vs_sweep sweep = {.done = true};
     vs_pids pids = {0};
     pass_over_kernel_threads(&pass);

@@ -96,6 +96,23 @@ assert_growth() {
     assert_json '[findings("dead-owner")[].threads | length] == [$many]' --argjson many "$MANY"
 }
 
+@test "each behind a dead owner of its own" {
+    assert_growth dead-owners mutex 0
+    assert_json 'findings("dead-owner") | length == $many' --argjson many "$MANY"
+}
+
+@test "in a ring of shared mutexes" {
+    assert_growth ring mutex 1
+    assert_json '[findings("deadlock")[].threads | length] == [$many]' --argjson many "$MANY"
+}
+
+@test "in a ring inside a container" {
+    unshare --pid --fork true || skip "cannot make a PID namespace"
+    STAGE_IN=(unshare --pid --fork --kill-child)
+    assert_growth ring mutex 1
+    assert_json '[findings("deadlock")[].threads | length] == [$many]' --argjson many "$MANY"
+}
+
 @test "as the children of a parent that waits for any" {
     assert_growth children child "$MANY"
 }

@@ -1,4 +1,4 @@
-/* workers SCENE COUNT: so many processes that all wait for one thing. The table at the end has the scenes. */
+/* workers SCENE COUNT: so many processes that all wait alike. The table at the end has the scenes. */
 #include <err.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -16,6 +16,7 @@
 
 static int ends[2], count, number;
 static pthread_mutex_t *mutex;
+static pthread_barrier_t *barrier;
 
 static void check(int good)
 {
@@ -82,10 +83,11 @@ static void hold_shared(void)
 static void make_mutex(void)
 {
     pthread_mutexattr_t shared;
-    mutex = mmap(NULL, sizeof *mutex, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    mutex = mmap(NULL, (count + 1) * sizeof *mutex, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pthread_mutexattr_init(&shared);
     pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-    pthread_mutex_init(mutex, &shared);
+    for (int i = 0; i <= count; i++)
+        pthread_mutex_init(&mutex[i], &shared);
 }
 
 static void take_mutex(void)
@@ -105,6 +107,39 @@ static void abandon_mutex(void)
     if (fork() == 0)
         _exit(pthread_mutex_lock(mutex));
     wait(NULL);
+}
+
+/* Each worker's mutex has a dead owner of its own. */
+static void abandon_each(void)
+{
+    make_mutex();
+    for (int i = 0; i < count; i++) {
+        if (fork() == 0)
+            _exit(pthread_mutex_lock(&mutex[i]));
+        wait(NULL);
+    }
+}
+
+static void take_own_mutex(void)
+{
+    pthread_mutex_lock(&mutex[number]);
+}
+
+static void make_ring(void)
+{
+    pthread_barrierattr_t shared;
+    make_mutex();
+    barrier = mmap(NULL, sizeof *barrier, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_barrierattr_init(&shared);
+    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(barrier, &shared, count);
+}
+
+static void take_next_mutex(void)
+{
+    take_own_mutex();
+    pthread_barrier_wait(barrier);
+    pthread_mutex_lock(&mutex[(number + 1) % count]);
 }
 
 static void read_byte(void)
@@ -159,6 +194,8 @@ static const struct scene {
     {"bytes", hold_shared, take_own_byte, idle},
     {"mutex", hold_mutex, take_mutex, idle},
     {"dead-owner", abandon_mutex, take_mutex, idle},
+    {"dead-owners", abandon_each, take_own_mutex, idle},
+    {"ring", make_ring, take_next_mutex, idle},
     {"children", make_pipe, idle, reap},
 };
 

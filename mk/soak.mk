@@ -5,8 +5,9 @@ DUMPS ?= 10000
 SEED ?= 1
 
 .PHONY: soak false-alarms
-soak: $(PROGRAM) build/soak/patient
-	@python3 tests/soak/soak.py --dumps $(DUMPS) --seed $(SEED) $(abspath $(PROGRAM)) build/soak/patient
+soak: $(PROGRAM) build/soak/patient build/soak/forbid
+	@python3 tests/soak/soak.py --dumps $(DUMPS) --seed $(SEED) $(abspath $(PROGRAM)) build/soak/patient \
+		build/soak/forbid
 
 false-alarms: $(PROGRAM) build/soak/healthy
 	@for subject in build/soak/healthy mariadb postgres; do tests/soak/false_alarms $(PROGRAM) $$subject 1000 || exit; done
@@ -15,6 +16,10 @@ build/soak/healthy: $(addprefix tests/targets/waits/,healthy.c scene.h)
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE -O2 -g -pthread -Itests/targets -o $@ $<
 
-build/soak/patient: $(addprefix tests/targets/faults/,patient.c calls.c signals.c patient.h)
+build/soak/forbid: tests/targets/observe/forbid.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -o $@ $< -lseccomp
+
+build/soak/patient: $(addprefix tests/targets/faults/,patient.c bulk.c calls.c signals.c patient.h)
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE -O2 -g -pthread -fno-optimize-sibling-calls -o $@ $(filter %.c,$^)

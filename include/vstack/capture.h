@@ -43,17 +43,18 @@ enum vs_sighting {
     VS_SEEN_RUNNING,   /* not copied: it is running, or woke while it was read */
     VS_SEEN_UNSAMPLED, /* no perf event can be had */
     VS_SEEN_STARVED,   /* not sampled: it got no CPU in time */
-    VS_SEEN_FRAGILE,   /* not stopped: it has gone to sleep where a stop could disturb it */
+    VS_SEEN_FRAGILE,   /* not stopped: it is no longer doing what made a stop harmless */
     VS_SEEN_LATE,      /* it did not stop in time */
     VS_SEEN_REFUSED,   /* `error` says why */
     VS_SEEN_GONE,
 };
 
-/* One look at one thread. The caller sets the first three members and zeroes the rest. */
+/* One look at one thread. The caller sets the first four members and zeroes the rest. */
 struct vs_reading {
     const struct vs_live *live;
     pid_t tid;
     const struct vs_stack_wish *wish;
+    const struct vs_run_history *evidence; /* that it may be stopped as it runs; if NULL, only as it sleeps */
 
     enum vs_sighting sighting;
     int error;
@@ -91,17 +92,32 @@ void vs_read_samples(struct vs_reading *readings, size_t count, int64_t delay, i
 bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper);
 /* Whether it can be stopped at all. Merely asking a thread that waits for a FUSE daemon would interrupt its request. */
 bool vs_stop_is_possible(const struct vs_reading *sleeper);
-/* Whether a running thread's past suggests that a stop could meet it half way through a transfer. */
-bool vs_may_be_transferring(const struct vs_reading *runner);
+
 /* What a thread has done since it began. */
-struct vs_habits {
-    int64_t sleeps, writes;
-    int64_t run_ns;   /* 0 if the kernel does not say */
-    bool writes_much; /* more at a time than a pipe takes in one piece */
+struct vs_run_stats {
+    int64_t run_ns, system_ns;
+    int64_t faults, sleeps;
+    int64_t bytes; /* read and written, by calls that have returned; or VS_UNKNOWN */
+    int64_t stops; /* by this run of vstack, which the caller fills in */
 };
-struct vs_habits vs_read_habits(const struct vs_reading *runner);
-/* From two readings some milliseconds apart. */
-bool vs_stop_may_cut_write(const struct vs_habits *before, const struct vs_habits *now);
+bool vs_run_stats_read(const struct vs_live *live, pid_t tid, struct vs_run_stats *stats);
+/* The system time between two readings that neither page faults nor our stops account for. It may be negative. */
+int64_t vs_time_in_calls(const struct vs_run_stats *from, const struct vs_run_stats *to);
+/* The kernel does not count the bytes of send, recv and their kin. */
+bool vs_may_have_socket(const struct vs_live *live, pid_t tid);
+
+/* What looks at a running thread have shown. It starts as zeros. */
+struct vs_run_history {
+    unsigned looks;
+    struct vs_run_stats first, last;
+    struct vs_run_stats quiet_since; /* it has only computed from then on */
+    int64_t stops;
+    bool sleeps_matter; /* a sleep may be all that shows of a call that a stop would disturb */
+    bool seen_transferring;
+};
+/* Whether the thread may have made a large transfer since the last look. */
+bool vs_shows_transfer(const struct vs_run_history *history, const struct vs_run_stats *now);
+void vs_run_history_add(struct vs_run_history *history, const struct vs_run_stats *now);
 
 struct vs_stop_terms {
     int64_t timeout;

@@ -1,6 +1,7 @@
 /* The dump engine as it runs in a worker: capture, unwinding and naming, tied to one snapshot. */
 #pragma once
 
+#include "vstack/capture.h"
 #include "vstack/symbol.h"
 #include "vstack/target.h"
 #include "vstack/unwind.h"
@@ -48,10 +49,18 @@ bool vs_engine_must_wind_up(const struct vs_engine *engine);
 /* Returns false, and early, after Ctrl-C. */
 bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant);
 
-/* Looks once more at some threads of a captured process, for --watch and for sampling. Each record holds a `tid`
+/* Looks once more at some threads of a captured process. Each record holds a `tid`
  * and is filled in afresh. Frame arrays go into `scratch`; their places and all strings last. */
 void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads, size_t count,
                     enum vs_stop_policy stop, struct vs_arena *scratch);
+/* The same as one of a series, for --watch and for profiles. No thread is waited for. */
+struct vs_look_series {
+    enum vs_stop_policy stop;
+    size_t depth;                            /* 0 for that of the options */
+    struct vs_run_history *const *histories; /* one for each thread, which the caller keeps from look to look */
+};
+void vs_engine_look_in_series(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads,
+                              size_t count, const struct vs_look_series *series, struct vs_arena *scratch);
 
 /* The later stages of a dump, each in a file of its own. */
 

@@ -28,8 +28,9 @@ struct vs_stat {
     bool kernel, exiting;
     bool kernel_worker; /* a thread that the kernel runs inside a process, for io_uring or vhost */
     bool forked;        /* it has run no program of its own since */
+    bool killed;        /* SIGKILL is pending, as it is for all threads once one has called exit */
     int threads, cpu;
-    uint64_t user_ticks, system_ticks, start_ticks;
+    uint64_t user_ticks, system_ticks, start_ticks, minor_faults;
 };
 bool vs_stat_parse(const char *text, struct vs_stat *stat);
 /* Where it fails, errno says why. */

@@ -159,10 +159,11 @@ struct vs_thread {
     char state; /* the kernel's letter, or 0 */
     enum vs_capture capture;
     int64_t pause_us, last_ran_ms; /* or VS_UNKNOWN */
+    int64_t stops;                 /* by this run; VS_UNKNOWN in a saved dump that does not say */
     bool last_ran_is_lower_bound;  /* the clock of its CPU could not be read */
     const char *note;
     bool exited;      /* it ended during the dump */
-    bool kernel_only; /* the kernel runs it inside the process, so it has no user stack */
+    bool kernel_only; /* it is a worker of the kernel or is exiting, so it has no user stack */
     uint64_t pthread; /* its pthread_t, or 0 */
     struct vs_syscall syscall;
     const char *wchan;

@@ -67,6 +67,15 @@ static void await(struct tracer *tracer, const struct vs_hold *hold, int64_t pat
     }
 }
 
+static bool still_computes(const struct vs_reading *reading)
+{
+    struct vs_run_stats now;
+    if (!reading->evidence || !vs_run_stats_read(reading->live, reading->tid, &now))
+        return false;
+    now.stops = reading->evidence->stops;
+    return !vs_shows_transfer(reading->evidence, &now) && vs_time_in_calls(&reading->evidence->quiet_since, &now) <= 0;
+}
+
 /* It was last seen a while ago. Looking through its process's folder also shows that its ID was not used again. */
 static bool may_stop_now(const struct tracer *tracer, struct vs_reading *reading)
 {
@@ -78,11 +87,13 @@ static bool may_stop_now(const struct tracer *tracer, struct vs_reading *reading
         reading->sighting = vs_means_gone(reading->error) ? VS_SEEN_GONE : VS_SEEN_REFUSED;
         return false;
     }
-    if (now.running || tracer->terms->all_at_once)
+    if (tracer->terms->all_at_once)
         return true;
+    reading->sighting = VS_SEEN_FRAGILE;
+    if (now.running)
+        return still_computes(reading);
     struct vs_reading sleeper = {.tid = reading->tid, .point = now};
     vs_read_kernel_side(reading->live->tasks, &sleeper, false);
-    reading->sighting = VS_SEEN_FRAGILE;
     return vs_stop_is_harmless(reading->live->arch, &sleeper);
 }
 

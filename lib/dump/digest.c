@@ -9,8 +9,8 @@
 #define LATE_NOTE "it did not stop in time (--stop-timeout)"
 
 enum {
-    MOST_STOPS = VS_STACK_PIECES + 1,
-    VIGIL_LOOKS = 20,
+    MOST_STOP_TRIES = VS_STACK_PIECES + 3,
+    WAIT_IN_STOP_TIMEOUTS = 5,
     MOST_SAMPLES = 8,
     MOST_STARVINGS = 3,
     LONGEST_CALL_INSTRUCTION = 4
@@ -18,7 +18,7 @@ enum {
 
 static void finish(struct vs_case *item, const char *note)
 {
-    item->next = VS_APPROACH_DONE;
+    item->next = VS_NEXT_NONE;
     item->thread->note = note;
 }
 
@@ -51,7 +51,8 @@ static bool unwind(struct vs_survey *survey, struct vs_case *item, struct vs_rea
     struct vs_engine *engine = survey->engine;
     struct vs_walk *walk = &survey->walk;
     struct vs_memory stack = vs_stack_copy_memory(&reading->stack);
-    vs_unwind(engine->unwinder, item->member->live.space, &reading->regs, &stack, engine->options->depth, walk);
+    vs_unwind(engine->unwinder, item->member->live.space, &reading->regs, &stack,
+              survey->depth ?: engine->options->depth, walk);
     vs_engine_record_walk(engine, item->member->live.space, walk, survey->frames_arena, item->thread);
     item->thread->capture = capture;
     item->thread->pthread = reading->pthread;
@@ -76,17 +77,19 @@ static void note_tracer(struct vs_survey *survey, const struct vs_case *item)
 
 static void settle_sleeper(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *reading)
 {
-    item->next = VS_APPROACH_DONE;
+    item->next = VS_NEXT_NONE;
     item->stoppable = vs_stop_is_possible(reading);
     if (reading->stat.state == 't')
         note_tracer(survey, item);
     else if (!item->stoppable && survey->stop == VS_STOP_ALL)
         item->thread->note = "not stopped: it cannot be, where it waits";
-    if (!survey->walk.wants_registers || survey->stop != VS_STOP_IF_NEEDED || item->stops)
+    if (!survey->walk.wants_registers || item->late || item->stop_tries >= MOST_STOP_TRIES)
         return;
-    if (vs_stop_is_harmless(item->member->live.arch, reading))
-        item->next = VS_APPROACH_STOP;
-    else if (item->stoppable && !item->thread->complete)
+    struct vs_capture_facts facts = {survey->stop, .asleep = true,
+                                     .call_restarts = vs_stop_is_harmless(item->member->live.arch, reading)};
+    item->computes = false;
+    item->next = vs_capture_policy(&facts);
+    if (!facts.call_restarts && survey->stop == VS_STOP_IF_NEEDED && item->stoppable && !item->thread->complete)
         item->thread->note = "not stopped for its registers: that would disturb its call (--stop-all does it anyway)";
 }
 
@@ -102,52 +105,64 @@ static void digest_sleeper(struct vs_survey *survey, struct vs_case *item, struc
         settle_sleeper(survey, item, reading);
 }
 
-/* A stop can end a write that it meets half done. Where it cannot be undone, it can also fail a call with EINTR. */
-static bool stop_is_a_risk(const struct vs_case *item, const struct vs_reading *runner)
+static void extend_history(struct vs_survey *survey, struct vs_case *item)
 {
-    return item->seen_fragile || !runner->live->arch->restarts_after_stop || vs_may_be_transferring(runner);
-}
-
-/* A look that is one of many must not prefer sleep to work, so it waits only for a thread that plainly writes. */
-static bool deserves_vigil(const struct vs_survey *survey, const struct vs_case *item, const struct vs_reading *runner)
-{
-    return item->sample_failed &&
-           (survey->one_of_many ? vs_read_habits(runner).writes_much : stop_is_a_risk(item, runner));
-}
-
-/* Looks again and again, in the hope of finding the thread asleep. */
-static void keep_vigil(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)
-{
-    if (!item->vigil_looks++)
-        item->before_vigil = vs_read_habits(runner);
-    if (item->vigil_looks <= VIGIL_LOOKS) {
-        item->next = VS_APPROACH_ASLEEP;
-        survey->in_vigil = true;
+    const struct vs_live *live = &item->member->live;
+    item->history = item->history ?: VS_NEW(survey->frames_arena, struct vs_run_history);
+    struct vs_run_history *history = item->history;
+    struct vs_run_stats now;
+    if (!vs_run_stats_read(live, item->thread->tid, &now)) {
+        history->looks = 0;
         return;
     }
-    struct vs_habits now = vs_read_habits(runner);
-    item->next = vs_stop_may_cut_write(&item->before_vigil, &now) ? VS_APPROACH_DONE : VS_APPROACH_STOP;
+    now.stops = history->stops;
+    bool slept = !history->looks || now.sleeps - history->last.sleeps > now.stops - history->last.stops;
+    /* Where an EINTR cannot be undone, any call that sleeps is at risk. */
+    if (slept && !history->sleeps_matter)
+        history->sleeps_matter =
+            !live->arch->restarts_after_stop || now.bytes == VS_UNKNOWN || vs_may_have_socket(live, item->thread->tid);
+    vs_run_history_add(history, &now);
 }
 
-static void digest_running(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *runner)
+static struct vs_capture_facts facts_of_running(struct vs_survey *survey, struct vs_case *item)
+{
+    struct vs_capture_facts facts = {survey->stop, .can_sample = !item->sample_failed && item->samples < MOST_SAMPLES};
+    if (facts.can_sample || survey->stop != VS_STOP_IF_NEEDED)
+        return facts;
+    extend_history(survey, item);
+    item->waiting_since = item->waiting_since ?: vs_now();
+    facts.history = item->history;
+    facts.waited = vs_now() - item->waiting_since;
+    /* A look that is one of many must not prefer sleep to work, and its history grows from look to look. */
+    facts.patience = item->member->histories ? 0 : survey->engine->options->stop_timeout * WAIT_IN_STOP_TIMEOUTS;
+    return facts;
+}
+
+static const char *why_no_stack(const struct vs_survey *survey, const struct vs_case *item)
+{
+    if (!item->sample_failed)
+        return "it kept running, and no sample of it could be used";
+    if (survey->stop == VS_STOP_NEVER)
+        return "it is running, and may not be stopped";
+    return "not stopped: it may be in a read or write that a stop would cut short, and perf events cannot be had "
+           "(--stop-all stops it anyway)";
+}
+
+static void digest_running(struct vs_survey *survey, struct vs_case *item)
 {
     if (!item->thread->frames.count) {
         record_running(item->thread);
-        item->thread->note = "it kept waking and sleeping, and a stop might have disturbed it";
+        item->thread->note = survey->stop == VS_STOP_ALL ? VS_NOT_REACHED : why_no_stack(survey, item);
     }
     item->stoppable = true;
-    if (!item->member->live.space)
+    if (!item->member->live.space) {
         finish(item, "the memory of its process cannot be read");
-    else if (survey->stop == VS_STOP_ALL)
-        item->next = VS_APPROACH_DONE;
-    else if (!item->sample_failed && (survey->stop == VS_STOP_NEVER || stop_is_a_risk(item, runner)))
-        item->next = VS_APPROACH_SAMPLE;
-    else if (survey->stop == VS_STOP_NEVER)
-        finish(item, item->thread->frames.count ? item->thread->note : "it is running, and may not be stopped");
-    else if (item->vigil_looks || deserves_vigil(survey, item, runner))
-        keep_vigil(survey, item, runner);
-    else
-        item->next = VS_APPROACH_STOP;
+        return;
+    }
+    struct vs_capture_facts facts = facts_of_running(survey, item);
+    item->next = item->stop_tries < MOST_STOP_TRIES ? vs_capture_policy(&facts) : VS_NEXT_NONE;
+    item->computes = item->next == VS_NEXT_STOP;
+    survey->waiting |= item->next == VS_NEXT_ASLEEP;
 }
 
 /* A sample ends at the first page of the stack that is not in memory, as in a buffer that was never used.
@@ -164,7 +179,8 @@ static void digest_sample(struct vs_survey *survey, struct vs_case *item, struct
     record_running(item->thread);
     bool again = unwind(survey, item, reading, VS_CAPTURE_NO_STOP) || survey->walk.missing_address;
     /* The next try may find it asleep, where any depth can be read. */
-    item->next = again && ++item->samples < MOST_SAMPLES ? VS_APPROACH_ASLEEP : VS_APPROACH_DONE;
+    item->next = again ? VS_NEXT_ASLEEP : VS_NEXT_NONE;
+    item->samples++;
     if (!survey->walk.missing_address)
         return;
     item->thread->note = "a sample holds only the top of a stack; --stop-all gives the rest, but may cut a write short";
@@ -176,9 +192,9 @@ static void digest_sample(struct vs_survey *survey, struct vs_case *item, struct
 static void digest_starved(struct vs_case *item)
 {
     if (++item->starvings < MOST_STARVINGS)
-        item->next = VS_APPROACH_ASLEEP;
+        item->next = VS_NEXT_ASLEEP;
     else if (item->thread->frames.count)
-        item->next = VS_APPROACH_DONE;
+        item->next = VS_NEXT_NONE;
     else
         finish(item, "it got no CPU or stayed in the kernel for all of --stop-timeout, and a stop might disturb it");
 }
@@ -207,9 +223,11 @@ static void digest_held(struct vs_survey *survey, struct vs_case *item, struct v
         record_running(thread);
         record_call(survey, reading, thread);
     }
-    thread->pause_us = VS_MAX(thread->pause_us, reading->pause / VS_US);
     bool again = unwind(survey, item, reading, VS_CAPTURE_PTRACE);
-    item->next = again && ++item->stops < MOST_STOPS ? VS_APPROACH_STOP : VS_APPROACH_DONE;
+    if (!again || ++item->stop_tries >= MOST_STOP_TRIES)
+        item->next = VS_NEXT_NONE;
+    else /* each stop is judged anew */
+        item->next = survey->stop == VS_STOP_ALL || item->computes ? VS_NEXT_STOP : VS_NEXT_ASLEEP;
     if (reading->cut_short)
         thread->note = "the stop may have ended a write early, which then returned a short count";
 }
@@ -217,33 +235,34 @@ static void digest_held(struct vs_survey *survey, struct vs_case *item, struct v
 static void digest_refusal(struct vs_survey *survey, struct vs_case *item, int code)
 {
     struct vs_thread *thread = item->thread;
-    enum vs_approach refused = item->next;
-    if (code == EWOULDBLOCK && refused != VS_APPROACH_STOP) {
+    enum vs_next_read refused = item->next;
+    if (code == EWOULDBLOCK && refused != VS_NEXT_STOP) {
         finish(item, "not read: its entry in /proc does not answer");
         return;
     }
     struct vs_stat stat;
     if (vs_stat_read(item->member->live.tasks, thread->tid, &stat) ? stat.exiting : vs_means_gone(errno)) {
-        item->next = VS_APPROACH_DONE;
+        item->next = VS_NEXT_NONE;
         vs_record_exit(thread);
         return;
     }
-    const char *failed = refused == VS_APPROACH_STOP ? "not stopped" : "not read";
+    const char *failed = refused == VS_NEXT_STOP ? "not stopped" : "not read";
     finish(item, vs_arena_format(survey->frames_arena, "%s: %s", failed, strerror(code)));
-    if (refused != VS_APPROACH_STOP || thread->frames.count)
+    if (refused != VS_NEXT_STOP || thread->frames.count)
         return;
     note_tracer(survey, item);
     thread->tracer = 0; /* it is traced, but not held */
-    if (!item->sample_failed)
-        item->next = VS_APPROACH_SAMPLE;
+    if (!item->sample_failed && !item->samples)
+        item->next = VS_NEXT_SAMPLE;
 }
 
 static void digest_late(struct vs_survey *survey, struct vs_case *item)
 {
     item->thread->note = LATE_NOTE;
     /* It may have gone into a sleep that no signal ends, and can be read there. */
-    bool first = item->stops++ == 0 && !item->thread->frames.count;
-    item->next = first && survey->stop != VS_STOP_ALL ? VS_APPROACH_ASLEEP : VS_APPROACH_DONE;
+    bool first = !item->late && !item->thread->frames.count;
+    item->late = true;
+    item->next = first && survey->stop != VS_STOP_ALL ? VS_NEXT_ASLEEP : VS_NEXT_NONE;
     item->stoppable = false;
 }
 
@@ -256,14 +275,24 @@ static bool introduce(struct vs_survey *survey, struct vs_case *item, const stru
     vs_record_stat(survey->engine, item->member->subject->process, &reading->stat, thread);
     if (vs_has_user_stack(thread))
         return true;
-    item->next = VS_APPROACH_DONE;
+    item->next = VS_NEXT_NONE;
     if (reading->sighting == VS_SEEN_ASLEEP)
         vs_record_kernel_side(survey->engine, reading, survey->frames_arena, thread);
     return false;
 }
 
+static void count_stop(struct vs_case *item, const struct vs_reading *reading)
+{
+    item->thread->stops++;
+    item->thread->pause_us = VS_MAX(item->thread->pause_us, reading->pause / VS_US);
+    if (item->history)
+        item->history->stops++;
+}
+
 void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
 {
+    if (reading->pause)
+        count_stop(item, reading);
     if (reading->stat.state && !introduce(survey, item, reading))
         return;
     switch (reading->sighting) {
@@ -279,21 +308,21 @@ void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_
         digest_held(survey, item, reading);
         break;
     case VS_SEEN_RUNNING:
-        if (item->stops && !item->stoppable)
+        if (item->late)
             finish(item, LATE_NOTE);
         else
-            digest_running(survey, item, reading);
+            digest_running(survey, item);
         break;
     case VS_SEEN_UNSAMPLED:
         item->sample_failed = true;
-        item->next = VS_APPROACH_ASLEEP;
+        item->next = VS_NEXT_ASLEEP;
         break;
     case VS_SEEN_STARVED:
         digest_starved(item);
         break;
     case VS_SEEN_FRAGILE:
-        item->seen_fragile = true;
-        item->next = VS_APPROACH_ASLEEP;
+        item->stop_tries++;
+        item->next = VS_NEXT_ASLEEP;
         break;
     case VS_SEEN_LATE:
         digest_late(survey, item);
@@ -302,7 +331,7 @@ void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_
         digest_refusal(survey, item, reading->error);
         break;
     case VS_SEEN_GONE:
-        item->next = VS_APPROACH_DONE;
+        item->next = VS_NEXT_NONE;
         if (!item->thread->frames.count)
             vs_record_exit(item->thread);
         break;

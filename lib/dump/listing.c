@@ -37,11 +37,12 @@ void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, 
 {
     thread->name = vs_engine_keep_name(engine, stat->name);
     thread->state = stat->state;
-    thread->kernel_only = stat->kernel_worker || (stat->exiting && stat->state == 'D');
+    thread->kernel_only = stat->kernel_worker || (stat->exiting && !vs_thread_is_dead(thread));
     if (vs_has_user_stack(thread))
         thread->note = VS_NOT_REACHED;
     else if (thread->kernel_only)
-        thread->note = "it runs only in the kernel";
+        thread->note =
+            stat->kernel_worker ? "it runs only in the kernel" : "it is exiting, and runs only in the kernel";
     else if (stat->threads > 1)
         thread->note = "this thread has exited, and the others run on";
     else

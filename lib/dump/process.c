@@ -13,6 +13,7 @@ enum {
     KIB = 1024,
     MOST_TOGETHER = 128, /* processes */
     WORTH_SHARING = 4,
+    MOST_OPENINGS = 3,
     DESCRIPTORS_EACH = 6,
     DESCRIPTORS_SPARE = 32
 };
@@ -76,15 +77,12 @@ static bool read_command_line(struct vs_engine *engine, struct vs_process *proce
     return true;
 }
 
-/* Returns the errno value that keeps us from the process, or 0. Several threads call this at once. */
-static int open_process(struct vs_engine *engine, struct vs_member *member)
+/* Returns the errno value that keeps us from the process, or 0. */
+static int open_through(struct vs_engine *engine, struct vs_member *member, pid_t tid)
 {
     struct vs_process *process = member->subject->process;
-    VS_STEP(step, engine->guard, "opening process %d", process->pid);
-    int tasks = member->live.tasks = step.banned ? -EWOULDBLOCK : vs_subject_open_tasks(member->subject);
-    pid_t tid = tasks < 0 || process->kernel ? 0 : find_live_thread(process->pid, tasks);
-    if (!tid)
-        return tasks < 0 ? -tasks : 0;
+    int tasks = member->live.tasks;
+    process->cmdline.count = 0;
     read_memory_use(process, tasks, tid);
     int refusal = vs_probe_access(engine->guard, process->pid, tasks, tid);
     if (refusal || member->subject->memory_locked || !read_command_line(engine, process, tasks, tid))
@@ -93,6 +91,28 @@ static int open_process(struct vs_engine *engine, struct vs_member *member)
     if (error) {
         vs_debug(engine->guard, "%s", error->message);
         vs_error_free(error);
+    }
+    return 0;
+}
+
+/* Returns as open_through does. Several threads call this at once. */
+static int open_process(struct vs_engine *engine, struct vs_member *member)
+{
+    struct vs_subject *subject = member->subject;
+    pid_t pid = subject->process->pid;
+    VS_STEP(step, engine->guard, "opening process %d", pid);
+    int tasks = member->live.tasks = step.banned ? -EWOULDBLOCK : vs_subject_open_tasks(subject);
+    if (tasks < 0 || subject->process->kernel)
+        return tasks < 0 ? -tasks : 0;
+    /* The thread that we go through may exit meanwhile, and leave the others running. */
+    pid_t tried = 0;
+    for (int tries = 0; tries < MOST_OPENINGS && !subject->space; tries++) {
+        pid_t tid = find_live_thread(pid, tasks);
+        if (!tid || tid == tried)
+            break;
+        int refusal = open_through(engine, member, tried = tid);
+        if (refusal)
+            return refusal;
     }
     return 0;
 }
@@ -180,16 +200,22 @@ void vs_engine_capture(struct vs_engine *engine, struct vs_subject **subjects, s
         capture_together(engine, subjects + done, VS_MIN(most, count - done), stop);
 }
 
-void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads, size_t count,
-                    enum vs_stop_policy stop, struct vs_arena *scratch)
+void vs_engine_look_in_series(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads,
+                              size_t count, const struct vs_look_series *series, struct vs_arena *scratch)
 {
     for (size_t i = 0; i < count; i++)
         threads[i] = vs_thread_blank(threads[i].tid);
     VS_STEP(step, engine->guard, "opening process %d", subject->process->pid);
     VS_AUTOCLOSE int tasks = step.banned ? -EWOULDBLOCK : vs_subject_open_tasks(subject);
     vs_step_leave(&step);
-    struct vs_member member = {subject, threads, count, .live.tasks = tasks};
+    struct vs_member member = {subject, threads, count, series->histories, .live.tasks = tasks};
     if (!record_if_gone(&member, -tasks))
-        vs_survey_run(&(struct vs_survey){engine, stop, scratch, &member, .member_count = 1, .one_of_many = true});
+        vs_survey_run(&(struct vs_survey){engine, series->stop, scratch, &member, 1, .depth = series->depth});
     vs_space_rest(subject->space);
+}
+
+void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads, size_t count,
+                    enum vs_stop_policy stop, struct vs_arena *scratch)
+{
+    vs_engine_look_in_series(engine, subject, threads, count, &(struct vs_look_series){.stop = stop}, scratch);
 }

@@ -86,13 +86,15 @@ static void read_by_stop(struct batch *batch)
         vs_read_stopped(batch->readings, batch->count, &terms);
 }
 
-static void run_batch(struct batch *batch, enum vs_approach approach)
+static void run_batch(struct batch *batch, enum vs_next_read approach)
 {
     static void (*const readers[])(struct batch *) = {read_asleep, read_by_sample, read_by_stop};
     for (size_t i = 0; i < batch->count; i++) {
         struct vs_case *item = batch->cases[i];
-        batch->readings[i] =
-            (struct vs_reading){.live = &item->member->live, .tid = item->thread->tid, .wish = &item->wish};
+        batch->readings[i] = (struct vs_reading){.live = &item->member->live,
+                                                 .tid = item->thread->tid,
+                                                 .wish = &item->wish,
+                                                 .evidence = item->computes ? item->history : NULL};
     }
     readers[approach](batch);
     vs_learn_clocks(batch->survey->engine, batch->readings, batch->count);
@@ -103,7 +105,7 @@ static void run_batch(struct batch *batch, enum vs_approach approach)
 }
 
 /* Returns whether any thread was waiting for this approach. */
-static bool approach_all(struct vs_survey *survey, enum vs_approach approach)
+static bool approach_all(struct vs_survey *survey, enum vs_next_read approach)
 {
     VS_VEC(struct vs_case *) due = {0};
     VS_EACH (item, &survey->cases)
@@ -111,7 +113,7 @@ static bool approach_all(struct vs_survey *survey, enum vs_approach approach)
             VS_PUSH(&due, item);
     if (!due.count)
         return false;
-    size_t size = approach == VS_APPROACH_ASLEEP ? VS_MIN(due.count, (size_t)BATCH) : due.count;
+    size_t size = approach == VS_NEXT_ASLEEP ? VS_MIN(due.count, (size_t)BATCH) : due.count;
     struct batch batch = {.survey = survey, .readings = vs_realloc(NULL, size, sizeof *batch.readings)};
     for (size_t done = 0; done < due.count && !vs_engine_must_wind_up(survey->engine); done += batch.count) {
         batch.cases = due.items + done;
@@ -137,14 +139,15 @@ static void renew_stale_maps(struct vs_survey *survey)
 static void run_rounds(struct vs_survey *survey)
 {
     bool busy = true;
-    for (unsigned round = 0; busy && round < MOST_ROUNDS; round++) {
-        busy = approach_all(survey, VS_APPROACH_ASLEEP);
-        busy |= approach_all(survey, VS_APPROACH_SAMPLE);
-        busy |= approach_all(survey, VS_APPROACH_STOP);
+    /* Waiting has a limit of its own, in time. */
+    for (unsigned round = 0; busy && round < MOST_ROUNDS; round += !survey->waiting) {
+        survey->waiting = false;
+        busy = approach_all(survey, VS_NEXT_ASLEEP);
+        busy |= approach_all(survey, VS_NEXT_SAMPLE);
+        busy |= approach_all(survey, VS_NEXT_STOP);
         renew_stale_maps(survey);
-        if (survey->in_vigil)
+        if (survey->waiting)
             vs_sleep(VS_MS);
-        survey->in_vigil = false;
     }
 }
 
@@ -153,7 +156,7 @@ static void hold_all_together(struct vs_survey *survey)
 {
     VS_EACH (item, &survey->cases)
         if (item->stoppable && !item->thread->exited)
-            item->next = VS_APPROACH_STOP;
+            item->next = VS_NEXT_STOP;
     run_rounds(survey);
 }
 
@@ -181,7 +184,30 @@ static void enrol(struct vs_survey *survey, struct vs_member *member)
         if (subject->process->kernel)
             read_kernel_thread(survey, &member->live, thread);
         else if (thread->kernel_only || vs_has_user_stack(thread))
-            VS_PUSH(&survey->cases, (struct vs_case){.member = member, .thread = thread});
+            VS_PUSH(&survey->cases, (struct vs_case){.member = member,
+                                                     .thread = thread,
+                                                     .history = member->histories ? member->histories[i] : NULL});
+    }
+}
+
+/* Whatever kept a thread's stack from us, there is none to miss if the thread has since begun to exit. */
+static void excuse_exiting(struct vs_survey *survey)
+{
+    VS_EACH (item, &survey->cases) {
+        const struct vs_process *process = item->member->subject->process;
+        if (!vs_thread_lacks_stack(process, item->thread) || vs_engine_must_wind_up(survey->engine))
+            continue;
+        VS_STEP(step, survey->engine->guard, "reading the threads of %d", process->pid);
+        struct vs_stat stat;
+        if (step.banned)
+            continue;
+        if (!vs_stat_read(item->member->live.tasks, item->thread->tid, &stat)) {
+            if (vs_means_gone(errno))
+                vs_record_exit(item->thread);
+        } else if (stat.exiting || (stat.killed && stat.state == 'R')) {
+            stat.exiting = true;
+            vs_record_stat(survey->engine, process, &stat, item->thread);
+        }
     }
 }
 
@@ -193,6 +219,7 @@ void vs_survey_run(struct vs_survey *survey)
     run_rounds(survey);
     if (survey->stop == VS_STOP_ALL)
         hold_all_together(survey);
+    excuse_exiting(survey);
     free(survey->cases.items);
     free(survey->walk.frames.items);
 }

@@ -1,37 +1,31 @@
 /* The reading of the threads of some processes, while it is under way. */
 #pragma once
 
+#include "capture_policy.h"
 #include "listing.h"
-#include "vstack/capture.h"
-
-/* What is to be tried next with a thread. */
-enum vs_approach {
-    VS_APPROACH_ASLEEP,
-    VS_APPROACH_SAMPLE,
-    VS_APPROACH_STOP,
-    VS_APPROACH_DONE
-};
 
 struct vs_member {
     struct vs_subject *subject;
     struct vs_thread *threads;
     size_t thread_count;
-    struct vs_live live; /* the caller sets `tasks`; a negative one leaves the process out */
-    bool maps_stale;     /* they are read again before the next round */
+    struct vs_run_history *const *histories; /* of each thread, kept from look to look; NULL for a single look */
+    struct vs_live live;                     /* the caller sets `tasks`; a negative one leaves the process out */
+    bool maps_stale;                         /* they are read again before the next round */
 };
 
 struct vs_case {
     struct vs_member *member;
     struct vs_thread *thread;
-    enum vs_approach next;
+    enum vs_next_read next;
     struct vs_stack_wish wish;
     bool stoppable;     /* when last seen */
     bool maps_renewed;  /* for its sake */
-    bool seen_fragile;  /* it was found asleep in a call that a stop would disturb */
     bool sample_failed; /* so that only a stop can give its stack while it runs */
-    unsigned samples, starvings, stops;
-    unsigned vigil_looks; /* at a thread that cannot be sampled, and that a stop might disturb */
-    struct vs_habits before_vigil;
+    bool computes;      /* its next stop rests on its history, and not on the call that it sleeps in */
+    bool late;          /* it did not stop in time */
+    unsigned samples, starvings, stop_tries;
+    int64_t waiting_since;          /* for it to sleep or to show that it computes; or 0 */
+    struct vs_run_history *history; /* NULL until it is needed */
 };
 
 struct vs_survey {
@@ -40,11 +34,11 @@ struct vs_survey {
     struct vs_arena *frames_arena;
     struct vs_member *members;
     size_t member_count;
-    bool one_of_many; /* of looks at the same threads, which are to show how these spend their time */
+    size_t depth; /* of the stacks, if not that of the options */
 
     VS_VEC(struct vs_case) cases;
     struct vs_walk walk;
-    bool in_vigil; /* the next round is to come a little later */
+    bool waiting; /* the next round is to come a little later */
 };
 
 /* Reads the members' threads. They are read together so that the waits for running threads overlap. */

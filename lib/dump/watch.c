@@ -8,6 +8,8 @@
 enum {
     LOOKS = 32,
     FEWEST_LOOKS = 4, /* for a spin */
+    MOST_STOPS = 5,   /* of a thread that cannot be sampled */
+    LOOK_DEPTH = 2,
     MOST_FOLLOWED = 128,
     LOOP_BYTES = 64,
 };
@@ -32,6 +34,7 @@ struct watched {
     struct vs_thread *thread;
     struct reading first, last;
     VS_VEC(struct look) looks;
+    struct vs_run_history history;
 };
 typedef VS_VEC(struct watched) watch_list;
 
@@ -96,7 +99,11 @@ static void look_at(struct vs_engine *engine, struct watched *it, struct vs_aren
 {
     struct vs_thread thread = vs_thread_blank(it->thread->tid);
     bool may_stop = engine->options->stop != VS_STOP_NEVER && !it->subject->process->outsider;
-    vs_engine_look(engine, it->subject, &thread, 1, may_stop ? VS_STOP_IF_NEEDED : VS_STOP_NEVER, scratch);
+    struct vs_run_history *history = &it->history;
+    struct vs_look_series series = {may_stop ? VS_STOP_IF_NEEDED : VS_STOP_NEVER, LOOK_DEPTH, &history};
+    vs_engine_look_in_series(engine, it->subject, &thread, 1, &series, scratch);
+    it->thread->stops += thread.stops;
+    it->thread->pause_us = VS_MAX(it->thread->pause_us, thread.pause_us);
     if (!thread.frames.count)
         return;
     const struct vs_frame *frames = thread.frames.items;
@@ -115,7 +122,8 @@ static void follow_busy(struct vs_engine *engine, watch_list *all, int64_t end, 
     for (int look = 0;
          look < LOOKS && busy.count && vs_engine_sleep_until(engine, begin + (end - begin) / LOOKS * look); look++)
         for (size_t i = 0; i < busy.count && vs_now() < end; i++)
-            look_at(engine, busy.items[i], scratch);
+            if (busy.items[i]->history.stops * LOOKS <= (int64_t)look * MOST_STOPS) /* which spreads the stops out */
+                look_at(engine, busy.items[i], scratch);
 }
 
 static const char *hottest_function(const struct watched *it)

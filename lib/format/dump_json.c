@@ -188,6 +188,7 @@ static void put_thread(struct writer *writer, const struct vs_thread *thread)
     vs_json_string(json, "state", thread->state ? (char[]){thread->state, '\0'} : NULL);
     vs_json_string(json, "capture", vs_capture_names[thread->capture]);
     vs_json_known(json, "pause_us", thread->pause_us);
+    vs_json_known(json, "stops", thread->stops);
     vs_json_string(json, "note", thread->note);
     vs_json_known(json, "last_ran_ms", thread->last_ran_ms);
     vs_json_bool(json, "last_ran_is_lower_bound", thread->last_ran_is_lower_bound);

@@ -211,6 +211,7 @@ static void read_thread(struct vs_json_reader *reader, void *context)
     thread.state = get_state(reader, tree);
     thread.capture = vs_get_name(reader, tree, "capture", vs_capture_names, VS_CAPTURE_NONE);
     thread.pause_us = get_known(reader, tree, "pause_us");
+    thread.stops = vs_get_int(reader, tree, "stops", INT32_MAX, VS_UNKNOWN);
     thread.note = vs_get_text(reader, tree, "note");
     thread.last_ran_ms = get_known(reader, tree, "last_ran_ms");
     thread.last_ran_is_lower_bound = vs_get_bool(reader, tree, "last_ran_is_lower_bound");

@@ -24,18 +24,22 @@ static void put_groups(struct vs_dump_page *dump, const struct vs_view *view)
 static void put_pauses(struct vs_out *out, const struct vs_lineup *lineup)
 {
     size_t live = 0, stopped = 0;
-    int64_t longest = VS_UNKNOWN;
+    int64_t stops = 0, longest = VS_UNKNOWN;
     VS_EACH (member, &lineup->members) {
         if (!member->thread)
             continue;
         live += member->thread->capture == VS_CAPTURE_NO_STOP;
-        stopped += member->thread->capture == VS_CAPTURE_PTRACE;
+        int64_t own_stops = VS_MAX(member->thread->stops, member->thread->capture == VS_CAPTURE_PTRACE);
+        stopped += own_stops > 0;
+        stops += own_stops;
         longest = VS_MAX(longest, member->thread->pause_us);
     }
     if (stopped)
         vs_out_printf(out, " Paused %zu thread%s", stopped, vs_plural(stopped));
+    if (stops > (int64_t)stopped)
+        vs_out_printf(out, " %lld times%s", (long long)stops, stopped > 1 ? " in all" : "");
     if (stopped && longest != VS_UNKNOWN)
-        vs_out_printf(out, " for %s%lld us", stopped > 1 ? "at most " : "", (long long)longest);
+        vs_out_printf(out, " for %s%lld us", stops > 1 ? "at most " : "", (long long)longest);
     vs_out_text(out, stopped ? "." : live ? " Paused no thread." : "");
 }
 

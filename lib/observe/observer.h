@@ -67,6 +67,7 @@ struct vs_observed_thread {
     bool polled;
     struct vs_event running; /* its latest sample on a CPU */
     int64_t owed;            /* time that it ran, or was ready to, for which it has no sample yet */
+    struct vs_run_history history;
     UT_hash_handle hh;
 };
 

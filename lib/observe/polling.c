@@ -99,10 +99,13 @@ static void look_at(const struct round *round, struct vs_observed_process *proce
 
     struct vs_arena *scratch = vs_arena_new();
     struct vs_thread *seen = vs_arena_alloc(scratch, due->count, sizeof *seen);
-    for (size_t i = 0; i < due->count; i++)
+    struct vs_run_history **histories = vs_arena_alloc(scratch, due->count, sizeof(struct vs_run_history *));
+    for (size_t i = 0; i < due->count; i++) {
         seen[i].tid = due->items[i].thread->tid;
-    vs_engine_look(&observer->engine, &subject, seen, due->count, running ? observer->options.stop : VS_STOP_NEVER,
-                   scratch);
+        histories[i] = &due->items[i].thread->history;
+    }
+    struct vs_look_series series = {running ? observer->options.stop : VS_STOP_NEVER, .histories = histories};
+    vs_engine_look_in_series(&observer->engine, &subject, seen, due->count, &series, scratch);
     for (size_t i = 0; i < due->count; i++)
         take_in(round, &due->items[i], &seen[i]);
     vs_arena_free(scratch);

@@ -2,6 +2,7 @@
 #include "vstack/proc.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 enum {
@@ -16,10 +17,12 @@ enum {
 enum {
     PPID = 4,
     FLAGS = 9,
+    MINOR_FAULTS = 10,
     UTIME = 14,
     STIME = 15,
     THREADS = 20,
     START_TIME = 22,
+    PENDING_SIGNALS = 31,
     PROCESSOR = 39
 };
 
@@ -48,6 +51,8 @@ bool vs_stat_parse(const char *text, struct vs_stat *stat)
         .kernel_worker = fields[FLAGS] & (PF_IO_WORKER | PF_USER_WORKER),
         .exiting = fields[FLAGS] & PF_EXITING,
         .forked = fields[FLAGS] & PF_FORKNOEXEC,
+        .killed = fields[PENDING_SIGNALS] & 1U << (SIGKILL - 1),
+        .minor_faults = fields[MINOR_FAULTS],
         .threads = (int)fields[THREADS],
         .cpu = (int)fields[PROCESSOR],
         .user_ticks = fields[UTIME],

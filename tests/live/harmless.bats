@@ -79,6 +79,57 @@ assert_writers_go_on() {
     assert_writers_go_on
 }
 
+assert_bulk_transfers_go_on() {
+    local kind
+    for kind in send sendmsg pipe sendfile waitall zero urandom getrandom; do
+        start_patient "bulk=$kind"
+        for _ in {1..3}; do
+            dump --no-source "$PID/$(tid_named "$PID" bulk)"
+            assert_json 'threads | .stops == 0 and (any(functions[]; . == "bulk_thread") or .note)'
+        done
+        assert_unharmed
+        end_started
+    done
+}
+
+@test "a thread that makes large transfers between computing is never stopped" {
+    assert_bulk_transfers_go_on
+}
+
+@test "nor is it where perf events are forbidden" {
+    forbid_perf_events
+    assert_bulk_transfers_go_on
+}
+
+@test "without perf events, no dump, watch or profile cuts a long read short, and the missing stack is explained" {
+    forbid_perf_events
+    start_patient zeros
+    dump --no-source --watch 0.3 "$PID"
+    assert_status 3
+    assert_json 'thread("zeros") | .stops == 0 and (.note | test("would cut short"))'
+    run_vstack profile -d 0.3 -r 499 "$PID"
+    assert_contains "$stderr" "repeated dumps"
+    assert_unharmed
+}
+
+@test "a thread that computes is stopped for a stack that no sample holds" {
+    start_patient deep
+    dump_patiently "$PID"
+    assert_json 'thread("deep") | .complete and .stops > 0 and has_frames(["descend", "deep_thread"])'
+}
+
+@test "--watch stops a busy thread only a few times, and owns up to each" {
+    forbid_perf_events
+    start_patient busy
+    busy=$PID/$(tid_named "$PID" busy)
+    before=$(status_field "$busy" voluntary_ctxt_switches)
+    dump_patiently --watch 1 "$PID"
+    stops=$(($(status_field "$busy" voluntary_ctxt_switches) - before))
+    assert_json 'thread("busy") | .stops == $stops and .stops > 1 and .stops <= 6' --argjson stops "$stops"
+    run_vstack "$DUMP"
+    assert_contains "$(tr '\n' ' ' <<<"$output")" "Paused 1 thread $stops times"
+}
+
 first_cpu() {
     status_field $$ Cpus_allowed_list | grep -o '^[0-9]*'
 }
@@ -104,6 +155,10 @@ has_system_time() {
     assert_unharmed
 }
 
+has_user_time() {
+    (($(cut -d' ' -f14 "/proc/$PATIENT/task/$1/stat") > 2))
+}
+
 is_too_late_to_stop() {
     dump --no-source --stop-timeout 0.001 "$PID/$1"
     ((status == 3))
@@ -114,6 +169,7 @@ is_too_late_to_stop() {
     LAUNCH=(taskset -c "$(first_cpu)")
     start_patient busy=4
     starved=$(tid_named "$PID" busy)
+    wait_until has_user_time "$starved"
     renice -n 19 -p "$starved"
     wait_until is_too_late_to_stop "$starved"
     assert_json 'threads | .note | test("did not stop in time")'

@@ -7,13 +7,13 @@
 # assert_unharmed               released, answering, and with nothing to complain of
 # assert_role_frames ROLE...    each thread of these roles has its whole stack in $DUMP
 # trip CALLS COMMAND RUN...     RUN's vstack runs COMMAND at one of these calls (tests/targets/faults/tripwire.c)
-# forbid_perf_events            vstack then stops a running thread that it would rather have sampled
+# forbid_perf_events            vstack then cannot sample a running thread, and stops one that only computes
 # assert_ends_within SECONDS RUN...
 
 LAUNCH=()
 
 build_patient() {
-    build_as "${PATIENT_NAME:-patient}" faults/patient.c "$TARGETS"/faults/{calls,signals}.c \
+    build_as "${PATIENT_NAME:-patient}" faults/patient.c "$TARGETS"/faults/{bulk,calls,signals}.c \
         -fno-optimize-sibling-calls "$@"
     build_as plugin.so faults/plugin.c -shared -fPIC -fno-optimize-sibling-calls
     build_as tripwire.so faults/tripwire.c -shared -fPIC

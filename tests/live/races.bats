@@ -79,6 +79,43 @@ assert_orderly_end() {
     assert_unharmed
 }
 
+is_exiting() {
+    (($(cut -d' ' -f9 "/proc/$1/stat") & 4))
+}
+
+# The first process of a PID namespace stays in exit, asleep, until the others have been reaped.
+@test "a process that is inside exit does not make a dump partial" {
+    need_root
+    start python3 -c 'import ctypes, os, signal
+if ctypes.CDLL(None).unshare(0x20000000):
+    print("ready", flush=True)
+    signal.pause()
+first = os.fork() or signal.pause()
+os.fork() or os._exit(0)
+os.kill(first, signal.SIGKILL)
+print("ready", first, flush=True)
+signal.pause()'
+    [[ ${READY[0]:-} ]] || skip "needs PID namespaces"
+    wait_until is_exiting "${READY[0]}"
+    dump --no-source --tree "$PID"
+    assert_status 0
+    assert_json 'thread($tid) | .kernel_only and (.note | test("exiting"))' --argjson tid "${READY[0]}"
+}
+
+@test "workers that come and go do not make a dump of their tree partial" {
+    start python3 -c 'import os
+print("ready", flush=True)
+while True:
+    workers = [os.fork() or os._exit(0) for _ in range(4)]
+    for worker in workers:
+        os.waitpid(worker, 0)'
+    need_root # to sample them
+    for _ in {1..20}; do
+        dump_patiently --tree "$PID"
+        assert_status 0
+    done
+}
+
 @test "a zombie is called one, and is left for its parent" {
     start python3 -c 'import os, signal
 child = os.fork() or os._exit(0)

@@ -32,16 +32,18 @@ pids_dumped() {
     done
 }
 
-plainly_computes() {
-    local user system
-    read -r user system < <(cut -d' ' -f14,15 "/proc/$PID/task/$1/stat")
-    ((user > 10 * (system + 1)))
+@test "with perf events, not even a running thread is stopped" {
+    need_root
+    start_patient idle=2 busy
+    dump_patiently "$PID"
+    assert_status 0
+    assert_role_frames idle busy
+    assert_json 'threads | .capture == "no-stop" and .stops == 0'
 }
 
-@test "by default only the running thread is stopped" {
-    need_arch x86_64 # arm64 samples it
+@test "without them, only the thread that computes is stopped" {
+    forbid_perf_events
     start_patient idle=2 busy
-    wait_until plainly_computes "$(tid_named "$PID" busy)"
     dump_patiently "$PID"
     assert_status 0
     assert_role_frames idle busy

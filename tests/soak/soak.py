@@ -21,20 +21,36 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 PR_SET_CHILD_SUBREAPER = 36
 PATIENCE = 30  # seconds
 PARTIAL = 3  # an exit status
 KILLED_SHARE = 0.3
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT]
-LANDMARKS = {"idle": "idle_thread", "events": "event_thread", "signaller": "signal_itself", "in_send": "in_send"}
+LANDMARKS = {"idle": "idle_thread", "events": "event_thread", "signaller": "signal_itself", "in_send": "in_send",
+             "busy": "busy_thread", "bulk": "bulk_thread"}  # fmt: skip
+MUST_HAVE_STACKS = {"idle", "busy", "in_send"}  # even without perf events
 
-# Share of the dumps, the patient's roles, and vstack's options. --stop-all may interrupt a call, so it meets none
-# that would mind.
-PHASES: list[tuple[float, list[str], list[str]]] = [
-    (0.7, ["idle=8", "churn", "signals", "events=2", "fragile"], []),
-    (0.1, ["idle=8", "churn", "signals", "writers"], []),
-    (0.2, ["idle=8", "churn", "signals"], ["--stop-all"]),
+
+class Phase(NamedTuple):
+    share: float  # of the dumps
+    roles: str
+    options: tuple[str, ...] = ()
+    perf_events: bool = True
+
+
+PHASES = [
+    Phase(0.4, "idle=8 churn signals events=2 fragile"),
+    Phase(0.05, "idle=8 churn signals writers"),
+    Phase(0.1, "idle=2 bulk=send bulk=sendmsg bulk=waitall"),
+    Phase(0.05, "idle=2 bulk=zero bulk=sendfile bulk=getrandom"),
+    Phase(0.05, "idle=8 churn signals events=2 fragile busy", perf_events=False),
+    Phase(0.05, "idle=2 writers", perf_events=False),
+    Phase(0.05, "idle=2 bulk=send bulk=sendmsg bulk=waitall", perf_events=False),
+    Phase(0.05, "idle=2 bulk=zero bulk=pipe bulk=getrandom", perf_events=False),
+    # --stop-all may interrupt a call, so it meets none that would mind.
+    Phase(0.2, "idle=8 churn signals", ("--stop-all",)),
 ]
 
 
@@ -61,9 +77,12 @@ def children_of(pid: int) -> set[int]:
     return {int(word) for word in read(Path(f"/proc/{pid}/task/{pid}/children")).split()}
 
 
-def only_spared_writers(notes: set[str]) -> bool:
-    can_sample = os.geteuid() == 0 or int(read(Path("/proc/sys/kernel/perf_event_paranoid"))) <= 2
-    return not can_sample and all(re.match("writer: it kept waking|.*: it exited", note) for note in notes)
+def has_perf_events() -> bool:
+    return os.geteuid() == 0 or int(read(Path("/proc/sys/kernel/perf_event_paranoid"))) <= 2
+
+
+def was_spared(name: str, note: str) -> bool:
+    return name not in MUST_HAVE_STACKS and "a stop would cut short" in note
 
 
 class Patient:
@@ -98,8 +117,8 @@ class Patient:
 
 
 class Soak:
-    def __init__(self, vstack: str, seed: int) -> None:
-        self.vstack, self.chance = vstack, random.Random(seed)
+    def __init__(self, vstack: str, forbid: str, seed: int) -> None:
+        self.vstack, self.forbid, self.chance = vstack, forbid, random.Random(seed)
         self.tally: Counter[str] = Counter()
         self.faults: Counter[str] = Counter()
         self.usual_seconds = 0.02
@@ -108,20 +127,24 @@ class Soak:
         print(f"dump {self.tally['dumps']}: {text}", file=sys.stderr)
         self.faults[re.sub(r"\d+", "N", text)] += 1
 
-    def dump(self, command: list[str]) -> None:
+    def dump(self, command: list[str], can_sample: bool) -> None:
         began = time.monotonic()
         result = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE)
         self.usual_seconds += (time.monotonic() - began - self.usual_seconds) / 10
         self.tally["left alone and checked"] += 1
         threads = json.loads(result.stdout)["processes"][0]["threads"] if result.stdout else []
-        notes = {f"{thread['name']}: {thread['note']}" for thread in threads if not thread["frames"]}
-        if result.returncode == PARTIAL and not result.stderr and only_spared_writers(notes):
-            self.tally["writers spared for want of perf events"] += 1
+        stackless = [thread for thread in threads if not (thread["frames"] or thread["exited"] or thread["kernel_only"])]
+        notes = {f"{thread['name']}: {thread['note']}" for thread in stackless}
+        spared = [thread for thread in stackless if not can_sample and was_spared(thread["name"], thread["note"])]
+        if result.returncode == PARTIAL and not result.stderr and spared and spared == stackless:
+            self.tally["threads spared for want of perf events"] += len(spared)
         elif result.returncode or result.stderr:
             self.fault(f"status {result.returncode}: {result.stderr.strip()} {sorted(notes)}")
             return
-        self.tally["threads stopped in those"] += sum(thread["capture"] == "ptrace" for thread in threads)
+        self.tally["stops in those"] += sum(thread["stops"] for thread in threads)
         for thread in threads:
+            if thread in spared:
+                continue
             places = [frame["function"] or f"{frame['module']}+{frame['offset']}" for frame in thread["frames"]]
             if thread["name"] in LANDMARKS and not (LANDMARKS[thread["name"]] in places and thread["complete"]):
                 self.fault(f"wrong stack of {thread['name']} ({thread['capture']}): {places}, {thread['stop_reason']}")
@@ -145,7 +168,8 @@ class Soak:
                     os.kill(pid, number)
             wait_until(lambda: vstack.poll() is not None, f"vstack outlived {number.name}")
 
-    def phase(self, patient: Patient, options: list[str], dumps: int) -> None:
+    def phase(self, patient: Patient, phase: Phase, dumps: int) -> None:
+        launch = [self.vstack] if phase.perf_events else [self.forbid, "perf_event_open", self.vstack]
         patient.lines_until("ready")
         time.sleep(0.2)  # for its threads to reach their calls
         for _ in range(dumps):
@@ -154,11 +178,12 @@ class Soak:
                 print(f"dump {self.tally['dumps']}", file=sys.stderr)
             source = ["--no-source"] * (self.chance.random() < 0.95)
             # On a busy machine a running thread may need longer than the default to stop.
-            command = [self.vstack, "--json", "--stop-timeout=5", "--timeout=25", *source, *options, str(patient.pid)]
+            command = [*launch, "--json", "--stop-timeout=5", "--timeout=25", *source, *phase.options]
+            command.append(str(patient.pid))
             if self.chance.random() < KILLED_SHARE:
                 self.dump_and_kill(command, patient)
             else:
-                self.dump(command)
+                self.dump(command, phase.perf_events and has_perf_events())
             wait_until(lambda: not orphans(but=patient.pid), "vstack left a process behind")
             wait_until(lambda: not patient.is_held(), "the patient was left stopped or traced")
             for line in patient.tell("ping"):
@@ -180,6 +205,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("vstack")
     parser.add_argument("patient")
+    parser.add_argument("forbid", help="the program that denies a system call to a command")
     options = parser.parse_args()
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -187,12 +213,12 @@ def main() -> int:
         if signal.getsignal(number) == signal.SIG_IGN:  # as under nohup; vstack would inherit that
             signal.signal(number, lambda *_: None)
 
-    soak, began = Soak(options.vstack, options.seed), time.monotonic()
-    for share, roles, vstack_options in PHASES:
+    soak, began = Soak(options.vstack, options.forbid, options.seed), time.monotonic()
+    for phase in PHASES:
         with tempfile.TemporaryDirectory() as folder:
-            patient = Patient(options.patient, roles, Path(folder, "commands"))
+            patient = Patient(options.patient, phase.roles.split(), Path(folder, "commands"))
             try:
-                soak.phase(patient, vstack_options, round(share * options.dumps))
+                soak.phase(patient, phase, round(phase.share * options.dumps))
             except Broken as problem:
                 soak.fault(str(problem))
             finally:

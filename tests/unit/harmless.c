@@ -57,23 +57,6 @@ TEST(only_a_write_that_moved_some_but_not_all_was_cut_short)
     assert_false(vs_call_was_cut_short(arch, &call, 60));
 }
 
-/* For a thread that had made 1,000 large writes, and slept so often. */
-static bool may_cut(int64_t earlier_sleeps, int64_t sleeps, int64_t writes, int64_t run_ms)
-{
-    struct vs_habits before = {earlier_sleeps, 1000, VS_SECOND, true};
-    struct vs_habits now = {earlier_sleeps + sleeps, 1000 + writes, VS_SECOND + run_ms * VS_MS, true};
-    return vs_stop_may_cut_write(&before, &now);
-}
-
-TEST(a_large_writer_may_be_stopped_only_if_it_shows_that_it_need_not_wait)
-{
-    assert_true(may_cut(0, 1, 5, 10));
-    assert_true(may_cut(900, 0, 0, 0));   /* it got no CPU */
-    assert_true(may_cut(900, 0, 5, 20));  /* its reader kept up, for once */
-    assert_false(may_cut(900, 0, 0, 20)); /* it now spins */
-    assert_false(may_cut(3, 0, 5, 20));   /* it writes to a file */
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -82,7 +65,6 @@ int main(void)
         cmocka_unit_test(a_thread_that_is_stuck_or_has_a_tracer_is_left_alone_whatever_its_call),
         cmocka_unit_test(a_thread_that_a_signal_has_stopped_has_nothing_left_to_lose),
         cmocka_unit_test(only_a_write_that_moved_some_but_not_all_was_cut_short),
-        cmocka_unit_test(a_large_writer_may_be_stopped_only_if_it_shows_that_it_need_not_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

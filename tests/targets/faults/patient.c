@@ -85,6 +85,19 @@ FRAME static void *busy_thread(void *unused)
     return unused;
 }
 
+/* More stack than a sample holds. */
+FRAME static void descend(int levels)
+{
+    volatile char room[4096] = "";
+    levels ? descend(levels - 1 + room[0]) : toil();
+}
+
+FRAME static void *deep_thread(void *unused)
+{
+    descend(30);
+    return unused;
+}
+
 FRAME static void wait_for_vfork(void)
 {
     struct pollfd opened = {.fd = gate[0], .events = POLLIN};
@@ -205,8 +218,9 @@ static const struct {
     const char *name;
     void *(*body)(void *);
 } crowds[] = {
-    {"idle", idle_thread}, {"busy", busy_thread},    {"vfork", vfork_thread}, {"churn", churn_thread},
-    {"exec", exec_thread}, {"events", event_thread}, {"zeros", zeros_thread}, {"ticked", ticked_thread},
+    {"idle", idle_thread},   {"busy", busy_thread},     {"vfork", vfork_thread},
+    {"churn", churn_thread}, {"exec", exec_thread},     {"events", event_thread},
+    {"zeros", zeros_thread}, {"ticked", ticked_thread}, {"deep", deep_thread},
 };
 
 static const struct {
@@ -215,7 +229,7 @@ static const struct {
 } specialists[] = {
     {"open", start_open},        {"plugin", start_plugin},     {"timer", start_timer},
     {"writers", start_writers},  {"signals", start_signals},   {"fragile", start_fragile_calls},
-    {"no-main", let_main_leave}, {"io_uring", start_io_uring},
+    {"no-main", let_main_leave}, {"io_uring", start_io_uring}, {"bulk", start_bulk},
 };
 
 static void start_role(const char *argument)

@@ -22,6 +22,9 @@ void *ticked_thread(void *unused);
 void *timer_thread(void *milliseconds);
 void start_writers(const char *unused);
 
+/* bulk.c */
+void start_bulk(const char *kind);
+
 /* signals.c */
 void start_signals(const char *unused);
 unsigned long signals_received(void);

@@ -14,6 +14,8 @@ struct vs_stack_wish {
 };
 /* Asks for the stack from this address up as well; false if no more can be asked for. */
 bool vs_stack_wish_add(struct vs_stack_wish *wish, uint64_t address);
+/* The most that such a copy takes, in bytes. */
+size_t vs_stack_wish_size(const struct vs_stack_wish *wish);
 
 struct vs_stack_copy {
     struct vs_stack_piece {

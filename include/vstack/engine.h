@@ -44,10 +44,12 @@ void vs_engine_capture(struct vs_engine *engine, struct vs_subject **subjects, s
 /* Makes a walk the thread's stack. Its frames go into `frames_arena`. */
 void vs_engine_record_walk(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
                            struct vs_arena *frames_arena, struct vs_thread *thread);
-/* Whether to capture no more, because of Ctrl-C or because the deadline is near. */
+/* Whether to capture no more, because of Ctrl-C or because time or memory is running out. */
 bool vs_engine_must_wind_up(const struct vs_engine *engine);
 /* Returns false, and early, after Ctrl-C. */
 bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant);
+/* How many stack copies of this size there is room for; at least one. */
+size_t vs_engine_copies_at_once(const struct vs_engine *engine, size_t size);
 
 /* Looks once more at some threads of a captured process. Each record holds a `tid`
  * and is filled in afresh. Frame arrays go into `scratch`; their places and all strings last. */

@@ -75,5 +75,6 @@ extern const char *const vs_key_names[];
 
 /* Whether it counts calls rather than samples. */
 bool vs_profile_is_count(const struct vs_profile *profile);
-/* Gives each inlined call a place of its own in the stacks. */
-void vs_profile_unfold(struct vs_profile *profile);
+/* Gives each inlined call a place of its own in the stacks.
+ * Returns false, and does nothing, if that would add more than `most_added` frames. */
+bool vs_profile_unfold(struct vs_profile *profile, size_t most_added);

@@ -50,6 +50,8 @@ struct vs_result {
     enum vs_key key;
     vs_notices notices;    /* besides those of the snapshot or profile */
     const char *debug_log; /* under -D */
+    unsigned stages_done;  /* of the work, counted until one is cut short */
+    int64_t memory_left;   /* for the report, in bytes */
     pid_t worker;          /* one that is still to be reaped, or 0 */
 };
 void vs_result_free(struct vs_result *result);

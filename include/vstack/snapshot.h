@@ -243,7 +243,8 @@ struct vs_snapshot {
     int64_t min_age_ms; /* the --min-age that the findings were made with */
     vs_strings caveats; /* what the verdict could not cover, such as locks that record no owner */
     vs_notices notices; /* targets that failed, privileges or symbols that were missing */
-    bool partial;       /* a target failed, the deadline passed or a core is cut off */
+    bool partial;       /* a target failed, the run was cut short or a core is cut off */
+    bool inconclusive;  /* not all waits were read and checked, so a finding may be missing or unproven */
 };
 
 struct vs_snapshot *vs_snapshot_new(struct vs_arena *arena);
@@ -260,8 +261,14 @@ void vs_notice_add(struct vs_arena *arena, vs_notices *notices, const char *mess
 void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_error *error);
 
 struct vs_process *vs_snapshot_process(const struct vs_snapshot *snapshot, pid_t pid);
-/* Gives each inlined call a frame of its own, and cuts stacks deeper than `depth`. */
-void vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth);
+/* What a report can afford. Threads with equal stacks share their frames, which then count once among the distinct. */
+struct vs_frame_limits {
+    size_t total, distinct;
+};
+/* Gives each inlined call a frame of its own, unless that would add more frames than `limits`, and says which.
+ * Either way it cuts stacks deeper than `depth`. */
+bool vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits);
+void vs_snapshot_cut(struct vs_snapshot *snapshot, size_t depth);
 #define VS_CUT_AT_DEPTH "cut at the depth limit"
 /* Whether it has ended, also if it is still listed as a zombie. */
 bool vs_thread_is_dead(const struct vs_thread *thread);

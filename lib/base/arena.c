@@ -96,6 +96,11 @@ void vs_arena_free(struct vs_arena *arena)
     free(arena);
 }
 
+size_t vs_arena_used(const struct vs_arena *arena)
+{
+    return arena->shared_used;
+}
+
 static void *take_shared(struct vs_arena *arena, size_t size)
 {
     size_t start = atomic_fetch_add_explicit(&arena->shared_used, size, memory_order_relaxed);

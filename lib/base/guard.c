@@ -7,7 +7,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* This much of a report's time fits into the second that a run may take past its deadline. */
+#define REPORT_GRACE (300 * VS_MS)
+
 enum {
+    REPORT_NS_PER_BYTE = 40, /* of the arena; some three times what the slowest format takes */
+    MEMORY_RESERVE_SHARE = 8,
     SLOTS = 48,
     BANS = 1024,
     NAME_SIZE = 320,
@@ -20,7 +25,7 @@ struct vs_guard_slot {
     struct vs_guard *guard;
     atomic_uintptr_t thread; /* 0 while the slot is free */
     _Atomic int64_t entered; /* 0 until the name is written */
-    atomic_bool may_wait;
+    atomic_bool may_wait, in_background;
     char name[NAME_SIZE];
 };
 
@@ -33,7 +38,10 @@ struct vs_guard {
     bool debug;
     unsigned threads;
     atomic_bool interrupted;
-    atomic_uint_fast64_t steps_done;
+    struct vs_budget budget;
+    _Atomic int64_t memory, worker_memory;
+    atomic_bool low_on_memory;
+    atomic_uint_fast64_t steps_done, omissions;
     atomic_size_t log_length;
     size_t ban_count;
     struct vs_guard_slot slots[SLOTS];
@@ -56,6 +64,7 @@ struct vs_guard *vs_guard_new(int64_t deadline, bool debug)
     guard->began = vs_now();
     guard->deadline = deadline;
     guard->debug = debug;
+    guard->memory = INT64_MAX;
     guard->threads = VS_MIN(cpus, (unsigned)MOST_THREADS);
     return guard;
 }
@@ -77,15 +86,13 @@ static struct vs_guard_slot *claim_slot(struct vs_guard *guard)
     return NULL;
 }
 
-struct vs_step vs_step_enter(struct vs_guard *guard, const char *format, ...)
+__attribute__((format(printf, 2, 0))) static struct vs_step enter(struct vs_guard *guard, const char *format,
+                                                                  va_list arguments)
 {
     if (!guard)
         return (struct vs_step){0};
     char name[NAME_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
     (void)vsnprintf(name, sizeof name, format, arguments);
-    va_end(arguments);
 
     for (size_t i = 0; i < guard->ban_count; i++)
         if (strcmp(guard->bans[i].step, name) == 0)
@@ -94,11 +101,31 @@ struct vs_step vs_step_enter(struct vs_guard *guard, const char *format, ...)
     struct vs_guard_slot *slot = claim_slot(guard);
     if (slot) {
         slot->guard = guard;
-        slot->may_wait = false;
+        slot->may_wait = slot->in_background = false;
         memcpy(slot->name, name, strlen(name) + 1);
         slot->entered = vs_now();
     }
     return (struct vs_step){.slot = slot};
+}
+
+struct vs_step vs_step_enter(struct vs_guard *guard, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct vs_step step = enter(guard, format, arguments);
+    va_end(arguments);
+    if (step.banned)
+        vs_guard_omit(guard);
+    return step;
+}
+
+struct vs_step vs_detail_step_enter(struct vs_guard *guard, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct vs_step step = enter(guard, format, arguments);
+    va_end(arguments);
+    return step;
 }
 
 void vs_step_leave(struct vs_step *step)
@@ -121,14 +148,74 @@ void vs_step_may_wait(struct vs_step *step)
         step->slot->may_wait = true;
 }
 
+void vs_step_in_background(struct vs_step *step)
+{
+    if (step->slot)
+        step->slot->in_background = true;
+}
+
+void vs_guard_omit(struct vs_guard *guard)
+{
+    if (guard)
+        guard->omissions++;
+}
+
+uint64_t vs_guard_omissions(const struct vs_guard *guard)
+{
+    return guard ? guard->omissions : 0;
+}
+
 unsigned vs_guard_threads(const struct vs_guard *guard)
 {
     return guard ? guard->threads : 1;
 }
 
+void vs_guard_set_budget(struct vs_guard *guard, struct vs_budget budget)
+{
+    guard->budget = budget;
+    guard->low_on_memory = false;
+    vs_guard_update_memory(guard, budget.memory, 0);
+}
+
+void vs_guard_update_memory(struct vs_guard *guard, int64_t memory, int64_t worker_memory)
+{
+    guard->memory = memory;
+    guard->worker_memory = worker_memory;
+}
+
+static int64_t result_size(const struct vs_guard *guard)
+{
+    return guard->budget.arena ? (int64_t)vs_arena_used(guard->budget.arena) : 0;
+}
+
 int64_t vs_guard_deadline(const struct vs_guard *guard)
 {
-    return guard ? guard->deadline : INT64_MAX;
+    if (!guard)
+        return INT64_MAX;
+    int64_t report = result_size(guard) * REPORT_NS_PER_BYTE - REPORT_GRACE;
+    return guard->deadline - VS_MIN(VS_MAX(report, 0), guard->budget.report_limit);
+}
+
+int64_t vs_guard_memory_left(const struct vs_guard *guard)
+{
+    return guard ? guard->memory - result_size(guard) - guard->worker_memory : INT64_MAX;
+}
+
+bool vs_guard_low_on_memory(struct vs_guard *guard)
+{
+    if (!guard)
+        return false;
+    /* The report comes when the worker is gone, and takes about half as much as the result. */
+    int64_t memory = guard->memory, left = vs_guard_memory_left(guard);
+    int64_t after_report = memory - result_size(guard) * 3 / 2;
+    if (VS_MIN(left, after_report) < memory / MEMORY_RESERVE_SHARE)
+        guard->low_on_memory = true;
+    return guard->low_on_memory;
+}
+
+bool vs_guard_ran_low(const struct vs_guard *guard)
+{
+    return guard->low_on_memory;
 }
 
 bool vs_guard_interrupted(const struct vs_guard *guard)
@@ -163,18 +250,23 @@ const char *vs_guard_log(const struct vs_guard *guard)
     return guard->log;
 }
 
-static const struct vs_guard_slot *innermost(const struct vs_guard *guard)
+static const struct vs_guard_slot *latest_step(const struct vs_guard *guard, bool in_background)
 {
     const struct vs_guard_slot *latest = NULL;
     for (const struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++)
-        if (slot->entered && (!latest || slot->entered >= latest->entered))
+        if (slot->entered && slot->in_background == in_background && (!latest || slot->entered >= latest->entered))
             latest = slot;
     return latest;
 }
 
+static const struct vs_guard_slot *innermost(const struct vs_guard *guard)
+{
+    return latest_step(guard, false) ?: latest_step(guard, true);
+}
+
 struct vs_guard_view vs_guard_look(const struct vs_guard *guard)
 {
-    const struct vs_guard_slot *slot = innermost(guard);
+    const struct vs_guard_slot *slot = latest_step(guard, false);
     int64_t entered = slot ? slot->entered : 0; /* the worker may have left the step since it was found */
     return (struct vs_guard_view){
         .steps_done = guard->steps_done,
@@ -193,7 +285,7 @@ const char *vs_guard_step(const struct vs_guard *guard)
 static bool is_alone(const struct vs_guard *guard, const struct vs_guard_slot *suspect)
 {
     for (const struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++)
-        if (slot->entered && slot->thread != suspect->thread)
+        if (slot->entered && slot->thread != suspect->thread && strcmp(slot->name, suspect->name) != 0)
             return false;
     return true;
 }
@@ -218,7 +310,7 @@ bool vs_guard_blame(struct vs_guard *guard, const char *reason)
     else
         guard->threads = 1;
     memset(guard->slots, 0, sizeof guard->slots);
-    guard->steps_done = 0;
+    guard->steps_done = guard->omissions = 0;
     return hope;
 }
 

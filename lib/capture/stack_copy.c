@@ -17,6 +17,14 @@ bool vs_stack_wish_add(struct vs_stack_wish *wish, uint64_t address)
     return true;
 }
 
+size_t vs_stack_wish_size(const struct vs_stack_wish *wish)
+{
+    size_t size = 0;
+    for (unsigned i = 0; i <= wish->count; i++)
+        size += (size_t)VS_FIRST_PIECE_SIZE << i * GROWTH_BITS;
+    return size;
+}
+
 /* Never past the stack's own mapping: the next one may be a file on a hung mount. */
 static void take_piece(struct vs_space *space, struct vs_stack_copy *copy, uint64_t address, size_t below, size_t most)
 {

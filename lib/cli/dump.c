@@ -6,11 +6,11 @@
 #include <string.h>
 
 /* A saved dump keeps the findings that it was saved with, unless --min-age asks a new question. */
-static void give_verdict(const struct vs_cli *cli, struct vs_snapshot *snapshot)
+static void give_verdict(const struct vs_cli *cli, struct vs_snapshot *snapshot, bool was_saved)
 {
     if (cli->min_age != VS_UNKNOWN)
         snapshot->min_age_ms = cli->min_age / VS_MS;
-    else if (snapshot->findings.count)
+    else if (was_saved && snapshot->findings.count)
         return;
     vs_analyze(snapshot, snapshot->min_age_ms);
 }
@@ -31,7 +31,7 @@ static void narrow_saved(const struct vs_cli *cli, struct vs_snapshot *snapshot)
     }
     snapshot->processes.count = processes;
     if (cli->has_depth)
-        vs_snapshot_unfold(snapshot, cli->run.depth);
+        vs_snapshot_cut(snapshot, cli->run.depth);
 }
 
 static bool names_only_files(const struct vs_cli *cli)
@@ -46,7 +46,7 @@ int vs_cli_dump(const struct vs_cli *cli)
 {
     struct vs_result *result = vs_run_dump(&cli->run);
     if (result->snapshot)
-        give_verdict(cli, result->snapshot);
+        give_verdict(cli, result->snapshot, result->was_saved);
     if (result->was_saved && result->snapshot)
         narrow_saved(cli, result->snapshot);
     if (result->was_saved)

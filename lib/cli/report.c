@@ -18,7 +18,7 @@ struct harvest {
 
 static struct harvest take_stock(const struct vs_snapshot *snapshot)
 {
-    struct harvest harvest = {.partial = snapshot->partial};
+    struct harvest harvest = {.partial = snapshot->partial || snapshot->inconclusive};
     VS_EACH (item, &snapshot->processes) {
         const struct vs_process *process = *item;
         if (process->outsider)

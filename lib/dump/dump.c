@@ -1,5 +1,7 @@
 /* A dump's order of steps. Each leaves the snapshot whole, so that a deadline costs only those after it. */
 #include "vstack/dump.h"
+#include "attempts.h"
+#include "listing.h"
 #include "saved.h"
 #include "vstack/engine.h"
 #include "vstack/supervise.h"
@@ -13,9 +15,23 @@
 #include <unistd.h>
 
 #define WIND_UP (500 * VS_MS)
+#define SHORTEST_REPORT (20 * VS_MS)
+#define LATEST_REPORT (600 * VS_MS) /* after the deadline */
 
 enum {
-    STEP_SHARE = 2 /* of the timeout, which no one step may use up */
+    STEP_SHARE = 2,   /* of the timeout, which no one step may use up */
+    REPORT_SHARE = 2, /* of the timeout, which a large report may have */
+    /* What a frame costs in the dearest format, with room to spare. */
+    NS_PER_FRAME = 600,
+    BYTES_PER_DISTINCT_FRAME = 128
+};
+
+enum stage {
+    STAGE_STACKS,
+    STAGE_VERDICT,
+    STAGE_WATCH,
+    STAGE_SOURCE,
+    STAGES
 };
 
 static void fail(struct vs_engine *engine, struct vs_error *error)
@@ -76,10 +92,20 @@ static bool read_files(struct vs_engine *engine, struct vs_result *result)
     return true;
 }
 
+static void blame_memory(struct vs_snapshot *snapshot)
+{
+    VS_EACH (process, &snapshot->processes)
+        VS_EACH (thread, &(*process)->threads)
+            if (vs_same_text(thread->note, VS_NOT_REACHED))
+                thread->note = "not read: memory ran short first";
+}
+
 static void say_why_cut_short(struct vs_engine *engine)
 {
     if (vs_guard_interrupted(engine->guard))
         fail(engine, vs_error_new("interrupted before every thread was read"));
+    else if (vs_guard_low_on_memory(engine->guard))
+        blame_memory(engine->snapshot); /* the supervisor adds the notice */
     else
         fail(engine, vs_error_hint(vs_error_new("the deadline came before every thread was read"), VS_MORE_TIME_HINT));
 }
@@ -93,14 +119,19 @@ static bool misses_threads(const struct vs_snapshot *snapshot)
     return false;
 }
 
-static void capture_processes(struct vs_engine *engine)
+/* Returns false if it was cut short. */
+static bool capture_processes(struct vs_engine *engine)
 {
     struct vs_selection selection;
     vs_select(engine->options, engine->guard, engine->arena, &engine->snapshot->notices, &selection);
     engine->snapshot->partial |= selection.failed;
     size_t first = engine->subjects.count;
-    VS_EACH (selected, &selection.processes)
-        vs_engine_list(engine, selected, engine->options->states);
+    size_t listed = 0;
+    while (listed < selection.processes.count && !(listed && vs_guard_low_on_memory(engine->guard)))
+        vs_engine_list(engine, &selection.processes.items[listed++], engine->options->states);
+    size_t unlisted = selection.processes.count - listed;
+    if (unlisted)
+        fail(engine, vs_error_new("%zu of %zu processes are left out", unlisted, selection.processes.count));
     vs_selection_free(&selection);
     size_t stacks = 0;
     VS_EACH (process, &engine->snapshot->processes)
@@ -109,8 +140,47 @@ static void capture_processes(struct vs_engine *engine)
     if (first < engine->subjects.count)
         vs_engine_capture(engine, engine->subjects.items + first, engine->subjects.count - first,
                           engine->options->stop);
-    if (vs_engine_must_wind_up(engine) && misses_threads(engine->snapshot))
+    bool cut_short = misses_threads(engine->snapshot) && vs_engine_must_wind_up(engine);
+    if (cut_short)
         say_why_cut_short(engine);
+    return !cut_short && !unlisted;
+}
+
+/* A lock is told from other futexes by the code that waits for it, and the names of its callers. */
+static bool may_hide_a_lock(struct vs_space *space, const struct vs_thread *thread, bool gave_up)
+{
+    if (!space || !thread->wait || thread->wait->kind != VS_WAIT_FUTEX || !thread->frames.count)
+        return false;
+    const struct vs_frame *top = thread->frames.items;
+    const struct vs_loaded *loaded = vs_space_module(space, top->pc);
+    return (loaded && !loaded->module) || (gave_up && (!thread->complete || !top->place->function));
+}
+
+static bool may_hide_locks(const struct vs_engine *engine, bool gave_up)
+{
+    VS_EACH (subject, &engine->subjects)
+        VS_EACH (thread, &(*subject)->process->threads)
+            if (!(*subject)->process->outsider && may_hide_a_lock((*subject)->space, thread, gave_up))
+                return true;
+    return false;
+}
+
+/* The snapshot stays inconclusive unless all the evidence was read. Returns false if that was for want of time. */
+static bool reach_verdict(struct vs_engine *engine, bool has_stacks)
+{
+    uint64_t omissions = vs_guard_omissions(engine->guard);
+    vs_engine_trace_waits(engine);
+    bool whole = has_stacks && vs_guard_omissions(engine->guard) == omissions &&
+                 !(omissions && misses_threads(engine->snapshot)) && !may_hide_locks(engine, omissions);
+    VS_PUBLISH();
+    engine->snapshot->inconclusive = !whole;
+    return whole || !vs_engine_must_wind_up(engine);
+}
+
+static void end_stage(struct vs_result *result, enum stage stage, bool whole)
+{
+    if (whole && result->stages_done == stage)
+        result->stages_done++;
 }
 
 /* The engine is never destroyed: the worker's exit does that sooner. */
@@ -119,33 +189,54 @@ static void work(const struct vs_job *job, struct vs_guard *guard, struct vs_res
     const struct vs_run_options *options = job->context;
     struct vs_engine *engine = vs_calloc(1, sizeof *engine);
     vs_engine_init(engine, options, guard, result->arena);
+    engine->snapshot->inconclusive = true;
     VS_PUBLISH();
     result->snapshot = engine->snapshot;
     result->was_saved = !read_files(engine, result);
-    if (result->was_saved)
+    if (result->was_saved) {
+        result->stages_done = STAGES;
         return;
-    capture_processes(engine);
+    }
+    bool has_stacks = capture_processes(engine);
     vs_debug(guard, "captured");
     vs_symbolizer_name(engine->symbolizer);
+    end_stage(result, STAGE_STACKS, has_stacks);
     vs_debug(guard, "named");
-    vs_engine_trace_waits(engine);
+    end_stage(result, STAGE_VERDICT, reach_verdict(engine, has_stacks));
     vs_debug(guard, "traced the waits");
     /* Only now, so that owners are of the same moment as the stacks, and those outside the targets are watched too. */
     if (options->watch)
         vs_engine_watch(engine);
+    end_stage(result, STAGE_WATCH, !options->watch || !vs_engine_must_wind_up(engine));
     if (options->source && !vs_guard_interrupted(guard))
         vs_symbolizer_add_source(engine->symbolizer);
     vs_symbolizer_report(engine->symbolizer, &engine->snapshot->notices);
+    end_stage(result, STAGE_SOURCE, true);
     vs_debug(guard, "done");
+}
+
+/* Inlined calls can multiply the frames, and are the first thing to go if the report has no room or time for them. */
+static void expand_inlined(struct vs_result *result, size_t depth, int64_t deadline)
+{
+    int64_t size = (int64_t)vs_arena_used(result->arena);
+    int64_t memory = result->memory_left - size, time = deadline + LATEST_REPORT - vs_now();
+    struct vs_frame_limits limits = {VS_MAX(time, SHORTEST_REPORT) / NS_PER_FRAME,
+                                     VS_MAX(memory, 0) / BYTES_PER_DISTINCT_FRAME};
+    if (!vs_snapshot_unfold(result->snapshot, depth, limits))
+        vs_notice_add(result->arena, &result->notices,
+                      "inlined calls are left out: there is not the memory or the time to print so many frames",
+                      "dump fewer threads, raise --timeout, or run vstack outside the memory cgroup of the target");
 }
 
 static struct vs_result *supervise_dump(const struct vs_run_options *options)
 {
     struct vs_job job = {
         .work = work,
+        .is_worse = vs_dump_is_worse,
         .context = (void *)options,
         .deadline = vs_now() + options->timeout + options->watch,
         .step_limit = options->timeout / STEP_SHARE,
+        .report_limit = options->timeout / REPORT_SHARE,
         .wind_up = WIND_UP,
         .debug = options->debug,
     };
@@ -158,8 +249,8 @@ static struct vs_result *supervise_dump(const struct vs_run_options *options)
     struct vs_result *result = vs_supervise(&job, &end);
     free(job.kept.items);
     if (result->snapshot && !result->was_saved) {
-        result->snapshot->partial |= end != VS_JOB_DONE;
-        vs_snapshot_unfold(result->snapshot, options->depth);
+        result->snapshot->partial |= end != VS_JOB_DONE || result->snapshot->inconclusive;
+        expand_inlined(result, options->depth, job.deadline);
     }
     return result;
 }

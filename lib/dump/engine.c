@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    NAMING_SHARE = 5 /* of the timeout */
+    NAMING_SHARE = 5, /* of the timeout */
+    COPIES_SHARE = 4  /* of the memory left */
 };
 
 void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_guard *guard,
@@ -42,7 +43,15 @@ void vs_engine_destroy(struct vs_engine *engine)
 
 bool vs_engine_must_wind_up(const struct vs_engine *engine)
 {
-    return vs_guard_interrupted(engine->guard) || vs_now() >= engine->capture_until;
+    int64_t until = vs_guard_deadline(engine->guard) - engine->options->timeout / NAMING_SHARE;
+    return vs_guard_interrupted(engine->guard) || vs_guard_low_on_memory(engine->guard) ||
+           vs_now() >= VS_MIN(until, engine->capture_until);
+}
+
+size_t vs_engine_copies_at_once(const struct vs_engine *engine, size_t size)
+{
+    int64_t room = vs_guard_memory_left(engine->guard) / COPIES_SHARE;
+    return room > (int64_t)size ? (size_t)room / size : 1;
 }
 
 bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant)

@@ -117,7 +117,8 @@ static bool approach_all(struct vs_survey *survey, enum vs_next_read approach)
     struct batch batch = {.survey = survey, .readings = vs_realloc(NULL, size, sizeof *batch.readings)};
     for (size_t done = 0; done < due.count && !vs_engine_must_wind_up(survey->engine); done += batch.count) {
         batch.cases = due.items + done;
-        batch.count = VS_MIN(size, due.count - done);
+        size_t room = vs_engine_copies_at_once(survey->engine, vs_stack_wish_size(&due.items[done]->wish));
+        batch.count = VS_MIN(VS_MIN(size, room), due.count - done);
         run_batch(&batch, approach);
     }
     free(batch.readings);

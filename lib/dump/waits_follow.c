@@ -144,9 +144,13 @@ static void add_outsider(struct pursuit *pursuit, const struct lead *lead)
 {
     struct vs_engine *engine = pursuit->engine;
     pid_t pid = lead->owner.pid;
-    if (pid == getpid() || pid == getppid() || pursuit->outsiders == MOST_OUTSIDERS || vs_engine_must_wind_up(engine) ||
+    if (pid == getpid() || pid == getppid() || pursuit->outsiders == MOST_OUTSIDERS ||
         (!lead->firm && !may_be_stuck(engine, pid)))
         return;
+    if (vs_engine_must_wind_up(engine)) {
+        vs_guard_omit(engine->guard);
+        return;
+    }
     pursuit->outsiders++;
     bool partial = engine->snapshot->partial;
     size_t notices = engine->snapshot->notices.count, processes = engine->snapshot->processes.count;

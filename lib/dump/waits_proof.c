@@ -266,11 +266,13 @@ static void prove(struct vs_engine *engine, rechecked_threads *all)
         int64_t looked = vs_now();
         recheck(engine, all);
         int64_t until = weigh_ages(engine, all, looked), cost = vs_now() - looked;
-        if (!until || delays == MOST_DELAYS || until + cost > engine->capture_until)
+        if (!until || delays == MOST_DELAYS)
             break;
         vs_debug(engine->guard, "waiting for a finding to stand");
-        if (!vs_engine_sleep_until(engine, until))
+        if (until + cost > engine->capture_until || !vs_engine_sleep_until(engine, until)) {
+            vs_guard_omit(engine->guard);
             break;
+        }
     }
     if (delays)
         conclude_delay(engine, all, delays == MOST_DELAYS);

@@ -170,7 +170,7 @@ static void put_title(struct drawing *drawing, const struct vs_snapshot *snapsho
     if (snapshot->findings.count)
         vs_text_finding(&page, snapshot->findings.items);
     else
-        vs_out_text(&page.text, "No findings");
+        vs_out_text(&page.text, snapshot->inconclusive ? "No verdict" : "No findings");
     vs_out_text(drawing->out, "  label=\"");
     vs_out_escaped(drawing->out, vs_out_string(&page.text), VS_ESCAPE_DOT);
     vs_out_text(drawing->out, "\";\n");

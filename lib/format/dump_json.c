@@ -273,6 +273,7 @@ void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     vs_json_document(json, "vstack-dump");
     vs_json_stamp(json, snapshot->time, &snapshot->host);
     vs_json_bool(json, "partial", snapshot->partial);
+    vs_json_bool(json, "inconclusive", snapshot->inconclusive);
     vs_json_notices(json, &snapshot->notices);
     vs_json_int(json, "min_age_ms", snapshot->min_age_ms);
     vs_json_array(json, "findings", VS_JSON_LINES);

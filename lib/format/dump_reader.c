@@ -363,6 +363,7 @@ void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
                                        reader->unknown_key),
                           "open the file with the vstack that saved it"));
     snapshot->partial = vs_get_bool(reader, tree, "partial");
+    snapshot->inconclusive = vs_get_bool(reader, tree, "inconclusive");
     snapshot->min_age_ms = vs_get_int(reader, tree, "min_age_ms", INT64_MAX, 0);
     free_frames(&state.user);
     free_frames(&state.kernel);

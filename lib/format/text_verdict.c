@@ -241,9 +241,11 @@ static void put_census(struct vs_dump_page *dump)
     }
     struct vs_page *page = &dump->page;
     vs_page_style(page, VS_STYLE_STRONG);
-    vs_out_text(&page->text, "No findings");
+    vs_out_text(&page->text, dump->snapshot->inconclusive ? "No verdict" : "No findings");
     vs_page_style(page, VS_STYLE_PLAIN);
-    if (dump->snapshot->min_age_ms)
+    if (dump->snapshot->inconclusive)
+        vs_out_text(&page->text, ": not all waits could be checked, so a deadlock is not ruled out");
+    else if (dump->snapshot->min_age_ms)
         vs_out_printf(&page->text, " with --min-age %s", vs_phrase_age(dump->snapshot->min_age_ms).text);
     const char *separator = ". Threads: ";
     for (size_t i = 0; states[i]; i++) {
@@ -269,6 +271,9 @@ static void put_gaps(struct vs_dump_page *dump)
         vs_page_blank(&dump->page);
     VS_EACH (caveat, &snapshot->caveats)
         put_labelled(&dump->page, 0, "Note:", *caveat);
+    if (snapshot->inconclusive && snapshot->findings.count)
+        put_labelled(&dump->page, 0,
+                     "Partial:", "not all waits could be checked, so findings may be missing or unproven");
     put_labelled(&dump->page, 0, "Partial:", stackless ? lack : NULL);
     VS_AUTOFREE char *gap = vs_format("not all that was asked for could be captured; %s why",
                                       dump->shows_notices ? "the notices above say" : "stderr says");

@@ -25,8 +25,15 @@ static void unfold_stack(struct vs_arena *arena, struct vs_stack *stack)
     *stack = (struct vs_stack){items, count};
 }
 
-void vs_profile_unfold(struct vs_profile *profile)
+bool vs_profile_unfold(struct vs_profile *profile, size_t most_added)
 {
+    size_t added = 0;
+    VS_EACH (stack, &profile->stacks)
+        VS_EACH (place, *stack)
+            added += vs_place_calls(*place) - 1;
+    if (added > most_added)
+        return false;
     VS_EACH (stack, &profile->stacks)
         unfold_stack(profile->arena, *stack);
+    return true;
 }

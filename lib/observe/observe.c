@@ -7,6 +7,10 @@
 #define FINEST_SLICE (10 * VS_MS)
 #define NO_DEADLINE (INT64_MAX / 2)
 
+enum {
+    BYTES_PER_FRAME = 128 /* of a report in the dearest format, with room to spare */
+};
+
 struct audience {
     struct vs_board *board;
     bool told;
@@ -66,8 +70,12 @@ static void hand_over(struct vs_board *board, enum vs_job_end end, struct vs_res
     profile->total = 0;
     VS_EACH (tally, &profile->tallies)
         profile->total += (*tally)->count;
-    profile->partial |= end == VS_JOB_LATE || end == VS_JOB_LOST || !board->ended;
-    vs_profile_unfold(profile);
+    profile->partial |= end == VS_JOB_LATE || end == VS_JOB_LOST || end == VS_JOB_LOW_ON_MEMORY || !board->ended;
+    int64_t memory = result->memory_left - (int64_t)vs_arena_used(result->arena);
+    if (!vs_profile_unfold(profile, VS_MAX(memory, 0) / BYTES_PER_FRAME))
+        vs_notice_add(result->arena, &result->notices,
+                      "inlined calls are left out: there is not the memory to print so many frames",
+                      VS_MORE_MEMORY_HINT);
     result->profile = profile;
 }
 
@@ -95,6 +103,7 @@ struct vs_result *vs_run_observation(const struct vs_run_options *options, const
         .context = &audience,
         .deadline = observation->duration ? vs_now() + observation->duration + options->timeout : NO_DEADLINE,
         .step_limit = options->timeout / 2,
+        .report_limit = options->timeout / 2,
         .wind_up = options->timeout,
         .debug = options->debug,
         .result = result,

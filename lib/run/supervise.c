@@ -1,4 +1,5 @@
 /* The supervisor: it touches no target, so it can always keep the deadline. */
+#include "budget.h"
 #include "worker.h"
 
 #include <signal.h>
@@ -7,22 +8,32 @@
 #include <sys/wait.h>
 
 #define TICK (20 * VS_MS)
+#define SHORTEST_TICK VS_MS
 #define LEAST_PATIENCE (100 * VS_MS)
 #define MOST_PATIENCE (3 * VS_SECOND)
 #define SIGN_OF_LIFE (200 * VS_US) /* of CPU time */
 #define TIME_TO_EXIT (200 * VS_MS)
 
 enum {
-    PATIENCE_SHARE = 10 /* of the time that there is */
+    PATIENCE_SHARE = 10, /* of the time that there is */
+    FASTEST_GROWTH = 8,  /* of a worker, in bytes per nanosecond, with room to spare */
+    LEAST_MEMORY = 2 << 20,
+    SCARCE_MEMORY = 64 << 20,
+    AMPLE_MEMORY = 256 << 20
 };
 
 struct supervisor {
     const struct vs_job *job;
     struct vs_guard *guard;
     sigset_t signals;
-    int64_t deadline;
+    int64_t deadline; /* that Ctrl-C has set */
     int64_t patience; /* with a worker that stands still */
     char fault[64];   /* why the last worker was lost */
+    struct vs_memory_budget memory;
+    int64_t worker_memory; /* when last seen */
+    int64_t kept_memory;   /* of the best result so far, while another attempt runs */
+    bool out_of_memory;    /* the last worker was ended for that */
+    bool kept_earlier;     /* the last attempt was not the best */
 };
 
 /* When the worker was last seen to get on. */
@@ -31,6 +42,28 @@ struct pulse {
     uint64_t steps_done;
     int64_t step_done_at;
 };
+
+/* Tells the worker what is left, too. */
+static bool exceeds_budget(struct supervisor *self, pid_t worker, const struct vs_result *result)
+{
+    self->worker_memory = vs_worker_memory(worker);
+    int64_t in_use = self->worker_memory + (int64_t)vs_arena_used(result->arena) + self->kept_memory;
+    vs_memory_budget_renew(&self->memory, in_use);
+    vs_guard_update_memory(self->guard, self->memory.current - self->kept_memory, self->worker_memory);
+    return in_use > self->memory.limit;
+}
+
+/* Where memory is scarce, a SIGKILL that we did not send is the kernel's. */
+static bool was_oom_killed(const struct supervisor *self, int status)
+{
+    return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && self->memory.current < SCARCE_MEMORY;
+}
+
+static int64_t deadline_of(const struct supervisor *self)
+{
+    int64_t planned = vs_guard_deadline(self->guard);
+    return VS_MIN(planned, self->deadline);
+}
 
 static bool find_fault(struct supervisor *self, pid_t worker, struct pulse *pulse)
 {
@@ -47,7 +80,7 @@ static bool find_fault(struct supervisor *self, pid_t worker, struct pulse *puls
     else if (answerable && self->job->step_limit &&
              now.at - VS_MAX(view.entered, now.step_done_at) >= self->job->step_limit)
         fault = "it took too long";
-    else if (vs_worker_is_bloated(worker))
+    else if (self->out_of_memory)
         fault = "it took too much memory";
     if (fault)
         (void)snprintf(self->fault, sizeof self->fault, "%s", fault);
@@ -66,7 +99,9 @@ static void describe_death(struct supervisor *self, int status)
 
 static void await_news(struct supervisor *self)
 {
-    struct timespec rest = vs_timespec(VS_MIN(TICK, self->deadline - vs_now()));
+    /* The less memory is left, the sooner the worker can have used it up. */
+    int64_t safe = vs_guard_memory_left(self->guard) / FASTEST_GROWTH, tick = VS_MIN(VS_MAX(safe, SHORTEST_TICK), TICK);
+    struct timespec rest = vs_timespec(VS_MIN(tick, deadline_of(self) - vs_now()));
     if (sigtimedwait(&self->signals, NULL, &rest) != SIGINT)
         return;
     /* A second Ctrl-C does not wait for the winding up. */
@@ -83,9 +118,10 @@ static enum vs_job_end watch(struct supervisor *self, pid_t worker, struct vs_at
         bool gone = waitpid(worker, &status, WNOHANG) == worker;
         if (attempt->done) {
             attempt->result->worker = gone ? 0 : worker;
-            return VS_JOB_DONE;
+            return vs_guard_ran_low(self->guard) ? VS_JOB_LOW_ON_MEMORY : VS_JOB_DONE;
         }
-        bool late = vs_now() >= self->deadline;
+        bool late = vs_now() >= deadline_of(self);
+        self->out_of_memory = gone ? was_oom_killed(self, status) : exceeds_budget(self, worker, attempt->result);
         if (gone)
             describe_death(self, status);
         else if (late || find_fault(self, worker, &pulse))
@@ -112,6 +148,10 @@ static enum vs_job_end make_attempt(struct supervisor *self, struct vs_result *r
     struct vs_attempt *attempt = VS_NEW(result->arena, struct vs_attempt);
     attempt->result = result;
     self->fault[0] = '\0';
+    if (self->memory.limit < LEAST_MEMORY)
+        return VS_JOB_LOW_ON_MEMORY;
+    int64_t memory = self->memory.current - self->kept_memory;
+    vs_guard_set_budget(self->guard, (struct vs_budget){result->arena, self->job->report_limit, memory});
     pid_t worker = vs_worker_start(self->job, self->guard, attempt);
     if (worker > 0)
         return watch(self, worker, attempt);
@@ -119,31 +159,46 @@ static enum vs_job_end make_attempt(struct supervisor *self, struct vs_result *r
     return VS_JOB_LOST;
 }
 
-/* After Ctrl-C a fresh start would capture nothing, but work that is taken up again can still be finished. */
+/* A step is to blame for a lack of memory only if the worker itself had most of it. Work that is taken up again can
+ * still be finished, but a fresh start would capture nothing after Ctrl-C, and needs room beside the kept result. */
 static bool is_worth_another_attempt(const struct supervisor *self)
 {
-    return self->job->result || !vs_guard_interrupted(self->guard);
+    if (self->out_of_memory && self->worker_memory < self->memory.limit / 2)
+        return false;
+    return self->job->result || (!vs_guard_interrupted(self->guard) && self->kept_memory < self->memory.current / 2);
 }
 
 static struct vs_result *try_until_done(struct supervisor *self, enum vs_job_end *end)
 {
     struct vs_result *best = NULL;
-    uint64_t most_steps = 0;
     do {
-        struct vs_result *result = self->job->result ?: new_result(), *worse = result;
+        struct vs_result *result = self->job->result ?: new_result(), *worse = best;
         *end = make_attempt(self, result);
-        uint64_t steps = vs_guard_look(self->guard).steps_done;
-        if (*end == VS_JOB_DONE || steps >= most_steps) {
-            worse = best;
+        self->kept_earlier = best && best != result && self->job->is_worse(result, best);
+        if (self->kept_earlier)
+            worse = result;
+        else
             best = result;
-            most_steps = steps;
-        }
         if (worse != best)
             vs_result_free(worse);
+        self->kept_memory = self->job->result ? 0 : (int64_t)vs_arena_used(best->arena);
         /* Where one thing blocks, more will, and each costs a wait. */
         self->patience = VS_MAX(self->patience / 2, LEAST_PATIENCE);
     } while (*end == VS_JOB_LOST && is_worth_another_attempt(self) && vs_guard_blame(self->guard, self->fault));
+    if (self->kept_earlier && *end == VS_JOB_DONE)
+        *end = VS_JOB_REDONE_WORSE;
+    if (*end == VS_JOB_LOST && self->out_of_memory)
+        *end = VS_JOB_LOW_ON_MEMORY;
     return best;
+}
+
+/* The report may use what the worker had, once that is gone. */
+static void leave_memory_for_report(const struct supervisor *self, struct vs_result *result)
+{
+    result->memory_left = self->memory.current - (int64_t)vs_arena_used(result->arena);
+    if (result->worker && self->memory.current < AMPLE_MEMORY + 2 * self->worker_memory &&
+        vs_worker_reap(result->worker, TIME_TO_EXIT))
+        result->worker = 0;
 }
 
 static void tell_of_faults(const struct supervisor *self, struct vs_result *result, enum vs_job_end end)
@@ -151,13 +206,19 @@ static void tell_of_faults(const struct supervisor *self, struct vs_result *resu
     const char *step, *reason;
     for (size_t i = 0; vs_guard_ban(self->guard, i, &step, &reason); i++)
         vs_notice_add_error(result->arena, &result->notices, vs_error_new("gave up %s: %s", step, reason));
-    step = vs_guard_step(self->guard);
+    step = self->kept_earlier ? NULL : vs_guard_step(self->guard);
     VS_AUTOFREE char *during = step ? vs_format(" while %s", step) : vs_strdup("");
     struct vs_error *error = NULL;
     if (end == VS_JOB_LATE)
         error = vs_error_hint(vs_error_new("the deadline passed%s", during), "%s", VS_MORE_TIME_HINT);
     else if (end == VS_JOB_INTERRUPTED)
         error = vs_error_new("interrupted%s", during);
+    else if (end == VS_JOB_LOW_ON_MEMORY)
+        error = vs_error_hint(vs_error_new("memory ran short%s: only %.1f MiB could be spared", during,
+                                           (double)self->memory.limit / (1 << 20)),
+                              "%s", VS_MORE_MEMORY_HINT);
+    else if (end == VS_JOB_REDONE_WORSE)
+        error = vs_error_new("showing what was captured before a step failed: a fresh start captured less");
     else if (end == VS_JOB_LOST)
         error = vs_error_new("the worker process was lost: %s", self->fault);
     if (error)
@@ -176,7 +237,10 @@ struct vs_result *vs_supervise(const struct vs_job *job, enum vs_job_end *end)
     /* If the caller ignored it, the kernel would neither keep a worker's status nor announce a stop. */
     (void)signal(SIGCHLD, SIG_DFL);
 
+    vs_volunteer_for_oom_kill();
+    self.memory = vs_memory_budget_new();
     struct vs_result *result = try_until_done(&self, end);
+    leave_memory_for_report(&self, result);
     tell_of_faults(&self, result, *end);
     if (job->debug)
         result->debug_log = vs_arena_strdup(result->arena, vs_guard_log(self.guard));

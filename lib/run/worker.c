@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/oom.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,8 +16,7 @@
 #define TIME_TO_DIE (20 * VS_MS)
 
 enum {
-    DESCRIPTOR_ROOM = 1024,
-    MEMORY_SHARE = 4
+    DESCRIPTOR_ROOM = 1024
 };
 
 static bool is_kept(const struct vs_job *job, int fd)
@@ -51,10 +49,6 @@ static void set_limits(void)
 {
     /* A core of the worker would hold the target's memory. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    /* If memory runs out, the kernel is to take the worker and not the target. */
-    VS_AUTOCLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (score >= 0)
-        dprintf(score, "%d", OOM_SCORE_ADJ_MAX);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < files.rlim_max) {
         files.rlim_cur = files.rlim_max;
@@ -124,16 +118,16 @@ int64_t vs_worker_cpu_time(pid_t worker)
     return used.tv_sec * VS_SECOND + used.tv_nsec;
 }
 
-bool vs_worker_is_bloated(pid_t worker)
+int64_t vs_worker_memory(pid_t worker)
 {
     char path[32], text[128];
     (void)snprintf(path, sizeof path, "/proc/%d/statm", worker);
     vs_read_small(AT_FDCWD, path, text, sizeof text);
     const char *cursor = text;
     uint64_t mapped, resident, of_files; /* in pages */
-    return vs_scan_decimal(&cursor, &mapped) && vs_scan_decimal(&cursor, &resident) &&
-           vs_scan_decimal(&cursor, &of_files) &&
-           resident > of_files + (uint64_t)sysconf(_SC_PHYS_PAGES) / MEMORY_SHARE;
+    bool known =
+        vs_scan_decimal(&cursor, &mapped) && vs_scan_decimal(&cursor, &resident) && vs_scan_decimal(&cursor, &of_files);
+    return known ? (int64_t)(resident - of_files) * getpagesize() : 0;
 }
 
 bool vs_worker_reap(pid_t worker, int64_t patience)

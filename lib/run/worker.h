@@ -17,8 +17,8 @@ pid_t vs_worker_start(const struct vs_job *job, struct vs_guard *guard, struct v
 bool vs_worker_is_runnable(pid_t worker);
 /* The CPU time that it has used, or -1. */
 int64_t vs_worker_cpu_time(pid_t worker);
-/* Whether it has taken a quarter of the machine's memory, as a library may for a garbled file. */
-bool vs_worker_is_bloated(pid_t worker);
+/* The bytes that it has in memory, without files and the shared arena; 0 if unknown. */
+int64_t vs_worker_memory(pid_t worker);
 /* Ends it, leaving it a moment to release the threads that it holds. One that is blocked past SIGKILL is abandoned. */
 void vs_worker_end(pid_t worker);
 /* Waits for it to be gone, but no longer than `patience`. */

@@ -118,7 +118,7 @@ static void try_servers(struct search *search)
     struct vs_symbolizer *symbolizer = search->symbolizer;
     if (search->found || !symbolizer->options.debuginfod || !search->build_id.size)
         return;
-    VS_STEP(step, symbolizer->guard, "asking debuginfod about %s", search->object->loaded->path);
+    VS_DETAIL_STEP(step, symbolizer->guard, "asking debuginfod about %s", search->object->loaded->path);
     if (step.banned)
         return;
     vs_step_may_wait(&step);
@@ -133,7 +133,7 @@ const struct vs_module *vs_debug_file(struct vs_symbolizer *symbolizer, struct v
     if (object->sought_debug_file)
         return object->debug_file;
     object->sought_debug_file = true;
-    VS_STEP(step, symbolizer->guard, "looking for the debug file of %s", object->loaded->path);
+    VS_DETAIL_STEP(step, symbolizer->guard, "looking for the debug file of %s", object->loaded->path);
     if (step.banned)
         return NULL;
     struct search search = {symbolizer, object, .build_id = object->module->build_id};
@@ -163,7 +163,7 @@ const struct vs_module *vs_debug_file_common(struct vs_symbolizer *symbolizer, s
     const char *name = take_link_name(&search.build_id);
     if (!name || !search.build_id.size)
         return NULL;
-    VS_STEP(step, symbolizer->guard, "looking for the dwz file of %s", object->loaded->path);
+    VS_DETAIL_STEP(step, symbolizer->guard, "looking for the dwz file of %s", object->loaded->path);
     if (step.banned)
         return NULL;
     try_build_id(&search);

@@ -55,6 +55,11 @@ bool vs_dwarf_is_damaged(const struct vs_dwarf *dwarf)
     return damaged;
 }
 
+uint64_t vs_dwarf_size(const struct vs_dwarf *dwarf)
+{
+    return dwarf->sections[VS_DEBUG_INFO].size;
+}
+
 struct share {
     uint64_t unit;
     struct vs_query query;

@@ -26,6 +26,9 @@ void vs_dwarf_free(struct vs_dwarf *dwarf);
 /* Whether anything read so far made no sense. */
 bool vs_dwarf_is_damaged(const struct vs_dwarf *dwarf);
 
+/* The size of its units, unpacked. */
+uint64_t vs_dwarf_size(const struct vs_dwarf *dwarf);
+
 /* A section and how much of it will be read. Different sections may be unpacked on different threads. */
 struct vs_need {
     struct vs_section *section;

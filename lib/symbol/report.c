@@ -44,6 +44,10 @@ static void report_debug_info(const struct vs_object *object, struct vs_arena *a
                       vs_arena_format(arena, "inlined calls in %s are missing or have no name: no %s of this build",
                                       path, object->missing_part),
                       "put that file into a folder, and use --debug-dir DIR");
+    if (object->too_large)
+        vs_notice_add(arena, notices,
+                      vs_arena_format(arena, "no lines for %s: there is not the memory to unpack its debug info", path),
+                      "if vstack shares a memory cgroup with the target, run it outside");
     if (!object->unpacking && vs_dwarf_is_damaged(object->dwarf))
         vs_notice_add(
             arena, notices,

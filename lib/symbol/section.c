@@ -57,6 +57,12 @@ static size_t room_for(const struct vs_section *section)
     return section->size < HUGE_PAGE / 4 ? section->size : (section->size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
 }
 
+size_t vs_section_memory(const struct vs_section *section, uint64_t end)
+{
+    size_t whole = room_for(section);
+    return section->ready.data ? whole - section->ready.size : VS_MIN(whole, (end / HUGE_PAGE + 1) * HUGE_PAGE);
+}
+
 /* Faulting in small pages adds a third to the time of unpacking. Huge ones are asked for sparingly all the same,
  * since the kernel may have to compact memory to find them. */
 static uint8_t *map_room(size_t size)

@@ -26,6 +26,9 @@ void vs_section_close(struct vs_section *section);
 /* Unpacking cannot be resumed: a second call that needs more starts again, and goes to the end. */
 void vs_section_unpack(struct vs_section *section, uint64_t end);
 
+/* The memory that unpacking up to `end` takes. */
+size_t vs_section_memory(const struct vs_section *section, uint64_t end);
+
 /* At least the first `end` bytes, unless the section is shorter or damaged. */
 static inline struct vs_bytes vs_section_up_to(struct vs_section *section, uint64_t end)
 {

@@ -1,9 +1,24 @@
-/* Adds files, lines and inlined calls. Unpacking the debug info takes most of the time, so it starts early. */
+/*
+ * Adds files, lines and inlined calls. Unpacking the debug info takes most of the time, so it starts early.
+ * Modules are read cheapest first, so that a lack of time or memory costs the lines of as few as can be.
+ */
 #include "symbolizer.h"
 
 enum {
-    MOST_HEAD_STARTS = 4
+    MOST_HEAD_STARTS = 4,
+    UNPACKING_COST = 16, /* of a byte, against one that is there to be read */
+    /* Of the memory left: what unpacking may have while stacks or waits are still to be read, and afterwards. */
+    EARLY_SHARE = 8,
+    LAST_SHARE = 1
 };
+
+/* What is to be unpacked for one object. */
+struct plan {
+    struct vs_object *object;
+    vs_needs needs;
+    uint64_t memory;
+};
+typedef VS_VEC(struct plan) plans;
 
 static void open_debug_info(struct vs_symbolizer *symbolizer, struct vs_object *object)
 {
@@ -16,27 +31,43 @@ static void open_debug_info(struct vs_symbolizer *symbolizer, struct vs_object *
                             vs_dwarf_open(vs_debug_file_common(symbolizer, object, file), VS_DWARF_COMMON));
 }
 
-static void plan(struct vs_symbolizer *symbolizer, struct vs_object *object, vs_queries *queries,
-                 vs_unpack_tasks *tasks)
+static struct plan make_plan(struct vs_symbolizer *symbolizer, struct vs_object *object, vs_queries *queries)
 {
+    struct plan plan = {.object = object};
     VS_DEBUG_INFO_STEP(step, symbolizer->guard, object->loaded->path);
     if (step.banned || object->unpacking)
-        return;
+        return plan;
     if (queries) {
         vs_queries_sort(queries);
         vs_go_describe(object->module, queries, true, symbolizer->arena);
         if (!queries->count)
-            return;
+            return plan;
     }
     if (!object->dwarf)
         open_debug_info(symbolizer, object);
-    vs_needs needs = {0};
-    if (object->dwarf)
-        vs_dwarf_list_needs(object->dwarf, queries, &needs);
-    VS_EACH (need, &needs)
-        VS_PUSH(tasks, (struct vs_unpack_task){*need, object->loaded->path});
-    object->unpacking = needs.count;
-    free(needs.items);
+    if (!object->dwarf)
+        return plan;
+    vs_dwarf_list_needs(object->dwarf, queries, &plan.needs);
+    VS_EACH (need, &plan.needs)
+        plan.memory += vs_section_memory(need->section, need->end);
+    object->cost = plan.memory + vs_dwarf_size(object->dwarf) / UNPACKING_COST;
+    return plan;
+}
+
+/* Turns the plan into tasks if it fits into that share of the memory, and frees it. */
+static void admit(struct vs_symbolizer *symbolizer, struct plan *plan, int share, vs_unpack_tasks *tasks)
+{
+    struct vs_object *object = plan->object;
+    int64_t room = vs_guard_memory_left(symbolizer->guard) / share;
+    bool fits = !plan->needs.count || (int64_t)(symbolizer->unpacked + plan->memory) <= room;
+    object->too_large = !fits && share == LAST_SHARE;
+    if (fits) {
+        VS_EACH (need, &plan->needs)
+            VS_PUSH(tasks, (struct vs_unpack_task){.need = *need, .path = object->loaded->path, .owner = object});
+        object->unpacking |= plan->needs.count > 0;
+        symbolizer->unpacked += plan->memory;
+    }
+    free(plan->needs.items);
 }
 
 void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *object)
@@ -44,21 +75,38 @@ void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *ob
     if (symbolizer->head_starts == MOST_HEAD_STARTS || object->module->go)
         return;
     vs_unpack_tasks tasks = {0};
-    plan(symbolizer, object, NULL, &tasks);
+    struct plan plan = make_plan(symbolizer, object, NULL);
+    admit(symbolizer, &plan, EARLY_SHARE, &tasks);
     symbolizer->head_starts += tasks.count > 0;
     vs_unpacker_start(&symbolizer->unpackers, symbolizer->guard, tasks);
 }
 
-void vs_source_start(struct vs_symbolizer *symbolizer)
+static int cheapest_first(const void *a, const void *b)
 {
-    vs_unpack_tasks tasks = {0};
+    return VS_COMPARE(((const struct plan *)a)->object->cost, ((const struct plan *)b)->object->cost);
+}
+
+/* Returns the plans, cheapest first, for the order of their objects. */
+static plans start_unpacking(struct vs_symbolizer *symbolizer, int share)
+{
+    plans all = {0};
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {
         if (!object->to_source.count)
             continue;
-        plan(symbolizer, object, &object->to_source, &tasks);
+        VS_PUSH(&all, make_plan(symbolizer, object, &object->to_source));
         vs_space_rest(object->space);
     }
+    VS_SORT(&all, cheapest_first);
+    vs_unpack_tasks tasks = {0};
+    VS_EACH (plan, &all)
+        admit(symbolizer, plan, share, &tasks);
     vs_unpacker_start(&symbolizer->unpackers, symbolizer->guard, tasks);
+    return all;
+}
+
+void vs_source_start(struct vs_symbolizer *symbolizer)
+{
+    free(start_unpacking(symbolizer, EARLY_SHARE).items);
 }
 
 struct round {
@@ -71,7 +119,8 @@ static void describe(void *context, size_t index)
     struct round *round = context;
     struct vs_object *object = round->objects.items[index];
     VS_DEBUG_INFO_STEP(step, round->symbolizer->guard, object->loaded->path);
-    if (!step.banned) {
+    vs_unpackers_finish_for(round->symbolizer->unpackers, object);
+    if (!step.banned && !object->too_large) {
         struct vs_split_search search = {round->symbolizer, object};
         vs_queries_sort(&object->to_source);
         vs_dwarf_describe(object->dwarf, &object->to_source, &(struct vs_split_finder){vs_split_file, &search},
@@ -80,29 +129,21 @@ static void describe(void *context, size_t index)
     object->to_source.count = 0;
 }
 
-/* Describes the places of every object that has debug info and is not being unpacked. */
-static void describe_ready(struct vs_symbolizer *symbolizer)
-{
-    struct round round = {.symbolizer = symbolizer};
-    for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
-        if (object->to_source.count && object->dwarf && !object->unpacking)
-            VS_PUSH(&round.objects, object);
-    vs_parallel_for(round.objects.count, symbolizer->unpackers ? 1 : vs_guard_threads(symbolizer->guard), describe,
-                    &round);
-    VS_EACH (object, &round.objects)
-        vs_space_rest((*object)->space);
-    free(round.objects.items);
-}
-
 static void describe_all(struct vs_symbolizer *symbolizer)
 {
-    vs_source_start(symbolizer);
-    if (symbolizer->unpackers)
-        describe_ready(symbolizer);
+    plans order = start_unpacking(symbolizer, LAST_SHARE);
+    struct round round = {.symbolizer = symbolizer};
+    VS_EACH (plan, &order)
+        if (plan->object->to_source.count && plan->object->dwarf)
+            VS_PUSH(&round.objects, plan->object);
+    vs_parallel_for(round.objects.count, vs_guard_threads(symbolizer->guard), describe, &round);
     vs_unpackers_finish(&symbolizer->unpackers);
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
         object->unpacking = false;
-    describe_ready(symbolizer);
+    VS_EACH (object, &round.objects)
+        vs_space_rest((*object)->space);
+    free(round.objects.items);
+    free(order.items);
 }
 
 void vs_symbolizer_add_source(struct vs_symbolizer *symbolizer)

@@ -35,6 +35,8 @@ struct vs_object {
 
     struct vs_dwarf *dwarf;
     bool unpacking; /* other threads have `dwarf` */
+    uint64_t cost;  /* of reading what is wanted of `dwarf`, as so many bytes to unpack */
+    bool too_large; /* to unpack in the memory that was left */
     VS_VEC(struct vs_dwarf *) splits;
     const char *missing_part; /* a dwz or .dwo file that was not found */
     UT_hash_handle hh;
@@ -92,6 +94,7 @@ struct vs_symbolizer {
     struct vs_unpacker *unpackers;
     bool long_capture;
     unsigned head_starts;
+    uint64_t unpacked; /* bytes of debug info, with those that are under way */
 
     struct vs_debuginfod *debuginfod;
     const char *debuginfod_problem;

@@ -41,7 +41,10 @@ static const char *visit_all(struct pass *pass, const vs_pids *pids)
         size_t next = pass->seen.count;
         if (vs_index_bytes(&pass->seen, &pid, sizeof pid) != next)
             continue;
-        if (vs_now() > pass->last_instant || cpu_time() > pass->last_cpu)
+        bool late = vs_now() > pass->last_instant;
+        if (late)
+            vs_guard_omit(pass->decoder->guard);
+        if (late || cpu_time() > pass->last_cpu)
             return "there was no time to look at every process";
         VS_STEP(step, pass->decoder->guard, "%s %d", pass->doing, pid);
         /* The host's init is often closed even to root. It may keep others' descriptors, but never uses them. */

@@ -111,6 +111,57 @@ TEST(the_log_is_kept_only_on_request_one_line_a_message)
     }
 }
 
+TEST(a_ban_counts_as_an_omission_unless_the_step_adds_only_detail)
+{
+    struct vs_guard *guard = vs_guard_new(INT64_MAX, false);
+    vs_step_enter(guard, "reading");
+    vs_guard_blame(guard, "it blocked");
+    assert_non_null(vs_detail_step_enter(guard, "reading").banned);
+    assert_int_equal(vs_guard_omissions(guard), 0);
+    assert_non_null(vs_step_enter(guard, "reading").banned);
+    assert_int_equal(vs_guard_omissions(guard), 1);
+    vs_guard_free(guard);
+}
+
+TEST(a_step_in_the_background_is_not_timed_but_can_be_blamed)
+{
+    struct vs_guard *guard = vs_guard_new(INT64_MAX, false);
+    struct vs_step step = vs_step_enter(guard, "unpacking");
+    vs_step_in_background(&step);
+    assert_false(vs_guard_look(guard).in_step);
+    assert_string_equal(vs_guard_step(guard), "unpacking");
+    vs_guard_free(guard);
+}
+
+TEST(the_deadline_comes_sooner_for_a_large_result_but_only_by_so_much)
+{
+    struct vs_guard *guard = vs_guard_new(10 * VS_SECOND, false);
+    struct vs_arena *arena = vs_arena_new_shared();
+    vs_guard_set_budget(guard, (struct vs_budget){arena, .report_limit = 5 * VS_SECOND, .memory = INT64_MAX});
+    vs_arena_alloc(arena, 1 << 20, 1);
+    assert_int_equal(vs_guard_deadline(guard), 10 * VS_SECOND);
+    vs_arena_alloc(arena, 1 << 20, 50);
+    assert_in_range(vs_guard_deadline(guard), 6 * VS_SECOND, 9 * VS_SECOND);
+    vs_arena_alloc(arena, 1 << 20, 150);
+    assert_int_equal(vs_guard_deadline(guard), 5 * VS_SECOND);
+    vs_arena_free(arena);
+    vs_guard_free(guard);
+}
+
+TEST(memory_is_low_while_there_is_still_room_for_the_report)
+{
+    struct vs_guard *guard = vs_guard_new(INT64_MAX, false);
+    struct vs_arena *arena = vs_arena_new_shared();
+    vs_guard_set_budget(guard, (struct vs_budget){arena, .memory = 10 << 20});
+    vs_arena_alloc(arena, 1 << 20, 4);
+    assert_false(vs_guard_low_on_memory(guard));
+    vs_arena_alloc(arena, 1 << 20, 2);
+    assert_true(vs_guard_low_on_memory(guard));
+    assert_in_range(vs_guard_memory_left(guard), 3 << 20, 4 << 20);
+    vs_arena_free(arena);
+    vs_guard_free(guard);
+}
+
 TEST(no_guard_bans_nothing)
 {
     VS_STEP(step, NULL, "anything");
@@ -155,6 +206,10 @@ int main(void)
         cmocka_unit_test(the_supervisor_sees_a_step_that_may_wait),
         cmocka_unit_test(the_log_is_kept_only_on_request_one_line_a_message),
         cmocka_unit_test(a_step_that_ends_as_it_is_looked_at_does_not_seem_ancient),
+        cmocka_unit_test(a_ban_counts_as_an_omission_unless_the_step_adds_only_detail),
+        cmocka_unit_test(a_step_in_the_background_is_not_timed_but_can_be_blamed),
+        cmocka_unit_test(the_deadline_comes_sooner_for_a_large_result_but_only_by_so_much),
+        cmocka_unit_test(memory_is_low_while_there_is_still_room_for_the_report),
         cmocka_unit_test(no_guard_bans_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

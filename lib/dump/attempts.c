@@ -1,0 +1,41 @@
+#include "attempts.h"
+
+struct totals {
+    size_t threads, stacks, named_stacks, lines;
+};
+
+static struct totals totals_of(const struct vs_snapshot *snapshot)
+{
+    struct totals totals = {0};
+    if (!snapshot)
+        return totals;
+    VS_EACH (process, &snapshot->processes)
+        VS_EACH (thread, &(*process)->threads) {
+            bool named = false;
+            VS_EACH (frame, &thread->frames) {
+                named |= frame->place->function != NULL;
+                totals.lines += frame->place->line != 0;
+            }
+            totals.threads++;
+            totals.stacks += thread->frames.count > 0;
+            totals.named_stacks += named;
+        }
+    return totals;
+}
+
+/* Bare addresses are worth less than names, but not nothing. */
+static size_t worth(struct totals totals)
+{
+    return totals.stacks + 2 * totals.named_stacks;
+}
+
+bool vs_dump_is_worse(const struct vs_result *later, const struct vs_result *earlier)
+{
+    struct totals a = totals_of(later->snapshot), b = totals_of(earlier->snapshot);
+    /* Threads come and go, so a few fewer mean nothing. But the target may have died in between. */
+    if (2 * worth(a) < worth(b))
+        return true;
+    int order = VS_COMPARE(later->stages_done, earlier->stages_done) ?: VS_COMPARE(worth(a), worth(b));
+    order = order ?: VS_COMPARE(a.lines, b.lines);
+    return (order ?: VS_COMPARE(a.threads, b.threads)) < 0;
+}

@@ -74,8 +74,9 @@ int main(int argc, char **argv)
     uintptr_t count = strtoul(argv[1], NULL, 10);
     levels = atoi(argv[2]);
     size_t ballast = strtoul(argv[3], NULL, 10) << 20;
-    if (ballast)
-        mmap(NULL, ballast, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    if (ballast && mmap(NULL, ballast, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED)
+        return 1;
 
     pthread_t thread;
     pthread_attr_t attributes;

@@ -259,8 +259,9 @@ struct vs_thread vs_thread_blank(pid_t tid);
 /* Adds a notice unless it is there already. The second form takes its text from `error`, and frees that. */
 void vs_notice_add(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint);
 void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_error *error);
+/* Without the search, for a notice that is known to be new and may be one of thousands. */
+void vs_notice_append(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint);
 
-struct vs_process *vs_snapshot_process(const struct vs_snapshot *snapshot, pid_t pid);
 /* What a report can afford. Threads with equal stacks share their frames, which then count once among the distinct. */
 struct vs_frame_limits {
     size_t total, distinct;

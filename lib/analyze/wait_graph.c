@@ -109,7 +109,7 @@ static void add_waits(struct vs_verdict *verdict, vs_edges *edges)
             /* Waits that count differently in a cycle do not share a node. */
             size_t key[] = {vs_owner_set_number(&numbers, &wait->owners), wait->kind, vs_wait_is_for_input(wait)};
             size_t number = vs_index_bytes(&sets, key, sizeof key);
-            if (number == waiters.count)
+            if (number >= waiters.count)
                 VS_APPEND(verdict->scratch, &waiters, (vs_nodes){0});
             VS_APPEND(verdict->scratch, &waiters.items[number], node);
         } else {

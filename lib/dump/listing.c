@@ -73,7 +73,10 @@ void vs_subject_fail(struct vs_engine *engine, struct vs_subject *subject, const
                                 : subject->named ? vs_format("cannot read %d: %s", process->pid, cause->message)
                                                  : vs_format("cannot read some processes: %s", cause->message);
     if (!process->outsider) {
-        vs_notice_add(engine->arena, &engine->snapshot->notices, message, cause->hint);
+        if (subject->named)
+            vs_notice_append(engine->arena, &engine->snapshot->notices, message, cause->hint);
+        else
+            vs_notice_add(engine->arena, &engine->snapshot->notices, message, cause->hint);
         engine->snapshot->partial = true;
     }
     vs_error_free(cause);

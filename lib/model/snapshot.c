@@ -76,27 +76,24 @@ struct vs_thread vs_thread_blank(pid_t tid)
     return (struct vs_thread){.tid = tid, .pause_us = VS_UNKNOWN, .last_ran_ms = VS_UNKNOWN};
 }
 
+void vs_notice_append(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint)
+{
+    struct vs_notice notice = {vs_arena_strdup(arena, message), vs_arena_strdup(arena, hint)};
+    VS_APPEND(arena, notices, notice);
+}
+
 void vs_notice_add(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint)
 {
     VS_EACH (notice, notices)
         if (strcmp(notice->message, message) == 0)
             return;
-    struct vs_notice notice = {vs_arena_strdup(arena, message), vs_arena_strdup(arena, hint)};
-    VS_APPEND(arena, notices, notice);
+    vs_notice_append(arena, notices, message, hint);
 }
 
 void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_error *error)
 {
     vs_notice_add(arena, notices, error->message, error->hint);
     vs_error_free(error);
-}
-
-struct vs_process *vs_snapshot_process(const struct vs_snapshot *snapshot, pid_t pid)
-{
-    VS_EACH (process, &snapshot->processes)
-        if ((*process)->pid == pid)
-            return *process;
-    return NULL;
 }
 
 bool vs_thread_is_dead(const struct vs_thread *thread)

@@ -24,7 +24,10 @@ static struct vs_snapshot *snapshot_at(const char *time)
 /* `stack` has a digit for each frame, the number of its place. Each process maps its code somewhere else. */
 static struct vs_thread *add(struct vs_snapshot *snapshot, pid_t pid, pid_t tid, const char *stack)
 {
-    struct vs_process *process = vs_snapshot_process(snapshot, pid);
+    struct vs_process *process = NULL;
+    VS_EACH (known, &snapshot->processes)
+        if ((*known)->pid == pid)
+            process = *known;
     if (!process) {
         process = vs_process_new(arena, pid);
         process->name = "app";

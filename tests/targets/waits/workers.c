@@ -83,7 +83,8 @@ static void hold_shared(void)
 static void make_mutex(void)
 {
     pthread_mutexattr_t shared;
-    mutex = mmap(NULL, (count + 1) * sizeof *mutex, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    mutex =
+        mmap(NULL, (count + 1) * sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pthread_mutexattr_init(&shared);
     pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
     for (int i = 0; i <= count; i++)

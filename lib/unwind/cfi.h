@@ -22,7 +22,7 @@ enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct v
 struct vs_libdw;
 struct vs_libdw *vs_libdw_new(void);
 void vs_libdw_free(struct vs_libdw *libdw);
-enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc,
+enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc, bool is_return,
                               struct vs_stride *stride);
 /* Where the function that holds `pc` begins to build its frame; 0 if the tables do not show it. */
 uint64_t vs_libdw_function_start(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc);

@@ -49,6 +49,18 @@ bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct v
     return false;
 }
 
+bool vs_code_jumps_to(struct vs_code *code, uint64_t pc, uint64_t target)
+{
+    enum {
+        LONGEST_STUB = 8
+    };
+    struct vs_instruction next;
+    for (int i = 0; i < LONGEST_STUB && vs_code_decode(code, pc, &next); i++, pc += next.length)
+        if (next.flow != VS_FLOW_NEXT && next.flow != VS_FLOW_CALL)
+            return next.flow == VS_FLOW_JUMP && next.target == target;
+    return false;
+}
+
 static bool starts_with(struct vs_code *code, uint64_t address, const uint8_t *wanted, size_t length)
 {
     struct vs_bytes bytes = vs_code_at(code, address);

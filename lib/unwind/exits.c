@@ -47,7 +47,8 @@ static bool has_unwind_rule(const struct search *search, uint64_t address)
     struct vs_memory nothing = {.read = read_nothing};
     struct vs_stride stride = {.arch = search->code.arch, .stack = &nothing, .regs = &regs, .caller = &caller};
     return function_of(search, address) || is_go(loaded, address) ||
-           (loaded && loaded->module && vs_libdw_step(search->unwinder->libdw, loaded, address, &stride) != VS_NO_RULE);
+           (loaded && loaded->module &&
+            vs_libdw_step(search->unwinder->libdw, loaded, address, false, &stride) != VS_NO_RULE);
 }
 
 static void reach(struct search *search, uint64_t address)

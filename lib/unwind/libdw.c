@@ -86,10 +86,10 @@ static enum vs_outcome caller_value(Dwarf_Frame *row, int number, struct vs_expr
     return vs_stride_read(stride, *value, value) ? VS_STEPPED : VS_NO_MEMORY;
 }
 
-enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc,
+enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc, bool is_return,
                               struct vs_stride *stride)
 {
-    VS_AUTOFREE Dwarf_Frame *row = row_at(libdw, loaded, pc);
+    VS_AUTOFREE Dwarf_Frame *row = row_at(libdw, loaded, pc - is_return);
     Dwarf_Op *operations;
     struct vs_expression expression = {.pc = pc};
     if (!row || dwarf_frame_cfa(row, &operations, &expression.count) != 0)

@@ -209,8 +209,11 @@ static enum vs_way study_module(struct vs_unwinder *unwinder, struct vs_code *co
     enum vs_way way = study_go(code->arch, cursor);
     if (way == VS_WAY_NONE)
         way = study_libunwind(unwinder, cursor);
-    if (way == VS_WAY_NONE)
-        way = study_cfi(unwinder, cursor, VS_WAY_LIBDW);
+    /* libunwind is given the address before a return address, which is wrong for an expression that reads the pc. */
+    if (way == VS_WAY_NONE || (way == VS_WAY_LIBUNWIND && cursor->is_return)) {
+        enum vs_way by_libdw = study_cfi(unwinder, cursor, VS_WAY_LIBDW);
+        way = by_libdw == VS_WAY_NONE ? way : by_libdw;
+    }
     if (way == VS_WAY_LIBUNWIND || way == VS_WAY_LIBDW)
         cursor->site->keeps_fp = !cursor->is_return && vs_code_has_restored_fp(code, cursor->regs.pc);
     if (way == VS_WAY_NONE)
@@ -250,7 +253,7 @@ enum vs_outcome vs_site_step(struct vs_unwinder *unwinder, const struct vs_curso
     if (site->way == VS_WAY_LIBUNWIND)
         outcome = step_by_libunwind(unwinder, cursor, stride);
     else if (site->way == VS_WAY_LIBDW)
-        outcome = vs_libdw_step(unwinder->libdw, cursor->loaded, inside(cursor), stride);
+        outcome = vs_libdw_step(unwinder->libdw, cursor->loaded, cursor->regs.pc, cursor->is_return, stride);
     int fp = (int)stride->arch->fp;
     if (outcome == VS_STEPPED && site->keeps_fp && vs_regs_has(stride->regs, fp))
         vs_regs_set(stride->caller, fp, stride->regs->value[fp]);

@@ -31,6 +31,15 @@ static const char *explain(struct vs_walker *walker, enum vs_outcome outcome, co
     }
 }
 
+/* An interpreter may push a return address and jump. Up to glibc 2.19, a contended lock jumps to a stub, _L_lock_N,
+ * whose table gives the place that it jumps back to. */
+static bool is_entered_by_jump(struct vs_walker *walker, const struct vs_stride *stride, const struct vs_cursor *caller)
+{
+    if (caller->method == VS_METHOD_FRAME_POINTER)
+        return caller->site->generated;
+    return caller->method == VS_METHOD_CFI && vs_code_jumps_to(&walker->code, stride->regs->pc, caller->regs.pc);
+}
+
 const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_stride *stride,
                              struct vs_cursor *caller, enum vs_method method)
 {
@@ -46,8 +55,7 @@ const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, 
         walker->walk->left_mappings |= method == VS_METHOD_CFI;
         return "the return address is not in any code: the stack may be corrupt";
     }
-    /* An interpreter may push a return address and jump. */
-    if (!caller->site->can_be_returned_to && !(method == VS_METHOD_FRAME_POINTER && caller->site->generated))
+    if (!caller->site->can_be_returned_to && !is_entered_by_jump(walker, stride, caller))
         return "the return address follows no call: the stack is corrupt, or a coroutine began here";
     if (!moves_outward(walker, stride->regs, &caller->regs))
         return "the next frame does not lie outside this one: the stack may be corrupt";

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     GROWTH_BITS = 2,
@@ -34,10 +35,15 @@ static void take_piece(struct vs_space *space, struct vs_stack_copy *copy, uint6
     if (!mapping || !mapping->readable)
         return;
     uint64_t start = VS_MAX(address - VS_MIN(address, below), mapping->start);
-    size_t size = VS_MIN(most, mapping->end - start);
-    uint8_t *bytes = vs_realloc(NULL, size, 1);
+    uint8_t *bytes = vs_realloc(NULL, VS_MIN(most, mapping->end - start), 1);
     struct vs_memory memory = vs_space_memory(space);
-    size = memory.read(memory.context, start, bytes, size);
+    size_t size = memory.read(memory.context, start, bytes, VS_MIN(most, mapping->end - start));
+    /* A guard made with MADV_GUARD_INSTALL, as by glibc from 2.42 on, is part of the mapping. Only a read shows it. */
+    uint64_t past_guard = (address + SLACK_BELOW) & -(uint64_t)getpagesize();
+    if (start + size <= VS_MAX(address, start) && past_guard > start && past_guard < mapping->end) {
+        start = past_guard;
+        size = memory.read(memory.context, start, bytes, VS_MIN(most, mapping->end - start));
+    }
     if (size)
         copy->pieces[copy->count++] = (struct vs_stack_piece){start, size, bytes};
     else

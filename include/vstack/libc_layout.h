@@ -33,8 +33,9 @@ extern const struct vs_glibc_era vs_glibc_eras[];
 
 /* Condition variables with two groups. Distributions changed these within a release, so no version tells which. */
 struct vs_glibc_condvar {
-    uint8_t words;       /* the two that waiters sleep on; before them lie both groups' sizes and two more fields */
-    uint8_t start_shift; /* bits below the number of waiters that are in no group any more */
+    uint8_t words;     /* the two that waiters sleep on; before them lie both groups' sizes and two more fields */
+    bool group_refs;   /* it counts the sleepers of each group, and its signals and start have a flag in bit 0 */
+    uint8_t last_seen; /* no release after 2.LAST_SEEN has it */
 };
 /* Ended by one whose `words` is 0. */
 extern const struct vs_glibc_condvar vs_glibc_condvars[];
@@ -44,7 +45,10 @@ enum {
     VS_GLIBC_RWLOCK_PHASE = 8,
     VS_GLIBC_RWLOCK_WRITERS = 12,
     VS_GLIBC_RWLOCK_UNUSED = 16, /* two words */
+    VS_GLIBC_CONDVAR_START = 8,  /* 64 bits */
+    VS_GLIBC_CONDVAR_REFS = 16,  /* two words, where the sizes do not lie */
     VS_GLIBC_OLD_CONDVAR_WORD = 4,
+    VS_GLIBC_OLD_CONDVAR_COUNTERS = 8, /* three of 64 bits, then the mutex's address and the number of waiters */
     VS_GLIBC_BARRIER_ROUND = 4,
     VS_GLIBC_BARRIER_COUNT = 8,
     VS_GLIBC_STDIO_OWNER = 8, /* a pthread_t */

@@ -57,9 +57,9 @@ const struct vs_glibc_era vs_glibc_eras[] = {
 };
 
 const struct vs_glibc_condvar vs_glibc_condvars[] = {
-    {.words = 40, .start_shift = 1}, /* 2.25 to 2.40 */
-    {.words = 32, .start_shift = 0}, /* from 2.41, and Debian's updates of older ones */
-    {.words = 40, .start_shift = 0}, /* Red Hat's updates */
+    {.words = 40, .group_refs = true, .last_seen = 40}, /* from 2.25 */
+    {.words = 32, .last_seen = UINT8_MAX},              /* from 2.41, and Debian's updates of older ones */
+    {.words = 40, .last_seen = 40},                     /* Red Hat's updates */
     {.words = 0},
 };
 

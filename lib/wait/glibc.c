@@ -19,8 +19,6 @@ enum {
     THREAD_ALIGNMENT = 32,
     THREAD_SIZE = 1792, /* as far as the state is looked for */
     LAST_JOIN_STATE = 3,
-
-    CONDVAR_WAITER = 8, /* what each adds to the word before the futex words */
 };
 
 static bool found(struct vs_futex *futex, enum vs_wait_kind kind, int word_offset)
@@ -211,31 +209,18 @@ static bool as_rwlock(struct vs_futex *futex)
     return false;
 }
 
-/* It starts with two counters of 64 bits: all waiters so far, and those that are in no group any more. With the sizes
- * of the groups they give the waiters that lack a signal, who must be among those that it counts as present. */
-static bool has_condvar(const struct vs_futex *futex, const struct vs_glibc_condvar *layout, int offset)
-{
-    int words = layout->words - offset;
-    uint32_t present = vs_futex_word(futex, words - 4) / CONDVAR_WAITER;
-    uint32_t grouped = (vs_futex_word(futex, -offset) >> 1) - (vs_futex_word(futex, 8 - offset) >> layout->start_shift);
-    uint32_t waiting = (grouped - (vs_futex_word(futex, words - 8) >> 2) + vs_futex_word(futex, words - 12) +
-                        vs_futex_word(futex, words - 16)) &
-                       INT32_MAX;
-    return (futex->address - (uint64_t)offset) % futex->waiter->arch->word_size == 0 && is_count(present) &&
-           waiting > 0 && waiting <= present;
-}
-
 static bool as_condvar(struct vs_futex *futex)
 {
     const struct vs_glibc_era *era = known_era(futex);
-    if (era && !era->phased)
-        return is_named(futex, VS_WAIT_CONDVAR) && !is_low_level_lock(futex) &&
-               found(futex, VS_WAIT_CONDVAR, VS_GLIBC_OLD_CONDVAR_WORD);
-    for (const struct vs_glibc_condvar *it = vs_glibc_condvars; it->words && may_be(futex, VS_WAIT_CONDVAR); it++)
-        for (int offset = it->words; offset <= it->words + 4; offset += 4)
-            if (has_condvar(futex, it, offset))
-                return found(futex, VS_WAIT_CONDVAR, offset);
-    return false;
+    int offset = 0, fits = may_be(futex, VS_WAIT_CONDVAR) ? vs_find_glibc_condvar(futex, era, &offset) : 0;
+    if (fits == 1)
+        return found(futex, VS_WAIT_CONDVAR, offset);
+    /* The old kind starts with a low-level lock. */
+    if (!fits && (!is_named(futex, VS_WAIT_CONDVAR) || (is_low_level_lock(futex) && futex->address % 8 == 0)))
+        return false;
+    futex->wait->kind = VS_WAIT_CONDVAR;
+    futex->object = 0;
+    return true;
 }
 
 static bool as_semaphore(struct vs_futex *futex)

@@ -51,6 +51,9 @@ static inline uint32_t vs_futex_word(const struct vs_futex *futex, int offset)
 void vs_futex_recognise(struct vs_futex *futex, const struct vs_waiter *waiter, const struct vs_call_site *site,
                         struct vs_wait *wait);
 void vs_recognise_glibc(struct vs_futex *futex);
+/* At how many places a condition variable fits around the word: 0, 1, or 2 for several. If at one, it starts `*offset`
+ * bytes before the word. `era` is NULL if the release is unknown. */
+int vs_find_glibc_condvar(const struct vs_futex *futex, const struct vs_glibc_era *era, int *offset);
 void vs_recognise_musl(struct vs_futex *futex);
 /* The ID in the struct behind a pthread_t, 0 if the thread has ended; false if there is no such struct. */
 bool vs_glibc_thread_id(const struct vs_waiter *waiter, uint64_t pthread, pid_t *id);

@@ -8,13 +8,14 @@ PROGRAM ?= vstack
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := libunwind-ptrace libunwind-generic libdw libelf jansson libseccomp libdeflate libzstd liblzma
+LIBRARIES := libunwind-ptrace libunwind-generic libdw libelf jansson libseccomp libdeflate zlib libzstd liblzma
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
 	-Wmissing-prototypes $(if $(WERROR),-Werror)
 VS_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVS_VERSION='"$(VERSION)"' -Iinclude \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null) $(CPPFLAGS)
 VS_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
-VS_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm $(LDLIBS)
+# glibc had libdl and librt apart until 2.34.
+VS_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -ldl -lrt $(LDLIBS)
 
 SOURCES := $(wildcard lib/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -1,6 +1,8 @@
 /* What every layer uses: cleanup, errors, allocation, vectors, time, numbers, small files and parallel loops. */
 #pragma once
 
+#include "vstack/compat.h"
+
 #include <sched.h>
 #include <stdarg.h>
 #include <stdbool.h>

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,7 +37,7 @@ void vs_bpf_map(struct vs_bpf_program *program, uint8_t to, int map)
     vs_bpf_emit(program, 0, 0, 0, 0, 0);
 }
 
-void vs_bpf_call(struct vs_bpf_program *program, enum bpf_func_id helper)
+void vs_bpf_call(struct vs_bpf_program *program, int helper)
 {
     vs_bpf_emit(program, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
 }
@@ -67,10 +68,25 @@ void vs_bpf_output(struct vs_bpf_program *program, int outlet, int32_t offset)
     vs_bpf_call(program, BPF_FUNC_perf_event_output);
 }
 
-static int call_bpf(enum bpf_cmd command, union bpf_attr *attributes)
+static int call_bpf(int command, union bpf_attr *attributes)
 {
     long result = syscall(SYS_bpf, command, attributes, sizeof *attributes);
     return result < 0 ? -errno : (int)result;
+}
+
+/* Before Linux 5.11, maps and programs count against RLIMIT_MEMLOCK, even root's, and 64 KiB is a common limit. It is
+ * put back at once, for it also bounds the rings. */
+static int create_object(int command, union bpf_attr *attributes)
+{
+    int fd = call_bpf(command, attributes);
+    struct rlimit limit;
+    if (fd != -EPERM || getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+        return fd;
+    if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) != 0)
+        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    fd = call_bpf(command, attributes);
+    setrlimit(RLIMIT_MEMLOCK, &limit);
+    return fd;
 }
 
 int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type, uint32_t attach_type)
@@ -82,7 +98,7 @@ int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type, u
     attributes.insns = (uintptr_t)program->code;
     attributes.insn_cnt = program->length;
     attributes.license = (uintptr_t) "Dual MIT/GPL";
-    return call_bpf(BPF_PROG_LOAD, &attributes);
+    return create_object(BPF_PROG_LOAD, &attributes);
 }
 
 int vs_bpf_link_uprobe(int program, const char *path, uint64_t offset, pid_t pid)
@@ -102,7 +118,7 @@ int vs_bpf_link_uprobe(int program, const char *path, uint64_t offset, pid_t pid
     union bpf_attr attributes;
     memset(&attributes, 0, sizeof attributes);
     memcpy(&attributes, &link, sizeof link);
-    return call_bpf(BPF_LINK_CREATE, &attributes);
+    return call_bpf(VS_BPF_LINK_CREATE, &attributes);
 }
 
 int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries)
@@ -112,7 +128,7 @@ int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries)
     attributes.map_type = type;
     attributes.key_size = attributes.value_size = sizeof(int);
     attributes.max_entries = entries;
-    return call_bpf(BPF_MAP_CREATE, &attributes);
+    return create_object(BPF_MAP_CREATE, &attributes);
 }
 
 static int change_map(enum bpf_cmd command, int map, int key, const int *value)

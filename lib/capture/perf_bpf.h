@@ -7,7 +7,10 @@
 
 enum {
     VS_BPF_KEEP_RECORD = 1, /* on a tracepoint, a result of 0 would drop the records of everyone's events */
-    VS_BPF_UPROBE_LINK = 48 /* BPF_TRACE_UPROBE_MULTI, which older headers lack */
+    /* Older headers lack these. */
+    VS_BPF_LINK_CREATE = 28,
+    VS_BPF_UPROBE_LINK = 48,      /* BPF_TRACE_UPROBE_MULTI */
+    VS_BPF_READ_USER_STRING = 114 /* BPF_FUNC_probe_read_user_str, of Linux 5.5 */
 };
 
 struct vs_bpf_program {
@@ -20,7 +23,7 @@ void vs_bpf_number(struct vs_bpf_program *program, uint8_t to, uint32_t value);
 void vs_bpf_copy(struct vs_bpf_program *program, uint8_t to, uint8_t from);
 void vs_bpf_stack_address(struct vs_bpf_program *program, uint8_t to, int32_t offset);
 void vs_bpf_map(struct vs_bpf_program *program, uint8_t to, int map);
-void vs_bpf_call(struct vs_bpf_program *program, enum bpf_func_id helper);
+void vs_bpf_call(struct vs_bpf_program *program, int helper);
 void vs_bpf_exit(struct vs_bpf_program *program, uint32_t result);
 /* Exits unless `reg` and `value` satisfy the condition of this jump. */
 void vs_bpf_exit_unless(struct vs_bpf_program *program, uint8_t jump, uint8_t reg, int32_t value, uint32_t result);

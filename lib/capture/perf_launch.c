@@ -5,10 +5,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 enum {
     SYSCALL_STOP = SIGTRAP | 0x80,
+    MOST_REGSET_WORDS = 64,
     LOADER_SPAN = 1 << 20, /* no dynamic loader is larger */
 };
 
@@ -16,6 +18,7 @@ struct launch {
     pid_t pid;
     const struct vs_launch_hooks *hooks;
     bool past_exec;
+    bool in_call;    /* stops at the entry and at the exit of a call take turns */
     bool progresses; /* a loader closes each library once it is mapped, and protects each once it is bound */
     uint64_t loader;
 };
@@ -32,23 +35,37 @@ static uint64_t find_loader(pid_t pid, const struct vs_arch *arch)
     return 0;
 }
 
+/* PTRACE_GET_SYSCALL_INFO would tell this, but only from Linux 5.3 on. NULL if the architecture is unknown. */
+static const struct vs_arch *read_call(pid_t pid, int64_t *number, uint64_t *pc)
+{
+    uint64_t words[MOST_REGSET_WORDS];
+    struct iovec regset = {words, sizeof words};
+    if (ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &regset) != 0)
+        return NULL;
+    const struct vs_arch *arch = vs_arch_native();
+    if (regset.iov_len != (size_t)arch->regset_words * arch->word_size && !(arch = vs_arch_for_word_size(4)))
+        return NULL;
+    *number = vs_arch_signed(arch, vs_arch_word(arch, words, (size_t)arch->regset_syscall));
+    *pc = vs_arch_word(arch, words, (size_t)arch->regset.pc);
+    return arch;
+}
+
 /* Returns whether there is nothing more to wait for. */
 static bool on_syscall(struct launch *launch)
 {
-    struct __ptrace_syscall_info call;
-    if (ptrace(PTRACE_GET_SYSCALL_INFO, launch->pid, sizeof call, &call) < 0)
-        return true;
-    if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
+    launch->in_call = !launch->in_call;
+    if (!launch->in_call)
         return launch->progresses && launch->hooks->loaded(launch->hooks->context);
 
-    const struct vs_arch *arch = call.arch == vs_arch_native()->audit ? vs_arch_native() : vs_arch_for_word_size(4);
+    int64_t number;
+    uint64_t pc;
+    const struct vs_arch *arch = read_call(launch->pid, &number, &pc);
     if (!arch)
         return true;
     if (!launch->loader)
         launch->loader = find_loader(launch->pid, arch);
-    int64_t number = (int64_t)call.entry.nr;
     launch->progresses = number == vs_syscall_number(arch, "close") || number == vs_syscall_number(arch, "mprotect");
-    return !launch->loader || call.instruction_pointer - launch->loader >= LOADER_SPAN;
+    return !launch->loader || pc - launch->loader >= LOADER_SPAN;
 }
 
 /* Returns false if the child has ended. Once `give_up` says so, it is asked to stop. */
@@ -75,7 +92,7 @@ bool vs_perf_follow_launch(pid_t pid, const struct vs_launch_hooks *hooks)
         long pending = event || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
         bool done = event == PTRACE_EVENT_STOP; /* by a stop signal, or because vstack gives up */
         if (event == PTRACE_EVENT_EXEC) {
-            launch.past_exec = true;
+            launch.past_exec = launch.in_call = true;
             done = hooks->loaded(hooks->context);
         } else if (WSTOPSIG(status) == SYSCALL_STOP) {
             done = on_syscall(&launch);

@@ -4,12 +4,14 @@
  */
 #include "perf_bpf.h"
 
+#include <errno.h>
+
 enum {
     PATH_AT = -512
 };
 
 static void write_copier(struct vs_bpf_program *program, const struct vs_perf *perf, size_t number_at,
-                         const vs_path_calls *calls)
+                         const vs_path_calls *calls, int read_string)
 {
     vs_bpf_copy(program, BPF_REG_6, BPF_REG_1);
     vs_bpf_field(program, BPF_DW, BPF_REG_8, number_at);
@@ -25,7 +27,7 @@ static void write_copier(struct vs_bpf_program *program, const struct vs_perf *p
     vs_bpf_stack_address(program, BPF_REG_1, PATH_AT);
     vs_bpf_number(program, BPF_REG_2, VS_PERF_LONGEST_PATH + 2);
     vs_bpf_copy(program, BPF_REG_3, BPF_REG_7);
-    vs_bpf_call(program, BPF_FUNC_probe_read_user_str);
+    vs_bpf_call(program, read_string);
     vs_bpf_exit_unless(program, BPF_JSGT, BPF_REG_0, 0, VS_BPF_KEEP_RECORD);
     vs_bpf_exit_unless(program, BPF_JLE, BPF_REG_0, VS_PERF_LONGEST_PATH + 1, VS_BPF_KEEP_RECORD);
     vs_bpf_copy(program, BPF_REG_5, BPF_REG_0);
@@ -39,7 +41,13 @@ int vs_perf_copy_paths(struct vs_perf *perf, const struct vs_tracepoints *tracep
     int status = vs_bpf_open_outlets(perf);
     if (status < 0)
         return status;
-    struct vs_bpf_program copier = {0};
-    write_copier(&copier, perf, tracepoints->number_offset, calls);
-    return vs_bpf_attach_tracepoint(perf, tracepoints->enter, &copier);
+    /* A kernel that lacks the first helper reads the target's memory with the second. */
+    static const int helpers[] = {VS_BPF_READ_USER_STRING, BPF_FUNC_probe_read_str};
+    status = -EINVAL;
+    for (size_t i = 0; i < VS_COUNT(helpers) && status == -EINVAL; i++) {
+        struct vs_bpf_program copier = {0};
+        write_copier(&copier, perf, tracepoints->number_offset, calls, helpers[i]);
+        status = vs_bpf_attach_tracepoint(perf, tracepoints->enter, &copier);
+    }
+    return status;
 }

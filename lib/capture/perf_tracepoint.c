@@ -3,18 +3,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/mount.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* From <linux/mount.h>, which came with Linux 5.2 as the calls did. */
+enum {
+    CLOSE_ON_EXEC = 1,
+    CREATE_SUPERBLOCK = 6
+};
+
 /* A mount that hangs nowhere in the tree, and goes when its descriptor is closed. */
 static int mount_detached(void)
 {
-    VS_AUTOCLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-    if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+    VS_AUTOCLOSE int context = (int)syscall(SYS_fsopen, "tracefs", CLOSE_ON_EXEC);
+    if (context < 0 || syscall(SYS_fsconfig, context, CREATE_SUPERBLOCK, NULL, NULL, 0) < 0)
         return -errno;
-    int root = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+    int root = (int)syscall(SYS_fsmount, context, CLOSE_ON_EXEC, 0);
     return root < 0 ? -errno : root;
 }
 
@@ -49,8 +54,16 @@ static int read_from(int root, struct vs_tracepoints *found)
 int vs_perf_find_tracepoints(struct vs_tracepoints *tracepoints)
 {
     VS_AUTOCLOSE int mounted = open("/sys/kernel/tracing", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (mounted >= 0 && read_from(mounted, tracepoints) == 0)
+    int status = mounted < 0 ? -errno : read_from(mounted, tracepoints);
+    if (status == 0)
         return 0;
     VS_AUTOCLOSE int detached = mount_detached();
-    return detached < 0 ? detached : read_from(detached, tracepoints);
+    if (detached >= 0)
+        return read_from(detached, tracepoints);
+    /* Last, because looking there makes the kernel mount it for everyone. */
+    VS_AUTOCLOSE int in_debugfs = open("/sys/kernel/debug/tracing/.", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int last = in_debugfs < 0 ? -errno : read_from(in_debugfs, tracepoints);
+    if (last == 0 || last == -EACCES)
+        return last;
+    return detached == -ENOSYS ? status : detached;
 }

@@ -137,7 +137,7 @@ static struct vs_error *prepare(struct vs_observer *observer)
                              "counting needs root; or CAP_PERFMON, and a readable tracefs at /sys/kernel/tracing");
     if (status < 0)
         return vs_error_hint(vs_error_errno(-status, "cannot find the tracepoints of system calls"),
-                             "the kernel must be built with CONFIG_FTRACE_SYSCALLS");
+                             "tracefs must be mounted at /sys/kernel/tracing, by a kernel with CONFIG_FTRACE_SYSCALLS");
     status = vs_perf_new(RING_SIZE, observer->asked->stacks ? VS_CALL_STACK_RING : 0, &observer->perf);
     if (status < 0 || !vs_perf_may_see_kernel())
         return vs_perf_refusal(status ? -status : EACCES, "cannot use perf events");

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 enum {
     PF_EXITING = 0x4,
@@ -37,6 +38,13 @@ static bool scan_fields(const char *cursor, uint64_t fields[PROCESSOR + 1])
     return true;
 }
 
+/* Before Linux 5.10 these bits marked a thread that runs a KVM guest, and one that loads a module. */
+static bool is_kernel_worker(uint64_t flags)
+{
+    struct utsname system;
+    return flags & (PF_IO_WORKER | PF_USER_WORKER) && uname(&system) == 0 && strverscmp(system.release, "5.10") >= 0;
+}
+
 bool vs_stat_parse(const char *text, struct vs_stat *stat)
 {
     /* The name may hold anything, but no parenthesis comes after it. */
@@ -48,7 +56,7 @@ bool vs_stat_parse(const char *text, struct vs_stat *stat)
         .state = close[2],
         .ppid = (pid_t)fields[PPID],
         .kernel = fields[FLAGS] & PF_KTHREAD,
-        .kernel_worker = fields[FLAGS] & (PF_IO_WORKER | PF_USER_WORKER),
+        .kernel_worker = is_kernel_worker(fields[FLAGS]),
         .exiting = fields[FLAGS] & PF_EXITING,
         .forked = fields[FLAGS] & PF_FORKNOEXEC,
         .killed = fields[PENDING_SIGNALS] & 1U << (SIGKILL - 1),

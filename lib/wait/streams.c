@@ -10,11 +10,6 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#ifndef SYS_pidfd_getfd
-#define SYS_pidfd_open 434
-#define SYS_pidfd_getfd 438
-#endif
-
 static struct vs_holder own_end(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
 {
     return (struct vs_holder){vs_waiter_id(waiter), descriptor->fd};

@@ -6,6 +6,7 @@
 #include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -13,7 +14,6 @@
 #endif
 
 enum {
-    LONGEST_STORED_BLOCK = 1 << 16,
     BEST_RATIO = 1032, /* deflate's; a header that claims more is out to exhaust memory */
     HUGE_PAGE = 2 << 20,
     MOST_HUGE_BYTES = 16 << 20
@@ -82,20 +82,39 @@ static uint8_t *map_room(size_t size)
     return pages + lead;
 }
 
-/* libdeflate is twice as fast as zlib, but has no streams. It writes in order, though, and gives up at the first
- * match or stored block that does not fit; so with room for one more of those, all that was wanted is there. */
-static size_t unpack_zlib(const struct vs_section *section, uint8_t *out, size_t wanted)
+static bool inflate_whole(const struct vs_section *section, uint8_t *out)
 {
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
     if (!decompressor)
         vs_out_of_memory();
-    size_t room = VS_MIN(section->size, wanted + LONGEST_STORED_BLOCK), made = 0;
     enum libdeflate_result result =
-        libdeflate_zlib_decompress(decompressor, section->packed.data, section->packed.size, out, room, &made);
+        libdeflate_zlib_decompress(decompressor, section->packed.data, section->packed.size, out, section->size, NULL);
     libdeflate_free_decompressor(decompressor);
-    if (result == LIBDEFLATE_INSUFFICIENT_SPACE && room < section->size)
-        return wanted;
-    return result == LIBDEFLATE_SUCCESS ? made : 0;
+    return result == LIBDEFLATE_SUCCESS;
+}
+
+static size_t inflate_start(const struct vs_section *section, void *out, size_t wanted)
+{
+    z_stream stream = {
+        .next_in = (Bytef *)section->packed.data,
+        .avail_in = (uInt)VS_MIN(section->packed.size, (size_t)UINT32_MAX),
+        .next_out = out,
+        .avail_out = (uInt)wanted,
+    };
+    if (inflateInit(&stream) != Z_OK)
+        vs_out_of_memory();
+    int result = inflate(&stream, Z_FINISH);
+    inflateEnd(&stream);
+    return result == Z_STREAM_END || (result == Z_BUF_ERROR && wanted < section->size) ? stream.total_out : 0;
+}
+
+/* libdeflate is twice as fast as zlib, but cannot stop early: unless it succeeds, what it wrote is undefined. Then zlib
+ * also puts back the start that may be in use. */
+static size_t unpack_zlib(const struct vs_section *section, uint8_t *out, size_t wanted)
+{
+    if (wanted > section->size / 2 && inflate_whole(section, out))
+        return section->size;
+    return inflate_start(section, out, wanted);
 }
 
 static size_t unpack_zstd(const struct vs_section *section, void *out, size_t wanted)

@@ -1,4 +1,4 @@
-/* Unpacking the start of a section. For zlib, that rests on what libdeflate leaves in a buffer that is too small. */
+/* Unpacking the start of a section. */
 #include "../../lib/symbol/section.h"
 #include "unit.h"
 
@@ -45,7 +45,7 @@ static void check_every_start(const struct vs_section fresh)
     for (size_t end = 1; end < SIZE; end += 1 + end / 4) {
         struct vs_section section = fresh;
         struct vs_bytes start = vs_section_up_to(&section, end);
-        assert_in_range(start.size, end, end + (1 << 16));
+        assert_in_range(start.size, end, end > SIZE / 2 ? SIZE : end);
         assert_true(memcmp(start.data, plain, start.size) == 0);
         vs_section_close(&section);
     }
@@ -68,10 +68,11 @@ static void check_cut_off(struct vs_section section)
     assert_int_equal(vs_section_up_to(&section, 1000).size, 1000);
     assert_int_equal(vs_section_from(&section, 0).size, 1000);
     assert_true(section.damaged);
+    assert_memory_equal(section.ready.data, plain, 1000);
     vs_section_close(&section);
 }
 
-TEST(any_start_is_right_and_no_more_is_unpacked)
+TEST(any_start_is_right_and_a_short_one_is_unpacked_alone)
 {
     check_every_start(with_zlib(0));
     check_every_start(with_zlib(1));
@@ -93,7 +94,7 @@ TEST(a_section_that_is_cut_off_is_damaged)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_start_is_right_and_no_more_is_unpacked),
+        cmocka_unit_test(any_start_is_right_and_a_short_one_is_unpacked_alone),
         cmocka_unit_test(asking_for_more_gives_all_in_the_same_place),
         cmocka_unit_test(a_section_that_is_cut_off_is_damaged),
     };

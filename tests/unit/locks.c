@@ -73,6 +73,44 @@ TEST(the_start_of_a_condition_variable_is_found_in_each_layout)
     assert_lock(bench_recognise(&bench, LOCK + 44, WAIT_UNTIL, 2), VS_WAIT_CONDVAR, 0);
 }
 
+/* The layouts differ by eight bytes, so the number that lies before one is read as part of another. */
+TEST(a_condition_variable_is_not_taken_to_start_at_its_neighbour)
+{
+    static const struct {
+        uint32_t words[12], offset, value;
+    } samples[] = {
+        {{2, 0, 0, 0, 2, 0, 0, 0, 0, 8, 0, 0}, 40, 0}, /* new, in each layout */
+        {{2, 0, 0, 0, 0, 0, 0, 8, 0, 0, 0, 0}, 32, 0},  {{2, 0, 0, 0, 0, 0, 0, 0, 0, 8, 0, 0}, 40, 0},
+        {{17, 0, 6, 0, 0, 0, 4, 8, 7, 6, 0, 0}, 36, 6}, /* after seven signals */
+        {{17, 0, 6, 0, 0, 0, 0, 0, 4, 8, 7, 6}, 44, 6},
+    };
+    for (size_t i = 0; i < VS_COUNT(samples); i++)
+        for (uint32_t neighbour = 0; neighbour < 100; neighbour++) {
+            struct bench bench = glibc(EM_X86_64, 39, VS_WAIT_FUTEX);
+            LAY_OUT(&bench, LOCK - 8, neighbour);
+            memcpy(bench.page + LOCK, samples[i].words, sizeof samples[i].words);
+            assert_lock(bench_recognise(&bench, LOCK + samples[i].offset, WAIT_UNTIL, samples[i].value),
+                        VS_WAIT_CONDVAR, 0);
+        }
+}
+
+TEST(an_old_condition_variable_with_two_waiters_is_no_contended_lock)
+{
+    for (int version = 0; version <= 17; version += 17) {
+        struct bench bench = glibc(EM_X86_64, version, VS_WAIT_FUTEX);
+        LAY_OUT(&bench, LOCK, 0, 2, 2, 0, 0, 0, 0, 0, BENCH_ADDRESS, 0, 4, 0);
+        assert_lock(bench_recognise(&bench, LOCK + 4, WAIT, 2), VS_WAIT_CONDVAR, 0);
+    }
+}
+
+TEST(a_condition_variable_that_fits_no_layout_has_no_address)
+{
+    struct bench bench = glibc(EM_X86_64, 39, VS_WAIT_CONDVAR);
+    struct recognition got = bench_recognise(&bench, LOCK + 40, WAIT_UNTIL, 0);
+    assert_int_equal(got.kind, VS_WAIT_CONDVAR);
+    assert_int_equal(got.offset + BENCH_ADDRESS, 0);
+}
+
 TEST(a_join_finds_its_thread_by_its_id_and_in_later_releases_by_its_state)
 {
     enum {
@@ -137,6 +175,9 @@ int main(void)
         cmocka_unit_test(a_core_has_no_dead_owner_unless_it_shows_its_threads_own_ids),
         cmocka_unit_test(the_rwlock_of_old_releases_names_its_writer),
         cmocka_unit_test(the_start_of_a_condition_variable_is_found_in_each_layout),
+        cmocka_unit_test(a_condition_variable_is_not_taken_to_start_at_its_neighbour),
+        cmocka_unit_test(an_old_condition_variable_with_two_waiters_is_no_contended_lock),
+        cmocka_unit_test(a_condition_variable_that_fits_no_layout_has_no_address),
         cmocka_unit_test(a_join_finds_its_thread_by_its_id_and_in_later_releases_by_its_state),
         cmocka_unit_test(a_priority_inheritance_word_names_its_owner_but_never_the_waiter),
         cmocka_unit_test(rows_of_the_lock_table_are_read),

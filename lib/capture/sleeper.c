@@ -3,6 +3,7 @@
 #include "stack_copy.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -10,6 +11,19 @@ enum {
     KERNEL_STACK_SIZE = 8192,
     TRIES = 3
 };
+
+/* On x86 before Linux 5.16, wchan may read 0 for every sleeper. The kernel stack starts at the same function. */
+static void wchan_from_stack(int tasks, struct vs_reading *reading)
+{
+    char text[POINT_SIZE];
+    const char *cursor = text;
+    struct vs_kernel_line line;
+    bool sleeps = !reading->error && (reading->stat.state == 'S' || reading->stat.state == 'D');
+    reading->wchan[0] = '\0';
+    if (sleeps && vs_task_read(tasks, reading->tid, "stack", text, sizeof text) > 0 &&
+        vs_kernel_line_parse(&cursor, &line) && !vs_starts_with(line.function, "__switch_to"))
+        (void)snprintf(reading->wchan, sizeof reading->wchan, "%.*s", (int)sizeof reading->wchan - 1, line.function);
+}
 
 static void read_state(int tasks, struct vs_reading *reading)
 {
@@ -20,7 +34,7 @@ static void read_state(int tasks, struct vs_reading *reading)
     reading->ran_at = vs_sched_last_ran(sched);
     vs_task_read(tasks, reading->tid, "wchan", reading->wchan, sizeof reading->wchan);
     if (strcmp(reading->wchan, "0") == 0)
-        reading->wchan[0] = '\0';
+        wchan_from_stack(tasks, reading);
 }
 
 static void read_kernel_stack(int tasks, struct vs_reading *reading)

@@ -55,6 +55,15 @@ on_old_kernel() {
     assert_json 'thread("save").frames | any(.function == "transfer" and .line > 0)'
 }
 
+@test "a wchan that reads 0 is taken from the kernel stack" {
+    spawn sleep 600
+    wait_until grep -q nanosleep "/proc/$PID/wchan"
+    echo -n 0 >"$BATS_TEST_TMPDIR/zero"
+    on_old_kernel "mount --bind '$BATS_TEST_TMPDIR/zero' /proc/$PID/task/$PID/wchan"
+    dump "$PID"
+    assert_json "thread($PID).wchan | test(\"nanosleep\")"
+}
+
 @test "a command's library is probed without PTRACE_GET_SYSCALL_INFO" {
     on_old_kernel
     observe_command count --function getppid -- "$BIN/calls" mixed now

@@ -1,5 +1,6 @@
 # `make static`: one file that needs nothing around it.
 load helpers
+load waits
 
 setup_file() {
     build_target "$TOP/demo/bank.c"
@@ -49,5 +50,17 @@ setup() {
     local source
     for source in glibc elfutils libunwind libseccomp libiberty jansson uthash; do
         grep -q "^====.* source package $source=[0-9]" <<<"$output"
+    done
+}
+
+@test "it finds a deadlock in a program of musl's, linked either way" {
+    need_program musl-gcc
+    TARGET_CC=musl-gcc build_as musl waits/locks.c
+    TARGET_CC=musl-gcc build_as musl-static waits/locks.c -static
+    for program in musl musl-static; do
+        stage "$program" cycle recursive
+        VSTACK=$ROOT/vstack dump "$PID"
+        assert_status 4
+        assert_json 'threads | .complete'
     done
 }

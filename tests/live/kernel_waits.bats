@@ -193,7 +193,8 @@ dump_without_wchan() {
     unshare --mount true || skip "needs mount namespaces"
     printf 0 >zero
     VSTACK_PREFIX=(unshare --mount --propagation private sh -ec
-        "mount --no-mtab --bind zero /proc/$1/task/$1/wchan; ${2:-:}; exec \"\$@\"" sh)
+        "mount --no-mtab --bind zero /proc/$1/task/$1/wchan; mount --no-mtab --bind /dev/null /proc/$1/task/$1/stack
+        ${2:-:}; exec \"\$@\"" sh)
     dump "$PID"
     VSTACK_PREFIX=()
 }

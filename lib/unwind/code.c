@@ -49,7 +49,7 @@ bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct v
     return false;
 }
 
-bool vs_code_jumps_to(struct vs_code *code, uint64_t pc, uint64_t target)
+uint64_t vs_code_jump_ahead(struct vs_code *code, uint64_t pc)
 {
     enum {
         LONGEST_STUB = 8
@@ -57,8 +57,8 @@ bool vs_code_jumps_to(struct vs_code *code, uint64_t pc, uint64_t target)
     struct vs_instruction next;
     for (int i = 0; i < LONGEST_STUB && vs_code_decode(code, pc, &next); i++, pc += next.length)
         if (next.flow != VS_FLOW_NEXT && next.flow != VS_FLOW_CALL)
-            return next.flow == VS_FLOW_JUMP && next.target == target;
-    return false;
+            return next.flow == VS_FLOW_JUMP ? next.target : 0;
+    return 0;
 }
 
 static bool starts_with(struct vs_code *code, uint64_t address, const uint8_t *wanted, size_t length)

@@ -18,8 +18,8 @@ bool vs_code_decode(struct vs_code *code, uint64_t address, struct vs_instructio
 /* Where a call or jump goes, a pointer at a fixed address followed; 0 if only the run knows. */
 uint64_t vs_code_target(struct vs_code *code, const struct vs_instruction *instruction);
 bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct vs_instruction *call);
-/* Whether the code runs straight to a jump to `target`. */
-bool vs_code_jumps_to(struct vs_code *code, uint64_t pc, uint64_t target);
+/* Where the direct jump goes that the code runs straight to, or 0. */
+uint64_t vs_code_jump_ahead(struct vs_code *code, uint64_t pc);
 /* The signal trampoline that starts at `pc`, or NULL. */
 const struct vs_signal_return *vs_code_signal_return(struct vs_code *code, uint64_t pc);
 /* Whether the code goes on to end its thread, as that which calls a new thread's function does. */

@@ -37,7 +37,7 @@ static bool is_entered_by_jump(struct vs_walker *walker, const struct vs_stride 
 {
     if (caller->method == VS_METHOD_FRAME_POINTER)
         return caller->site->generated;
-    return caller->method == VS_METHOD_CFI && vs_code_jumps_to(&walker->code, stride->regs->pc, caller->regs.pc);
+    return caller->method == VS_METHOD_CFI && vs_code_jump_ahead(&walker->code, stride->regs->pc) == caller->regs.pc;
 }
 
 const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_stride *stride,

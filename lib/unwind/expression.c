@@ -97,6 +97,9 @@ static enum vs_outcome operate(struct machine *machine, const Dwarf_Op *operatio
     case DW_OP_bregx:
         return push_register(machine, operation->number, operation->number2);
     case DW_OP_regx:
+        /* A row that leaves the pc as it is would make the frame its own caller. */
+        if (operation->number == machine->stride->arch->register_count)
+            return VS_NO_RULE;
         return push_register(machine, operation->number, 0);
     case DW_OP_call_frame_cfa:
         return push(machine, machine->expression->cfa);

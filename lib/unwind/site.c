@@ -210,7 +210,8 @@ static enum vs_way study_module(struct vs_unwinder *unwinder, struct vs_code *co
     if (way == VS_WAY_NONE)
         way = study_libunwind(unwinder, cursor);
     /* libunwind is given the address before a return address, but the table of a lock's stub reads the pc. */
-    if (way == VS_WAY_NONE || (way == VS_WAY_LIBUNWIND && cursor->is_return && vs_code_jump_ahead(code, cursor->regs.pc))) {
+    if (way == VS_WAY_NONE ||
+        (way == VS_WAY_LIBUNWIND && cursor->is_return && vs_code_jump_ahead(code, cursor->regs.pc))) {
         enum vs_way by_libdw = study_cfi(unwinder, cursor, VS_WAY_LIBDW);
         way = by_libdw == VS_WAY_NONE ? way : by_libdw;
     }

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define SURVEY_GAP (200 * VS_MS)
+/* Past this, a later stack says nothing of the time that a thread ran without giving one. */
+#define MOST_OWED (150 * VS_MS)
 enum {
     SPARE_DESCRIPTORS = 256
 };
@@ -82,7 +84,7 @@ static void take_in(const struct round *round, const struct sighting *sighting, 
         return;
     }
     thread->owed += sighting->running ? 0 : round->periods * round->poller->period;
-    if (event.stack)
+    if (event.stack || (!observer->perf && thread->owed > MOST_OWED))
         vs_poll_pay(observer, round->poller, thread, &event);
 }
 

@@ -28,19 +28,26 @@ assert_orderly_end() {
     assert_unharmed
 }
 
-@test "a target that exits at any step of a dump gives its parent its own status" {
+# The steps grow, since vstack may read /proc many times while it waits for a running thread.
+exit_at_each() {
+    local step
     LAUNCH=(bash -c '"$@" & echo "pid $!"; wait $!; echo "status $?"' -)
-    for ((step = 1; ; step += 3)); do
+    for ((step = 1; ; step += 1 + step / 4)); do
         start_patient idle busy
         wait_until has_said '^pid'
         PATIENT=$(sed -n 's/^pid //p' "$CHART")
-        TRIP_AT=$step trip "ptrace pread" "echo 1 exit-after-us 0 1<>$COMMANDS; sleep 0.05" \
+        TRIP_AT=$step trip "$1" "echo 1 exit-after-us 0 1<>$COMMANDS; sleep 0.05" \
             dump_patiently "$PATIENT"
         has_tripped || break
         assert_orderly_end
         wait_until has_said '^status 42$'
     done
     ((step > 4))
+}
+
+@test "a target that exits at any step of a dump gives its parent its own status" {
+    exit_at_each pread
+    exit_at_each ptrace
 }
 
 @test "a target that is killed while all its threads are held can end" {

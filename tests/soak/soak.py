@@ -133,7 +133,7 @@ class Soak:
         self.usual_seconds += (time.monotonic() - began - self.usual_seconds) / 10
         self.tally["left alone and checked"] += 1
         threads = json.loads(result.stdout)["processes"][0]["threads"] if result.stdout else []
-        stackless = [thread for thread in threads if not (thread["frames"] or thread["exited"] or thread["kernel_only"])]
+        stackless = [each for each in threads if not (each["frames"] or each["exited"] or each["kernel_only"])]
         notes = {f"{thread['name']}: {thread['note']}" for thread in stackless}
         spared = [thread for thread in stackless if not can_sample and was_spared(thread["name"], thread["note"])]
         if result.returncode == PARTIAL and not result.stderr and spared and spared == stackless:

@@ -11,6 +11,7 @@
 enum {
     MOST_STOP_TRIES = VS_STACK_PIECES + 3,
     WAIT_IN_STOP_TIMEOUTS = 5,
+    WAIT_SHARE = 4, /* of the timeout */
     MOST_SAMPLES = 8,
     MOST_STARVINGS = 3,
     LONGEST_CALL_INSTRUCTION = 4
@@ -134,7 +135,9 @@ static struct vs_capture_facts facts_of_running(struct vs_survey *survey, struct
     facts.history = item->history;
     facts.waited = vs_now() - item->waiting_since;
     /* A look that is one of many must not prefer sleep to work, and its history grows from look to look. */
-    facts.patience = item->member->histories ? 0 : survey->engine->options->stop_timeout * WAIT_IN_STOP_TIMEOUTS;
+    const struct vs_run_options *options = survey->engine->options;
+    if (!item->member->histories)
+        facts.patience = VS_MIN(options->stop_timeout * WAIT_IN_STOP_TIMEOUTS, options->timeout / WAIT_SHARE);
     return facts;
 }
 

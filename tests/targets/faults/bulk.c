@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -14,7 +15,9 @@
 
 enum {
     SIZE = 1 << 20,
-    WARM_UP = 10 /* transfers, since nothing tells of a thread's very first */
+    LONGEST_COMPUTING_NS = 50000000,
+    TELLING_SYSTEM_US = 30000,
+    WARM_UP = 4 /* transfers, since nothing tells of a thread's very first */
 };
 
 struct bulk {
@@ -95,17 +98,27 @@ static long cpu_ns(void)
     return time.tv_sec * 1000000000L + time.tv_nsec;
 }
 
+/* getrandom shows only as system time, which the kernel samples by ticks. Until it has, the thread is not spared. */
+static bool has_left_traces(const struct bulk *bulk, long done)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    bool in_ticks = usage.ru_stime.tv_sec || usage.ru_stime.tv_usec >= TELLING_SYSTEM_US;
+    return done >= WARM_UP && (bulk->kind->transfer != by_getrandom || in_ticks);
+}
+
 FRAME static void *bulk_thread(void *argument)
 {
     struct bulk *bulk = argument;
+    bool warm = false;
     for (long done = 0;; done++) {
         long began = cpu_ns();
         ssize_t moved = bulk->kind->transfer(bulk);
         if (moved != SIZE)
             harm("a large transfer (%s) was cut to %zd bytes", bulk->kind->name, moved);
-        if (done == WARM_UP)
-            sem_post(&bulk->warm);
-        for (long ended = cpu_ns(); cpu_ns() < ended + (ended - began) * bulk->kind->computing;)
+        long ended = cpu_ns(), computing = (ended - began) * bulk->kind->computing;
+        warm = warm || (has_left_traces(bulk, done) && sem_post(&bulk->warm) == 0);
+        while (cpu_ns() - ended < computing && cpu_ns() - ended < LONGEST_COMPUTING_NS)
             burn(100000);
     }
     return NULL;

@@ -141,6 +141,8 @@ class Soak:
         elif result.returncode or result.stderr:
             self.fault(f"status {result.returncode}: {result.stderr.strip()} {sorted(notes)}")
             return
+        if not any(thread["frames"] for thread in threads):
+            self.fault("a dump has no stack")
         self.tally["stops in those"] += sum(thread["stops"] for thread in threads)
         for thread in threads:
             if thread in spared:

@@ -11,13 +11,13 @@ PKG_CONFIG ?= pkg-config
 LIBRARIES := libunwind-ptrace libunwind-generic libdw libelf jansson libseccomp libdeflate zlib libzstd liblzma
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
 	-Wmissing-prototypes $(if $(WERROR),-Werror)
-VS_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVS_VERSION='"$(VERSION)"' -Iinclude \
+VS_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVS_VERSION='"$(VERSION)"' -Iinclude -iquote lib \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null) $(CPPFLAGS)
 VS_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 # glibc had libdl and librt apart until 2.34.
 VS_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -ldl -lrt $(LDLIBS)
 
-SOURCES := $(wildcard lib/*/*.c)
+SOURCES := $(sort $(shell find lib -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 ARCHIVE := $(BUILD)/libvstack.a
 
@@ -43,4 +43,4 @@ clean:
 	rm -rf build $(PROGRAM)
 
 .SECONDARY:
--include $(wildcard mk/*.mk) $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d)
+-include $(wildcard mk/*.mk) $(shell find $(wildcard $(BUILD)/*.d $(BUILD)/lib $(BUILD)/tests) /dev/null -name '*.d')

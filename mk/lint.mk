@@ -12,12 +12,12 @@ define stamp
 @mkdir -p $(@D) && touch $@
 endef
 
-.PHONY: lint
+.PHONY: lint layers
 ifneq ($(filter lint,$(MAKECMDGOALS)),)
 FILES := $(FILES)
 PYTHON_FILES := $(sort $(filter %.py,$(FILES)) $(call with_interpreter,python3))
 lint: $(call stamps,format,$(filter %.c %.h %.cc,$(FILES))) \
-	$(call stamps,layers,$(filter vstack.c lib/%.c lib/%.h include/%.h,$(FILES))) \
+	layers \
 	$(call stamps,shellcheck,$(sort $(filter %.bash %.bats %.sh,$(FILES)) $(call with_interpreter,sh|bash))) \
 	$(call stamps,flake8,$(PYTHON_FILES)) \
 	$(call stamps,mypy,$(filter-out tests/targets/%,$(PYTHON_FILES))) \
@@ -29,9 +29,8 @@ $(LINT)/%.format: % .clang-format
 	@clang-format --dry-run --Werror $<
 	$(stamp)
 
-$(LINT)/%.layers: % scripts/check-layers
-	@scripts/check-layers $<
-	$(stamp)
+layers:
+	@scripts/check-layers
 
 $(LINT)/%.shellcheck: %
 	@shellcheck $(if $(filter %.bash,$<),--shell=bash) $<
@@ -50,6 +49,6 @@ $(LINT)/%.groff: %
 	@! groff -t -man -Tutf8 -ww -z $< 2>&1 | grep .
 	$(stamp)
 
-$(LINT)/%.tidy: % $(wildcard .clang-tidy tests/.clang-tidy tests/*/.clang-tidy include/*/*.h lib/*/*.h)
+$(LINT)/%.tidy: % .clang-tidy $(shell find include lib tests -name '*.h' -o -name .clang-tidy)
 	@clang-tidy --quiet $< -- $(VS_CPPFLAGS) -Itests/targets -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
 	$(stamp)

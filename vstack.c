@@ -1,5 +1,5 @@
 /* vstack: the stack of every thread, and what is wrong. See docs/architecture.md for the way through lib/. */
-#include "lib/cli/cli.h"
+#include "cli/cli.h"
 
 int main(int argc, char **argv)
 {

@@ -1,5 +1,5 @@
 /* The system calls that work on a file, and which of their arguments name it. */
-#include "vstack/arch.h"
+#include "vstack/arch/arch.h"
 
 #include <string.h>
 

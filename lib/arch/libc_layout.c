@@ -1,4 +1,4 @@
-#include "vstack/libc_layout.h"
+#include "vstack/arch/libc_layout.h"
 
 #include <elf.h>
 

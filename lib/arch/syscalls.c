@@ -1,5 +1,5 @@
 /* System call names, from libseccomp, whose architecture tokens are the kernel's audit ones. */
-#include "vstack/arch.h"
+#include "vstack/arch/arch.h"
 
 #include <inttypes.h>
 #include <seccomp.h>

@@ -1,7 +1,7 @@
 /* The architectures that vstack knows, each defined in the file of its name. */
 #pragma once
 
-#include "vstack/arch.h"
+#include "vstack/arch/arch.h"
 
 extern const struct vs_arch vs_arch_x86_64, vs_arch_i386, vs_arch_aarch64;
 

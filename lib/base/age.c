@@ -1,5 +1,5 @@
 /* Ages as findings and formats word them. */
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The heap, vectors and scope-bound cleanup. */
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 #include <errno.h>
 #include <stdarg.h>

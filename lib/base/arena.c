@@ -1,5 +1,5 @@
 /* Arenas: a private one is a list of heap blocks, a shared one a single range whose pages come as they are touched. */
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

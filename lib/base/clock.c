@@ -1,4 +1,4 @@
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 #include <time.h>
 

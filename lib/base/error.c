@@ -1,4 +1,4 @@
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 #include <ctype.h>
 #include <stdlib.h>

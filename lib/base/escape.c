@@ -1,4 +1,4 @@
-#include "vstack/escape.h"
+#include "vstack/base/escape.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Reading files whose size is not known beforehand, as those in /proc. */
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
-#include "vstack/index.h"
+#include "vstack/base/index.h"
 
-#include "vstack/hash.h"
+#include "vstack/base/hash.h"
 
 #include <string.h>
 

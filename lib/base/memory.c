@@ -1,4 +1,4 @@
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read from targets as they lie in memory");
 

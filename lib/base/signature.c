@@ -1,5 +1,5 @@
 /* Demangled names of functions. */
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 #include <string.h>
 

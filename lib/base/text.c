@@ -1,5 +1,5 @@
 /* Numbers in text, and small questions about strings. */
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 #include <string.h>
 

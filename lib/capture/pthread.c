@@ -1,6 +1,6 @@
 /* Finds a thread's pthread_t by a list that lies inside the struct, and that glibc tells the kernel of. */
 #include "stack_copy.h"
-#include "vstack/core.h"
+#include "vstack/capture/core.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* What the ways of reading a thread share. */
 #pragma once
 
-#include "vstack/capture.h"
+#include "vstack/capture/capture.h"
 
 enum {
     VS_FIRST_PIECE_SIZE = 64 << 10

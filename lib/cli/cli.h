@@ -1,8 +1,8 @@
 /* The command line: options, the commands, and the way a result leaves the program. */
 #pragma once
 
-#include "vstack/format.h"
-#include "vstack/run.h"
+#include "vstack/format/format.h"
+#include "vstack/run/run.h"
 
 enum vs_status {
     VS_STATUS_OK,

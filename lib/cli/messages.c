@@ -1,6 +1,6 @@
 /* Errors, notices and the debug log, on stderr. */
-#include "calm.h"
 #include "cli.h"
+#include "ignored_signals.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* What each option means. */
 #include "options.h"
-#include "vstack/analyze.h"
+#include "vstack/analyze/verdict.h"
 
 #include <string.h>
 

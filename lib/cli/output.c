@@ -1,6 +1,6 @@
 /* Where a report goes: a descriptor, a device, or a file that is replaced whole or not at all. */
-#include "calm.h"
 #include "cli.h"
+#include "ignored_signals.h"
 
 #include <errno.h>
 #include <fcntl.h>

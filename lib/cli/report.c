@@ -1,6 +1,6 @@
 /* From a result to its report and exit status. */
 #include "cli.h"
-#include "vstack/analyze.h"
+#include "vstack/analyze/verdict.h"
 
 static void render_dump(struct vs_out *out, const struct vs_view *view, const void *snapshot)
 {

@@ -1,6 +1,6 @@
 /* From a profile or a count, fresh or saved, to its report and exit status. */
 #include "options.h"
-#include "vstack/report.h"
+#include "vstack/analyze/report.h"
 
 #include <unistd.h>
 

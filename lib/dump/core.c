@@ -1,6 +1,6 @@
 /* A core file as a target. */
-#include "vstack/core.h"
-#include "vstack/engine.h"
+#include "vstack/capture/core.h"
+#include "vstack/dump/engine.h"
 
 #include <errno.h>
 #include <fcntl.h>

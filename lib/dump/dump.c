@@ -1,11 +1,11 @@
 /* A dump's order of steps. Each leaves the snapshot whole, so that a deadline costs only those after it. */
-#include "vstack/dump.h"
+#include "vstack/dump/dump.h"
 #include "attempts.h"
-#include "listing.h"
+#include "dump/threads/listing.h"
 #include "saved.h"
-#include "vstack/engine.h"
-#include "vstack/supervise.h"
-#include "vstack/target.h"
+#include "vstack/dump/engine.h"
+#include "vstack/run/supervise.h"
+#include "vstack/target/target.h"
 
 #include <elf.h>
 #include <errno.h>

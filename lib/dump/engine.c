@@ -1,6 +1,6 @@
 /* The engine's life, and what its stages share. */
-#include "kernel_side.h"
-#include "vstack/cpu_clocks.h"
+#include "dump/threads/kernel_state.h"
+#include "vstack/proc/cpu_clocks.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 #include "saved.h"
-#include "vstack/format.h"
+#include "vstack/format/format.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 /* --watch. The scheduler's counters tell who ran; only threads that are plainly busy are looked at again. */
-#include "waits.h"
+#include "dump/waits/waits.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The buffered sink that every format writes to. */
-#include "vstack/format.h"
+#include "vstack/format/format.h"
 
 #include <errno.h>
 #include <poll.h>

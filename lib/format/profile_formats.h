@@ -1,8 +1,8 @@
 /* The formats of profiles and counts, one file each, and the wording that text and HTML share. */
 #pragma once
 
-#include "vstack/format.h"
-#include "vstack/report.h"
+#include "vstack/analyze/report.h"
+#include "vstack/format/format.h"
 
 void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
 void vs_profile_json(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);

@@ -1,6 +1,6 @@
 /* A wait in words. */
-#include "vstack/format.h"
-#include "vstack/owner_sets.h"
+#include "vstack/format/format.h"
+#include "vstack/model/owner_sets.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Names and sizes as all formats word them. */
-#include "vstack/format.h"
+#include "vstack/format/format.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "vstack/owner_sets.h"
+#include "vstack/model/owner_sets.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "vstack/profile.h"
+#include "vstack/model/profile.h"
 
 const char *const vs_profile_kind_names[] = {"cpu", "wall", "syscalls", "functions", NULL};
 const char *const vs_key_names[] = {"function", "module", "stack", "syscall", "file", "thread", "process", "cpu", NULL};

@@ -1,5 +1,5 @@
 /* Making snapshots and their parts, and simple questions about them. */
-#include "vstack/snapshot.h"
+#include "vstack/model/snapshot.h"
 
 #include <string.h>
 #include <sys/utsname.h>

@@ -1,5 +1,5 @@
 /* From a mapping to its file: each way to reach one is tried in turn, and whatever it leads to must prove itself. */
-#include "space.h"
+#include "module/space/address_space.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "image.h"
+#include "module/elf/image.h"
 
-#include "vstack/gopcln.h"
-#include "vstack/hash.h"
+#include "vstack/base/hash.h"
+#include "vstack/module/pclntab.h"
 
 #include <sys/stat.h>
 

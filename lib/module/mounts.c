@@ -1,7 +1,7 @@
 /* What lies behind a mapping, told from mount tables alone: asking the file system itself could block. */
-#include "space.h"
+#include "module/space/address_space.h"
 
-#include "vstack/hash.h"
+#include "vstack/base/hash.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Opening files at paths that a target controls. */
-#include "space.h"
+#include "module/space/address_space.h"
 
 #include <errno.h>
 #include <fcntl.h>

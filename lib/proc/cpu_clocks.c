@@ -5,9 +5,9 @@
  * hypervisor. So the CPUs' clocks drift apart, by minutes on a virtual machine that has been up for long, and each must
  * be read on its own CPU.
  */
-#include "vstack/cpu_clocks.h"
+#include "vstack/proc/cpu_clocks.h"
 
-#include "vstack/proc.h"
+#include "vstack/proc/proc.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Finding things in /proc. */
-#include "vstack/proc.h"
+#include "vstack/proc/proc.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* maps and mountinfo. */
-#include "vstack/proc.h"
+#include "vstack/proc/proc.h"
 
 #include <string.h>
 #include <sys/sysmacros.h>

@@ -1,5 +1,5 @@
 /* What the scheduler knows of a thread: whether and when it ran. */
-#include "vstack/proc.h"
+#include "vstack/proc/proc.h"
 
 #include <string.h>
 

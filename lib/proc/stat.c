@@ -1,5 +1,5 @@
 /* stat and status. */
-#include "vstack/proc.h"
+#include "vstack/proc/proc.h"
 
 #include <errno.h>
 #include <signal.h>

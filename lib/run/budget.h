@@ -1,7 +1,7 @@
 /* How much memory vstack may use: the supervisor, its worker and the results that they share. */
 #pragma once
 
-#include "vstack/base.h"
+#include "vstack/base/base.h"
 
 struct vs_memory_budget {
     int64_t limit;   /* as it was at the start. A worker that goes past it is ended */

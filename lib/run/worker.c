@@ -1,6 +1,6 @@
 #include "worker.h"
 
-#include "vstack/proc.h"
+#include "vstack/proc/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>

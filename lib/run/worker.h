@@ -1,7 +1,7 @@
 /* The worker's side of vs_supervise. */
 #pragma once
 
-#include "vstack/supervise.h"
+#include "vstack/run/supervise.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 /* From a function's name to its address, for probes. */
 #include "symbolizer.h"
-#include "vstack/gopcln.h"
+#include "vstack/module/pclntab.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Gives places their functions. */
-#include "listing.h"
+#include "symbol/symtab/text_symbols.h"
 #include "symbolizer.h"
 
 static void name_from_disk(struct vs_symbolizer *symbolizer, struct vs_object *object)

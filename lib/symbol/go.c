@@ -1,6 +1,6 @@
 /* Go's own table is complete and needs no unpacking, so it is preferred to symbols and DWARF. */
 #include "symbolizer.h"
-#include "vstack/gopcln.h"
+#include "vstack/module/pclntab.h"
 
 static void add_calls(const struct vs_go_calls *found, struct vs_place *place, struct vs_arena *arena)
 {

@@ -1,7 +1,7 @@
 /* Addresses that wait for an answer. Every table is read once, against a sorted list of them. */
 #pragma once
 
-#include "vstack/snapshot.h"
+#include "vstack/model/snapshot.h"
 
 struct vs_query {
     uint64_t address; /* link-time in a module; of a return address, the call's last byte */

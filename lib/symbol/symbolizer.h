@@ -1,11 +1,11 @@
 /* What the files of this layer share. */
 #pragma once
 
-#include "spelling.h"
-#include "table.h"
-#include "unpacker.h"
-#include "vstack/hash.h"
-#include "vstack/symbol.h"
+#include "demangle.h"
+#include "symbol/debuginfo/decompressor.h"
+#include "symbol/symtab/symtab.h"
+#include "vstack/base/hash.h"
+#include "vstack/symbol/symbol.h"
 
 #include <stdio.h>
 

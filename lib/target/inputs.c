@@ -1,5 +1,5 @@
 /* The files that the user names: pidfiles, cores and saved reports. */
-#include "vstack/target.h"
+#include "vstack/target/target.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* From the targets on a command line to processes. */
-#include "vstack/index.h"
-#include "vstack/target.h"
+#include "vstack/base/index.h"
+#include "vstack/target/target.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* How to get from one frame to its caller, in a form that is quick to apply. */
 #pragma once
 
-#include "vstack/arch.h"
+#include "vstack/arch/arch.h"
 
 enum vs_outcome {
     VS_STEPPED,

@@ -1,7 +1,7 @@
 /* One walk under way: walk.c takes the steps that tables give, and fallback.c those that they do not. */
 #pragma once
 
-#include "site.h"
+#include "pc_info.h"
 
 /* Bounds the work on a stack that is made to mislead. */
 enum {

@@ -1,5 +1,5 @@
 /* Waits for child processes. */
-#include "descriptors.h"
+#include "wait/fd/descriptors.h"
 
 #include <sched.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* What the parts of the wait decoder share. */
 #pragma once
 
-#include "vstack/index.h"
-#include "vstack/wait.h"
+#include "vstack/base/index.h"
+#include "vstack/wait/wait.h"
 
 #include <limits.h>
 

@@ -1,5 +1,5 @@
 /* Threads in a frozen cgroup. They look like sleepers, so the cgroup is asked unless a thread's wchan rules it out. */
-#include "descriptors.h"
+#include "wait/fd/descriptors.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* What else can end a wait, besides its owners. A signal ends none for a lock in memory: its function tries again. */
-#include "descriptors.h"
+#include "wait/fd/descriptors.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The reader of saved dumps. Whatever it accepts must go through the verdict and every format, and save unchanged. */
-#include "vstack/analyze.h"
-#include "vstack/format.h"
+#include "vstack/analyze/verdict.h"
+#include "vstack/format/format.h"
 
 #include <assert.h>
 #include <string.h>

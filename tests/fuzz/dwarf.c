@@ -2,8 +2,8 @@
  * The DWARF reader, on this fuzzer's own debug info. The input is a list of changes to that: a section, an offset,
  * a count and that many bytes, or with a count of 0 the offset at which the section is cut off.
  */
-#include "../../lib/symbol/dwarf_internal.h"
-#include "../../lib/symbol/spelling.h"
+#include "symbol/demangle.h"
+#include "symbol/dwarf/internal.h"
 
 #include <assert.h>
 #include <sanitizer/asan_interface.h>

@@ -1,5 +1,5 @@
 /* Go's table of functions. The input is a module's only segment. */
-#include "../../lib/module/gopcln.h"
+#include "module/elf/pclntab.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The instruction decoders, from every offset of the input. */
-#include "vstack/arch.h"
+#include "vstack/arch/arch.h"
 
 #include <assert.h>
 #include <elf.h>

@@ -1,5 +1,5 @@
 /* The parser of perf records, for each kind of event. The first byte picks the kind. */
-#include "vstack/perf.h"
+#include "vstack/capture/perf.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Pidfiles: a PID that is accepted stands in the file, digit for digit. */
-#include "vstack/target.h"
+#include "vstack/target/target.h"
 
 #include <assert.h>
 #include <string.h>

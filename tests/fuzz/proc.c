@@ -1,5 +1,5 @@
 /* Every parser of /proc, on the same text. */
-#include "vstack/proc.h"
+#include "vstack/proc/proc.h"
 
 #include <assert.h>
 #include <stdlib.h>

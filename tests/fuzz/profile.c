@@ -1,6 +1,6 @@
 /* The reader of saved profiles and counts. Whatever it accepts must go through every format, and save unchanged. */
-#include "vstack/format.h"
-#include "vstack/report.h"
+#include "vstack/analyze/report.h"
+#include "vstack/format/format.h"
 
 #include <assert.h>
 #include <string.h>

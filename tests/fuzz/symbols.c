@@ -1,7 +1,7 @@
 /* Mangled names, kallsyms, perf maps and ELF symbol tables, all from the same bytes. */
-#include "../../lib/symbol/listing.h"
-#include "../../lib/symbol/spelling.h"
-#include "../../lib/symbol/table.h"
+#include "symbol/demangle.h"
+#include "symbol/symtab/symtab.h"
+#include "symbol/symtab/text_symbols.h"
 
 #include <assert.h>
 #include <stdlib.h>

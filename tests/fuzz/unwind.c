@@ -2,8 +2,8 @@
  * The unwinder, in this fuzzer's own address space. The input is machine code, as a runtime might have generated it,
  * and also the registers and the stack, whose words mostly point at that code, into libc, or at the stack itself.
  */
-#include "vstack/unwind.h"
-#include "../../lib/unwind/expression.h"
+#include "vstack/unwind/unwind.h"
+#include "unwind/cfi/expression.h"
 
 #include <assert.h>
 #include <stdlib.h>

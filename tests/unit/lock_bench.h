@@ -1,7 +1,7 @@
 /* A page of memory in a make-believe core, in which locks can be laid out and shown to the recognisers. */
 #pragma once
 
-#include "../../lib/wait/locks.h"
+#include "wait/futex/locks.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "unit.h"
-#include "vstack/format.h"
-#include "vstack/report.h"
+#include "vstack/analyze/report.h"
+#include "vstack/format/format.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * program, unwind tables included, so no file is needed. Tests and fuzzers damage it. */
 #pragma once
 
-#include "vstack/core.h"
+#include "vstack/capture/core.h"
 
 #include <string.h>
 

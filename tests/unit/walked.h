@@ -1,8 +1,8 @@
 /* Walks the first thread of a core that lies in memory. */
 #pragma once
 
-#include "vstack/core.h"
-#include "vstack/unwind.h"
+#include "vstack/capture/core.h"
+#include "vstack/unwind/unwind.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,80 @@
+/* Threads that are alike, within one dump and between two. All of it takes time in proportion to the frames. */
+#pragma once
+
+#include "vstack/model/snapshot.h"
+
+struct vs_listed {
+    const struct vs_process *process;
+    const struct vs_thread *thread;
+};
+typedef VS_VEC(struct vs_listed) vs_members;
+struct vs_id vs_member_id(const struct vs_listed *member);
+
+/* Finds the threads of a snapshot by ID. */
+struct vs_lineup {
+    vs_members members; /* by ID; each process comes before its threads, as a member without a thread */
+};
+struct vs_lineup vs_lineup_of(const struct vs_snapshot *snapshot);
+/* NULL if the snapshot has no such thread or process. */
+const struct vs_listed *vs_lineup_find(const struct vs_lineup *lineup, struct vs_id id);
+/* For each member, whether a wait names it as an owner. */
+bool *vs_lineup_awaited(struct vs_arena *arena, const struct vs_lineup *lineup);
+void vs_lineup_free(struct vs_lineup *lineup);
+
+/* Why a thread is of interest, most pressing first. */
+enum vs_role {
+    VS_ROLE_FATAL,   /* it took the signal that made a core */
+    VS_ROLE_CULPRIT, /* among the `threads` of a finding */
+    VS_ROLE_VICTIM,
+    VS_ROLE_ACTIVE, /* running, stuck or stopped */
+    VS_ROLE_OTHER,
+};
+
+/* Threads of one program with the same stacks, state, role and kind of wait. */
+struct vs_group {
+    enum vs_role role;
+    size_t rank; /* within a role: of the finding that names them, else of the first one's process */
+    vs_members members;
+    /* The members once more, parted by what exactly they wait for, largest part first. */
+    VS_VEC(vs_members) parts;
+};
+typedef VS_VEC(struct vs_group) vs_groups;
+
+/* Most pressing first, in `arena`. Unless `merge` is set, each thread is a group of its own. */
+vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *snapshot, bool merge);
+
+/* Whether a frame is in the C library or a language's runtime, which all programs' waits look alike in. */
+bool vs_is_runtime_frame(const struct vs_frame *frame);
+/* The innermost frame that is the program's own rather than its runtime's; failing that the innermost, or NULL. */
+const struct vs_frame *vs_telling_frame(const struct vs_thread *thread);
+
+enum vs_move {
+    VS_MOVE_SAME,
+    VS_MOVE_MOVED,
+    VS_MOVE_NEW,
+    VS_MOVE_GONE
+};
+extern const char *const vs_move_names[];
+
+/* Whether a thread ran at all between two dumps. */
+enum vs_ran {
+    VS_RAN_UNKNOWN,
+    VS_RAN_NO,
+    VS_RAN_YES
+};
+
+struct vs_thread_change {
+    enum vs_move move;
+    const struct vs_process *process;
+    const struct vs_thread *before, *after; /* one is NULL if the thread is new or gone */
+    bool blind;                             /* a dump lacks its stack, so only its state and its wait were compared */
+    enum vs_ran ran;
+};
+
+struct vs_snapshot_diff {
+    int64_t elapsed_s; /* negative if `after` is the older */
+    bool has_elapsed;
+    VS_VEC(struct vs_thread_change) threads; /* those of `after` in order, then those that are gone */
+};
+struct vs_snapshot_diff vs_compare_snapshots(struct vs_arena *arena, const struct vs_snapshot *before,
+                                             const struct vs_snapshot *after);

@@ -1,0 +1,19 @@
+/* The verdict. It is worked out from the snapshot alone, so a saved dump gives the same one anywhere. */
+#pragma once
+
+#include "vstack/model/snapshot.h"
+
+/* Replaces the findings, worst first, and the caveats. A pile-up, uninterruptible or stopped finding is left out
+ * unless it is known to have stood for `min_age_ms`. Takes time in proportion to the threads and the distinct
+ * lists of owners. */
+void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms);
+
+#define VS_FINDING_BIT(kind) (1U << (kind))
+/* Whether the findings mean exit status 4: one is proven, or of a kind whose VS_FINDING_BIT is in `fail_on`. */
+bool vs_findings_fail(const struct vs_snapshot *snapshot, unsigned fail_on);
+
+/* Appends to a heap vector the threads that a deadlock or dead-owner finding would rest on, were they `unmoved`. */
+typedef VS_VEC(struct vs_thread *) vs_thread_list;
+void vs_list_suspects(const struct vs_snapshot *snapshot, vs_thread_list *suspects);
+/* The same for those of them whose finding would then be proven. */
+void vs_list_provable(const struct vs_snapshot *snapshot, vs_thread_list *threads);

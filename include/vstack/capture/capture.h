@@ -1,0 +1,130 @@
+/* Copying the registers and the stack of a live thread: as it sleeps, from a perf sample, or during a short stop. */
+#pragma once
+
+#include "vstack/module/module.h"
+
+/* A stack is copied from its pointer up, a little at first. Where a walk needs more, the copy is taken again with
+ * further and larger pieces, so that all of it is always from one instant. */
+enum {
+    VS_STACK_PIECES = 6
+};
+struct vs_stack_wish {
+    uint64_t further[VS_STACK_PIECES - 1];
+    unsigned count;
+};
+/* Asks for the stack from this address up as well; false if no more can be asked for. */
+bool vs_stack_wish_add(struct vs_stack_wish *wish, uint64_t address);
+/* The most that such a copy takes, in bytes. */
+size_t vs_stack_wish_size(const struct vs_stack_wish *wish);
+
+struct vs_stack_copy {
+    struct vs_stack_piece {
+        uint64_t start;
+        size_t size;
+        uint8_t *bytes;
+    } pieces[VS_STACK_PIECES];
+    unsigned count;
+};
+struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *copy);
+
+/* A process whose threads are being read. */
+struct vs_live {
+    struct vs_guard *guard;
+    pid_t pid;
+    int tasks;              /* /proc/PID/task */
+    struct vs_space *space; /* NULL if its memory cannot be read */
+    const struct vs_arch *arch;
+    bool kernel_stacks; /* wanted of every thread, not only of those that are stuck in the kernel */
+};
+
+enum vs_sighting {
+    VS_SEEN_NOT,       /* it was not looked at */
+    VS_SEEN_ASLEEP,    /* copied as it slept */
+    VS_SEEN_SAMPLED,   /* copied by a perf event as it ran */
+    VS_SEEN_HELD,      /* copied during a stop */
+    VS_SEEN_RUNNING,   /* not copied: it is running, or woke while it was read */
+    VS_SEEN_UNSAMPLED, /* no perf event can be had */
+    VS_SEEN_STARVED,   /* not sampled: it got no CPU in time */
+    VS_SEEN_FRAGILE,   /* not stopped: it is no longer doing what made a stop harmless */
+    VS_SEEN_LATE,      /* it did not stop in time */
+    VS_SEEN_REFUSED,   /* `error` says why */
+    VS_SEEN_GONE,
+};
+
+/* One look at one thread. The caller sets the first four members and zeroes the rest. */
+struct vs_reading {
+    const struct vs_live *live;
+    pid_t tid;
+    const struct vs_stack_wish *wish;
+    const struct vs_run_history *evidence; /* that it may be stopped as it runs; if NULL, only as it sleeps */
+
+    enum vs_sighting sighting;
+    int error;
+    struct vs_regs regs;
+    struct vs_stack_copy stack;
+    struct vs_sleep_point point; /* its number is negative outside a system call */
+    uint64_t pthread;            /* or 0 */
+
+    struct vs_stat stat; /* from vs_read_sleeper, of a running thread too; its state is 0 if unread */
+
+    /* Of a sleeper. */
+    int64_t ran_at;  /* by the clock of its CPU, or -1 */
+    int64_t read_at; /* by vs_now */
+    char wchan[64];
+    char *kernel_stack; /* the text of its stack file, or NULL */
+    int kernel_stack_error;
+
+    /* Of a thread that was held. */
+    int64_t pause;
+    bool cut_short; /* the stop met it inside a call that may have done only part of its work */
+};
+void vs_reading_free(struct vs_reading *reading);
+/* Copies the stack that the reading's registers point to, and the further pieces that it wishes for. */
+void vs_stack_copy_take(struct vs_reading *reading);
+
+/* Reads a thread without waking it: ASLEEP, RUNNING, REFUSED or GONE. Several threads may call this at once. */
+void vs_read_sleeper(struct vs_reading *reading);
+/* Reads only what the kernel says of its own side: `stat`, `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
+void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack);
+/* Samples running threads, of any processes, all at once, when each has run for `delay`: SAMPLED, UNSAMPLED, STARVED,
+ * or as vs_read_sleeper finds them. */
+void vs_read_samples(struct vs_reading *readings, size_t count, int64_t delay, int64_t patience);
+
+/* Whether a thread that sleeps there can be stopped at once and goes back to its sleep without noticing. */
+bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper);
+/* Whether it can be stopped at all. Merely asking a thread that waits for a FUSE daemon would interrupt its request. */
+bool vs_stop_is_possible(const struct vs_reading *sleeper);
+
+/* What a thread has done since it began. */
+struct vs_run_stats {
+    int64_t run_ns, system_ns;
+    int64_t faults, sleeps;
+    int64_t bytes; /* read and written, by calls that have returned; or VS_UNKNOWN */
+    int64_t stops; /* by this run of vstack, which the caller fills in */
+};
+bool vs_run_stats_read(const struct vs_live *live, pid_t tid, struct vs_run_stats *stats);
+/* The system time between two readings that neither page faults nor our stops account for. It may be negative. */
+int64_t vs_time_in_calls(const struct vs_run_stats *from, const struct vs_run_stats *to);
+/* The kernel does not count the bytes of send, recv and their kin. */
+bool vs_may_have_socket(const struct vs_live *live, pid_t tid);
+
+/* What looks at a running thread have shown. It starts as zeros. */
+struct vs_run_history {
+    unsigned looks;
+    struct vs_run_stats first, last;
+    struct vs_run_stats quiet_since; /* it has only computed from then on */
+    int64_t stops;
+    bool sleeps_matter; /* a sleep may be all that shows of a call that a stop would disturb */
+    bool seen_transferring;
+};
+/* Whether the thread may have made a large transfer since the last look. */
+bool vs_shows_transfer(const struct vs_run_history *history, const struct vs_run_stats *now);
+void vs_run_history_add(struct vs_run_history *history, const struct vs_run_stats *now);
+
+struct vs_stop_terms {
+    int64_t timeout;
+    bool all_at_once; /* hold them together, and whatever calls they are in */
+};
+/* Stops, copies and releases threads: HELD, FRAGILE, LATE, REFUSED or GONE. None is traced once this returns.
+ * The calling process must block SIGCHLD, SIGTERM and SIGUSR1 in all its other threads. */
+void vs_read_stopped(struct vs_reading *readings, size_t count, const struct vs_stop_terms *terms);

@@ -1,0 +1,136 @@
+/* The model as text of each kind, and back. Formats read only the model, and escape all that came from a target. */
+#pragma once
+
+#include "vstack/base/escape.h"
+#include "vstack/model/profile.h"
+
+enum vs_format_kind {
+    VS_FORMAT_TEXT,
+    VS_FORMAT_JSON,
+    VS_FORMAT_PSTACK,
+    VS_FORMAT_FOLDED,
+    VS_FORMAT_DOT,
+    VS_FORMAT_HTML,
+    VS_FORMAT_SPEEDSCOPE,
+    VS_FORMAT_PPROF,
+};
+extern const char *const vs_format_names[];
+
+/* The `version` of every JSON document that this program writes, and the newest that it reads. */
+enum {
+    VS_JSON_VERSION = 1
+};
+
+/* How the user wants to see a result. */
+struct vs_view {
+    enum vs_format_kind format;
+    bool color, verbose;
+    bool no_group, summary;
+    unsigned width;  /* of text, in columns; 0 for the default */
+    enum vs_key key; /* what the rows of a profile or count are */
+};
+
+/* Buffered output. After a write has failed the rest is dropped, so only vs_out_finish needs checking. */
+struct vs_out {
+    int fd; /* negative: all that is written gathers in `bytes` */
+    int error;
+    char *bytes;
+    size_t size, capacity;
+};
+#define VS_OUT_FD(descriptor) ((struct vs_out){.fd = (descriptor)})
+#define VS_OUT_MEMORY VS_OUT_FD(-1)
+
+void vs_out_bytes(struct vs_out *out, const void *bytes, size_t size);
+void vs_out_char(struct vs_out *out, char c);
+void vs_out_repeat(struct vs_out *out, char c, size_t count);
+/* These two are for vstack's own words: they escape nothing. */
+void vs_out_text(struct vs_out *out, const char *text);
+void vs_out_printf(struct vs_out *out, const char *format, ...) VS_PRINTF(2);
+void vs_out_escaped(struct vs_out *out, const char *text, enum vs_escape mode);
+void vs_out_decimal(struct vs_out *out, uint64_t value);
+void vs_out_hex(struct vs_out *out, uint64_t value); /* with 0x */
+/* What a memory sink holds, with a final NUL; valid until the next write. Set `size` to 0 to use the sink again. */
+const char *vs_out_string(struct vs_out *out);
+/* Writes what is left and frees the buffer. Returns the errno of the first failed write, or 0. Closes nothing. */
+int vs_out_finish(struct vs_out *out);
+/* Frees the buffer unwritten; fits VS_CLEANUP. */
+void vs_out_discard(struct vs_out *out);
+
+/* A streaming JSON writer: start with {.out = out}. Each `key` is a plain literal, or NULL outside an object. */
+struct vs_json {
+    struct vs_out *out;
+    bool in_script; /* the text goes inside an HTML script element */
+    bool has_items;
+    unsigned depth, flat_from; /* containers from this depth on are on one line; 0 if none is */
+    uint64_t arrays;           /* a stack of bits: whether each open container is an array */
+};
+
+enum vs_json_layout {
+    VS_JSON_LINES, /* a line for each item */
+    VS_JSON_FLAT   /* all on one line, with whatever it holds */
+};
+void vs_json_object(struct vs_json *json, const char *key, enum vs_json_layout layout);
+void vs_json_array(struct vs_json *json, const char *key, enum vs_json_layout layout);
+/* Closes the innermost container; the outermost is followed by a newline. */
+void vs_json_end(struct vs_json *json);
+/* Opens a document's object and writes its "format" and "version". */
+void vs_json_document(struct vs_json *json, const char *format);
+/* Writes "time" and "host". */
+void vs_json_stamp(struct vs_json *json, const char *time, const struct vs_host *host);
+/* Writes "notices". */
+void vs_json_notices(struct vs_json *json, const vs_notices *notices);
+
+void vs_json_string(struct vs_json *json, const char *key, const char *text); /* NULL gives null */
+void vs_json_int(struct vs_json *json, const char *key, int64_t value);
+void vs_json_uint(struct vs_json *json, const char *key, uint64_t value);
+void vs_json_known(struct vs_json *json, const char *key, int64_t value); /* VS_UNKNOWN gives null */
+void vs_json_hex(struct vs_json *json, const char *key, uint64_t value);  /* as the string "0x1f" */
+void vs_json_real(struct vs_json *json, const char *key, double value);   /* to nine digits; null unless finite */
+void vs_json_bool(struct vs_json *json, const char *key, bool value);
+void vs_json_null(struct vs_json *json, const char *key);
+/* A value that is JSON already. */
+void vs_json_raw(struct vs_json *json, const char *key, const char *bytes, size_t size);
+
+/* Wording that formats share. */
+
+struct vs_phrase vs_phrase_bytes(int64_t bytes); /* 12.4 MiB */
+/* The function, else "libc.so.6+0x1f3", else "??". */
+void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_escape mode);
+/* "asleep", "running", "uninterruptible" and so on; NULL if the state is unknown. */
+const char *vs_state_word(const struct vs_thread *thread);
+/* What is waited for, without its owners: "mutex accounts+0x40 (recursive)". */
+void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_escape mode);
+/* All that is known of a wait: "waits for mutex accounts, held by 4714". Writes nothing, and returns false, for a
+ * thread with neither a wait nor a system call. With `plural` the verb suits several threads. */
+bool vs_out_wait(struct vs_out *out, const struct vs_thread *thread, bool plural, enum vs_escape mode);
+
+/* Dumps, one file each. */
+void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+void vs_dump_pstack(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+
+/* The comparison of two dumps, as text or JSON. */
+void vs_dump_diff(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
+                  const struct vs_view *view);
+
+/* A profile or a count, cut by `view->key`, in any format but pstack and dot. */
+void vs_format_profile(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
+/* The comparison of two of one kind, as text, JSON, folded or HTML. */
+void vs_format_profile_diff(struct vs_out *out, const struct vs_profile *before, const struct vs_profile *after,
+                            const struct vs_view *view);
+
+/* What a file that vstack saved holds: one of the two. */
+struct vs_saved {
+    struct vs_snapshot *snapshot;
+    struct vs_profile *profile;
+    enum vs_key key; /* how the profile was cut */
+};
+/* Reads a saved file's bytes into `arena`. An error's message is the cause alone, without the file's name. */
+struct vs_error *vs_saved_parse(const char *bytes, size_t size, struct vs_arena *arena, struct vs_saved *saved);
+/* The same for a read-only mapping of a file, whose pages it gives back as it goes. */
+struct vs_error *vs_saved_parse_mapping(const char *bytes, size_t size, struct vs_arena *arena, struct vs_saved *saved);
+/* The same error, for a file that can be refused from its first bytes; NULL if it may yet be good. */
+struct vs_error *vs_saved_sniff(const char *bytes, size_t size);

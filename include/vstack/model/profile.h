@@ -1,0 +1,80 @@
+/* A profile or a count, as plain data in one arena. The rules at the top of snapshot.h hold here too. */
+#pragma once
+
+#include "vstack/model/snapshot.h"
+
+enum vs_profile_kind {
+    VS_PROFILE_CPU,
+    VS_PROFILE_WALL,
+    VS_COUNT_SYSCALLS,
+    VS_COUNT_FUNCTIONS
+};
+extern const char *const vs_profile_kind_names[];
+
+/* Innermost first, kernel places before user places. Each distinct stack exists once. */
+struct vs_stack {
+    const struct vs_place **items;
+    size_t count;
+};
+
+/* A thread that was observed. `timeline` counts its events in each time slice, but for samples of its sleep. */
+enum {
+    VS_TIMELINE_SLICES = 256
+};
+struct vs_task {
+    pid_t pid, tid;
+    const char *process_name, *thread_name;
+    uint32_t timeline[VS_TIMELINE_SLICES];
+};
+
+/* Bucket i counts latencies from 2^i up to 2^(i+1) nanoseconds; bucket 0 starts at 0. */
+enum {
+    VS_HISTOGRAM_BUCKETS = 48
+};
+
+/* All samples or calls that agree in every key, so that memory does not grow with the duration. */
+struct vs_tally {
+    const struct vs_task *task;
+    const struct vs_stack *stack; /* NULL if stacks were not taken */
+    int cpu;                      /* or VS_UNKNOWN */
+    const char *syscall, *file;
+    const char *function; /* the function whose calls are counted */
+
+    uint64_t count, errors, time_ns;
+    uint64_t *histogram; /* VS_HISTOGRAM_BUCKETS counts; NULL in a profile */
+};
+
+struct vs_profile {
+    struct vs_arena *arena;
+    enum vs_profile_kind kind;
+    const char *time;
+    struct vs_host host;
+    const char *source; /* "perf-events", or "dumps" where those are forbidden */
+    unsigned rate_hz;
+    int64_t duration_ns;
+    int64_t slice_ns; /* the length of a timeline slice, doubled whenever the slices run out */
+    uint64_t total, lost;
+    VS_VEC(struct vs_task *) tasks;
+    VS_VEC(struct vs_stack *) stacks;
+    VS_VEC(struct vs_tally *) tallies;
+    vs_notices notices;
+    bool partial; /* a target failed or the deadline passed */
+};
+
+enum vs_key {
+    VS_KEY_FUNCTION,
+    VS_KEY_MODULE,
+    VS_KEY_STACK,
+    VS_KEY_SYSCALL,
+    VS_KEY_FILE,
+    VS_KEY_THREAD,
+    VS_KEY_PROCESS,
+    VS_KEY_CPU,
+};
+extern const char *const vs_key_names[];
+
+/* Whether it counts calls rather than samples. */
+bool vs_profile_is_count(const struct vs_profile *profile);
+/* Gives each inlined call a place of its own in the stacks.
+ * Returns false, and does nothing, if that would add more than `most_added` frames. */
+bool vs_profile_unfold(struct vs_profile *profile, size_t most_added);

@@ -1,0 +1,283 @@
+/*
+ * The snapshot: all that a dump learned, as plain data in one arena.
+ *
+ * A worker builds it in a shared arena and its supervisor reads it, so every pointer must lead into that arena or to
+ * a string literal. Strings hold the target's raw bytes; formats escape them. NULL and VS_UNKNOWN mean unknown.
+ */
+#pragma once
+
+#include "vstack/base/base.h"
+
+#define VS_UNKNOWN (-1)
+
+/* What is known of one code address. Frames at the same address share it. */
+struct vs_place {
+    const char *function; /* demangled */
+    const char *module;   /* the path as the target sees it; of kernel code, the kernel module or VS_KERNEL_MODULE */
+    const char *file;
+    uint64_t offset; /* pc minus the module's load bias; of kernel code, the offset in the function */
+    uint64_t start;  /* of a function without a name, the offset at which it begins; 0 if unknown */
+    uint32_t line;   /* 0 if unknown */
+    bool inlined, kernel;
+    /* The call that was inlined into this function at this address, which may have one in turn.
+     * vs_snapshot_unfold makes frames of them; after it, readers ignore this link. */
+    const struct vs_place *inner;
+};
+/* How many frames a place stands for: itself and the calls inlined into it. */
+size_t vs_place_calls(const struct vs_place *place);
+#define VS_KERNEL_MODULE "[kernel]"
+
+enum vs_method {
+    VS_METHOD_REGISTERS,
+    VS_METHOD_CFI,
+    VS_METHOD_FRAME_POINTER,
+    VS_METHOD_SCAN,
+    VS_METHOD_SIGNAL
+};
+
+struct vs_frame {
+    uint64_t pc;
+    const struct vs_place *place; /* never NULL */
+    enum vs_method method;
+};
+
+/* Innermost first. */
+struct vs_frames {
+    struct vs_frame *items;
+    size_t count;
+};
+
+/* A thread, or a whole process if `tid` is 0. */
+struct vs_id {
+    pid_t pid, tid;
+};
+typedef VS_VEC(struct vs_id) vs_ids;
+typedef VS_VEC(const char *) vs_strings;
+
+struct vs_syscall {
+    const char *name; /* NULL if the thread is in none */
+    uint64_t args[6];
+};
+
+enum vs_wait_kind {
+    VS_WAIT_MUTEX,
+    VS_WAIT_RWLOCK,
+    VS_WAIT_CONDVAR,
+    VS_WAIT_SEMAPHORE,
+    VS_WAIT_BARRIER,
+    VS_WAIT_ONCE,
+    VS_WAIT_JOIN,
+    VS_WAIT_STDIO_LOCK,
+    VS_WAIT_FUTEX,
+    VS_WAIT_FILE_LOCK,
+    VS_WAIT_PIPE,
+    VS_WAIT_SOCKET,
+    VS_WAIT_CHILD,
+    VS_WAIT_POLL,
+    VS_WAIT_SLEEP,
+    VS_WAIT_SIGNAL,
+    VS_WAIT_FILE,
+    VS_WAIT_FROZEN,
+    VS_WAIT_OTHER,
+};
+
+/* What is known of those who can end a wait. */
+enum vs_ownership {
+    VS_OWNERSHIP_UNKNOWN,    /* the wait has no owner, or none could be found */
+    VS_OWNERSHIP_UNRECORDED, /* a lock that does not say who has it */
+    VS_OWNERSHIP_KNOWN,      /* `owners` is not empty */
+    VS_OWNERSHIP_EXITED,     /* the lock names a thread that no longer exists */
+    VS_OWNERSHIP_INHERITED,  /* it names a thread of the process that forked this one */
+};
+
+/* The file system that a wait is on. */
+struct vs_wait_mount {
+    const char *point, *type, *source;
+    pid_t server; /* the process that serves a FUSE mount, or 0 */
+};
+
+/* A descriptor in a poll, select or epoll set. */
+struct vs_polled {
+    int fd;
+    const char *object;
+};
+
+/* The `detail` of a wait on a full pipe or socket. Unlike a wait for input, it is no way to be idle. */
+#define VS_WAIT_TO_WRITE "to write"
+/* That of a wait for a priority-inheritance mutex which would close a cycle, or whose owner is gone. */
+#define VS_WAIT_REFUSED "refused by the kernel"
+
+/* Of more owners than this, a report lists only some with each wait. */
+#define VS_MAX_LISTED_OWNERS 64
+
+struct vs_wait {
+    enum vs_wait_kind kind;
+    const char *object;
+    const char *detail; /* a few words to show in brackets: "recursive", "to write", "flock" */
+    const char *key;    /* equal for waits on one lock, in whichever process; NULL if the object is no lock */
+    bool timed;
+    enum vs_ownership ownership;
+    /* Those who can end the wait, any one of them sufficing. Waits on one object share the items. */
+    vs_ids owners;
+    size_t owners_missing; /* further ones, which a saved dump counts but does not name */
+    pid_t gone_tid;        /* the ID that an EXITED or INHERITED lock names, or 0 */
+    /* Why the wait might end without `owners`, as a clause: "some processes' descriptors cannot be read".
+     * NULL says that nobody else can end it, and a proof rests on that. */
+    const char *doubt;
+    struct vs_wait_mount *mount;     /* of a file, or NULL */
+    VS_VEC(struct vs_polled) polled; /* the first few of a set of `polled_total` */
+    int polled_total;
+};
+
+/* Whether it reads from a pipe or a socket. */
+bool vs_wait_is_for_input(const struct vs_wait *wait);
+/* Whether it is for a lock whose holder is unknown or gone. A condition variable never has one. */
+bool vs_wait_is_ownerless_lock(const struct vs_wait *wait);
+/* Whether its lock names a thread that will never release it: one that exited, or was left behind by a fork. */
+bool vs_wait_owner_is_gone(const struct vs_wait *wait);
+/* Whether a server elsewhere holds the files, as in "db1:/srv". */
+bool vs_wait_mount_has_host(const struct vs_wait_mount *mount);
+/* That source, else the mount point; NULL if it is unknown. */
+const char *vs_wait_mount_name(const struct vs_wait_mount *mount);
+
+enum vs_capture {
+    VS_CAPTURE_NONE,
+    VS_CAPTURE_NO_STOP,
+    VS_CAPTURE_PTRACE,
+    VS_CAPTURE_CORE
+};
+enum vs_activity {
+    VS_ACTIVITY_UNKNOWN,
+    VS_ACTIVITY_STILL,
+    VS_ACTIVITY_WAKING,
+    VS_ACTIVITY_BUSY
+};
+
+struct vs_thread {
+    pid_t tid;
+    const char *name;
+    char state; /* the kernel's letter, or 0 */
+    enum vs_capture capture;
+    int64_t pause_us, last_ran_ms; /* or VS_UNKNOWN */
+    int64_t stops;                 /* by this run; VS_UNKNOWN in a saved dump that does not say */
+    bool last_ran_is_lower_bound;  /* the clock of its CPU could not be read */
+    const char *note;
+    bool exited;      /* it ended during the dump */
+    bool kernel_only; /* it is a worker of the kernel or is exiting, so it has no user stack */
+    uint64_t pthread; /* its pthread_t, or 0 */
+    struct vs_syscall syscall;
+    const char *wchan;
+    struct vs_wait *wait;
+    bool unmoved; /* seen not to run while the evidence was read; checked only where a finding could rest on it */
+    pid_t tracer; /* the debugger that holds it in state t, or 0 */
+    struct vs_frames frames, kernel_frames;
+    bool complete;
+    const char *stop_reason;
+
+    /* With --watch. */
+    enum vs_activity activity;
+    double user_cpu, system_cpu; /* shares of one CPU */
+    const char *hottest;         /* the function that a busy thread was most often seen in */
+    bool spinning;
+};
+
+struct vs_module_info {
+    const char *path, *build_id;
+    bool deleted;
+};
+
+/* In bytes, or VS_UNKNOWN. */
+struct vs_memory_use {
+    int64_t rss, data, exe, lib, stack, swap;
+};
+
+/* A line for stderr: "vstack: MESSAGE", then "hint: HINT". */
+struct vs_notice {
+    const char *message, *hint;
+};
+typedef VS_VEC(struct vs_notice) vs_notices;
+
+struct vs_process {
+    pid_t pid, ppid; /* ppid may be VS_UNKNOWN */
+    const char *name;
+    vs_strings cmdline;
+    const char *error; /* why it could not be read at all */
+    bool kernel;       /* a kernel thread */
+    bool outsider;     /* not asked for: captured because a target waits for it */
+    int thread_count;  /* of the whole process, also where only some threads are listed */
+    int fatal_signal;  /* of a core, or 0; the thread that took it comes first */
+    struct vs_memory_use memory;
+    VS_VEC(struct vs_module_info) modules;
+    VS_VEC(struct vs_thread) threads;
+};
+
+enum vs_finding_kind {
+    VS_FINDING_DEADLOCK,
+    VS_FINDING_DEAD_OWNER,
+    VS_FINDING_PILE_UP,
+    VS_FINDING_UNINTERRUPTIBLE,
+    VS_FINDING_STOPPED,
+    VS_FINDING_SPIN,
+};
+
+struct vs_finding {
+    enum vs_finding_kind kind;
+    bool proven;
+    const char *summary, *evidence, *advice, *fingerprint;
+    int64_t age_ms; /* or VS_UNKNOWN */
+    vs_ids threads, victims;
+};
+
+const char *vs_finding_certainty(const struct vs_finding *finding); /* "proven" or "suspected" */
+
+struct vs_host {
+    const char *name, *kernel, *arch;
+};
+
+struct vs_snapshot {
+    struct vs_arena *arena;
+    const char *time; /* 2026-12-25T05:32:00Z */
+    struct vs_host host;
+    VS_VEC(struct vs_process *) processes;
+    VS_VEC(struct vs_finding) findings;
+    int64_t min_age_ms; /* the --min-age that the findings were made with */
+    vs_strings caveats; /* what the verdict could not cover, such as locks that record no owner */
+    vs_notices notices; /* targets that failed, privileges or symbols that were missing */
+    bool partial;       /* a target failed, the run was cut short or a core is cut off */
+    bool inconclusive;  /* not all waits were read and checked, so a finding may be missing or unproven */
+};
+
+struct vs_snapshot *vs_snapshot_new(struct vs_arena *arena);
+const char *vs_time_text(struct vs_arena *arena, time_t instant);
+/* Its inverse. False if `text` is NULL or no such time. */
+bool vs_time_parse(const char *text, int64_t *seconds);
+/* Fills in this instant and this machine. */
+void vs_stamp(struct vs_arena *arena, const char **time_text, struct vs_host *host);
+/* A process or thread about which nothing is known yet. The process is not yet in any snapshot. */
+struct vs_process *vs_process_new(struct vs_arena *arena, pid_t pid);
+struct vs_thread vs_thread_blank(pid_t tid);
+/* Adds a notice unless it is there already. The second form takes its text from `error`, and frees that. */
+void vs_notice_add(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint);
+void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_error *error);
+/* Without the search, for a notice that is known to be new and may be one of thousands. */
+void vs_notice_append(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint);
+
+/* What a report can afford. Threads with equal stacks share their frames, which then count once among the distinct. */
+struct vs_frame_limits {
+    size_t total, distinct;
+};
+/* Gives each inlined call a frame of its own, unless that would add more frames than `limits`, and says which.
+ * Either way it cuts stacks deeper than `depth`. */
+bool vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits);
+void vs_snapshot_cut(struct vs_snapshot *snapshot, size_t depth);
+#define VS_CUT_AT_DEPTH "cut at the depth limit"
+/* Whether it has ended, also if it is still listed as a zombie. */
+bool vs_thread_is_dead(const struct vs_thread *thread);
+/* Whether a live user thread has no stack, which makes a run partial. */
+bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thread *thread);
+
+/* The names that JSON and options use for an enum's values, in order and ended by NULL. */
+extern const char *const vs_method_names[], *const vs_capture_names[], *const vs_activity_names[];
+extern const char *const vs_wait_kind_names[], *const vs_ownership_names[], *const vs_finding_kind_names[];
+/* The index of `name` in such a list, or -1. */
+int vs_name_index(const char *const *names, const char *name);

@@ -1,0 +1,27 @@
+/* From registers and a copy of a stack to the addresses of its frames. */
+#pragma once
+
+#include "vstack/module/module.h"
+
+/* Remembers the rule for each address of each module. Not for several threads at once. */
+struct vs_unwinder;
+struct vs_unwinder *vs_unwinder_new(struct vs_guard *guard);
+void vs_unwinder_free(struct vs_unwinder *unwinder);
+
+struct vs_walk_frame {
+    uint64_t pc;
+    enum vs_method method;
+    bool is_return; /* `pc` follows a call, and is named from that */
+};
+
+struct vs_walk {
+    VS_VEC(struct vs_walk_frame) frames; /* on the heap; a walk that is used again keeps its room */
+    const char *stop_reason;             /* a literal; NULL if the outermost frame was reached */
+    uint64_t missing_address;            /* the walk ended for want of this stack address, or 0 */
+    bool wants_registers;                /* a register was unknown and could not be worked out for certain */
+    bool left_mappings;                  /* it met an address in no executable mapping; they may be out of date */
+};
+
+/* Walks at most `depth` frames. Stack contents come from `stack` alone, code and tables from `space`. */
+void vs_unwind(struct vs_unwinder *unwinder, struct vs_space *space, const struct vs_regs *regs,
+               const struct vs_memory *stack, size_t depth, struct vs_walk *walk);

@@ -1,0 +1,43 @@
+/* Which frame says the most about a thread. This only chooses what to stress; no finding rests on it. */
+#include "vstack/analyze/groups.h"
+
+static const char *const runtime_modules[] = {
+    "libc.so",   "libc-2.", "libc.musl", "libpthread", "librt.",  "librt-", "ld-",
+    "libstdc++", "libc++",  "libgcc_s",  "libasan",    "libtsan", "[vdso]", NULL,
+};
+static const char *const runtime_files[] = {"/usr/include/", "/rustc/", NULL};
+
+/* In a static program, and where templates are inlined, only the name tells. */
+static const char *const runtime_prefixes[] = {
+    "__",     "_IO_",   "pthread_", "futex_",   "lll_",     "sem_wait", "sem_timedwait", "do_futex_wait", "std::",
+    "<std::", "core::", "<core::",  "runtime.", "syscall.", "sync.",    "internal/",     "runtime/",      NULL,
+};
+static const char *const runtime_functions[] = {
+    "syscall", "pause",   "sleep",  "usleep", "nanosleep", "clock_nanosleep", "read",        "write",
+    "poll",    "ppoll",   "select", "accept", "accept4",   "epoll_wait",      "epoll_pwait", "waitpid",
+    "wait4",   "sigwait", "clone",  "clone3", "_start",    "start_thread",    NULL,
+};
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; text && *prefixes; prefixes++)
+        if (text[0] == (*prefixes)[0] && vs_starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
+bool vs_is_runtime_frame(const struct vs_frame *frame)
+{
+    const struct vs_place *place = frame->place;
+    return (place->module && starts_with_any(vs_basename(place->module), runtime_modules)) ||
+           starts_with_any(place->file, runtime_files) || starts_with_any(place->function, runtime_prefixes) ||
+           (place->function && vs_name_index(runtime_functions, place->function) >= 0);
+}
+
+const struct vs_frame *vs_telling_frame(const struct vs_thread *thread)
+{
+    VS_EACH (frame, &thread->frames)
+        if (!vs_is_runtime_frame(frame))
+            return frame;
+    return thread->frames.count ? thread->frames.items : NULL;
+}

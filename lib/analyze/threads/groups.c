@@ -1,0 +1,228 @@
+/* Threads that are alike. Each gets a key of numbers that stand for its texts and frames; equal keys make a group. */
+#include "vstack/analyze/groups.h"
+
+#include "vstack/model/owner_sets.h"
+
+#include <stdlib.h>
+
+enum {
+    RECENT_FRAMES = 4093
+};
+
+typedef VS_VEC(uint32_t) numbers;
+
+struct grouper {
+    struct vs_index texts, frames;
+    struct vs_owner_sets owners;
+    numbers key;
+    /* Frames at one address share their place, so nearly all are known here without a look at their names. */
+    struct recent {
+        const struct vs_place *place;
+        uint64_t pc;
+        uint32_t number;
+    } recent[RECENT_FRAMES];
+};
+
+struct standing {
+    bool named;
+    enum vs_role role;
+    size_t rank;
+};
+
+static uint32_t text_number(struct grouper *grouper, const char *text)
+{
+    return text ? (uint32_t)vs_index_text(&grouper->texts, text) + 1 : 0;
+}
+
+/* Equal for the same instruction of the same code, wherever a process has mapped it. */
+static uint32_t frame_number(struct grouper *grouper, const struct vs_frame *frame)
+{
+    const struct vs_place *place = frame->place;
+    struct recent *recent = &grouper->recent[(uintptr_t)place / sizeof(void *) % RECENT_FRAMES];
+    if (recent->place != place || recent->pc != frame->pc) {
+        uint64_t identity[] = {text_number(grouper, place->module), text_number(grouper, place->function),
+                               place->module || place->kernel ? place->offset : frame->pc, place->line};
+        *recent =
+            (struct recent){place, frame->pc, (uint32_t)vs_index_bytes(&grouper->frames, identity, sizeof identity)};
+    }
+    return recent->number;
+}
+
+static void add(struct grouper *grouper, size_t number)
+{
+    VS_PUSH(&grouper->key, (uint32_t)number);
+}
+
+static void add_text(struct grouper *grouper, const char *text)
+{
+    add(grouper, text_number(grouper, text));
+}
+
+static void add_frames(struct grouper *grouper, const struct vs_frames *frames)
+{
+    add(grouper, frames->count);
+    VS_EACH (frame, frames)
+        add(grouper, frame_number(grouper, frame) << 1 | (frame->method == VS_METHOD_SCAN));
+}
+
+static size_t take_key(struct grouper *grouper, struct vs_index *keys)
+{
+    size_t size = grouper->key.count * sizeof *grouper->key.items;
+    grouper->key.count = 0;
+    return vs_index_bytes(keys, grouper->key.items, size);
+}
+
+static void add_likeness(struct grouper *grouper, struct vs_listed member)
+{
+    const struct vs_thread *thread = member.thread;
+    add_text(grouper, member.process->kernel ? NULL : member.process->name);
+    add(grouper, member.process->outsider);
+    add(grouper, (size_t)member.process->fatal_signal);
+    add(grouper, (unsigned char)thread->state);
+    add(grouper, thread->exited);
+    add(grouper, thread->name != NULL);
+    add(grouper, thread->activity);
+    add_text(grouper, thread->hottest);
+    add_text(grouper, thread->syscall.name);
+    add(grouper, thread->wait ? thread->wait->kind + 1 : 0);
+    add_text(grouper, thread->stop_reason);
+    add_text(grouper, thread->complete ? NULL : thread->note);
+    add_text(grouper, thread->state == 'D' || !thread->frames.count ? thread->wchan : NULL);
+    add_frames(grouper, &thread->frames);
+    add_frames(grouper, &thread->kernel_frames);
+}
+
+static void add_wait(struct grouper *grouper, const struct vs_listed *member)
+{
+    const struct vs_wait *wait = member->thread->wait;
+    /* Forked processes have different objects at the same address. */
+    bool in_memory = wait->kind <= VS_WAIT_FUTEX;
+    add(grouper, in_memory && !wait->key ? (size_t)member->process->pid : 0);
+    add_text(grouper, wait->object);
+    add_text(grouper, wait->detail);
+    add_text(grouper, wait->key);
+    add(grouper, wait->timed);
+    add(grouper, wait->ownership);
+    add(grouper, wait->owners.count ? vs_owner_set_number(&grouper->owners, &wait->owners) + 1 : 0);
+    add(grouper, wait->owners_missing);
+    add(grouper, (size_t)wait->polled_total);
+    VS_EACH (polled, &wait->polled) {
+        add(grouper, (size_t)polled->fd);
+        add_text(grouper, polled->object);
+    }
+}
+
+static int compare_members(const vs_members *a, const vs_members *b)
+{
+    return VS_COMPARE(b->count, a->count) ?: VS_COMPARE(a->items->thread->tid, b->items->thread->tid);
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    return compare_members(left, right);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct vs_group *a = left, *b = right;
+    return VS_COMPARE(a->role, b->role) ?: VS_COMPARE(a->rank, b->rank) ?: compare_members(&a->members, &b->members);
+}
+
+static int compare_tids(const void *left, const void *right)
+{
+    return VS_COMPARE(((const struct vs_listed *)left)->thread->tid, ((const struct vs_listed *)right)->thread->tid);
+}
+
+static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct vs_group *group)
+{
+    if (group->members.count == 1 || !group->members.items->thread->wait) {
+        VS_RESERVE(arena, &group->parts, 1);
+        VS_APPEND(arena, &group->parts, group->members);
+        return;
+    }
+    struct vs_index waits = {0};
+    VS_EACH (member, &group->members) {
+        add_wait(grouper, member);
+        size_t number = take_key(grouper, &waits);
+        if (number == group->parts.count)
+            VS_APPEND(arena, &group->parts, (vs_members){0});
+        VS_APPEND(arena, &group->parts.items[number], *member);
+    }
+    vs_index_free(&waits);
+    VS_SORT(&group->parts, compare_parts);
+}
+
+static void name_threads(const struct vs_lineup *lineup, const vs_ids *ids, struct standing standing,
+                         struct standing *standings)
+{
+    VS_EACH (id, ids) {
+        const struct vs_listed *member = vs_lineup_find(lineup, *id);
+        if (member && !standings[member - lineup->members.items].named)
+            standings[member - lineup->members.items] = standing;
+    }
+}
+
+/* For each member of the lineup. Culprits go first: the victim of one finding may be the cause of another. */
+static struct standing *find_standings(const struct vs_snapshot *snapshot, const struct vs_lineup *lineup)
+{
+    struct standing *standings = vs_calloc(lineup->members.count + 1, sizeof *standings);
+    const struct vs_finding *findings = snapshot->findings.items;
+    for (size_t i = 0; i < snapshot->findings.count; i++)
+        name_threads(lineup, &findings[i].threads, (struct standing){true, VS_ROLE_CULPRIT, i}, standings);
+    for (size_t i = 0; i < snapshot->findings.count; i++)
+        name_threads(lineup, &findings[i].victims, (struct standing){true, VS_ROLE_VICTIM, i}, standings);
+    return standings;
+}
+
+static enum vs_role role_of(struct vs_listed member, const struct standing *standing)
+{
+    const struct vs_thread *thread = member.thread;
+    if (member.process->fatal_signal && thread == member.process->threads.items)
+        return VS_ROLE_FATAL;
+    if (standing->named)
+        return standing->role;
+    bool active = thread->state == 'R' || thread->state == 'D' || thread->state == 'T' || thread->state == 't';
+    return active || thread->activity == VS_ACTIVITY_BUSY ? VS_ROLE_ACTIVE : VS_ROLE_OTHER;
+}
+
+/* Programs are ranked by their lowest PID, and the kernel's threads come last. */
+static size_t program_rank(struct vs_index *programs, const struct vs_process *process)
+{
+    return process->kernel ? SIZE_MAX : vs_index_text(programs, process->name ?: "");
+}
+
+vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *snapshot, bool merge)
+{
+    VS_CLEANUP(vs_lineup_free) struct vs_lineup lineup = vs_lineup_of(snapshot);
+    VS_CLEANUP(vs_index_free) struct vs_index keys = {0}, programs = {0};
+    VS_AUTOFREE struct standing *standings = find_standings(snapshot, &lineup);
+    VS_AUTOFREE struct grouper *grouper = vs_calloc(1, sizeof *grouper);
+    vs_groups groups = {0};
+    VS_EACH (member, &lineup.members) {
+        if (!member->thread)
+            continue;
+        const struct standing *standing = &standings[member - lineup.members.items];
+        struct vs_group group = {.role = role_of(*member, standing)};
+        group.rank = standing->named ? standing->rank : program_rank(&programs, member->process);
+        size_t number = groups.count;
+        if (merge) {
+            add(grouper, group.role);
+            add(grouper, group.rank);
+            add_likeness(grouper, *member);
+            number = take_key(grouper, &keys);
+        }
+        if (number >= groups.count)
+            VS_APPEND(arena, &groups, group);
+        VS_APPEND(arena, &groups.items[number].members, *member);
+    }
+    VS_EACH (group, &groups) {
+        VS_SORT(&group->members, compare_tids);
+        find_parts(grouper, arena, group);
+    }
+    VS_SORT(&groups, compare_groups);
+    vs_index_free(&grouper->texts);
+    vs_index_free(&grouper->frames);
+    vs_owner_sets_free(&grouper->owners);
+    free(grouper->key.items);
+    return groups;
+}

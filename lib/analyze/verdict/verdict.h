@@ -1,0 +1,79 @@
+/* What the parts of the verdict share: the snapshot as a wait-for graph, and the making of findings. */
+#pragma once
+
+#include "graph.h"
+#include "vstack/analyze/verdict.h"
+#include "vstack/base/index.h"
+#include "vstack/model/owner_sets.h"
+
+/* A live thread; or a process, which waits for any one of its threads; or the world, which waits for nobody; or a set
+ * of many owners, which stands between them and their waiters to save an edge for each pair. */
+struct vs_node {
+    const struct vs_process *process;
+    struct vs_thread *thread;
+    size_t set_size; /* 0 unless it is a set, which has no process */
+};
+enum {
+    VS_WORLD = 0 /* stands for all that the snapshot does not hold */
+};
+typedef VS_VEC(uint32_t) vs_nodes;
+
+/* Threads that share one fate. A label is the place of a group in its list, counted from 1. */
+struct vs_party {
+    vs_nodes culprits, victims;
+};
+typedef VS_VEC(struct vs_party) vs_parties;
+
+struct vs_verdict {
+    struct vs_arena *scratch;
+    VS_VEC(struct vs_node) nodes;
+    struct vs_graph graph;
+    struct vs_id_entry *by_id;
+
+    struct vs_snapshot *snapshot; /* where findings and caveats go */
+    int64_t min_age_ms;
+    uint32_t *doomed; /* set for the nodes that a deadlock or a dead owner accounts for */
+};
+
+/* wait_graph.c */
+void vs_verdict_init(struct vs_verdict *verdict, const struct vs_snapshot *snapshot);
+void vs_verdict_destroy(struct vs_verdict *verdict);
+uint32_t vs_verdict_find(const struct vs_verdict *verdict, struct vs_id id);
+struct vs_id vs_verdict_id(const struct vs_verdict *verdict, uint32_t node);
+/* NULL unless the node is a thread that waits. */
+const struct vs_wait *vs_verdict_wait(const struct vs_verdict *verdict, uint32_t node);
+/* A zero for each node. */
+uint32_t *vs_verdict_numbers(const struct vs_verdict *verdict);
+/* Makes the node a culprit of the party that `key` stands for, which is added if it is new. */
+void vs_party_join(struct vs_verdict *verdict, vs_parties *parties, struct vs_index *keys, const char *key,
+                   uint32_t node);
+/* Gives each party the threads that cannot go on before its culprits do. Returns the label of each node. */
+uint32_t *vs_parties_add_victims(struct vs_verdict *verdict, vs_parties *parties);
+
+/* findings.c. Text goes into the snapshot's arena. */
+#define VS_SAY(verdict, ...) vs_arena_format((verdict)->snapshot->arena, __VA_ARGS__)
+/* Fills in who is involved and adds the finding, unless it is too young or concerns outsiders alone. */
+void vs_verdict_report(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding finding);
+/* How long all these threads have been asleep at least, or VS_UNKNOWN. */
+int64_t vs_verdict_age(const struct vs_verdict *verdict, const vs_nodes *nodes);
+
+/* phrases.c */
+const char *vs_say_threads(struct vs_verdict *verdict, size_t count);  /* 1 thread, 2 threads */
+const char *vs_say_who(struct vs_verdict *verdict, uint32_t node);     /* 4713 "debit"; of a process, as the next */
+const char *vs_say_process(struct vs_verdict *verdict, uint32_t node); /* bankd (PID 4711) */
+const char *vs_say_wait(struct vs_verdict *verdict, const struct vs_wait *wait);     /* mutex accounts+0x40 */
+const char *vs_say_behind(struct vs_verdict *verdict, const struct vs_party *party); /* ", 2 more blocked behind it" */
+
+/* fingerprint.c: built from what stays the same from run to run, so from no ID and no address. */
+uint64_t vs_hash_text(uint64_t hash, const char *text);
+/* Of the set of the threads' kinds of wait and innermost frames, whatever their order and number. */
+uint64_t vs_hash_sites(const struct vs_verdict *verdict, const vs_nodes *nodes);
+/* Of the program and the lock that a thread waits for: its name if it has one, else where the thread asks for it. */
+uint64_t vs_hash_lock(const struct vs_verdict *verdict, uint32_t node);
+const char *vs_fingerprint(struct vs_verdict *verdict, enum vs_finding_kind kind, uint64_t hash);
+
+/* In this order; a file each. */
+void vs_find_deadlocks(struct vs_verdict *verdict);
+void vs_find_pile_ups(struct vs_verdict *verdict);
+void vs_find_stalls(struct vs_verdict *verdict);
+void vs_find_caveats(struct vs_verdict *verdict);

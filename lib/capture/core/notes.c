@@ -1,0 +1,131 @@
+/* The notes of a core: its threads and its process. Offsets follow from the word size, so any machine reads any core.
+ */
+#include "core.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+static int32_t number_at(struct vs_bytes content, size_t offset, size_t size)
+{
+    int32_t number = 0;
+    memcpy(&number, content.data + offset, size);
+    return number;
+}
+
+/* A debugger also records the signal that merely stopped the process. */
+static bool is_fatal(const struct vs_core_file *file, int signal)
+{
+    static const int dumping[] = {SIGQUIT, SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS};
+    for (size_t i = 0; i < VS_COUNT(dumping); i++)
+        if (signal == dumping[i])
+            return true;
+    return signal == SIGTRAP && !file->by_debugger;
+}
+
+/* struct elf_prstatus: the signal, two signal masks, four IDs, four times, the registers. */
+static bool read_thread(struct vs_core_file *file, struct vs_bytes content)
+{
+    struct vs_core *core = &file->core;
+    const struct vs_arch *arch = core->arch;
+    size_t signal = 12, ids = 16 + 2 * arch->word_size, registers = ids + 16 + 8 * arch->word_size;
+    if (content.size < registers + (size_t)arch->regset_words * arch->word_size)
+        return false;
+    const void *words = content.data + registers;
+    struct vs_core_thread thread = {.tid = number_at(content, ids, sizeof(pid_t))};
+    if (thread.tid <= 0)
+        return false;
+    vs_regs_load(arch, &arch->regset, words, &thread.regs);
+    thread.call = vs_arch_signed(arch, vs_arch_word(arch, words, arch->regset_syscall));
+    thread.result = vs_arch_signed(arch, vs_arch_word(arch, words, arch->regset_result));
+    if (arch->regset_thread_pointer >= 0)
+        thread.thread_pointer = vs_arch_word(arch, words, arch->regset_thread_pointer);
+    /* Every writer puts the thread that took the signal first. */
+    if (!core->threads.count)
+        core->fatal_signal = number_at(content, signal, sizeof(short));
+    VS_APPEND(file->arena, &core->threads, thread);
+    return true;
+}
+
+/* struct elf_prpsinfo, whose start differs between machines, ends in four IDs, the name and the command. */
+static void read_process(struct vs_core_file *file, struct vs_bytes content)
+{
+    enum {
+        IDS = 16,
+        NAME = 16,
+        COMMAND = 80
+    };
+    if (content.size < IDS + NAME + COMMAND)
+        return;
+    size_t command = content.size - COMMAND, name = command - NAME, ids = name - IDS;
+    const char *text = (const char *)content.data;
+    pid_t parent = number_at(content, ids + sizeof(pid_t), sizeof(pid_t));
+    file->core.pid = number_at(content, ids, sizeof(pid_t));
+    file->core.ppid = parent >= 0 ? parent : VS_UNKNOWN;
+    file->core.name = vs_arena_strndup(file->arena, text + name, strnlen(text + name, NAME - 1));
+    size_t length = strnlen(text + command, COMMAND);
+    while (length && text[command + length - 1] == ' ')
+        length--;
+    file->command = vs_arena_strndup(file->arena, text + command, length);
+}
+
+/* i386 has an array of struct user_desc, of which the C library fills the first. */
+static void read_thread_pointer(struct vs_core_thread *thread, const struct vs_note *note)
+{
+    if (note->type == NT_ARM_TLS && note->content.size >= sizeof thread->thread_pointer)
+        memcpy(&thread->thread_pointer, note->content.data, sizeof thread->thread_pointer);
+    else if (note->type == NT_386_TLS && note->content.size >= 2 * sizeof(uint32_t))
+        thread->thread_pointer = (uint32_t)number_at(note->content, sizeof(uint32_t), sizeof(uint32_t));
+}
+
+void vs_core_read_notes(struct vs_core_file *file, struct vs_bytes notes)
+{
+    struct vs_core *core = &file->core;
+    bool in_thread = false; /* the notes after a thread's status are that thread's too */
+    for (struct vs_note note; vs_note_next(&notes, 4, &note);) {
+        file->by_debugger |= strcmp(note.owner, "GDB") == 0;
+        if (in_thread && strcmp(note.owner, "LINUX") == 0)
+            read_thread_pointer(&core->threads.items[core->threads.count - 1], &note);
+        if (strcmp(note.owner, "CORE") != 0)
+            continue;
+        if (note.type == NT_PRSTATUS)
+            in_thread = read_thread(file, note.content);
+        else if (note.type == NT_PRPSINFO)
+            read_process(file, note.content);
+        else if (note.type == NT_AUXV)
+            file->auxv = note.content;
+        else if (note.type == NT_FILE)
+            file->file_list = note.content;
+    }
+    if (!is_fatal(file, core->fatal_signal))
+        core->fatal_signal = 0;
+}
+
+uint64_t vs_core_auxv(const struct vs_core_file *file, uint64_t type)
+{
+    const struct vs_arch *arch = file->core.arch;
+    for (size_t i = 0; i + 1 < file->auxv.size / arch->word_size; i += 2)
+        if (vs_arch_word(arch, file->auxv.data, i) == type)
+            return vs_arch_word(arch, file->auxv.data, i + 1);
+    return 0;
+}
+
+/* Dumping wakes each sleeper, whose call is then about to be restarted or to fail with EINTR. On arm64 the kernel has
+ * by then stepped back to the instruction, and nothing else tells that the thread was in a call. */
+uint64_t vs_core_sleep_pc(const struct vs_core *core, const struct vs_core_thread *thread, const struct vs_memory *code)
+{
+    enum {
+        FIRST_RESTART_CODE = 512,
+        LAST_RESTART_CODE = 516,
+        SVC_SIZE = 4
+    };
+    const uint64_t svc = 0xd4000001;
+    bool failed = thread->result == -EINTR;
+    bool restarts = thread->result <= -FIRST_RESTART_CODE && thread->result >= -LAST_RESTART_CODE;
+    if (thread->call < 0)
+        return 0;
+    if (core->arch->machine != EM_AARCH64)
+        return failed || restarts ? thread->regs.pc : 0;
+    uint64_t instruction, pc = thread->regs.pc + (failed ? 0 : SVC_SIZE);
+    return vs_memory_word(code, pc - SVC_SIZE, SVC_SIZE, &instruction) && instruction == svc ? pc : 0;
+}

@@ -1,0 +1,174 @@
+#include "hold.h"
+
+#include "capture/stop_safety.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SEIZE_PATIENCE (5 * VS_MS)
+
+/* Results that only the kernel and a tracer see: the call will be made again. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516
+};
+
+enum {
+    MOST_REGSET_WORDS = 40
+};
+
+static void escape_from_seize(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    struct vs_seize_alarm *alarm = info->si_code == SI_TIMER ? info->si_value.sival_ptr : NULL;
+    /* The kernel restarts an interrupted PTRACE_SEIZE whatever the handler's flags, so returning would not do. */
+    if (alarm && alarm->armed)
+        siglongjmp(alarm->escape, 1);
+}
+
+void vs_seize_alarm_init(struct vs_seize_alarm *alarm)
+{
+    struct sigaction action = {.sa_sigaction = escape_from_seize, .sa_flags = SA_SIGINFO | SA_NODEFER};
+    sigaction(SIGALRM, &action, NULL);
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM, .sigev_value.sival_ptr = alarm};
+    event._sigev_un._tid = gettid();
+    alarm->armed = false;
+    alarm->has_timer = timer_create(CLOCK_MONOTONIC, &event, &alarm->timer) == 0;
+    sigset_t only_alarm;
+    sigemptyset(&only_alarm);
+    sigaddset(&only_alarm, SIGALRM);
+    pthread_sigmask(SIG_UNBLOCK, &only_alarm, NULL);
+}
+
+void vs_seize_alarm_destroy(struct vs_seize_alarm *alarm)
+{
+    if (alarm->has_timer)
+        timer_delete(alarm->timer);
+}
+
+static void set_alarm(struct vs_seize_alarm *alarm, int64_t delay)
+{
+    struct itimerspec setting = {vs_timespec(delay), vs_timespec(delay)};
+    if (alarm->has_timer)
+        timer_settime(alarm->timer, 0, &setting, NULL);
+}
+
+/* Returns 0, an errno value, or EINTR if the alarm went off, perhaps just after the seize had worked. */
+static int seize(pid_t tid, struct vs_seize_alarm *alarm)
+{
+    volatile int code = EINTR;
+    if (sigsetjmp(alarm->escape, 0) == 0) {
+        alarm->armed = true;
+        code = ptrace(PTRACE_SEIZE, tid, 0, 0) == 0 ? 0 : errno;
+    }
+    alarm->armed = false;
+    return code;
+}
+
+static void end(struct vs_hold *hold, enum vs_sighting sighting)
+{
+    hold->phase = VS_HOLD_OVER;
+    hold->reading->sighting = sighting;
+}
+
+void vs_hold_request(struct vs_hold *hold, struct vs_seize_alarm *alarm)
+{
+    pid_t tid = hold->reading->tid;
+    set_alarm(alarm, SEIZE_PATIENCE);
+    int code = seize(tid, alarm);
+    hold->requested_at = vs_now();
+    /* The interrupt works only on our own tracee, which settles whether a seize that was broken off took effect. */
+    if ((code == 0 || code == EINTR) && ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0) {
+        hold->phase = VS_HOLD_REQUESTED;
+    } else if (code != EINTR) {
+        hold->reading->error = code;
+        end(hold, code == 0 || code == ESRCH ? VS_SEEN_GONE : VS_SEEN_REFUSED);
+    }
+    set_alarm(alarm, 0);
+}
+
+/* A running thread can enter epoll_wait or the like just as it is interrupted. With this result the kernel makes the
+ * call again, or, if a handler is to run, fails it with EINTR as it would have anyway. close alone must not be
+ * repeated: its descriptor is gone. */
+static void undo_interruption(pid_t tid, const struct vs_arch *arch, const struct vs_sleep_point *call,
+                              struct iovec *regset)
+{
+    if (call->number == vs_syscall_number(arch, "close"))
+        return;
+    if (arch->word_size == sizeof(int32_t))
+        ((int32_t *)regset->iov_base)[arch->regset_result] = -ERESTARTNOHAND;
+    else
+        ((int64_t *)regset->iov_base)[arch->regset_result] = -ERESTARTNOHAND;
+    ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, regset);
+}
+
+static void mind_call(struct vs_reading *reading, const struct vs_arch *arch, struct iovec *regset, bool our_doing)
+{
+    struct vs_sleep_point call = {.sp = reading->regs.value[arch->sp], .pc = reading->regs.pc};
+    call.number = vs_arch_signed(arch, vs_arch_word(arch, regset->iov_base, (size_t)arch->regset_syscall));
+    for (size_t i = 0; i < VS_COUNT(call.args); i++)
+        call.args[i] = reading->regs.value[arch->syscall_args[i]];
+    int64_t result = vs_arch_signed(arch, vs_arch_word(arch, regset->iov_base, (size_t)arch->regset_result));
+    if (!arch->restarts_after_stop) /* nothing tells whether those registers hold a call */
+        call.number = -1;
+    if (call.number >= 0 && our_doing && result == -EINTR)
+        undo_interruption(reading->tid, arch, &call, regset);
+    reading->cut_short = our_doing && vs_call_was_cut_short(arch, &call, result);
+    if (result != -EINTR && (result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK))
+        call.number = -1; /* it was over */
+    reading->point = call;
+}
+
+static bool read_registers(struct vs_reading *reading, const struct vs_arch *arch, bool our_doing)
+{
+    uint64_t words[MOST_REGSET_WORDS];
+    struct iovec regset = {words, sizeof words};
+    if (ptrace(PTRACE_GETREGSET, reading->tid, NT_PRSTATUS, &regset) != 0 ||
+        regset.iov_len != (size_t)arch->regset_words * arch->word_size)
+        return false;
+    vs_regs_load(arch, &arch->regset, words, &reading->regs);
+    mind_call(reading, arch, &regset, our_doing);
+    return true;
+}
+
+void vs_hold_poll(struct vs_hold *hold)
+{
+    /* WNOWAIT leaves a signal with the thread, so that it is delivered even if we are killed before the release. */
+    siginfo_t news = {0};
+    id_t tid = (id_t)hold->reading->tid;
+    if (waitid(P_PID, tid, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
+        end(hold, VS_SEEN_GONE); /* it called exec and took its leader's ID, or was the leader that this replaced */
+        return;
+    }
+    if (!news.si_pid)
+        return;
+    if (news.si_code != CLD_TRAPPED && news.si_code != CLD_STOPPED) {
+        /* Its parent, and any exec in its process, wait until its tracer has reaped it. */
+        waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
+        end(hold, VS_SEEN_GONE);
+        return;
+    }
+    /* The stop is our interrupt, a signal on its way in, or the thread's part in a stop of the whole process. */
+    int event = news.si_status >> 8, number = news.si_status & 0xff;
+    hold->signal = event ? 0 : number;
+    hold->phase = VS_HOLD_STOPPED;
+    hold->reading->sighting = VS_SEEN_HELD;
+    if (!read_registers(hold->reading, hold->reading->live->arch, !event || number == SIGTRAP)) {
+        vs_hold_release(hold);
+        hold->reading->error = ENOEXEC;
+        hold->reading->sighting = VS_SEEN_REFUSED;
+    }
+}
+
+void vs_hold_release(struct vs_hold *hold)
+{
+    /* This fails only if the thread was killed meanwhile; it is then let go when the tracing thread ends. */
+    ptrace(PTRACE_DETACH, hold->reading->tid, 0, (long)hold->signal);
+    hold->reading->pause = vs_now() - hold->requested_at;
+    hold->phase = VS_HOLD_OVER;
+}

@@ -1,0 +1,69 @@
+/* Which threads a stop would disturb. What is not known to be harmless counts as harmful. */
+#include "stop_safety.h"
+
+#include <string.h>
+
+/* The kernel restarts these after a stop, with what was left of their timeout. */
+static const char *const restarting_calls[] = {
+    "futex", "futex_time64", "restart_syscall", "nanosleep", "clock_nanosleep", "clock_nanosleep_time64",
+    "poll",  "ppoll",        "ppoll_time64",    "select",    "_newselect",      "pselect6",
+    "pause", "wait4",        "waitid",          "waitpid",   "rt_sigsuspend",   "pselect6_time64",
+};
+
+/* Their third argument is how many bytes they are to move before they return. */
+static const char *const counted_calls[] = {"write", "pwrite64", "sendto", "send"};
+
+/* How the kernel functions begin in which a thread waits for a file server or for a thaw, in state S too. */
+static const char *const stuck_places[] = {
+    "fuse",
+    "__fuse",
+    "request_wait_answer",
+    "nfs",
+    "rpc_",
+    "cifs",
+    "wait_for_response",
+    "ceph",
+    "p9_",
+    "fanotify",
+    "autofs_wait",
+    "get_signal",
+    "do_freezer_trap",
+    "handle_userfault",
+};
+
+static bool is_among(const struct vs_arch *arch, int64_t number, const char *const *names, size_t count)
+{
+    for (size_t i = 0; number >= 0 && i < count; i++)
+        if (vs_syscall_number(arch, names[i]) == number)
+            return true;
+    return false;
+}
+
+bool vs_is_stuck_in_kernel(const struct vs_reading *sleeper)
+{
+    if (sleeper->stat.state != 'S')
+        return sleeper->stat.state == 'D' || sleeper->stat.state == 'I';
+    for (size_t i = 0; i < VS_COUNT(stuck_places); i++)
+        if (vs_starts_with(sleeper->wchan, stuck_places[i]))
+            return true;
+    return sleeper->point.number < 0; /* a page fault */
+}
+
+bool vs_stop_is_possible(const struct vs_reading *sleeper)
+{
+    return sleeper->stat.state != 't' && !vs_is_stuck_in_kernel(sleeper);
+}
+
+bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper)
+{
+    if (sleeper->stat.state == 'T')
+        return true;
+    return vs_stop_is_possible(sleeper) &&
+           is_among(arch, sleeper->point.number, restarting_calls, VS_COUNT(restarting_calls));
+}
+
+bool vs_call_was_cut_short(const struct vs_arch *arch, const struct vs_sleep_point *call, int64_t result)
+{
+    return result > 0 && (uint64_t)result < call->args[2] &&
+           is_among(arch, call->number, counted_calls, VS_COUNT(counted_calls));
+}

@@ -1,0 +1,113 @@
+/* vstack diff BEFORE AFTER */
+#include "cli/cli.h"
+#include "vstack/analyze/report.h"
+#include "vstack/dump/dump.h"
+
+struct pair {
+    const char *names[2];
+    struct vs_result *sides[2];
+    enum vs_key key;
+};
+enum {
+    BEFORE,
+    AFTER
+};
+
+static struct vs_result *open_side(const struct vs_cli *cli, size_t side)
+{
+    struct vs_run_options options = cli->run;
+    options.targets.items += side;
+    options.targets.count = 1;
+    return vs_run_dump(&options);
+}
+
+/* Why a side holds nothing to compare is in its notices. */
+static bool is_readable(const struct vs_result *side)
+{
+    return side->profile || (side->snapshot && (side->snapshot->processes.count || !side->snapshot->partial));
+}
+
+/* A comparison says that a side is partial, and leaves the reason to stderr. */
+static bool is_partial(const struct vs_result *side)
+{
+    return side->profile ? side->profile->partial : side->snapshot->partial;
+}
+
+static const char *kind_of(const struct vs_result *side)
+{
+    static const char *const kinds[] = {
+        [VS_PROFILE_CPU] = "a CPU profile",
+        [VS_PROFILE_WALL] = "a wall-clock profile",
+        [VS_COUNT_SYSCALLS] = "a count of system calls",
+        [VS_COUNT_FUNCTIONS] = "a count of function calls",
+    };
+    return side->profile ? kinds[side->profile->kind] : "a dump";
+}
+
+static struct vs_error *check_dumps(const struct vs_cli *cli)
+{
+    if (cli->view.format != VS_FORMAT_TEXT && cli->view.format != VS_FORMAT_JSON)
+        return vs_error_new("dumps are compared as text or json, not %s", vs_format_names[cli->view.format]);
+    return vs_cli_check_dump_view(cli);
+}
+
+/* Unless asked otherwise, two files that were cut the same way are compared that way. */
+static struct vs_error *choose_key(const struct vs_cli *cli, struct pair *pair)
+{
+    const struct vs_result *before = pair->sides[BEFORE], *after = pair->sides[AFTER];
+    pair->key = before->key == after->key ? after->key : vs_profile_default_key(after->profile);
+    if (!cli->has_key)
+        return NULL;
+    pair->key = cli->view.key;
+    struct vs_error *error = vs_cli_check_key(before, pair->names[BEFORE], pair->key);
+    return error ? error : vs_cli_check_key(after, pair->names[AFTER], pair->key);
+}
+
+static struct vs_error *check(const struct vs_cli *cli, struct pair *pair)
+{
+    const char *before = kind_of(pair->sides[BEFORE]), *after = kind_of(pair->sides[AFTER]);
+    if (!vs_same_text(before, after))
+        return vs_error_new("cannot compare %s with %s: the first is %s, the second %s", pair->names[BEFORE],
+                            pair->names[AFTER], before, after);
+    return pair->sides[AFTER]->profile ? choose_key(cli, pair) : check_dumps(cli);
+}
+
+static void render(struct vs_out *out, const struct vs_view *view, const void *context)
+{
+    const struct pair *pair = context;
+    const struct vs_result *before = pair->sides[BEFORE], *after = pair->sides[AFTER];
+    struct vs_view cut = *view;
+    cut.key = pair->key;
+    if (after->profile)
+        vs_format_profile_diff(out, before->profile, after->profile, &cut);
+    else
+        vs_dump_diff(out, before->snapshot, after->snapshot, view);
+}
+
+static int compare(const struct vs_cli *cli, struct pair *pair)
+{
+    struct vs_error *error = check(cli, pair);
+    if (error)
+        return vs_cli_fail(error, VS_STATUS_USAGE);
+    return vs_cli_write(cli, render, pair) ? VS_STATUS_OK : VS_STATUS_FAILED;
+}
+
+int vs_cli_diff(const struct vs_cli *cli)
+{
+    struct pair pair = {0};
+    bool readable = true;
+    for (size_t side = BEFORE; side <= AFTER; side++) {
+        pair.names[side] = cli->run.targets.items[side].text;
+        pair.sides[side] = open_side(cli, side);
+        bool opened = is_readable(pair.sides[side]);
+        if (side == AFTER && pair.sides[side]->profile)
+            vs_cli_name_idle_options(cli, VS_FILE_SAVED_PROFILE, pair.sides[side]);
+        if (!opened || is_partial(pair.sides[side]) || pair.sides[side]->notices.count || cli->run.debug)
+            vs_cli_say_notices(pair.sides[side]);
+        readable &= opened;
+    }
+    int status = readable ? compare(cli, &pair) : VS_STATUS_FAILED;
+    vs_result_free(pair.sides[BEFORE]);
+    vs_result_free(pair.sides[AFTER]);
+    return status;
+}

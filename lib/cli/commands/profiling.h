@@ -1,0 +1,8 @@
+#pragma once
+
+#include "cli/cli.h"
+#include "vstack/profiler/profiler.h"
+
+/* Completes `observation` from the options that both commands have, runs it and reports. Returns the exit status.
+ * `action` starts the line that says it has begun: "sampling". */
+int vs_cli_observe(const struct vs_cli *cli, struct vs_observation *observation, const char *action);

@@ -1,0 +1,21 @@
+/* SIGPIPE and SIGXFSZ would end the program without a word; ignored, they become write errors. Only for a scope,
+ * because a command that vstack starts would inherit the setting. */
+#pragma once
+
+#include "vstack/base/base.h"
+
+#include <signal.h>
+
+struct vs_calm {
+    sighandler_t pipe, file_size;
+};
+
+static inline void vs_calm_end(struct vs_calm *before)
+{
+    signal(SIGPIPE, before->pipe);
+    signal(SIGXFSZ, before->file_size);
+}
+
+#define VS_IGNORE_WRITE_SIGNALS() \
+    VS_CLEANUP(vs_calm_end) \
+    __attribute__((unused)) struct vs_calm calm = {signal(SIGPIPE, SIG_IGN), signal(SIGXFSZ, SIG_IGN)}

@@ -1,0 +1,118 @@
+#include "kernel_state.h"
+
+#include "listing.h"
+
+#include "vstack/base/index.h"
+#include "vstack/proc/cpu_clocks.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_KERNEL_FRAMES = 64 /* the kernel gives no more */
+};
+
+struct vs_kernel_names {
+    struct vs_index line_numbers, name_numbers;
+    VS_VEC(const struct vs_place *) places;
+    vs_strings names;
+};
+
+struct vs_kernel_names *vs_kernel_names_new(void)
+{
+    return vs_calloc(1, sizeof(struct vs_kernel_names));
+}
+
+void vs_kernel_names_free(struct vs_kernel_names *names)
+{
+    vs_index_free(&names->line_numbers);
+    vs_index_free(&names->name_numbers);
+    free(names->places.items);
+    free(names->names.items);
+    free(names);
+}
+
+const char *vs_engine_keep_name(struct vs_engine *engine, const char *name)
+{
+    struct vs_kernel_names *known = engine->kernel_names;
+    size_t number = vs_index_text(&known->name_numbers, name);
+    if (number == known->names.count)
+        VS_PUSH(&known->names, vs_arena_strdup(engine->arena, name));
+    return known->names.items[number];
+}
+
+static const struct vs_place *new_place(struct vs_engine *engine, const struct vs_kernel_line *line)
+{
+    if (!line->function[0])
+        return vs_symbolizer_kernel_place(engine->symbolizer, line->address);
+    struct vs_place *place = VS_NEW(engine->arena, struct vs_place);
+    place->function = vs_engine_keep_name(engine, line->function);
+    place->module = line->module[0] ? vs_engine_keep_name(engine, line->module) : VS_KERNEL_MODULE;
+    place->offset = line->offset;
+    place->kernel = true;
+    return place;
+}
+
+static struct vs_frames parse_stack(struct vs_engine *engine, const char *text, struct vs_arena *frames_arena)
+{
+    struct vs_kernel_names *known = engine->kernel_names;
+    struct vs_frame frames[MOST_KERNEL_FRAMES];
+    size_t count = 0;
+    struct vs_kernel_line line;
+    for (const char *start = text; count < VS_COUNT(frames) && vs_kernel_line_parse(&text, &line); start = text) {
+        /* Older kernels end a stack with a marker of all ones. */
+        if (!line.function[0] && (!line.address || line.address == UINT64_MAX))
+            continue;
+        size_t number = vs_index_bytes(&known->line_numbers, start, (size_t)(text - start));
+        if (number == known->places.count)
+            VS_PUSH(&known->places, new_place(engine, &line));
+        frames[count++] = (struct vs_frame){.pc = line.address, .place = known->places.items[number]};
+    }
+    return (struct vs_frames){vs_arena_copy(frames_arena, frames, count, sizeof *frames), count};
+}
+
+static void say_what_is_missing(struct vs_engine *engine, int code)
+{
+    if (code == EACCES || code == EPERM)
+        vs_notice_add(engine->arena, &engine->snapshot->notices,
+                      "cannot read kernel stacks: that takes CAP_SYS_ADMIN, so only wchan is shown",
+                      "run vstack as root on the host");
+}
+
+void vs_learn_clocks(struct vs_engine *engine, const struct vs_reading *readings, size_t count)
+{
+    for (const struct vs_reading *reading = readings; reading < readings + count; reading++)
+        if (reading->stat.state)
+            vs_cpu_clocks_ask(engine->cpu_clocks, reading->stat.cpu);
+    vs_cpu_clocks_collect(engine->cpu_clocks);
+}
+
+void vs_record_kernel_side(struct vs_engine *engine, const struct vs_reading *reading, struct vs_arena *frames_arena,
+                           struct vs_thread *thread)
+{
+    thread->wchan = reading->wchan[0] ? vs_engine_keep_name(engine, reading->wchan) : NULL;
+    int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, reading->stat.cpu, reading->ran_at, reading->read_at);
+    thread->last_ran_ms = age < 0 ? VS_UNKNOWN : age / VS_MS;
+    thread->last_ran_is_lower_bound = age >= 0 && !vs_cpu_clocks_is_exact(engine->cpu_clocks, reading->stat.cpu);
+    say_what_is_missing(engine, reading->kernel_stack_error);
+    thread->kernel_frames.count = 0;
+    if (!reading->kernel_stack)
+        return;
+    struct vs_frames frames = parse_stack(engine, reading->kernel_stack, frames_arena);
+    thread->kernel_frames.items = frames.items;
+    VS_PUBLISH();
+    thread->kernel_frames.count = frames.count;
+}
+
+void vs_look_at_kernel_side(struct vs_engine *engine, int tasks, struct vs_arena *frames_arena,
+                            struct vs_thread *thread)
+{
+    VS_CLEANUP(vs_reading_free) struct vs_reading reading = {.tid = thread->tid};
+    vs_read_kernel_side(tasks, &reading, true);
+    if (vs_means_gone(reading.error))
+        vs_record_exit(thread);
+    thread->state = reading.stat.state ?: thread->state;
+    vs_learn_clocks(engine, &reading, 1);
+    vs_record_kernel_side(engine, &reading, frames_arena, thread);
+}

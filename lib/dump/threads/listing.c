@@ -1,0 +1,208 @@
+/* The first, cheap pass: which threads there are, and in what state. */
+#include "listing.h"
+
+#include "kernel_state.h"
+#include "vstack/proc/cpu_clocks.h"
+#include "vstack/target/target.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    CHUNK = 64, /* threads that are worth another thread of ours */
+    MOST_RELISTINGS = 2
+};
+
+struct listing {
+    int tasks;
+    vs_pids tids;
+    struct vs_stat *stats; /* a state of 0 says that the thread is gone */
+};
+
+void vs_record_exit(struct vs_thread *thread)
+{
+    thread->exited = true;
+    thread->note = "it exited during the dump";
+}
+
+bool vs_has_user_stack(const struct vs_thread *thread)
+{
+    return !vs_thread_is_dead(thread) && !thread->kernel_only;
+}
+
+void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, const struct vs_stat *stat,
+                    struct vs_thread *thread)
+{
+    thread->name = vs_engine_keep_name(engine, stat->name);
+    thread->state = stat->state;
+    thread->kernel_only = stat->kernel_worker || (stat->exiting && !vs_thread_is_dead(thread));
+    if (vs_has_user_stack(thread))
+        thread->note = VS_NOT_REACHED;
+    else if (thread->kernel_only)
+        thread->note =
+            stat->kernel_worker ? "it runs only in the kernel" : "it is exiting, and runs only in the kernel";
+    else if (stat->threads > 1)
+        thread->note = "this thread has exited, and the others run on";
+    else
+        thread->note = vs_arena_format(engine->arena, "a zombie: it has exited, and its parent %d has not reaped it",
+                                       process->ppid);
+}
+
+int vs_subject_open_tasks(const struct vs_subject *subject)
+{
+    pid_t pid = subject->process->pid;
+    int tasks = vs_proc_open_tasks(pid);
+    struct vs_stat leader;
+    if (tasks < 0 || !subject->start_ticks)
+        return tasks;
+    int code = !vs_stat_read(tasks, pid, &leader) ? errno : leader.start_ticks == subject->start_ticks ? 0 : ESRCH;
+    if (code)
+        close(tasks);
+    return code ? -code : tasks;
+}
+
+void vs_subject_fail(struct vs_engine *engine, struct vs_subject *subject, const char *origin, struct vs_error *cause)
+{
+    struct vs_process *process = subject->process;
+    process->error = vs_arena_strdup(engine->arena, cause->message);
+    process->threads.count = 0;
+    /* Those that a search turned up may be hundreds, so one line stands for all that fail alike. */
+    VS_AUTOFREE char *message = origin ? vs_format("cannot read %d from %s: %s", process->pid, origin, cause->message)
+                                : subject->named ? vs_format("cannot read %d: %s", process->pid, cause->message)
+                                                 : vs_format("cannot read some processes: %s", cause->message);
+    if (!process->outsider) {
+        if (subject->named)
+            vs_notice_append(engine->arena, &engine->snapshot->notices, message, cause->hint);
+        else
+            vs_notice_add(engine->arena, &engine->snapshot->notices, message, cause->hint);
+        engine->snapshot->partial = true;
+    }
+    vs_error_free(cause);
+}
+
+static void read_stats(void *context, size_t chunk)
+{
+    struct listing *listing = context;
+    for (size_t i = chunk * CHUNK; i < VS_MIN((chunk + 1) * CHUNK, listing->tids.count); i++)
+        vs_stat_read(listing->tasks, listing->tids.items[i], &listing->stats[i]);
+}
+
+static void add_thread(struct vs_engine *engine, struct vs_subject *subject, int tasks, pid_t tid,
+                       const struct vs_stat *stat)
+{
+    struct vs_thread thread = vs_thread_blank(tid);
+    vs_record_stat(engine, subject->process, stat, &thread);
+    vs_cpu_clocks_ask(engine->cpu_clocks, stat->cpu);
+    /* Such a thread is what the user came for, and reading its process may be what uses up the time. */
+    if (thread.state == 'D')
+        vs_look_at_kernel_side(engine, tasks, engine->arena, &thread);
+    VS_APPEND(engine->arena, &subject->process->threads, thread);
+}
+
+static void miss_thread(struct vs_engine *engine, pid_t pid, pid_t tid)
+{
+    struct vs_error *error = vs_error_new("cannot read %d/%d: the process has no such thread", pid, tid);
+    vs_notice_add_error(engine->arena, &engine->snapshot->notices, error);
+    engine->snapshot->partial = true;
+}
+
+/* The kernel's listing can pass over threads when others exit meanwhile, so one that may have is done again. */
+static void list_ids(int tasks, int expected, vs_pids *tids)
+{
+    size_t before = (size_t)expected;
+    vs_proc_list(tasks, ".", tids);
+    for (int again = 0; again < MOST_RELISTINGS && tids->count != before; again++) {
+        before = tids->count;
+        vs_proc_list(tasks, ".", tids);
+    }
+}
+
+static void add_unread_threads(struct vs_engine *engine, struct vs_process *process, const vs_pids *tids)
+{
+    VS_EACH (tid, tids) {
+        struct vs_thread thread = vs_thread_blank(*tid);
+        thread.note = VS_NOT_REACHED;
+        VS_APPEND(engine->arena, &process->threads, thread);
+    }
+}
+
+/* Returns whether any of the threads exists. */
+static bool add_threads(struct vs_engine *engine, struct vs_subject *subject, struct listing *listing,
+                        const struct vs_selected *selected, const char *states)
+{
+    size_t count = listing->tids.count, found = 0;
+    listing->stats = vs_calloc(count, sizeof *listing->stats);
+    vs_parallel_for((count + CHUNK - 1) / CHUNK, vs_guard_threads(engine->guard), read_stats, listing);
+    for (size_t i = 0; i < count; i++) {
+        const struct vs_stat *stat = &listing->stats[i];
+        found += stat->state != 0;
+        if (stat->state && (!states || strchr(states, stat->state)))
+            add_thread(engine, subject, listing->tasks, listing->tids.items[i], stat);
+        else if (!stat->state && selected->tids.count && selected->named)
+            miss_thread(engine, selected->pid, listing->tids.items[i]);
+    }
+    free(listing->stats);
+    return found;
+}
+
+static bool list_threads(struct vs_engine *engine, struct vs_subject *subject, int tasks,
+                         const struct vs_selected *selected, const char *states)
+{
+    struct listing listing = {.tasks = tasks};
+    VS_EACH (tid, &selected->tids)
+        VS_PUSH(&listing.tids, *tid);
+    if (!listing.tids.count)
+        list_ids(tasks, subject->process->thread_count, &listing.tids);
+    if (!states)
+        VS_RESERVE(engine->arena, &subject->process->threads, listing.tids.count);
+    /* The capture reads each thread's stat anyway, so for many threads it is not read here as well. */
+    bool leave_unread = !states && !selected->tids.count && listing.tids.count > CHUNK;
+    if (leave_unread)
+        add_unread_threads(engine, subject->process, &listing.tids);
+    bool exists = leave_unread || add_threads(engine, subject, &listing, selected, states);
+    free(listing.tids.items);
+    return exists;
+}
+
+static struct vs_error *list_process(struct vs_engine *engine, struct vs_subject *subject,
+                                     const struct vs_selected *selected, const char *states, bool *exists)
+{
+    struct vs_process *process = subject->process;
+    VS_STEP(step, engine->guard, "listing the threads of %d", process->pid);
+    if (step.banned)
+        return vs_explain_refusal(process->pid, EWOULDBLOCK);
+    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(process->pid);
+    struct vs_stat leader;
+    if (tasks < 0 || !vs_stat_read(tasks, process->pid, &leader)) {
+        int code = tasks < 0 ? -tasks : errno;
+        bool vanished = !selected->named && vs_means_gone(code);
+        return vanished ? NULL : vs_explain_refusal(process->pid, code);
+    }
+    process->name = vs_engine_keep_name(engine, leader.name);
+    process->ppid = leader.ppid;
+    process->kernel = leader.kernel;
+    process->thread_count = leader.threads;
+    subject->start_ticks = leader.start_ticks;
+    *exists = list_threads(engine, subject, tasks, selected, states);
+    return *exists || selected->tids.count || !selected->named ? NULL : vs_explain_refusal(process->pid, ESRCH);
+}
+
+struct vs_subject *vs_engine_list(struct vs_engine *engine, const struct vs_selected *selected, const char *states)
+{
+    struct vs_subject *subject = VS_NEW(engine->arena, struct vs_subject);
+    subject->process = vs_process_new(engine->arena, selected->pid);
+    subject->named = selected->named;
+    bool exists = false;
+    struct vs_error *error = list_process(engine, subject, selected, states, &exists);
+    if (error)
+        vs_subject_fail(engine, subject, selected->origin, error);
+    else if (!exists || (!subject->process->threads.count && !selected->named))
+        return NULL;
+    VS_APPEND(engine->arena, &engine->snapshot->processes, subject->process);
+    if (subject->process->error)
+        return NULL;
+    VS_PUSH(&engine->subjects, subject);
+    return subject;
+}

@@ -1,0 +1,8 @@
+/* Finding out, for many processes at once, whose memory is locked by a thread that is stuck. */
+#pragma once
+
+#include "vstack/dump/engine.h"
+
+/* Sets `memory_locked` of each such subject. Its scout, a thread, may stay blocked until the worker exits, and
+ * `arena` must last as long. */
+void vs_scout_memory_locks(struct vs_arena *arena, struct vs_subject **subjects, size_t count);

@@ -1,0 +1,211 @@
+/* Following owners that are not among the targets. They are read without a stop, and their failures are not ours. */
+#include "waits.h"
+
+#include "vstack/model/owner_sets.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MOST_OUTSIDERS = 64,
+    MOST_THREADS_ON_TRIAL = 256,
+};
+
+struct lead {
+    struct vs_id owner;
+    int firm; /* it holds something up; else its waiter may just be idle. No bool, as a key must have no padding */
+};
+
+struct pursuit {
+    struct vs_engine *engine;
+    struct vs_wait_decoder *decoder;
+    vs_pids *on_trial;
+    struct vs_index followed; /* by struct lead */
+    struct vs_owner_sets owner_sets;
+    struct vs_index followed_sets;        /* by number and firmness */
+    struct vs_index pids;                 /* of the processes in the snapshot */
+    VS_VEC(struct vs_subject *) subjects; /* by the number of a PID; NULL where a process could not be read */
+    VS_VEC(struct lead) leads;
+    size_t outsiders;
+};
+
+static bool may_be_idle(const struct vs_wait *wait)
+{
+    return wait->kind == VS_WAIT_CHILD || vs_wait_is_for_input(wait);
+}
+
+static bool is_whole(const struct vs_process *process)
+{
+    return process->thread_count <= (int64_t)process->threads.count;
+}
+
+/* Those that hold a lock which somebody wants. */
+static void list_holders(const struct vs_snapshot *snapshot, struct vs_index *holders)
+{
+    VS_EACH (process, &snapshot->processes)
+        VS_EACH (thread, &(*process)->threads)
+            if (thread->wait && thread->wait->key && thread->wait->owners.count)
+                vs_index_bytes(holders, thread->wait->owners.items, sizeof(struct vs_id));
+}
+
+static bool is_new(struct vs_index *index, const void *key, size_t size)
+{
+    size_t next = index->count;
+    return vs_index_bytes(index, key, size) == next;
+}
+
+static void add_leads(struct pursuit *pursuit, const struct vs_process *process, struct vs_index *holders,
+                      size_t holder_count)
+{
+    bool on_trial = vs_find_pid(pursuit->on_trial, process->pid);
+    bool holds = vs_index_bytes(holders, &(struct vs_id){process->pid, 0}, sizeof(struct vs_id)) < holder_count;
+    VS_EACH (thread, &process->threads) {
+        if (!thread->wait || !thread->wait->owners.count)
+            continue;
+        struct vs_id id = {process->pid, thread->tid};
+        bool firm = !on_trial && (!may_be_idle(thread->wait) || (holds && process->thread_count == 1) ||
+                                  vs_index_bytes(holders, &id, sizeof id) < holder_count);
+        size_t set[] = {vs_owner_set_number(&pursuit->owner_sets, &thread->wait->owners), firm};
+        if (!is_new(&pursuit->followed_sets, set, sizeof set))
+            continue;
+        VS_EACH (owner, &thread->wait->owners) {
+            struct lead lead = {*owner, firm};
+            if (is_new(&pursuit->followed, &lead, sizeof lead))
+                VS_PUSH(&pursuit->leads, lead);
+        }
+    }
+}
+
+static void gather_leads(struct pursuit *pursuit)
+{
+    struct vs_index holders = {0};
+    list_holders(pursuit->engine->snapshot, &holders);
+    size_t holder_count = holders.count;
+    pursuit->leads.count = 0;
+    VS_EACH (subject, &pursuit->engine->subjects)
+        if ((*subject)->space && vs_space_is_live((*subject)->space))
+            add_leads(pursuit, (*subject)->process, &holders, holder_count);
+    vs_index_free(&holders);
+}
+
+/* A cheap look at whether a process may be unable to go on: it is stopped, or each thread waits for somebody. */
+static bool may_be_stuck(struct vs_engine *engine, pid_t pid)
+{
+    VS_STEP(step, engine->guard, "looking at the calls of %d", pid);
+    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(pid);
+    struct vs_stat stat;
+    if (step.banned || tasks < 0 || !vs_stat_read(tasks, pid, &stat) || stat.threads > MOST_THREADS_ON_TRIAL)
+        return false;
+    if (stat.state == 'T' || stat.state == 't' || stat.state == 'D')
+        return true;
+    vs_pids tids = {0};
+    bool stuck = vs_proc_list(tasks, ".", &tids) == 0;
+    for (size_t i = 0; stuck && i < tids.count; i++) {
+        char text[256];
+        struct vs_sleep_point point;
+        stuck = vs_task_read(tasks, tids.items[i], "syscall", text, sizeof text) > 0 &&
+                vs_sleep_point_parse(text, &point) && !point.running;
+        if (!stuck || point.number < 0)
+            continue;
+        /* Its word size is not known yet, and the stack of a 64-bit program lies high. */
+        const struct vs_arch *arch = vs_arch_for_word_size(point.sp > UINT32_MAX ? 8 : 4);
+        stuck = arch && vs_call_may_have_owner(vs_syscall_name(engine->syscall_names, arch, point.number));
+    }
+    free(tids.items);
+    return stuck;
+}
+
+static void note_process(struct pursuit *pursuit, pid_t pid, struct vs_subject *subject)
+{
+    if (is_new(&pursuit->pids, &pid, sizeof pid))
+        VS_PUSH(&pursuit->subjects, subject);
+}
+
+static void add_thread(struct pursuit *pursuit, struct vs_subject *subject, pid_t tid)
+{
+    struct vs_engine *engine = pursuit->engine;
+    struct vs_process *process = subject->process;
+    if (!tid || is_whole(process) || !subject->space || !vs_space_is_live(subject->space))
+        return;
+    VS_EACH (thread, &process->threads)
+        if (thread->tid == tid)
+            return;
+    struct vs_thread thread = vs_thread_blank(tid);
+    vs_engine_look(engine, subject, &thread, 1, VS_STOP_NEVER, engine->arena);
+    if (thread.exited || !thread.frames.count)
+        return;
+    vs_symbolizer_name(engine->symbolizer);
+    vs_wait_decode(pursuit->decoder, process, subject->space, &thread);
+    VS_APPEND(engine->arena, &process->threads, thread);
+}
+
+static void add_outsider(struct pursuit *pursuit, const struct lead *lead)
+{
+    struct vs_engine *engine = pursuit->engine;
+    pid_t pid = lead->owner.pid;
+    if (pid == getpid() || pid == getppid() || pursuit->outsiders == MOST_OUTSIDERS ||
+        (!lead->firm && !may_be_stuck(engine, pid)))
+        return;
+    if (vs_engine_must_wind_up(engine)) {
+        vs_guard_omit(engine->guard);
+        return;
+    }
+    pursuit->outsiders++;
+    bool partial = engine->snapshot->partial;
+    size_t notices = engine->snapshot->notices.count, processes = engine->snapshot->processes.count;
+    struct vs_subject *subject = vs_engine_list(engine, &(struct vs_selected){.pid = pid}, NULL);
+    if (engine->snapshot->processes.count > processes) {
+        engine->snapshot->processes.items[processes]->outsider = true;
+        note_process(pursuit, pid, subject);
+    }
+    if (subject) {
+        vs_engine_capture(engine, &subject, 1, VS_STOP_NEVER);
+        vs_symbolizer_name(engine->symbolizer);
+        vs_decode_subject(pursuit->decoder, subject);
+    }
+    engine->snapshot->partial = partial;
+    engine->snapshot->notices.count = notices;
+    if (!lead->firm)
+        VS_PUSH(pursuit->on_trial, pid);
+}
+
+static void follow(struct pursuit *pursuit, const struct lead *lead)
+{
+    pid_t pid = lead->owner.pid, *tried = vs_find_pid(pursuit->on_trial, pid);
+    if (tried && lead->firm)
+        *tried = pursuit->on_trial->items[--pursuit->on_trial->count];
+    if (!vs_index_has(&pursuit->pids, &pid, sizeof pid)) {
+        add_outsider(pursuit, lead);
+        return;
+    }
+    struct vs_subject *subject = pursuit->subjects.items[vs_index_bytes(&pursuit->pids, &pid, sizeof pid)];
+    if (subject)
+        add_thread(pursuit, subject, lead->owner.tid);
+}
+
+static int firm_first(const void *left, const void *right)
+{
+    const struct lead *a = left, *b = right;
+    return VS_COMPARE(b->firm, a->firm) ?: VS_COMPARE(a->owner.pid, b->owner.pid);
+}
+
+void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *on_trial)
+{
+    struct pursuit pursuit = {.engine = engine, .decoder = decoder, .on_trial = on_trial};
+    VS_EACH (subject, &engine->subjects)
+        note_process(&pursuit, (*subject)->process->pid, *subject);
+    VS_EACH (process, &engine->snapshot->processes)
+        note_process(&pursuit, (*process)->pid, NULL);
+    for (gather_leads(&pursuit); pursuit.leads.count; gather_leads(&pursuit)) {
+        VS_SORT(&pursuit.leads, firm_first);
+        VS_EACH (lead, &pursuit.leads)
+            follow(&pursuit, lead);
+    }
+    vs_owner_sets_free(&pursuit.owner_sets);
+    vs_index_free(&pursuit.followed_sets);
+    vs_index_free(&pursuit.pids);
+    free(pursuit.subjects.items);
+    free(pursuit.leads.items);
+    vs_index_free(&pursuit.followed);
+}

@@ -1,0 +1,57 @@
+/* The order in which the evidence for the verdict is gathered. */
+#include "waits.h"
+
+#include "vstack/analyze/verdict.h"
+
+#include <stdlib.h>
+
+void vs_decode_subject(struct vs_wait_decoder *decoder, struct vs_subject *subject)
+{
+    VS_EACH (thread, &subject->process->threads)
+        vs_wait_decode(decoder, subject->process, subject->space, thread);
+    if (subject->space)
+        vs_space_rest(subject->space);
+}
+
+static bool lists_process(const vs_ids *ids, pid_t pid)
+{
+    VS_EACH (id, ids)
+        if (id->pid == pid)
+            return true;
+    return false;
+}
+
+static bool is_involved(const struct vs_snapshot *snapshot, pid_t pid)
+{
+    VS_EACH (finding, &snapshot->findings)
+        if (lists_process(&finding->threads, pid) || lists_process(&finding->victims, pid))
+            return true;
+    return false;
+}
+
+/* The other end of an idle pipe is no part of the dump that was asked for. */
+static void dismiss_bystanders(struct vs_snapshot *snapshot, const vs_pids *on_trial)
+{
+    vs_analyze(snapshot, 0);
+    size_t kept = 0;
+    VS_EACH (process, &snapshot->processes)
+        if (!vs_find_pid(on_trial, (*process)->pid) || is_involved(snapshot, (*process)->pid))
+            snapshot->processes.items[kept++] = *process;
+    snapshot->processes.count = kept;
+    snapshot->findings.count = snapshot->caveats.count = 0;
+}
+
+void vs_engine_trace_waits(struct vs_engine *engine)
+{
+    struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->guard, engine->symbolizer, false);
+    vs_wait_decoder_expect(decoder, engine->subjects.count);
+    VS_EACH (subject, &engine->subjects)
+        vs_decode_subject(decoder, *subject);
+    vs_pids on_trial = {0};
+    vs_follow_owners(engine, decoder, &on_trial);
+    vs_wait_decoder_free(decoder);
+    vs_prove_waits(engine);
+    if (on_trial.count)
+        dismiss_bystanders(engine->snapshot, &on_trial);
+    free(on_trial.items);
+}

@@ -1,0 +1,16 @@
+/* The steps of vs_engine_trace_waits that have a file of their own. */
+#pragma once
+
+#include "vstack/dump/engine.h"
+#include "vstack/wait/wait.h"
+
+/* waits_follow.c: captures the owners that the snapshot lacks, and decodes their waits in turn. Those that were
+ * captured only to see whether a cycle runs through them are appended to `on_trial`. */
+void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *on_trial);
+void vs_decode_subject(struct vs_wait_decoder *decoder, struct vs_subject *subject);
+
+/* waits_proof.c: reads the evidence for each cycle and dead owner once more, and marks who slept all through that. */
+void vs_prove_waits(struct vs_engine *engine);
+/* A thread that we stopped runs for a moment to get back into its call. Waits for that, until `limit` at most. */
+void vs_await_return(int tasks, const struct vs_thread *thread, int64_t limit);
+#define VS_RETURN_PATIENCE (200 * VS_MS)

@@ -1,0 +1,65 @@
+/* A dump as input for flame graphs: "program;outermost;...;innermost THREADS", sorted. */
+#include "vstack/analyze/groups.h"
+#include "vstack/format/format.h"
+
+#include <string.h>
+
+struct line {
+    const char *stack;
+    size_t threads;
+};
+
+static void put_frames(struct vs_out *out, const struct vs_frames *frames, const char *suffix)
+{
+    for (size_t i = frames->count; i-- > 0;) {
+        const struct vs_place *place = frames->items[i].place;
+        vs_out_char(out, ';');
+        VS_AUTOFREE char *bare = place->function ? vs_bare_function(place->function) : NULL;
+        if (bare)
+            vs_out_escaped(out, bare, VS_ESCAPE_FOLDED);
+        else
+            vs_out_place(out, place, VS_ESCAPE_FOLDED);
+        vs_out_text(out, suffix);
+    }
+}
+
+static const char *spell(struct vs_out *out, struct vs_listed member)
+{
+    const char *name = member.process->kernel ? VS_KERNEL_MODULE : member.process->name;
+    out->size = 0;
+    vs_out_escaped(out, name && *name ? name : "??", VS_ESCAPE_FOLDED);
+    put_frames(out, &member.thread->frames, "");
+    put_frames(out, &member.thread->kernel_frames, "_[k]");
+    if (!member.thread->frames.count && !member.thread->kernel_frames.count)
+        vs_out_text(out, ";[no stack]");
+    return vs_out_string(out);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
+}
+
+void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
+{
+    (void)view;
+    struct vs_arena *arena = vs_arena_new();
+    VS_CLEANUP(vs_out_discard) struct vs_out text = VS_OUT_MEMORY;
+    VS_VEC(struct line) lines = {0};
+    vs_groups groups = vs_group_threads(arena, snapshot, true);
+    VS_EACH (group, &groups) {
+        struct vs_listed first = group->members.items[0];
+        if (!first.process->outsider)
+            VS_APPEND(arena, &lines, (struct line){vs_arena_strdup(arena, spell(&text, first)), group->members.count});
+    }
+    VS_SORT(&lines, compare_lines);
+    size_t threads = 0;
+    VS_EACH (line, &lines) {
+        threads += line->threads;
+        if (line + 1 < lines.items + lines.count && compare_lines(line, line + 1) == 0)
+            continue;
+        vs_out_printf(out, "%s %zu\n", line->stack, threads);
+        threads = 0;
+    }
+    vs_arena_free(arena);
+}

@@ -1,0 +1,79 @@
+/* speedscope's file format: one sampled profile of everything, then one for each thread if there are several. */
+#include "format/profile_formats.h"
+
+static void put_profile(struct vs_json *json, const struct vs_paths *paths, const char *name,
+                        const struct vs_weight *weights, size_t count)
+{
+    vs_json_object(json, NULL, VS_JSON_LINES);
+    vs_json_string(json, "type", "sampled");
+    vs_json_string(json, "name", name);
+    vs_json_string(json, "unit", "none");
+
+    vs_json_array(json, "samples", VS_JSON_LINES);
+    for (size_t i = 0; i < count; i++) {
+        vs_json_array(json, NULL, VS_JSON_FLAT);
+        VS_EACH (label, &paths->paths.items[weights[i].path])
+            vs_json_uint(json, NULL, *label);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+
+    uint64_t total = 0;
+    vs_json_array(json, "weights", VS_JSON_FLAT);
+    for (size_t i = 0; i < count; i++) {
+        vs_json_uint(json, NULL, weights[i].count);
+        total += weights[i].count;
+    }
+    vs_json_end(json);
+    vs_json_uint(json, "startValue", 0);
+    vs_json_uint(json, "endValue", total);
+    vs_json_end(json);
+}
+
+static void put_whole(struct vs_json *json, struct vs_paths *paths, const struct vs_profile *profile, const char *title)
+{
+    const uint64_t *counts = vs_paths_weigh(paths, profile);
+    struct vs_weight *weights = vs_arena_alloc(paths->arena, paths->paths.count, sizeof *weights);
+    for (size_t i = 0; i < paths->paths.count; i++)
+        weights[i] = (struct vs_weight){i, counts[i]};
+    put_profile(json, paths, title, weights, paths->paths.count);
+}
+
+static void put_frames(struct vs_json *json, const struct vs_paths *paths)
+{
+    vs_json_object(json, "shared", VS_JSON_LINES);
+    vs_json_array(json, "frames", VS_JSON_LINES);
+    VS_EACH (label, &paths->labels) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        vs_json_string(json, "name", label->name);
+        if (label->module)
+            vs_json_string(json, "file", label->module);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+    vs_json_end(json);
+}
+
+void vs_profile_speedscope(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
+{
+    struct vs_paths *paths = vs_paths_of(profile, view->key);
+    struct vs_paths_by_task tasks = vs_paths_weigh_tasks(paths, profile);
+    const char *title = vs_profile_title(paths->arena, profile);
+
+    struct vs_json json = {.out = out};
+    vs_json_object(&json, NULL, VS_JSON_LINES);
+    vs_json_string(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    vs_json_string(&json, "exporter", "vstack");
+    vs_json_string(&json, "name", title);
+    put_frames(&json, paths);
+
+    vs_json_array(&json, "profiles", VS_JSON_LINES);
+    put_whole(&json, paths, profile, title);
+    if (tasks.count > 1)
+        VS_EACH (each, &tasks)
+            put_profile(&json, paths, vs_task_key(paths->arena, each->task, VS_KEY_THREAD, VS_WITH_IDS),
+                        each->weights.items, each->weights.count);
+    vs_json_end(&json);
+    vs_json_end(&json);
+    vs_paths_free(paths);
+}

@@ -1,0 +1,232 @@
+/* The page of a profile, a count or a comparison of two. Tables are written here; scripts draw the rest from data. */
+#include "format/profile_formats.h"
+#include "page.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    ROW_LIMIT = 100,
+    HISTOGRAM_LIMIT = 10,
+};
+
+static void put_summary(struct vs_out *out, struct vs_arena *arena, const struct vs_profile *profile)
+{
+    vs_html_element(out, "p", NULL, vs_profile_extent(arena, profile));
+    vs_html_stamp(out, profile->time, &profile->host);
+    vs_strings warnings = vs_profile_warnings(arena, profile, "the notices below say why");
+    VS_EACH (warning, &warnings)
+        vs_html_element(out, "p", "warning", *warning);
+    vs_html_notices(out, &profile->notices);
+}
+
+static void put_flame(struct vs_out *out, bool comparing)
+{
+    vs_out_text(out, "<section>\n<div class=\"tools\"><h2>Flame graph <span id=\"scope\"></span></h2>");
+    vs_html_search(out, "Search for a function");
+    if (comparing)
+        vs_out_text(out, "<select id=\"widths\" aria-label=\"Widths\"><option value=\"both\">Widths of both</option>"
+                         "<option value=\"before\">Widths before</option>"
+                         "<option value=\"after\">Widths after</option></select>");
+    vs_out_text(out, "<select id=\"order\" aria-label=\"Order\"><option value=\"callers\">Callers on top</option>"
+                     "<option value=\"callees\">Callees on top</option></select>"
+                     "<button id=\"reset\">Reset zoom</button></div>\n"
+                     "<noscript>The flame graph needs JavaScript.</noscript><div id=\"flame\"></div>\n"
+                     "<footer><p id=\"detail\" class=\"code\"></p><div class=\"legend\">Click to zoom");
+    vs_out_text(out, comparing ? "<i class=\"grew\"></i>share grew<i class=\"cool\"></i>share shrank"
+                               : "<i class=\"warm\"></i>user<i class=\"cool\"></i>kernel");
+    vs_out_text(out, "</div></footer>\n</section>\n");
+}
+
+static void begin_table(struct vs_out *out, struct vs_cells headings, enum vs_key key)
+{
+    vs_out_printf(out, "<section>\n<h2>By %s</h2>\n<table class=\"rows\">\n<tr>", vs_key_names[key]);
+    for (size_t i = 0; i < headings.count; i++)
+        vs_html_element(out, "th", "number", headings.items[i].text);
+    vs_out_printf(out, "<th class=\"key\">%s</th><th></th></tr>\n", vs_key_names[key]);
+}
+
+/* The key stands on a bar whose length is `share`. */
+static void put_row(struct vs_out *out, struct vs_cells cells, int sign, double share, const char *key,
+                    const char *note)
+{
+    vs_out_text(out, "<tr>");
+    vs_html_element(out, "td", !sign ? "number" : sign > 0 ? "number up" : "number down", cells.items[0].text);
+    for (size_t i = 1; i < cells.count; i++)
+        vs_html_element(out, "td", "number", cells.items[i].text);
+    vs_out_printf(out, "<td class=\"key code\" style=\"--share:%.1f%%\">", 100 * share);
+    vs_out_escaped(out, key, VS_ESCAPE_HTML);
+    vs_out_text(out, "</td>");
+    vs_html_element(out, "td", "number faint", note);
+    vs_out_text(out, "</tr>\n");
+}
+
+static void end_table(struct vs_out *out, size_t rows)
+{
+    vs_out_text(out, "</table>\n");
+    if (rows > ROW_LIMIT)
+        vs_out_printf(out, "<p class=\"faint\">... and %zu more</p>\n", rows - ROW_LIMIT);
+    vs_out_text(out, "</section>\n");
+}
+
+static void put_histogram(struct vs_out *out, const struct vs_row *row)
+{
+    struct vs_spread spread = vs_histogram_spread(row->histogram);
+    if (!spread.tallest)
+        return;
+    vs_out_text(out, "<section>\n<h2>Latency of ");
+    vs_html_element(out, "code", NULL, row->key);
+    vs_out_text(out, "</h2>\n<table class=\"rows\">\n");
+    for (size_t i = spread.first; i < spread.end; i++) {
+        struct vs_bucket bucket = vs_bucket_bounds(i);
+        vs_out_printf(out,
+                      "<tr><td class=\"number\">%s to %s</td><td class=\"number\">%" PRIu64
+                      "</td><td class=\"key\" style=\"--share:%.1f%%\"></td></tr>\n",
+                      vs_phrase_ns(bucket.from_ns).text, vs_phrase_ns(bucket.to_ns).text, row->histogram[i],
+                      100 * (double)row->histogram[i] / (double)spread.tallest);
+    }
+    vs_out_text(out, "</table>\n</section>\n");
+}
+
+static void put_rows(struct vs_out *out, const struct vs_report *report)
+{
+    const struct vs_row *rows = report->rows.items;
+    begin_table(out, vs_row_headings(report), report->key);
+    for (size_t i = 0; i < report->rows.count && i < ROW_LIMIT; i++)
+        put_row(out, vs_row_cells(report, &rows[i]), 0, vs_profile_share(report->profile, rows[i].self), rows[i].key,
+                rows[i].module ? vs_basename(rows[i].module) : NULL);
+    end_table(out, report->rows.count);
+    for (size_t i = 0; i < report->rows.count && i < HISTOGRAM_LIMIT; i++)
+        put_histogram(out, &rows[i]);
+}
+
+static void put_weights(struct vs_json *json, const char *key, struct vs_paths *paths, const struct vs_profile *profile)
+{
+    const uint64_t *weights = vs_paths_weigh(paths, profile);
+    vs_json_array(json, key, VS_JSON_FLAT);
+    for (size_t i = 0; i < paths->paths.count; i++)
+        vs_json_uint(json, NULL, weights[i]);
+    vs_json_end(json);
+}
+
+/* The names come escaped as in the tables, so that a control character shows and cannot reorder a line. */
+static void put_name(struct vs_json *json, const char *key, const char *name)
+{
+    VS_AUTOFREE char *safe = name ? vs_escaped(name, VS_ESCAPE_TERMINAL) : NULL;
+    vs_json_string(json, key, safe);
+}
+
+/* What flame.js reads. */
+static struct vs_json begin_data(struct vs_out *out, struct vs_paths *paths, const struct vs_profile *profile)
+{
+    struct vs_json json = {.out = out, .in_script = true};
+    vs_out_text(out, "<script id=\"data\" type=\"application/json\">");
+    vs_json_object(&json, NULL, VS_JSON_LINES);
+    vs_json_string(&json, "unit", vs_profile_unit(profile));
+    vs_json_array(&json, "labels", VS_JSON_LINES);
+    VS_EACH (label, &paths->labels) {
+        vs_json_object(&json, NULL, VS_JSON_FLAT);
+        put_name(&json, "name", label->name);
+        put_name(&json, "module", label->module ? vs_basename(label->module) : NULL);
+        vs_json_bool(&json, "kernel", label->kernel);
+        vs_json_end(&json);
+    }
+    vs_json_end(&json);
+    vs_json_array(&json, "paths", VS_JSON_LINES);
+    VS_EACH (path, &paths->paths) {
+        vs_json_array(&json, NULL, VS_JSON_FLAT);
+        VS_EACH (label, path)
+            vs_json_uint(&json, NULL, *label);
+        vs_json_end(&json);
+    }
+    vs_json_end(&json);
+    put_weights(&json, "weights", paths, profile);
+    return json;
+}
+
+static void end_data(struct vs_json *json)
+{
+    vs_json_end(json);
+    vs_out_text(json->out, "</script>\n");
+}
+
+/* What timeline.js reads. */
+static void put_threads(struct vs_json *json, struct vs_paths *paths, const struct vs_profile *profile)
+{
+    vs_json_uint(json, "rate_hz", vs_profile_is_count(profile) ? 0 : profile->rate_hz);
+    vs_json_real(json, "slice_s", (double)profile->slice_ns / VS_SECOND);
+    vs_json_real(json, "duration_s", (double)profile->duration_ns / VS_SECOND);
+    struct vs_paths_by_task tasks = vs_paths_weigh_tasks(paths, profile);
+    vs_json_array(json, "threads", VS_JSON_LINES);
+    VS_EACH (each, &tasks) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        put_name(json, "name", vs_task_key(paths->arena, each->task, VS_KEY_THREAD, VS_WITH_IDS));
+        vs_json_timeline(json, each->task);
+        vs_json_array(json, "weights", VS_JSON_FLAT);
+        VS_EACH (weight, &each->weights) {
+            vs_json_array(json, NULL, VS_JSON_FLAT);
+            vs_json_uint(json, NULL, weight->path);
+            vs_json_uint(json, NULL, weight->count);
+            vs_json_end(json);
+        }
+        vs_json_end(json);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+}
+
+void vs_profile_html(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
+{
+    struct vs_report *report = vs_report_new(profile, view->key, VS_WITH_IDS);
+    vs_html_begin(out, vs_profile_title(report->arena, profile));
+    put_summary(out, report->arena, profile);
+    put_flame(out, false);
+    vs_out_printf(out,
+                  "<section>\n<div class=\"tools\"><h2>Timeline: when each thread %s</h2>"
+                  "<span class=\"faint\">Click a thread to see only its stacks</span></div>\n"
+                  "<div id=\"lanes\"></div>\n</section>\n",
+                  vs_profile_is_count(profile) ? "made its calls" : "ran");
+    put_rows(out, report);
+    vs_report_free(report);
+
+    struct vs_paths *paths = vs_paths_of(profile, view->key);
+    struct vs_json json = begin_data(out, paths, profile);
+    put_threads(&json, paths, profile);
+    end_data(&json);
+    vs_paths_free(paths);
+    vs_html_end(out, (const char *[]){vs_web_flame, vs_web_timeline, NULL});
+}
+
+static void put_side(struct vs_out *out, const char *name, const struct vs_report *side)
+{
+    vs_out_text(out, "<section>\n");
+    vs_html_element(out, "h2", NULL,
+                    vs_arena_format(side->arena, "%s: %s", name, vs_profile_title(side->arena, side->profile)));
+    put_summary(out, side->arena, side->profile);
+    vs_out_text(out, "</section>\n");
+}
+
+void vs_changes_html(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
+{
+    vs_html_begin(out, "What changed");
+    vs_out_text(out, "<div class=\"sides\">\n");
+    put_side(out, "Before", diff->before);
+    put_side(out, "After", diff->after);
+    vs_out_text(out, "</div>\n");
+    put_flame(out, true);
+    begin_table(out, vs_change_headings(diff), view->key);
+    for (size_t i = 0; i < diff->rows.count && i < ROW_LIMIT; i++) {
+        const struct vs_change *change = &diff->rows.items[i];
+        put_row(out, vs_change_cells(diff, change), vs_change_sign(change),
+                fabs(change->after.self - change->before.self), change->key, NULL);
+    }
+    end_table(out, diff->rows.count);
+    vs_html_element(out, "p", "faint", vs_change_legend(diff));
+
+    struct vs_paths *paths = vs_paths_of_diff(diff);
+    struct vs_json json = begin_data(out, paths, diff->after->profile);
+    put_weights(&json, "before", paths, diff->before->profile);
+    end_data(&json);
+    vs_paths_free(paths);
+    vs_html_end(out, (const char *[]){vs_web_flame, NULL});
+}

@@ -1,0 +1,295 @@
+/* A dump as JSON; man/vstack-json.5 describes it, and dump_reader.c is its inverse. */
+#include "vstack/format/format.h"
+#include "vstack/model/owner_sets.h"
+
+#include <stdlib.h>
+
+/* Most of a large dump is the same few frames over and over, so each is rendered once. */
+struct writer {
+    struct vs_json json;
+    struct vs_index frame_numbers;
+    struct vs_out frame_texts;
+    VS_VEC(size_t) frame_ends; /* by number, in frame_texts */
+    struct vs_owner_sets owner_sets;
+};
+
+/* For IDs and the like, where 0 means none. */
+static void put_nonzero(struct vs_json *json, const char *key, int64_t value)
+{
+    vs_json_known(json, key, value ? value : VS_UNKNOWN);
+}
+
+static void put_hex_if(struct vs_json *json, const char *key, uint64_t value, bool known)
+{
+    if (known)
+        vs_json_hex(json, key, value);
+    else
+        vs_json_null(json, key);
+}
+
+static void put_strings(struct vs_json *json, const char *key, const vs_strings *strings, enum vs_json_layout layout)
+{
+    vs_json_array(json, key, layout);
+    VS_EACH (text, strings)
+        vs_json_string(json, NULL, *text);
+    vs_json_end(json);
+}
+
+static void put_ids(struct vs_json *json, const char *key, const vs_ids *ids)
+{
+    vs_json_array(json, key, VS_JSON_FLAT);
+    VS_EACH (id, ids) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        vs_json_int(json, "pid", id->pid);
+        put_nonzero(json, "tid", id->tid);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+}
+
+static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool kernel)
+{
+    const struct vs_place *place = frame->place;
+    struct vs_json json = {.out = out};
+    vs_json_object(&json, NULL, VS_JSON_FLAT);
+    if (!kernel)
+        vs_json_hex(&json, "pc", frame->pc);
+    vs_json_string(&json, "function", place->function);
+    vs_json_string(&json, "module", place->module);
+    put_hex_if(&json, "offset", place->offset, kernel || place->module);
+    if (!kernel) {
+        vs_json_string(&json, "file", place->file);
+        put_nonzero(&json, "line", place->line);
+        vs_json_bool(&json, "inlined", place->inlined);
+        vs_json_string(&json, "method", vs_method_names[frame->method]);
+    }
+    vs_json_end(&json);
+    out->size--; /* the newline that ends a document */
+}
+
+static void put_frames(struct writer *writer, const char *key, const struct vs_frames *frames, bool kernel)
+{
+    vs_json_array(&writer->json, key, VS_JSON_LINES);
+    VS_EACH (frame, frames) {
+        uint64_t identity[] = {frame->pc, (uintptr_t)frame->place, (uint64_t)frame->method << 1 | kernel};
+        size_t number = vs_index_bytes(&writer->frame_numbers, identity, sizeof identity);
+        if (number == writer->frame_ends.count) {
+            render_frame(&writer->frame_texts, frame, kernel);
+            VS_PUSH(&writer->frame_ends, writer->frame_texts.size);
+        }
+        size_t start = number ? writer->frame_ends.items[number - 1] : 0;
+        vs_json_raw(&writer->json, NULL, writer->frame_texts.bytes + start, writer->frame_ends.items[number] - start);
+    }
+    vs_json_end(&writer->json);
+}
+
+/* Opens an object on one line and returns true, or writes null. */
+static bool open_if(struct vs_json *json, const char *key, bool present)
+{
+    if (present)
+        vs_json_object(json, key, VS_JSON_FLAT);
+    else
+        vs_json_null(json, key);
+    return present;
+}
+
+static void put_syscall(struct vs_json *json, const struct vs_syscall *syscall)
+{
+    if (!open_if(json, "syscall", syscall->name))
+        return;
+    vs_json_string(json, "name", syscall->name);
+    vs_json_array(json, "args", VS_JSON_FLAT);
+    for (size_t i = 0; i < VS_COUNT(syscall->args); i++)
+        vs_json_hex(json, NULL, syscall->args[i]);
+    vs_json_end(json);
+    vs_json_end(json);
+}
+
+static void put_mount(struct vs_json *json, const struct vs_wait_mount *mount)
+{
+    if (!open_if(json, "mount", mount))
+        return;
+    vs_json_string(json, "point", mount->point);
+    vs_json_string(json, "type", mount->type);
+    vs_json_string(json, "source", mount->source);
+    put_nonzero(json, "server", mount->server);
+    vs_json_end(json);
+}
+
+static void put_owners(struct writer *writer, const struct vs_wait *wait)
+{
+    vs_ids listed = vs_wait_listed_owners(wait);
+    put_ids(&writer->json, "owners", &listed);
+    vs_json_int(&writer->json, "owner_count", (int64_t)vs_wait_owner_count(wait));
+    if (vs_wait_has_many_owners(wait))
+        vs_json_int(&writer->json, "owner_set", (int64_t)vs_owner_set_number(&writer->owner_sets, &wait->owners));
+    else
+        vs_json_null(&writer->json, "owner_set");
+}
+
+static void put_owner_sets(struct writer *writer)
+{
+    struct vs_json *json = &writer->json;
+    vs_json_array(json, "owner_sets", VS_JSON_LINES);
+    VS_EACH (owners, &writer->owner_sets.lists) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        put_ids(json, "owners", owners);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+}
+
+static void put_wait(struct writer *writer, const struct vs_wait *wait)
+{
+    struct vs_json *json = &writer->json;
+    if (!open_if(json, "wait", wait))
+        return;
+    vs_json_string(json, "kind", vs_wait_kind_names[wait->kind]);
+    vs_json_string(json, "object", wait->object);
+    vs_json_string(json, "detail", wait->detail);
+    vs_json_string(json, "key", wait->key);
+    vs_json_bool(json, "timed", wait->timed);
+    vs_json_string(json, "ownership", vs_ownership_names[wait->ownership]);
+    put_owners(writer, wait);
+    put_nonzero(json, "gone_tid", wait->gone_tid);
+    vs_json_string(json, "doubt", wait->doubt);
+    put_mount(json, wait->mount);
+    vs_json_array(json, "polled", VS_JSON_FLAT);
+    VS_EACH (polled, &wait->polled) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        vs_json_int(json, "fd", polled->fd);
+        vs_json_string(json, "object", polled->object);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+    vs_json_int(json, "polled_total", wait->polled_total);
+    vs_json_end(json);
+}
+
+static void put_activity(struct vs_json *json, const struct vs_thread *thread)
+{
+    bool watched = thread->activity != VS_ACTIVITY_UNKNOWN;
+    vs_json_string(json, "activity", watched ? vs_activity_names[thread->activity] : NULL);
+    if (open_if(json, "cpu", watched)) {
+        vs_json_real(json, "user", thread->user_cpu);
+        vs_json_real(json, "system", thread->system_cpu);
+        vs_json_end(json);
+    }
+    vs_json_string(json, "hottest", thread->hottest);
+    vs_json_bool(json, "spinning", thread->spinning);
+}
+
+static void put_thread(struct writer *writer, const struct vs_thread *thread)
+{
+    struct vs_json *json = &writer->json;
+    vs_json_object(json, NULL, VS_JSON_LINES);
+    vs_json_int(json, "tid", thread->tid);
+    vs_json_string(json, "name", thread->name);
+    vs_json_string(json, "state", thread->state ? (char[]){thread->state, '\0'} : NULL);
+    vs_json_string(json, "capture", vs_capture_names[thread->capture]);
+    vs_json_known(json, "pause_us", thread->pause_us);
+    vs_json_known(json, "stops", thread->stops);
+    vs_json_string(json, "note", thread->note);
+    vs_json_known(json, "last_ran_ms", thread->last_ran_ms);
+    vs_json_bool(json, "last_ran_is_lower_bound", thread->last_ran_is_lower_bound);
+    vs_json_bool(json, "unmoved", thread->unmoved);
+    vs_json_bool(json, "exited", thread->exited);
+    vs_json_bool(json, "kernel_only", thread->kernel_only);
+    put_hex_if(json, "pthread", thread->pthread, thread->pthread);
+    put_nonzero(json, "tracer", thread->tracer);
+    put_activity(json, thread);
+    put_syscall(json, &thread->syscall);
+    vs_json_string(json, "wchan", thread->wchan);
+    put_wait(writer, thread->wait);
+    put_frames(writer, "frames", &thread->frames, false);
+    vs_json_bool(json, "complete", thread->complete);
+    vs_json_string(json, "stop_reason", thread->stop_reason);
+    put_frames(writer, "kernel_frames", &thread->kernel_frames, true);
+    vs_json_end(json);
+}
+
+static void put_memory(struct vs_json *json, const struct vs_memory_use *memory)
+{
+    vs_json_object(json, "memory", VS_JSON_FLAT);
+    vs_json_known(json, "rss_bytes", memory->rss);
+    vs_json_known(json, "data_bytes", memory->data);
+    vs_json_known(json, "exe_bytes", memory->exe);
+    vs_json_known(json, "lib_bytes", memory->lib);
+    vs_json_known(json, "stack_bytes", memory->stack);
+    vs_json_known(json, "swap_bytes", memory->swap);
+    vs_json_end(json);
+}
+
+static void put_process(struct writer *writer, const struct vs_process *process)
+{
+    struct vs_json *json = &writer->json;
+    vs_json_object(json, NULL, VS_JSON_LINES);
+    vs_json_int(json, "pid", process->pid);
+    vs_json_known(json, "ppid", process->ppid);
+    vs_json_string(json, "name", process->name);
+    put_strings(json, "cmdline", &process->cmdline, VS_JSON_FLAT);
+    vs_json_string(json, "error", process->error);
+    vs_json_bool(json, "kernel", process->kernel);
+    vs_json_bool(json, "outsider", process->outsider);
+    put_nonzero(json, "thread_count", process->thread_count);
+    put_nonzero(json, "fatal_signal", process->fatal_signal);
+    put_memory(json, &process->memory);
+    vs_json_array(json, "modules", VS_JSON_LINES);
+    VS_EACH (module, &process->modules) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        vs_json_string(json, "path", module->path);
+        vs_json_string(json, "build_id", module->build_id);
+        vs_json_bool(json, "deleted", module->deleted);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+    vs_json_array(json, "threads", VS_JSON_LINES);
+    VS_EACH (thread, &process->threads)
+        put_thread(writer, thread);
+    vs_json_end(json);
+    vs_json_end(json);
+}
+
+static void put_finding(struct vs_json *json, const struct vs_finding *finding)
+{
+    vs_json_object(json, NULL, VS_JSON_LINES);
+    vs_json_string(json, "kind", vs_finding_kind_names[finding->kind]);
+    vs_json_string(json, "certainty", vs_finding_certainty(finding));
+    vs_json_string(json, "summary", finding->summary);
+    vs_json_known(json, "age_ms", finding->age_ms);
+    vs_json_string(json, "fingerprint", finding->fingerprint);
+    vs_json_string(json, "evidence", finding->evidence);
+    vs_json_string(json, "advice", finding->advice);
+    put_ids(json, "threads", &finding->threads);
+    put_ids(json, "victims", &finding->victims);
+    vs_json_end(json);
+}
+
+void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
+{
+    (void)view;
+    struct writer writer = {.json = {.out = out}, .frame_texts = VS_OUT_MEMORY};
+    struct vs_json *json = &writer.json;
+    vs_json_document(json, "vstack-dump");
+    vs_json_stamp(json, snapshot->time, &snapshot->host);
+    vs_json_bool(json, "partial", snapshot->partial);
+    vs_json_bool(json, "inconclusive", snapshot->inconclusive);
+    vs_json_notices(json, &snapshot->notices);
+    vs_json_int(json, "min_age_ms", snapshot->min_age_ms);
+    vs_json_array(json, "findings", VS_JSON_LINES);
+    VS_EACH (finding, &snapshot->findings)
+        put_finding(json, finding);
+    vs_json_end(json);
+    put_strings(json, "caveats", &snapshot->caveats, VS_JSON_LINES);
+    vs_json_array(json, "processes", VS_JSON_LINES);
+    VS_EACH (process, &snapshot->processes)
+        put_process(&writer, *process);
+    vs_json_end(json);
+    put_owner_sets(&writer);
+    vs_json_end(json);
+
+    vs_owner_sets_free(&writer.owner_sets);
+    vs_index_free(&writer.frame_numbers);
+    vs_out_discard(&writer.frame_texts);
+    free(writer.frame_ends.items);
+}

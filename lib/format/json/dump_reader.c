@@ -1,0 +1,370 @@
+/* A saved dump, back into a snapshot. Only IDs are required; whatever else is missing is unknown. */
+#include "reader.h"
+#include "vstack/model/owner_sets.h"
+
+#include <stdlib.h>
+
+/* Linux has no more IDs than this. The limit also bounds the memory that a small file can ask for. */
+enum {
+    MAX_TASKS = 4 << 20
+};
+
+/* The frames of one kind. Each distinct text is parsed once, which is what makes a large dump quick to open. */
+struct frame_list {
+    struct vs_index texts;
+    VS_VEC(struct vs_frame) distinct, of_thread;
+};
+
+/* A wait that lists only some of its owners. The whole list may come later in the file. */
+struct cut_wait {
+    struct vs_wait *wait;
+    size_t owner_set;
+};
+
+struct state {
+    struct vs_snapshot *snapshot;
+    struct vs_process *process;
+    struct vs_finding finding;
+    struct frame_list user, kernel;
+    VS_VEC(vs_ids) owner_sets;
+    VS_VEC(struct cut_wait) cut_waits;
+    size_t processes, threads;
+};
+
+static pid_t get_id(struct vs_json_reader *reader, json_t *object, const char *key)
+{
+    return (pid_t)vs_get_int(reader, object, key, INT32_MAX, 0);
+}
+
+static pid_t require_id(struct vs_json_reader *reader, json_t *object, const char *key)
+{
+    int64_t id = vs_get_int(reader, object, key, INT32_MAX, VS_UNKNOWN);
+    if (id == VS_UNKNOWN)
+        vs_read_fail(reader, "\"%s\" is missing", key);
+    return (pid_t)id;
+}
+
+static int64_t get_known(struct vs_json_reader *reader, json_t *object, const char *key)
+{
+    return vs_get_int(reader, object, key, INT64_MAX, VS_UNKNOWN);
+}
+
+static void count_task(struct vs_json_reader *reader, size_t *count, const char *what)
+{
+    if (++*count > MAX_TASKS)
+        vs_read_fail(reader, "it lists more than %d %s", MAX_TASKS, what);
+}
+
+static struct vs_id get_task(struct vs_json_reader *reader, json_t *object)
+{
+    return (struct vs_id){require_id(reader, object, "pid"), get_id(reader, object, "tid")};
+}
+
+static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
+{
+    json_auto_t *tree = vs_read_object(reader, NULL, NULL);
+    struct vs_place *place = vs_get_place(reader, tree);
+    place->kernel = kernel;
+    /* A method that is not known here is not trusted. */
+    int method = kernel ? VS_METHOD_CFI : vs_get_name(reader, tree, "method", vs_method_names, VS_METHOD_SCAN);
+    return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"), .place = place, .method = method};
+}
+
+static void read_frame(struct vs_json_reader *reader, struct frame_list *list, bool kernel)
+{
+    const char *text = vs_read_skip(reader);
+    if (reader->error)
+        return;
+    size_t number = vs_index_bytes(&list->texts, text, (size_t)(reader->at - text));
+    if (number == list->distinct.count) {
+        reader->at = text;
+        VS_PUSH(&list->distinct, parse_frame(reader, kernel));
+    }
+    VS_PUSH(&list->of_thread, list->distinct.items[number]);
+}
+
+static void read_user_frame(struct vs_json_reader *reader, void *state)
+{
+    read_frame(reader, &((struct state *)state)->user, false);
+}
+
+static void read_kernel_frame(struct vs_json_reader *reader, void *state)
+{
+    read_frame(reader, &((struct state *)state)->kernel, true);
+}
+
+static struct vs_frames take_frames(struct vs_arena *arena, struct frame_list *list)
+{
+    size_t count = list->of_thread.count;
+    list->of_thread.count = 0;
+    return (struct vs_frames){vs_arena_copy(arena, list->of_thread.items, count, sizeof(struct vs_frame)), count};
+}
+
+static void free_frames(struct frame_list *list)
+{
+    vs_index_free(&list->texts);
+    free(list->distinct.items);
+    free(list->of_thread.items);
+}
+
+static struct vs_syscall get_syscall(struct vs_json_reader *reader, json_t *tree)
+{
+    struct vs_syscall syscall = {.name = vs_get_text(reader, tree, "name")};
+    json_t *args = vs_get(reader, tree, "args", JSON_ARRAY);
+    for (size_t i = 0; i < VS_COUNT(syscall.args); i++)
+        syscall.args[i] = vs_get_hex(reader, json_array_get(args, i), NULL);
+    return syscall;
+}
+
+static struct vs_wait_mount *get_mount(struct vs_json_reader *reader, json_t *tree)
+{
+    if (!tree)
+        return NULL;
+    struct vs_wait_mount *mount = VS_NEW(reader->arena, struct vs_wait_mount);
+    mount->point = vs_get_text(reader, tree, "point");
+    mount->type = vs_get_text(reader, tree, "type");
+    mount->source = vs_get_text(reader, tree, "source");
+    mount->server = get_id(reader, tree, "server");
+    return mount;
+}
+
+static void get_owners(struct vs_json_reader *reader, struct state *state, json_t *tree, struct vs_wait *wait)
+{
+    json_t *owners = vs_get(reader, tree, "owners", JSON_ARRAY);
+    for (size_t i = 0; i < json_array_size(owners); i++)
+        VS_APPEND(reader->arena, &wait->owners, get_task(reader, json_array_get(owners, i)));
+    size_t count = (size_t)get_id(reader, tree, "owner_count");
+    wait->owners_missing = count - VS_MIN(count, wait->owners.count);
+    int64_t set = get_known(reader, tree, "owner_set");
+    if (wait->owners_missing && set != VS_UNKNOWN)
+        VS_APPEND(reader->arena, &state->cut_waits, (struct cut_wait){wait, (size_t)set});
+    int implied = wait->owners.count ? VS_OWNERSHIP_KNOWN : VS_OWNERSHIP_UNKNOWN;
+    wait->ownership = vs_get_name(reader, tree, "ownership", vs_ownership_names, implied);
+    if (wait->ownership == VS_OWNERSHIP_KNOWN || wait->owners_missing)
+        wait->ownership = implied;
+}
+
+/* A set that is absent or of another size, as in a file that was edited, leaves the owners missing. */
+static void restore_owners(const struct state *state)
+{
+    VS_EACH (cut, &state->cut_waits) {
+        struct vs_wait *wait = cut->wait;
+        if (cut->owner_set >= state->owner_sets.count ||
+            state->owner_sets.items[cut->owner_set].count != vs_wait_owner_count(wait))
+            continue;
+        wait->owners = state->owner_sets.items[cut->owner_set];
+        wait->owners_missing = 0;
+        wait->ownership = VS_OWNERSHIP_KNOWN;
+    }
+}
+
+static struct vs_wait *get_wait(struct vs_json_reader *reader, struct state *state, json_t *tree)
+{
+    if (!tree)
+        return NULL;
+    struct vs_wait *wait = VS_NEW(reader->arena, struct vs_wait);
+    wait->kind = vs_get_name(reader, tree, "kind", vs_wait_kind_names, VS_WAIT_OTHER);
+    wait->object = vs_get_text(reader, tree, "object");
+    wait->detail = vs_get_text(reader, tree, "detail");
+    wait->key = vs_get_text(reader, tree, "key");
+    wait->timed = vs_get_bool(reader, tree, "timed");
+    get_owners(reader, state, tree, wait);
+    wait->gone_tid = get_id(reader, tree, "gone_tid");
+    wait->doubt = vs_get_text(reader, tree, "doubt");
+    wait->mount = get_mount(reader, vs_get(reader, tree, "mount", JSON_OBJECT));
+    json_t *polled = vs_get(reader, tree, "polled", JSON_ARRAY);
+    for (size_t i = 0; i < json_array_size(polled); i++) {
+        json_t *item = json_array_get(polled, i);
+        struct vs_polled one = {get_id(reader, item, "fd"), vs_get_text(reader, item, "object")};
+        VS_APPEND(reader->arena, &wait->polled, one);
+    }
+    wait->polled_total = get_id(reader, tree, "polled_total");
+    return wait;
+}
+
+static char get_state(struct vs_json_reader *reader, json_t *tree)
+{
+    const char *state = json_string_value(vs_get(reader, tree, "state", JSON_STRING));
+    if (state && (state[0] <= ' ' || state[0] > 'z' || state[1]))
+        vs_read_fail(reader, "\"state\" is not one letter");
+    return state ? state[0] : '\0';
+}
+
+static void get_activity(struct vs_json_reader *reader, json_t *tree, struct vs_thread *thread)
+{
+    thread->activity = vs_get_name(reader, tree, "activity", vs_activity_names, VS_ACTIVITY_UNKNOWN);
+    json_t *cpu = vs_get(reader, tree, "cpu", JSON_OBJECT);
+    thread->user_cpu = vs_get_real(reader, cpu, "user");
+    thread->system_cpu = vs_get_real(reader, cpu, "system");
+    thread->hottest = vs_get_text(reader, tree, "hottest");
+    thread->spinning = vs_get_bool(reader, tree, "spinning");
+}
+
+static void read_thread(struct vs_json_reader *reader, void *context)
+{
+    static const struct vs_json_list lists[] = {{"frames", read_user_frame}, {"kernel_frames", read_kernel_frame}, {0}};
+    struct state *state = context;
+    count_task(reader, &state->threads, "threads");
+    json_auto_t *tree = vs_read_object(reader, lists, state);
+    struct vs_thread thread = vs_thread_blank(require_id(reader, tree, "tid"));
+    thread.name = vs_get_text(reader, tree, "name");
+    thread.state = get_state(reader, tree);
+    thread.capture = vs_get_name(reader, tree, "capture", vs_capture_names, VS_CAPTURE_NONE);
+    thread.pause_us = get_known(reader, tree, "pause_us");
+    thread.stops = vs_get_int(reader, tree, "stops", INT32_MAX, VS_UNKNOWN);
+    thread.note = vs_get_text(reader, tree, "note");
+    thread.last_ran_ms = get_known(reader, tree, "last_ran_ms");
+    thread.last_ran_is_lower_bound = vs_get_bool(reader, tree, "last_ran_is_lower_bound");
+    thread.unmoved = vs_get_bool(reader, tree, "unmoved");
+    thread.exited = vs_get_bool(reader, tree, "exited");
+    thread.kernel_only = vs_get_bool(reader, tree, "kernel_only");
+    thread.pthread = vs_get_hex(reader, tree, "pthread");
+    thread.tracer = get_id(reader, tree, "tracer");
+    get_activity(reader, tree, &thread);
+    thread.syscall = get_syscall(reader, vs_get(reader, tree, "syscall", JSON_OBJECT));
+    thread.wchan = vs_get_text(reader, tree, "wchan");
+    thread.wait = get_wait(reader, state, vs_get(reader, tree, "wait", JSON_OBJECT));
+    thread.frames = take_frames(reader->arena, &state->user);
+    thread.complete = vs_get_bool(reader, tree, "complete");
+    thread.stop_reason = vs_get_text(reader, tree, "stop_reason");
+    thread.kernel_frames = take_frames(reader->arena, &state->kernel);
+    VS_APPEND(reader->arena, &state->process->threads, thread);
+}
+
+static void read_string_into(struct vs_json_reader *reader, vs_strings *strings)
+{
+    json_auto_t *value = vs_read_value(reader);
+    const char *text = vs_get_text(reader, value, NULL);
+    if (text)
+        VS_APPEND(reader->arena, strings, text);
+}
+
+static void read_argument(struct vs_json_reader *reader, void *state)
+{
+    read_string_into(reader, &((struct state *)state)->process->cmdline);
+}
+
+static void read_caveat(struct vs_json_reader *reader, void *state)
+{
+    read_string_into(reader, &((struct state *)state)->snapshot->caveats);
+}
+
+static void read_module(struct vs_json_reader *reader, void *state)
+{
+    json_auto_t *tree = vs_read_object(reader, NULL, NULL);
+    struct vs_module_info module = {vs_get_text(reader, tree, "path"), vs_get_text(reader, tree, "build_id"),
+                                    vs_get_bool(reader, tree, "deleted")};
+    if (module.path)
+        VS_APPEND(reader->arena, &((struct state *)state)->process->modules, module);
+}
+
+static struct vs_memory_use get_memory(struct vs_json_reader *reader, json_t *tree)
+{
+    return (struct vs_memory_use){
+        .rss = get_known(reader, tree, "rss_bytes"),
+        .data = get_known(reader, tree, "data_bytes"),
+        .exe = get_known(reader, tree, "exe_bytes"),
+        .lib = get_known(reader, tree, "lib_bytes"),
+        .stack = get_known(reader, tree, "stack_bytes"),
+        .swap = get_known(reader, tree, "swap_bytes"),
+    };
+}
+
+static void read_process(struct vs_json_reader *reader, void *context)
+{
+    static const struct vs_json_list lists[] = {
+        {"threads", read_thread}, {"cmdline", read_argument}, {"modules", read_module}, {0}};
+    struct state *state = context;
+    count_task(reader, &state->processes, "processes");
+    struct vs_process *process = state->process = vs_process_new(reader->arena, 0);
+    json_auto_t *tree = vs_read_object(reader, lists, state);
+    process->pid = require_id(reader, tree, "pid");
+    process->ppid = (pid_t)vs_get_int(reader, tree, "ppid", INT32_MAX, VS_UNKNOWN);
+    process->name = vs_get_text(reader, tree, "name");
+    process->error = vs_get_text(reader, tree, "error");
+    process->kernel = vs_get_bool(reader, tree, "kernel");
+    process->outsider = vs_get_bool(reader, tree, "outsider");
+    process->thread_count = get_id(reader, tree, "thread_count");
+    process->fatal_signal = get_id(reader, tree, "fatal_signal");
+    process->memory = get_memory(reader, vs_get(reader, tree, "memory", JSON_OBJECT));
+    VS_APPEND(reader->arena, &state->snapshot->processes, process);
+}
+
+static void read_task_into(struct vs_json_reader *reader, vs_ids *ids)
+{
+    json_auto_t *tree = vs_read_object(reader, NULL, NULL);
+    VS_APPEND(reader->arena, ids, get_task(reader, tree));
+}
+
+static void read_culprit(struct vs_json_reader *reader, void *state)
+{
+    read_task_into(reader, &((struct state *)state)->finding.threads);
+}
+
+static void read_victim(struct vs_json_reader *reader, void *state)
+{
+    read_task_into(reader, &((struct state *)state)->finding.victims);
+}
+
+static void read_owner(struct vs_json_reader *reader, void *owners)
+{
+    read_task_into(reader, owners);
+}
+
+static void read_owner_set(struct vs_json_reader *reader, void *state)
+{
+    static const struct vs_json_list lists[] = {{"owners", read_owner}, {0}};
+    vs_ids owners = {0};
+    json_decref(vs_read_object(reader, lists, &owners));
+    VS_APPEND(reader->arena, &((struct state *)state)->owner_sets, owners);
+}
+
+static void read_finding(struct vs_json_reader *reader, void *context)
+{
+    static const struct vs_json_list lists[] = {{"threads", read_culprit}, {"victims", read_victim}, {0}};
+    struct state *state = context;
+    struct vs_finding *finding = &state->finding;
+    *finding = (struct vs_finding){0};
+    json_auto_t *tree = vs_read_object(reader, lists, state);
+    int kind = vs_get_name(reader, tree, "kind", vs_finding_kind_names, VS_UNKNOWN);
+    finding->proven = vs_same_text(vs_get_text(reader, tree, "certainty"), "proven");
+    finding->summary = vs_get_text(reader, tree, "summary");
+    finding->age_ms = get_known(reader, tree, "age_ms");
+    finding->fingerprint = vs_get_text(reader, tree, "fingerprint");
+    finding->evidence = vs_get_text(reader, tree, "evidence");
+    finding->advice = vs_get_text(reader, tree, "advice");
+    if (!finding->summary)
+        finding->summary = "";
+    if (kind == VS_UNKNOWN)
+        return;
+    finding->kind = kind;
+    VS_APPEND(reader->arena, &state->snapshot->findings, *finding);
+}
+
+void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
+{
+    static const struct vs_json_list lists[] = {{"processes", read_process},
+                                                {"findings", read_finding},
+                                                {"caveats", read_caveat},
+                                                {"owner_sets", read_owner_set},
+                                                {0}};
+    struct vs_snapshot *snapshot = saved->snapshot = vs_snapshot_new(reader->arena);
+    struct state state = {.snapshot = snapshot};
+    json_auto_t *tree = vs_read_object(reader, lists, &state);
+    if (!json_object_get(tree, "processes"))
+        vs_read_fail(reader, "\"processes\" is missing");
+    restore_owners(&state);
+    vs_get_stamp(reader, tree, &snapshot->time, &snapshot->host);
+    vs_get_notices(reader, tree, &snapshot->notices);
+    if (reader->unknown_key)
+        vs_notice_add_error(
+            reader->arena, &snapshot->notices,
+            vs_error_hint(vs_error_new("a \"%s\" in the file is new to this vstack, and is not shown as it was saved",
+                                       reader->unknown_key),
+                          "open the file with the vstack that saved it"));
+    snapshot->partial = vs_get_bool(reader, tree, "partial");
+    snapshot->inconclusive = vs_get_bool(reader, tree, "inconclusive");
+    snapshot->min_age_ms = vs_get_int(reader, tree, "min_age_ms", INT64_MAX, 0);
+    free_frames(&state.user);
+    free_frames(&state.kernel);
+}

@@ -1,0 +1,203 @@
+/* The comparison of two dumps. */
+#include "dump.h"
+#include "vstack/base/index.h"
+
+enum {
+    TRAIL_ROOM = 100
+};
+
+enum section {
+    NEVER_RAN,
+    SAME,
+    CAME_BACK,
+    BLIND,
+    MOVED,
+    NEW,
+    GONE,
+    SECTIONS
+};
+
+static const char *const headings[SECTIONS] = {
+    [NEVER_RAN] = "Did not move, and never ran in between",
+    [SAME] = "In the same place",
+    [CAME_BACK] = "Ran in between, and in the same place again",
+    [BLIND] = "In the same state, without stacks to compare",
+    [MOVED] = "Moved",
+    [NEW] = "New",
+    [GONE] = "Gone",
+};
+
+static enum section section_of(const struct vs_thread_change *change)
+{
+    if (change->move != VS_MOVE_SAME)
+        return change->move == VS_MOVE_MOVED ? MOVED : change->move == VS_MOVE_NEW ? NEW : GONE;
+    if (change->ran == VS_RAN_NO)
+        return NEVER_RAN;
+    return change->blind ? BLIND : change->ran == VS_RAN_YES ? CAME_BACK : SAME;
+}
+
+static void put_place(struct vs_out *out, const struct vs_thread_change *change)
+{
+    if (change->move != VS_MOVE_MOVED) {
+        vs_out_trail(out, change->after ?: change->before, TRAIL_ROOM);
+        return;
+    }
+    VS_CLEANUP(vs_out_discard) struct vs_out from = VS_OUT_MEMORY, to = VS_OUT_MEMORY;
+    vs_out_site(&from, change->before);
+    vs_out_site(&to, change->after);
+    bool alike = vs_same_text(vs_out_string(&from), vs_out_string(&to));
+    vs_out_printf(out, "%s -> %s", from.bytes, alike ? "the same, but for another frame or its wait" : to.bytes);
+}
+
+/* Threads whose lines would read the same. */
+struct row {
+    const struct vs_thread_change *first;
+    vs_members members;
+};
+
+static void put_section(struct vs_page *page, struct vs_arena *arena, const struct vs_snapshot_diff *diff,
+                        enum section section, bool merge)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index texts = {0};
+    VS_VEC(struct row) rows = {0};
+    size_t threads = 0;
+    VS_EACH (change, &diff->threads) {
+        if (section_of(change) != section)
+            continue;
+        put_place(&page->text, change);
+        size_t number = merge ? vs_index_text(&texts, vs_out_string(&page->text)) : rows.count;
+        page->text.size = 0;
+        if (number == rows.count)
+            VS_APPEND(arena, &rows, (struct row){.first = change});
+        VS_APPEND(arena, &rows.items[number].members,
+                  (struct vs_listed){change->process, change->after ?: change->before});
+        threads++;
+    }
+    if (!threads)
+        return;
+    vs_page_blank(page);
+    vs_page_style(page, VS_STYLE_STRONG);
+    vs_out_printf(&page->text, "%s: %zu thread%s", headings[section], threads, vs_plural(threads));
+    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_page_paragraph(page, 0, 4);
+    VS_EACH (row, &rows) {
+        vs_out_decimal(vs_page_cell(page, VS_STYLE_STRONG), row->members.count);
+        vs_out_tids(vs_page_cell(page, VS_STYLE_PLAIN), &row->members, page->verbose ? SIZE_MAX : 1);
+        vs_out_names(vs_page_cell(page, VS_STYLE_PLAIN), &row->members, 1);
+        put_place(vs_page_cell(page, VS_STYLE_PLAIN), row->first);
+    }
+    vs_page_table(page, 2, "rleE");
+}
+
+/* Findings are one if the same bug has hold of the same thread. */
+static size_t finding_number(struct vs_index *known, const struct vs_finding *finding)
+{
+    VS_AUTOFREE char *key =
+        vs_format("%d %d %s", finding->kind, finding->threads.count ? finding->threads.items->tid : 0,
+                  finding->fingerprint ?: "");
+    return vs_index_text(known, key);
+}
+
+/* The findings of `snapshot`, labelled by whether `other` has them too. A NULL label leaves those out. */
+static void put_findings(struct vs_page *page, const struct vs_snapshot *snapshot, const struct vs_snapshot *other,
+                         const char *shared_label, const char *own_label)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index known = {0};
+    VS_EACH (finding, &other->findings)
+        finding_number(&known, finding);
+    size_t in_other = known.count;
+    VS_EACH (finding, &snapshot->findings) {
+        const char *label = finding_number(&known, finding) < in_other ? shared_label : own_label;
+        if (!label)
+            continue;
+        vs_out_text(&page->text, label);
+        vs_text_finding(page, finding);
+        vs_page_paragraph(page, 0, 4);
+    }
+}
+
+static void put_opening(struct vs_page *page, const struct vs_snapshot_diff *diff, const struct vs_snapshot *before,
+                        const struct vs_snapshot *after)
+{
+    size_t counts[VS_MOVE_GONE + 1] = {0};
+    VS_EACH (change, &diff->threads)
+        counts[change->move]++;
+    struct vs_out *out = &page->text;
+    vs_page_style(page, VS_STYLE_STRONG);
+    vs_out_text(out, "Two dumps");
+    if (diff->has_elapsed && diff->elapsed_s)
+        vs_out_printf(out, ", %s apart", vs_phrase_age(1000 * VS_MAX(diff->elapsed_s, -diff->elapsed_s)).text);
+    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_out_printf(out, ": %zu thread%s in the same place, %zu moved, %zu new, %zu gone", counts[VS_MOVE_SAME],
+                  vs_plural(counts[VS_MOVE_SAME]), counts[VS_MOVE_MOVED], counts[VS_MOVE_NEW], counts[VS_MOVE_GONE]);
+    vs_page_paragraph(page, 0, 4);
+    vs_out_text(out, diff->elapsed_s < 0 ? "Note: the dump given first is the later one" : "");
+    vs_page_paragraph(page, 0, 4);
+    if (before->host.name && after->host.name && !vs_same_text(before->host.name, after->host.name))
+        vs_out_text(out, "Note: the dumps are of different hosts, where equal IDs need not mean the same thread");
+    vs_page_paragraph(page, 0, 4);
+    if (before->partial || after->partial)
+        vs_out_text(out, "Note: a dump is partial, so threads may only seem to be new or gone");
+    vs_page_paragraph(page, 0, 4);
+}
+
+static void put_text(struct vs_page *page, struct vs_arena *arena, const struct vs_snapshot_diff *diff,
+                     const struct vs_snapshot *before, const struct vs_snapshot *after, bool merge)
+{
+    put_opening(page, diff, before, after);
+    if (before->findings.count || after->findings.count)
+        vs_page_blank(page);
+    put_findings(page, after, before, "In both: ", "New: ");
+    put_findings(page, before, after, NULL, "Gone: ");
+    for (enum section section = 0; section < SECTIONS; section++)
+        put_section(page, arena, diff, section, merge);
+}
+
+static void put_function(struct vs_json *json, const char *key, const struct vs_thread *thread)
+{
+    const struct vs_frame *frame = thread ? vs_telling_frame(thread) : NULL;
+    vs_json_string(json, key, frame ? frame->place->function : NULL);
+}
+
+static void put_json(struct vs_out *out, const struct vs_snapshot_diff *diff)
+{
+    struct vs_json json = {.out = out};
+    vs_json_document(&json, "vstack-diff");
+    vs_json_string(&json, "of", "dump");
+    if (diff->has_elapsed)
+        vs_json_int(&json, "elapsed_s", diff->elapsed_s);
+    else
+        vs_json_null(&json, "elapsed_s");
+    vs_json_array(&json, "threads", VS_JSON_LINES);
+    VS_EACH (change, &diff->threads) {
+        const struct vs_thread *thread = change->after ?: change->before;
+        vs_json_object(&json, NULL, VS_JSON_FLAT);
+        vs_json_int(&json, "pid", change->process->pid);
+        vs_json_int(&json, "tid", thread->tid);
+        vs_json_string(&json, "name", thread->name);
+        vs_json_string(&json, "change", vs_move_names[change->move]);
+        if (change->ran == VS_RAN_UNKNOWN)
+            vs_json_null(&json, "ran");
+        else
+            vs_json_bool(&json, "ran", change->ran == VS_RAN_YES);
+        vs_json_bool(&json, "stacks_compared", change->before && change->after && !change->blind);
+        put_function(&json, "function_before", change->before);
+        put_function(&json, "function_after", change->after);
+        vs_json_end(&json);
+    }
+    vs_json_end(&json);
+    vs_json_end(&json);
+}
+
+void vs_dump_diff(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
+                  const struct vs_view *view)
+{
+    struct vs_arena *arena = vs_arena_new();
+    struct vs_snapshot_diff diff = vs_compare_snapshots(arena, before, after);
+    VS_CLEANUP(vs_page_free) struct vs_page page = vs_page_on(out, view);
+    if (view->format == VS_FORMAT_JSON)
+        put_json(out, &diff);
+    else
+        put_text(&page, arena, &diff, before, after, !view->no_group);
+    vs_arena_free(arena);
+}

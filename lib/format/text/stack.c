@@ -1,0 +1,157 @@
+/* One stack as a table, from the kernel outward, with recursion folded. */
+#include "dump.h"
+
+enum {
+    LONGEST_ROUND = 32, /* frames in one round of a recursion */
+    LEAST_FOLDED = 3,   /* frames worth a line that says so */
+};
+
+struct recursion {
+    size_t period, rounds;
+};
+
+/* A recursion may call itself from several lines, so a name is enough where there is one. */
+static bool same_function(const struct vs_frame *a, const struct vs_frame *b)
+{
+    if (a->method == VS_METHOD_SIGNAL || b->method == VS_METHOD_SIGNAL)
+        return false;
+    return a->place->function ? vs_same_text(a->place->function, b->place->function)
+                              : a->pc == b->pc && !b->place->function;
+}
+
+/* The repetition from `frames` on that covers the most. */
+static struct recursion find_recursion(const struct vs_frame *frames, size_t count)
+{
+    struct recursion best = {1, 1};
+    for (size_t period = 1; period <= LONGEST_ROUND && 2 * period <= count; period++) {
+        if (best.rounds > 1 && period % best.period == 0 && 2 * period <= best.period * best.rounds)
+            continue;
+        size_t end = period;
+        while (end < count && same_function(&frames[end], &frames[end - period]))
+            end++;
+        size_t rounds = end / period;
+        if (rounds > 2 && rounds * period > best.rounds * best.period)
+            best = (struct recursion){period, rounds};
+    }
+    return best;
+}
+
+/* The innermost round often leaves by another line than the rest; then the second is shown too. */
+static size_t rounds_to_show(const struct vs_frame *frames, struct recursion recursion)
+{
+    size_t shown = 1;
+    for (size_t i = 0; recursion.rounds > 1 && i < recursion.period; i++)
+        if (frames[i].pc != frames[i + recursion.period].pc)
+            shown = 2;
+    return (recursion.rounds - shown) * recursion.period < LEAST_FOLDED ? recursion.rounds : shown;
+}
+
+static void put_number(struct vs_page *page, char mark, size_t number)
+{
+    struct vs_out *out = vs_page_cell(page, VS_STYLE_FAINT);
+    vs_out_char(out, mark);
+    vs_out_decimal(out, number);
+}
+
+static void put_kernel_frame(struct vs_page *page, const struct vs_frame *frame, size_t number)
+{
+    const struct vs_place *place = frame->place;
+    put_number(page, 'k', number);
+    vs_page_cell(page, VS_STYLE_PLAIN);
+    struct vs_out *out = vs_page_cell(page, VS_STYLE_PLAIN);
+    vs_out_safe(out, place->function ?: "??");
+    if (page->verbose && place->function) {
+        vs_out_char(out, '+');
+        vs_out_hex(out, place->offset);
+    }
+    vs_page_cell(page, VS_STYLE_PLAIN);
+    vs_out_safe(vs_page_cell(page, VS_STYLE_FAINT), place->module ?: VS_KERNEL_MODULE);
+}
+
+static void put_origin(struct vs_page *page, const struct vs_frame *frame)
+{
+    const struct vs_place *place = frame->place;
+    struct vs_out *out = vs_page_cell(page, VS_STYLE_FAINT);
+    if (place->inlined) {
+        vs_out_text(out, "(inlined)");
+    } else if (place->module && page->verbose) {
+        vs_out_safe(out, vs_basename(place->module));
+        vs_out_char(out, '+');
+        vs_out_hex(out, place->offset);
+    } else if (place->module && place->function) {
+        vs_out_safe(out, vs_basename(place->module));
+    }
+    if (page->verbose && !place->inlined && frame->method == VS_METHOD_FRAME_POINTER)
+        vs_out_text(out, " (by frame pointer)");
+}
+
+static void put_frame(struct vs_page *page, const struct vs_thread *thread, size_t number,
+                      const struct vs_frame *telling)
+{
+    const struct vs_frame *frame = &thread->frames.items[number];
+    if (frame->method == VS_METHOD_SIGNAL && number && !frame[-1].place->inlined)
+        vs_out_text(vs_page_remark(page, VS_STYLE_WARNING), "-- a signal interrupted the frame below --");
+    put_number(page, '#', number);
+    struct vs_out *out = vs_page_cell(page, VS_STYLE_FAINT);
+    if (page->verbose)
+        vs_out_hex(out, frame->pc);
+
+    bool faint = page->color && frame != telling && vs_is_runtime_frame(frame);
+    out = vs_page_cell(page, frame == telling ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN);
+    if (page->verbose)
+        vs_out_safe(out, frame->place->function ?: "??");
+    else
+        vs_out_short_place(out, frame);
+    vs_out_text(out, frame->method == VS_METHOD_SCAN ? " (guess)" : "");
+    vs_out_source(vs_page_cell(page, faint ? VS_STYLE_FAINT : VS_STYLE_SOURCE), frame->place, page->verbose);
+    put_origin(page, frame);
+}
+
+static void put_frames(struct vs_page *page, const struct vs_thread *thread)
+{
+    const struct vs_frame *telling = page->color ? vs_telling_frame(thread) : NULL;
+    for (size_t at = 0; at < thread->frames.count;) {
+        const struct vs_frame *rest = &thread->frames.items[at];
+        struct recursion found =
+            page->verbose ? (struct recursion){1, 1} : find_recursion(rest, thread->frames.count - at);
+        size_t shown = rounds_to_show(rest, found), from = at + shown * found.period;
+        size_t end = at + found.rounds * found.period;
+        for (; at < from; at++)
+            put_frame(page, thread, at, telling);
+        if (from == end)
+            continue;
+        struct vs_out *out = vs_page_remark(page, VS_STYLE_WARNING);
+        vs_out_printf(out, "... #%zu to #%zu: the ", from, end - 1);
+        if (found.period > 1)
+            vs_out_printf(out, "%zu ", found.period);
+        vs_out_printf(out, "function%s above, %zu more time%s", vs_plural(found.period), found.rounds - shown,
+                      vs_plural(found.rounds - shown));
+        at = end;
+    }
+}
+
+static void put_ending(struct vs_page *page, const struct vs_thread *thread)
+{
+    const char *reason = thread->frames.count ? thread->stop_reason : thread->note ?: thread->stop_reason;
+    if (thread->complete || (!thread->frames.count && !reason))
+        return;
+    struct vs_out *out = vs_page_remark(page, VS_STYLE_FAINT);
+    vs_out_text(out, thread->frames.count ? "... incomplete" : "no user stack");
+    if (reason) {
+        vs_out_text(out, ": ");
+        vs_out_safe(out, reason);
+    }
+    if (thread->frames.count && thread->note && !vs_same_text(reason, VS_CUT_AT_DEPTH)) {
+        vs_out_text(out, "; ");
+        vs_out_safe(out, thread->note);
+    }
+}
+
+void vs_text_stack(struct vs_page *page, const struct vs_thread *thread)
+{
+    for (size_t i = 0; i < thread->kernel_frames.count; i++)
+        put_kernel_frame(page, &thread->kernel_frames.items[i], i);
+    put_frames(page, thread);
+    put_ending(page, thread);
+    vs_page_table(page, 2, "llmmm");
+}

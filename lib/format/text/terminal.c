@@ -1,0 +1,274 @@
+#include "terminal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PIPE_WIDTH = 120,
+    LEAST_WIDTH = 60,
+    MOST_WIDTH = 160,
+    GAP = 2,
+    LEAST_CUT = 12, /* columns that a cut cell keeps */
+};
+#define ELLIPSIS "..."
+
+struct vs_cell {
+    size_t start, columns;
+    enum vs_style style;
+    bool remark;
+};
+
+struct span {
+    const char *start, *end;
+};
+
+struct vs_page vs_page_on(struct vs_out *out, const struct vs_view *view)
+{
+    size_t width = view->width ? VS_MIN(VS_MAX(view->width, LEAST_WIDTH), MOST_WIDTH) : PIPE_WIDTH;
+    return (struct vs_page){out, width, .color = view->color, .verbose = view->verbose, .text = VS_OUT_MEMORY};
+}
+
+void vs_page_free(struct vs_page *page)
+{
+    vs_out_discard(&page->text);
+    free(page->cells.items);
+}
+
+static void put_style(const struct vs_page *page, struct vs_out *out, enum vs_style style)
+{
+    static const char *const codes[] = {
+        [VS_STYLE_PLAIN] = "\33[0m",    [VS_STYLE_STRONG] = "\33[1m",     [VS_STYLE_FAINT] = "\33[2m",
+        [VS_STYLE_ALARM] = "\33[1;31m", [VS_STYLE_WARNING] = "\33[1;33m", [VS_STYLE_SOURCE] = "\33[36m",
+    };
+    if (page->color)
+        vs_out_text(out, codes[style]);
+}
+
+void vs_page_style(struct vs_page *page, enum vs_style style)
+{
+    put_style(page, &page->text, style);
+}
+
+/* Passes over a character or a style's code, and returns its columns. wcwidth would need a locale, and the report would
+ * depend on it; the first two bytes tell East Asian scripts and emoji well enough. */
+static size_t step(const char **at, const char *end)
+{
+    unsigned char lead = (unsigned char)*(*at)++;
+    if (lead == '\33') {
+        *at = (const char *)memchr(*at, 'm', (size_t)(end - *at)) + 1;
+        return 0;
+    }
+    if (lead < 0x80)
+        return 1;
+    unsigned prefix = (unsigned)lead << 8 | (unsigned char)**at;
+    while (*at < end && (**at & 0xc0) == 0x80)
+        ++*at;
+    if (prefix >= 0xcc80 && prefix <= 0xcdaf) /* combining accents */
+        return 0;
+    return (prefix >= 0xe2ba && prefix <= 0xed9e) || prefix >= 0xf09f ? 2 : 1;
+}
+
+static size_t columns_of(struct span span)
+{
+    size_t columns = 0;
+    while (span.start < span.end)
+        columns += step(&span.start, span.end);
+    return columns;
+}
+
+/* The end of the longest start of a span that fits. */
+static const char *end_within(struct span span, size_t columns)
+{
+    for (const char *next = span.start; next < span.end; span.start = next) {
+        size_t needed = step(&next, span.end);
+        if (needed > columns)
+            break;
+        columns -= needed;
+    }
+    return span.start;
+}
+
+static void put_span(struct vs_out *out, const char *start, const char *end)
+{
+    vs_out_bytes(out, start, (size_t)(end - start));
+}
+
+void vs_page_blank(struct vs_page *page)
+{
+    vs_out_char(page->out, '\n');
+    page->lines++;
+}
+
+/* How well a line ends after this character. */
+static int closure(char last)
+{
+    return last == '.' || last == ';' ? 2 : last == ',' || last == ':';
+}
+
+/* The blank to break a line at: after a clause if that wastes little, and never within a word, which may be a path. */
+static const char *line_end(struct span rest, size_t room)
+{
+    const char *best = NULL;
+    int best_closure = 0, last_closure = 0, brackets = 0;
+    size_t column = 0;
+    for (const char *at = rest.start; at < rest.end;) {
+        if (column > room && best)
+            return best;
+        int weight = column > room / 2 ? last_closure : 0;
+        if (*at == ' ' && column && weight >= best_closure) {
+            best = at;
+            best_closure = weight;
+        }
+        brackets += (*at == '(') - (*at == ')');
+        if (*at != '\33')
+            last_closure = brackets > 0 ? 0 : closure(*at);
+        column += step(&at, rest.end);
+    }
+    return column > room && best ? best : rest.end;
+}
+
+void vs_page_paragraph(struct vs_page *page, size_t indent, size_t hang)
+{
+    const char *text = vs_out_string(&page->text);
+    for (struct span rest = {text, text + page->text.size}; rest.start < rest.end; indent = hang) {
+        const char *end = line_end(rest, page->width - indent);
+        vs_out_repeat(page->out, ' ', indent);
+        put_span(page->out, rest.start, end);
+        vs_page_blank(page);
+        rest.start = end + strspn(end, " ");
+    }
+    page->text.size = 0;
+}
+
+struct vs_out *vs_page_cell(struct vs_page *page, enum vs_style style)
+{
+    VS_PUSH(&page->cells, (struct vs_cell){.start = page->text.size, .style = style});
+    return &page->text;
+}
+
+struct vs_out *vs_page_remark(struct vs_page *page, enum vs_style style)
+{
+    VS_PUSH(&page->cells, (struct vs_cell){.start = page->text.size, .style = style, .remark = true});
+    return &page->text;
+}
+
+void vs_page_drop(struct vs_page *page)
+{
+    page->cells.count = page->text.size = 0;
+}
+
+static struct span text_of(const struct vs_page *page, const struct vs_cell *cell)
+{
+    bool last = cell + 1 == page->cells.items + page->cells.count;
+    return (struct span){page->text.bytes + cell->start, page->text.bytes + (last ? page->text.size : cell[1].start)};
+}
+
+/* Fills in the width that each column would like, and returns that of the table. An empty column takes no room. */
+static size_t measure(struct vs_page *page, size_t count, size_t *widths)
+{
+    size_t column = 0, total = 0;
+    vs_out_string(&page->text);
+    VS_EACH (cell, &page->cells) {
+        if (cell->remark)
+            continue;
+        cell->columns = columns_of(text_of(page, cell));
+        widths[column] = VS_MAX(widths[column], cell->columns);
+        column = (column + 1) % count;
+    }
+    for (size_t i = 0; i < count; i++)
+        total += widths[i] ? widths[i] + (total ? GAP : 0) : 0;
+    return total;
+}
+
+bool vs_page_table_fits(struct vs_page *page, size_t indent, const char *layout)
+{
+    size_t widths[VS_PAGE_COLUMNS] = {0};
+    return indent + measure(page, strlen(layout), widths) <= page->width;
+}
+
+/* Takes from whichever column that may be cut is the widest. An 'E' column may stay twice as wide as the others. */
+static void shrink(const char *layout, size_t *widths, size_t excess)
+{
+    for (; excess; excess--) {
+        size_t widest = 0, most = 0;
+        for (size_t i = 0; layout[i]; i++) {
+            size_t weight = layout[i] == 'E' ? widths[i] / 2 : widths[i];
+            if (strchr("eEm", layout[i]) && widths[i] > LEAST_CUT && weight > most) {
+                widest = i;
+                most = weight;
+            }
+        }
+        if (!most)
+            return;
+        widths[widest]--;
+    }
+}
+
+/* Returns the columns that it took. */
+static size_t put_cut(struct vs_out *out, struct span text, size_t columns, size_t width, bool middle)
+{
+    size_t kept = width - strlen(ELLIPSIS), tail_columns = middle ? kept * 2 / 3 : 0;
+    struct span head = {text.start, end_within(text, kept - tail_columns)}, tail = text;
+    while (columns > tail_columns)
+        columns -= step(&tail.start, tail.end);
+    put_span(out, head.start, head.end);
+    vs_out_text(out, ELLIPSIS);
+    put_span(out, tail.start, tail.end);
+    return columns_of(head) + strlen(ELLIPSIS) + columns;
+}
+
+/* `*owed` is the padding that is only printed if something follows. */
+static void put_cell(struct vs_page *page, const struct vs_cell *cell, char kind, size_t width, size_t *owed)
+{
+    struct span text = text_of(page, cell);
+    size_t taken = cell->columns, before = kind == 'r' ? width - taken : 0;
+    *owed += before;
+    if (text.start < text.end) {
+        vs_out_repeat(page->out, ' ', *owed);
+        *owed = 0;
+        if (cell->style)
+            put_style(page, page->out, cell->style);
+        if (taken > width)
+            taken = put_cut(page->out, text, taken, width, kind == 'm');
+        else
+            put_span(page->out, text.start, text.end);
+        if (cell->style)
+            put_style(page, page->out, VS_STYLE_PLAIN);
+    }
+    *owed += width ? width - before - taken + GAP : 0;
+}
+
+static void put_remark(struct vs_page *page, const struct vs_cell *cell, size_t indent)
+{
+    struct span text = text_of(page, cell);
+    struct vs_page inner = *page;
+    inner.text = VS_OUT_MEMORY;
+    vs_page_style(&inner, cell->style);
+    put_span(&inner.text, text.start, text.end);
+    vs_page_style(&inner, VS_STYLE_PLAIN);
+    vs_page_paragraph(&inner, indent, indent + GAP);
+    vs_out_discard(&inner.text);
+    page->lines = inner.lines;
+}
+
+void vs_page_table(struct vs_page *page, size_t indent, const char *layout)
+{
+    size_t count = strlen(layout), widths[VS_PAGE_COLUMNS] = {0};
+    size_t wanted = indent + measure(page, count, widths);
+    if (wanted > page->width && !page->verbose)
+        shrink(layout, widths, wanted - page->width);
+    size_t column = 0, owed = indent;
+    VS_EACH (cell, &page->cells) {
+        if (cell->remark) {
+            put_remark(page, cell, indent + (widths[0] ? VS_MIN(widths[0], (size_t)LEAST_CUT) + GAP : 0));
+            continue;
+        }
+        put_cell(page, cell, layout[column], widths[column], &owed);
+        if (++column == count) {
+            vs_page_blank(page);
+            column = 0;
+            owed = indent;
+        }
+    }
+    vs_page_drop(page);
+}

@@ -1,0 +1,45 @@
+/* Text for a terminal: wrapped paragraphs, and tables that fit. All that is put on a page must be escaped already. */
+#pragma once
+
+#include "vstack/format/format.h"
+
+enum vs_style {
+    VS_STYLE_PLAIN,
+    VS_STYLE_STRONG,
+    VS_STYLE_FAINT,
+    VS_STYLE_ALARM,
+    VS_STYLE_WARNING,
+    VS_STYLE_SOURCE,
+};
+
+enum {
+    VS_PAGE_COLUMNS = 8
+};
+
+struct vs_page {
+    struct vs_out *out;
+    size_t width, lines;
+    bool color, verbose;
+    struct vs_out text; /* the paragraph, or the cells of the table, being written */
+    VS_VEC(struct vs_cell) cells;
+};
+
+struct vs_page vs_page_on(struct vs_out *out, const struct vs_view *view);
+void vs_page_free(struct vs_page *page);
+
+/* Changes the style within a paragraph, which must end plain. */
+void vs_page_style(struct vs_page *page, enum vs_style style);
+/* Prints `text` as a paragraph, whose further lines are indented by `hang`. */
+void vs_page_paragraph(struct vs_page *page, size_t indent, size_t hang);
+void vs_page_blank(struct vs_page *page);
+
+/* Begins the next cell of a table, and returns where to write it. */
+struct vs_out *vs_page_cell(struct vs_page *page, enum vs_style style);
+/* Begins a row of one cell, which starts in the second column and takes no part in the layout. */
+struct vs_out *vs_page_remark(struct vs_page *page, enum vs_style style);
+/* A layout has a letter for each column: 'l' is aligned left and 'r' right. If the table is too wide and the page not
+ * verbose, an 'e' or 'E' column loses the end of its cells and an 'm' column their middle. */
+bool vs_page_table_fits(struct vs_page *page, size_t indent, const char *layout);
+void vs_page_table(struct vs_page *page, size_t indent, const char *layout);
+/* Forgets the cells. */
+void vs_page_drop(struct vs_page *page);

@@ -1,0 +1,293 @@
+/* What comes first: the findings, and what they do not cover. */
+#include "dump.h"
+
+#include <ctype.h>
+#include <signal.h>
+#include <string.h>
+
+enum {
+    FINDINGS_SHOWN = 10,
+    CULPRITS_SHOWN = 16,
+    CULPRIT_GROUPS_SHOWN = 6,
+    VICTIM_GROUPS_SHOWN = 3,
+};
+
+/* The lines under a finding: groups of threads, or of one. */
+struct cast {
+    struct vs_arena *arena;
+    vs_groups rows;
+    size_t culprits_left_out;
+};
+
+void vs_text_finding(struct vs_page *page, const struct vs_finding *finding)
+{
+    struct vs_out *out = &page->text;
+    vs_page_style(page, finding->proven ? VS_STYLE_ALARM : VS_STYLE_WARNING);
+    for (const char *letter = vs_finding_kind_names[finding->kind]; *letter; letter++)
+        vs_out_char(out, (char)toupper((unsigned char)*letter));
+    vs_out_printf(out, " (%s", vs_finding_certainty(finding));
+    if (finding->age_ms != VS_UNKNOWN && finding->kind != VS_FINDING_UNINTERRUPTIBLE) /* whose summary has it */
+        vs_out_printf(out, ", for %s", vs_phrase_bounded_age(finding->age_ms, true).text);
+    vs_out_text(out, "):");
+    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_out_char(out, ' ');
+    vs_out_safe(out, finding->summary);
+}
+
+static void cast_one(struct cast *cast, struct vs_listed member)
+{
+    struct vs_group row = {.role = VS_ROLE_CULPRIT};
+    VS_APPEND(cast->arena, &row.members, member);
+    VS_APPEND(cast->arena, &row.parts, row.members);
+    VS_APPEND(cast->arena, &cast->rows, row);
+}
+
+static bool is_cast(const struct cast *cast, const struct vs_listed *member)
+{
+    VS_EACH (row, &cast->rows)
+        if (row->members.items->thread == member->thread)
+            return true;
+    return false;
+}
+
+/* The culprit that `member` waits for, or NULL. */
+static const struct vs_listed *awaited(const struct vs_dump_page *dump, const struct vs_finding *finding,
+                                       const struct vs_listed *member)
+{
+    const struct vs_wait *wait = member->thread->wait;
+    if (!wait || !wait->owners.count)
+        return NULL;
+    struct vs_id owner = wait->owners.items[0];
+    VS_EACH (id, &finding->threads)
+        if (id->pid == owner.pid && (!owner.tid || id->tid == owner.tid))
+            return vs_lineup_find(&dump->lineup, *id);
+    return NULL;
+}
+
+/* One by one, each followed by the one that it waits for, so that a cycle reads as a story. */
+static void cast_culprits(const struct vs_dump_page *dump, const struct vs_finding *finding, struct cast *cast)
+{
+    VS_EACH (id, &finding->threads) {
+        const struct vs_listed *member = vs_lineup_find(&dump->lineup, *id);
+        for (; member && member->thread && cast->rows.count < CULPRITS_SHOWN && !is_cast(cast, member);
+             member = awaited(dump, finding, member))
+            cast_one(cast, *member);
+    }
+    if (cast->rows.count == CULPRITS_SHOWN)
+        cast->culprits_left_out = finding->threads.count - CULPRITS_SHOWN;
+}
+
+/* The groups in a role of the finding with this rank. Returns how many threads had no room. */
+static size_t cast_groups(const vs_groups *groups, enum vs_role role, size_t rank, size_t room, struct cast *cast)
+{
+    size_t low = 0, left_out = 0;
+    for (size_t high = groups->count; low < high;) {
+        const struct vs_group *middle = &groups->items[(low + high) / 2];
+        if (middle->role < role || (middle->role == role && middle->rank < rank))
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    }
+    for (size_t i = low; i < groups->count && groups->items[i].role == role && groups->items[i].rank == rank; i++)
+        if (i - low < room)
+            VS_APPEND(cast->arena, &cast->rows, groups->items[i]);
+        else
+            left_out += groups->items[i].members.count;
+    return left_out;
+}
+
+static void put_who(struct vs_out *out, const struct vs_group *row)
+{
+    const struct vs_thread *first = row->members.items->thread;
+    if (row->members.count == 1)
+        vs_out_printf(out, first->name ? "%d " : "thread %d", first->tid);
+    else
+        vs_out_printf(out, first->name ? "%zu x " : "%zu threads", row->members.count);
+    vs_out_names(out, &row->members, 1);
+}
+
+static void put_doing(struct vs_out *out, const struct vs_group *row)
+{
+    const struct vs_thread *thread = row->members.items->thread;
+    size_t start = out->size;
+    vs_out_doing(out, row);
+    if (out->size == start && vs_state_word(thread))
+        vs_out_printf(out, "%s %s", row->members.count == 1 ? "is" : "are", vs_state_word(thread));
+}
+
+/* As a table if that fits, else as sentences: the name of a lock is not to be cut. */
+static void put_rows(struct vs_page *page, const vs_groups *rows)
+{
+    VS_EACH (row, rows) {
+        put_who(vs_page_cell(page, row->role == VS_ROLE_CULPRIT ? VS_STYLE_STRONG : VS_STYLE_PLAIN), row);
+        put_doing(vs_page_cell(page, VS_STYLE_PLAIN), row);
+        vs_out_site(vs_page_cell(page, VS_STYLE_SOURCE), row->members.items->thread);
+    }
+    if (vs_page_table_fits(page, 2, "lll")) {
+        vs_page_table(page, 2, "lll");
+        return;
+    }
+    vs_page_drop(page);
+    VS_EACH (row, rows) {
+        vs_page_style(page, row->role == VS_ROLE_CULPRIT ? VS_STYLE_STRONG : VS_STYLE_PLAIN);
+        put_who(&page->text, row);
+        vs_page_style(page, VS_STYLE_PLAIN);
+        vs_out_char(&page->text, ' ');
+        put_doing(&page->text, row);
+        vs_out_text(&page->text, ", in ");
+        vs_out_site(&page->text, row->members.items->thread);
+        vs_page_paragraph(page, 2, 6);
+    }
+}
+
+static void put_labelled(struct vs_page *page, size_t indent, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    vs_page_style(page, VS_STYLE_STRONG);
+    vs_out_text(&page->text, label);
+    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_out_char(&page->text, ' ');
+    vs_out_safe(&page->text, text);
+    vs_page_paragraph(page, indent, indent + 4);
+}
+
+static void put_finding(struct vs_dump_page *dump, size_t rank, struct vs_arena *arena)
+{
+    struct vs_page *page = &dump->page;
+    const struct vs_finding *finding = &dump->snapshot->findings.items[rank];
+    vs_text_finding(page, finding);
+    vs_page_paragraph(page, 0, 4);
+
+    struct cast cast = {.arena = arena};
+    if (finding->kind == VS_FINDING_DEADLOCK || finding->threads.count <= 2)
+        cast_culprits(dump, finding, &cast);
+    else
+        cast.culprits_left_out = cast_groups(&dump->groups, VS_ROLE_CULPRIT, rank, CULPRIT_GROUPS_SHOWN, &cast);
+    size_t left_out =
+        cast.culprits_left_out + cast_groups(&dump->groups, VS_ROLE_VICTIM, rank, VICTIM_GROUPS_SHOWN, &cast);
+    put_rows(page, &cast.rows);
+    if (left_out) {
+        vs_out_printf(&page->text, "... and %zu more thread%s", left_out, vs_plural(left_out));
+        vs_page_paragraph(page, 2, 2);
+    }
+    put_labelled(page, 2, "Evidence:", finding->evidence);
+    put_labelled(page, 2, "Next:", finding->advice);
+    put_labelled(page, 2, "Fingerprint:", page->verbose ? finding->fingerprint : NULL);
+}
+
+static void put_findings(struct vs_dump_page *dump)
+{
+    struct vs_page *page = &dump->page;
+    size_t count = dump->snapshot->findings.count;
+    size_t shown = page->verbose ? count : VS_MIN(count, (size_t)FINDINGS_SHOWN);
+    struct vs_arena *arena = vs_arena_new();
+    for (size_t rank = 0; rank < shown; rank++) {
+        vs_page_blank(page);
+        put_finding(dump, rank, arena);
+    }
+    vs_arena_free(arena);
+    if (shown < count) {
+        vs_page_blank(page);
+        vs_out_printf(&page->text, "... and %zu more finding%s; -v lists them", count - shown,
+                      vs_plural(count - shown));
+        vs_page_paragraph(page, 0, 4);
+    }
+}
+
+static void put_signal(struct vs_out *out, int number)
+{
+    static const char *const names[] = {
+        [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT", [SIGBUS] = "BUS",
+        [SIGFPE] = "FPE",   [SIGSEGV] = "SEGV", [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS",
+    };
+    if ((size_t)number < VS_COUNT(names) && names[number])
+        vs_out_printf(out, "SIG%s", names[number]);
+    else
+        vs_out_printf(out, "signal %d", number);
+}
+
+/* The cause of a core. Returns whether there was one. */
+static bool put_fatal_signals(struct vs_dump_page *dump)
+{
+    struct vs_page *page = &dump->page;
+    size_t count = 0;
+    for (; count < dump->groups.count && dump->groups.items[count].role == VS_ROLE_FATAL; count++) {
+        const struct vs_group *group = &dump->groups.items[count];
+        vs_page_blank(page);
+        vs_page_style(page, VS_STYLE_ALARM);
+        vs_out_text(&page->text, "KILLED by ");
+        put_signal(&page->text, group->members.items->process->fatal_signal);
+        vs_out_char(&page->text, ':');
+        vs_page_style(page, VS_STYLE_PLAIN);
+        vs_out_char(&page->text, ' ');
+        put_who(&page->text, group);
+        vs_out_text(&page->text, " took it in ");
+        vs_out_site(&page->text, group->members.items->thread);
+        vs_page_paragraph(page, 0, 4);
+    }
+    return count;
+}
+
+/* "No findings. Threads: 1 running, 202 asleep." It must not read as a promise that there is no deadlock. */
+static void put_census(struct vs_dump_page *dump)
+{
+    static const char states[] = "RDTtSIPZX";
+    size_t counts[sizeof states] = {0};
+    VS_EACH (group, &dump->groups) {
+        const struct vs_thread *thread = group->members.items->thread;
+        if (!thread->exited || thread->state == 'Z')
+            counts[strchrnul(states, thread->state) - states] += group->members.count;
+    }
+    struct vs_page *page = &dump->page;
+    vs_page_style(page, VS_STYLE_STRONG);
+    vs_out_text(&page->text, dump->snapshot->inconclusive ? "No verdict" : "No findings");
+    vs_page_style(page, VS_STYLE_PLAIN);
+    if (dump->snapshot->inconclusive)
+        vs_out_text(&page->text, ": not all waits could be checked, so a deadlock is not ruled out");
+    else if (dump->snapshot->min_age_ms)
+        vs_out_printf(&page->text, " with --min-age %s", vs_phrase_age(dump->snapshot->min_age_ms).text);
+    const char *separator = ". Threads: ";
+    for (size_t i = 0; states[i]; i++) {
+        if (!counts[i])
+            continue;
+        vs_out_printf(&page->text, "%s%zu %s", separator, counts[i],
+                      vs_state_word(&(struct vs_thread){.state = states[i]}));
+        separator = ", ";
+    }
+    vs_out_char(&page->text, '.');
+    vs_page_paragraph(page, 0, 4);
+}
+
+static void put_gaps(struct vs_dump_page *dump)
+{
+    const struct vs_snapshot *snapshot = dump->snapshot;
+    size_t stackless = 0;
+    VS_EACH (member, &dump->lineup.members)
+        stackless +=
+            member->thread && !member->process->outsider && vs_thread_lacks_stack(member->process, member->thread);
+    VS_AUTOFREE char *lack = vs_format("%zu thread%s no user stack", stackless, stackless == 1 ? " has" : "s have");
+    if (snapshot->findings.count && (snapshot->caveats.count || stackless || snapshot->partial))
+        vs_page_blank(&dump->page);
+    VS_EACH (caveat, &snapshot->caveats)
+        put_labelled(&dump->page, 0, "Note:", *caveat);
+    if (snapshot->inconclusive && snapshot->findings.count)
+        put_labelled(&dump->page, 0,
+                     "Partial:", "not all waits could be checked, so findings may be missing or unproven");
+    put_labelled(&dump->page, 0, "Partial:", stackless ? lack : NULL);
+    VS_AUTOFREE char *gap = vs_format("not all that was asked for could be captured; %s why",
+                                      dump->shows_notices ? "the notices above say" : "stderr says");
+    put_labelled(&dump->page, 0, "Partial:", snapshot->partial ? gap : NULL);
+}
+
+void vs_text_verdict(struct vs_dump_page *dump)
+{
+    bool killed = put_fatal_signals(dump);
+    if (dump->snapshot->findings.count) {
+        put_findings(dump);
+    } else if (dump->groups.count && !killed) {
+        vs_page_blank(&dump->page);
+        put_census(dump);
+    }
+    put_gaps(dump);
+}

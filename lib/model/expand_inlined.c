@@ -1,0 +1,112 @@
+/* Turns the inlined calls behind each physical frame into frames of their own. */
+#include "vstack/base/index.h"
+#include "vstack/model/snapshot.h"
+
+#include <stdlib.h>
+
+size_t vs_place_calls(const struct vs_place *place)
+{
+    size_t count = 0;
+    for (; place; place = place->inner)
+        count++;
+    return count;
+}
+
+static size_t unfolded_count(const struct vs_frames *frames)
+{
+    size_t count = 0;
+    VS_EACH (frame, frames)
+        count += vs_place_calls(frame->place);
+    return count;
+}
+
+static struct vs_frame *unfold(struct vs_arena *arena, const struct vs_frames *frames, size_t count)
+{
+    struct vs_frame *items = vs_arena_alloc(arena, count, sizeof *items);
+    size_t end = 0;
+    VS_EACH (frame, frames) {
+        size_t at = end += vs_place_calls(frame->place);
+        for (const struct vs_place *place = frame->place; place; place = place->inner)
+            items[--at] = (struct vs_frame){.pc = frame->pc, .place = place, .method = frame->method};
+    }
+    return items;
+}
+
+/* A thread whose stack has inlined calls. */
+struct expansion {
+    struct vs_thread *thread;
+    size_t count; /* of frames, with those calls */
+    size_t first; /* the index of the first expansion with an equal stack */
+};
+typedef VS_VEC(struct expansion) expansions;
+
+static uint64_t hash_of(const struct vs_frames *frames)
+{
+    uint64_t hash = frames->count;
+    VS_EACH (frame, frames)
+        hash = (hash ^ hash >> 32 ^ frame->pc) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash;
+}
+
+static bool are_equal(const struct vs_frames *a, const struct vs_frames *b)
+{
+    bool equal = a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = a->items[i].pc == b->items[i].pc && a->items[i].place == b->items[i].place &&
+                a->items[i].method == b->items[i].method;
+    return equal;
+}
+
+/* Returns how many frames they would add. */
+static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t depth, expansions *all)
+{
+    struct vs_frame_limits added = {0};
+    struct vs_index hashes = {0};
+    VS_VEC(size_t) firsts = {0}; /* by the number of the hash */
+    VS_EACH (process, &snapshot->processes)
+        VS_EACH (thread, &(*process)->threads) {
+            struct expansion next = {thread, unfolded_count(&thread->frames), all->count};
+            if (next.count == thread->frames.count)
+                continue;
+            uint64_t hash = hash_of(&thread->frames);
+            size_t number = vs_index_bytes(&hashes, &hash, sizeof hash);
+            if (number >= firsts.count)
+                VS_PUSH(&firsts, next.first);
+            else if (are_equal(&thread->frames, &all->items[firsts.items[number]].thread->frames))
+                next.first = firsts.items[number];
+            added.total += VS_MIN(next.count, depth) - VS_MIN(thread->frames.count, depth);
+            added.distinct += next.first == all->count ? next.count : 0;
+            VS_PUSH(all, next);
+        }
+    free(firsts.items);
+    vs_index_free(&hashes);
+    return added;
+}
+
+bool vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits)
+{
+    expansions all = {0};
+    struct vs_frame_limits added = plan(snapshot, depth, &all);
+    bool fits = added.total <= limits.total && added.distinct <= limits.distinct;
+    for (size_t i = 0; fits && i < all.count; i++) {
+        const struct expansion *it = &all.items[i];
+        struct vs_frames *frames = &it->thread->frames;
+        *frames = it->first == i ? (struct vs_frames){unfold(snapshot->arena, frames, it->count), it->count}
+                                 : all.items[it->first].thread->frames;
+    }
+    free(all.items);
+    vs_snapshot_cut(snapshot, depth);
+    return fits;
+}
+
+void vs_snapshot_cut(struct vs_snapshot *snapshot, size_t depth)
+{
+    VS_EACH (process, &snapshot->processes)
+        VS_EACH (thread, &(*process)->threads) {
+            if (thread->frames.count <= depth)
+                continue;
+            thread->frames.count = depth;
+            thread->complete = false;
+            thread->stop_reason = VS_CUT_AT_DEPTH;
+        }
+}

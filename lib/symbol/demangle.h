@@ -1,0 +1,20 @@
+/* From the linker's names to the programmer's. */
+#pragma once
+
+#include "vstack/base/base.h"
+
+enum {
+    VS_NAME_LIMIT = 4096 /* a longer name is cut, and ends in "..." */
+};
+
+/* A name being put together. All zero is empty. */
+struct vs_spelling {
+    size_t length;
+    char text[VS_NAME_LIMIT + 1];
+};
+void vs_spelling_add(struct vs_spelling *spelling, const char *text);
+
+bool vs_is_mangled(const char *symbol);
+/* Demangles a symbol, and drops its version and what compilers append to the parts and copies of a function. */
+void vs_spell(const char *symbol, struct vs_spelling *spelling);
+const char *vs_spell_into(struct vs_arena *arena, const char *symbol);

@@ -1,0 +1,51 @@
+/* Where an object's symbol tables come from. */
+#include "symbol/symbolizer.h"
+
+#include <lzma.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    MINI_LIMIT = 256 << 20
+};
+
+static bool unpack_xz(struct vs_bytes packed, int fd)
+{
+    VS_CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+    lzma_ret status = lzma_stream_decoder(&stream, MINI_LIMIT, 0);
+    stream.next_in = packed.data;
+    stream.avail_in = packed.size;
+    while (status == LZMA_OK && stream.total_out < MINI_LIMIT) {
+        uint8_t chunk[1 << 15];
+        stream.next_out = chunk;
+        stream.avail_out = sizeof chunk;
+        status = lzma_code(&stream, LZMA_FINISH);
+        size_t size = sizeof chunk - stream.avail_out;
+        if (write(fd, chunk, size) != (ssize_t)size)
+            return false;
+    }
+    return status == LZMA_STREAM_END;
+}
+
+/* MiniDebugInfo: a compressed ELF file with the symbols that the dynamic table lacks. */
+static const struct vs_module *mini_of(struct vs_symbolizer *symbolizer, struct vs_object *object)
+{
+    if (object->unpacked_mini)
+        return object->mini;
+    object->unpacked_mini = true;
+    struct vs_bytes packed = vs_module_section(object->module, ".gnu_debugdata", NULL);
+    VS_AUTOCLOSE int fd = packed.size ? memfd_create("minidebuginfo", MFD_CLOEXEC) : -1;
+    if (fd >= 0 && unpack_xz(packed, fd))
+        object->mini = vs_modules_map_file(symbolizer->modules, fd, object->loaded->path);
+    return object->mini;
+}
+
+struct vs_table vs_object_table(struct vs_symbolizer *symbolizer, struct vs_object *object, enum vs_table_source source)
+{
+    if (source == VS_TABLE_DYNAMIC)
+        return vs_table_dynamic(object->module);
+    const struct vs_module *file = source == VS_TABLE_FULL   ? object->module
+                                   : source == VS_TABLE_MINI ? mini_of(symbolizer, object)
+                                                             : vs_debug_file(symbolizer, object);
+    return file ? vs_table_full(file) : (struct vs_table){0};
+}

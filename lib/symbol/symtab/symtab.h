@@ -1,0 +1,57 @@
+/* ELF symbol tables, read in place. Nothing in them is trusted. */
+#pragma once
+
+#include "symbol/query.h"
+#include "vstack/module/module.h"
+
+/* All zero is an empty table. */
+struct vs_table {
+    struct vs_bytes entries, strings; /* `strings` ends in a NUL */
+    struct vs_bytes versions;         /* of a dynamic table */
+    size_t count;
+    bool wide;
+};
+
+enum vs_symbol_kind {
+    VS_SYMBOL_OTHER,
+    VS_SYMBOL_FUNCTION,
+    VS_SYMBOL_LABEL, /* from assembly, without a type */
+    VS_SYMBOL_RESOLVER,
+    VS_SYMBOL_VARIABLE
+};
+
+struct vs_symbol {
+    const char *name; /* never NULL */
+    uint64_t start, size;
+    enum vs_symbol_kind kind; /* "other" if it is undefined or has no name */
+    bool local;
+    bool obsolete; /* of a version that is kept only for old programs */
+};
+
+bool vs_module_is_wide(const struct vs_module *module);
+struct vs_table vs_table_full(const struct vs_module *module);
+/* Found through the program headers, so it needs no sections. */
+struct vs_table vs_table_dynamic(const struct vs_module *module);
+
+/* For passes over a whole table, in which few entries need a closer look. */
+static inline Elf64_Sym vs_table_entry(const struct vs_table *table, size_t index)
+{
+    if (table->wide) {
+        Elf64_Sym entry;
+        __builtin_memcpy(&entry, table->entries.data + index * sizeof entry, sizeof entry);
+        return entry;
+    }
+    Elf32_Sym entry;
+    __builtin_memcpy(&entry, table->entries.data + index * sizeof entry, sizeof entry);
+    return (Elf64_Sym){entry.st_name, entry.st_info, entry.st_other, entry.st_shndx, entry.st_value, entry.st_size};
+}
+
+struct vs_symbol vs_table_symbol(const struct vs_table *table, size_t index);
+
+/* Negative if, of two names for one thing, `a` is the one that a programmer would write. */
+int vs_symbol_compare_aliases(const struct vs_symbol *a, const struct vs_symbol *b);
+/* Names each of the sorted queries that a function covers, and drops it from the list. */
+void vs_table_name(const struct vs_table *table, vs_queries *queries, struct vs_arena *arena);
+/* The same for stubs that lead to another module, as "name@plt". */
+void vs_plt_name(const struct vs_module *module, const struct vs_table *dynamic, vs_queries *queries,
+                 struct vs_arena *arena);

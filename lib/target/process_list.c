@@ -1,0 +1,94 @@
+/* Every process that can be seen, for --name, --all and --tree. */
+#include "vstack/target/target.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum {
+    KEPT_NAME_LENGTH = 15, /* the kernel cuts a process's name there */
+    STATUS_HEAD = 512
+};
+
+bool vs_is_own_process(pid_t pid)
+{
+    return pid == getpid() || pid == getppid();
+}
+
+/* status puts a backslash before a backslash, and spells a newline as \n. */
+static void copy_name(const char *from, char *to, size_t size)
+{
+    for (size_t length = 0; *from && *from != '\n' && length < size - 1; from++) {
+        bool escaped = from[0] == '\\' && (from[1] == '\\' || from[1] == 'n');
+        from += escaped;
+        to[length++] = escaped && *from == 'n' ? '\n' : *from;
+    }
+}
+
+/* status, unlike stat, does not wait for a process that is stuck in an exec. */
+static bool read_resident(int proc, pid_t pid, struct vs_resident *resident)
+{
+    char status[STATUS_HEAD];
+    vs_task_read(proc, pid, "status", status, sizeof status);
+    if (!vs_starts_with(status, "Name:\t"))
+        return false;
+    *resident = (struct vs_resident){.pid = pid, .ppid = (pid_t)vs_field_number(status, "PPid")};
+    copy_name(status + strlen("Name:\t"), resident->name, sizeof resident->name);
+    return true;
+}
+
+/* A worker that blocked beyond the reach of SIGKILL. Other children of the supervisor run other programs. */
+static bool is_earlier_worker(const struct vs_resident *resident)
+{
+    char own_name[KEPT_NAME_LENGTH + 1];
+    return resident->ppid == getppid() && prctl(PR_GET_NAME, own_name) == 0 && strcmp(resident->name, own_name) == 0;
+}
+
+struct vs_error *vs_census_take(vs_census *census)
+{
+    VS_AUTOCLOSE int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    vs_pids pids = {0};
+    vs_proc_list(proc, ".", &pids);
+    struct vs_resident resident;
+    VS_EACH (pid, &pids)
+        if (!vs_is_own_process(*pid) && read_resident(proc, *pid, &resident) && !is_earlier_worker(&resident))
+            VS_PUSH(census, resident);
+    free(pids.items);
+    return pids.count ? NULL : vs_error_new("cannot list processes: /proc is not mounted");
+}
+
+/* The whole name is the first word that begins with the kept part: the program, or a script after its interpreter. */
+static bool was_started_as(struct vs_guard *guard, const struct vs_resident *resident, const char *name)
+{
+    char path[32], words[PATH_MAX];
+    VS_STEP(step, guard, "reading the command line of %d", resident->pid);
+    (void)snprintf(path, sizeof path, "/proc/%d/cmdline", resident->pid);
+    ssize_t length = step.banned ? 0 : vs_read_small(AT_FDCWD, path, words, sizeof words);
+    for (const char *word = words; word - words < length; word += strlen(word) + 1)
+        if (vs_starts_with(vs_basename(word), resident->name))
+            return strcmp(vs_basename(word), name) == 0;
+    return false;
+}
+
+/* For a server that has written a title over its arguments. */
+static bool runs_program(pid_t pid, const char *name)
+{
+    char path[32], program[PATH_MAX] = "";
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    if (readlink(path, program, sizeof program - 1) <= 0 || !vs_starts_with(vs_basename(program), name))
+        return false;
+    const char *rest = vs_basename(program) + strlen(name);
+    return !*rest || strcmp(rest, " (deleted)") == 0;
+}
+
+bool vs_resident_is_called(struct vs_guard *guard, const struct vs_resident *resident, const char *name)
+{
+    if (strcmp(resident->name, name) == 0)
+        return true;
+    return strlen(resident->name) == KEPT_NAME_LENGTH && vs_starts_with(name, resident->name) &&
+           (runs_program(resident->pid, name) || was_started_as(guard, resident, name));
+}

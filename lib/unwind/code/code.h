@@ -1,0 +1,52 @@
+/* What a target's instructions tell about its stack. */
+#pragma once
+
+#include "unwind/cfi/cfi.h"
+
+struct vs_code {
+    struct vs_space *space;
+    const struct vs_arch *arch;
+    /* Code outside any module costs a system call to read, so a stretch of it is kept. */
+    uint64_t window_start;
+    size_t window_size;
+    uint8_t window[512];
+};
+
+/* The code from `address` on; empty if it cannot be read. Good until the next call. */
+struct vs_bytes vs_code_at(struct vs_code *code, uint64_t address);
+bool vs_code_decode(struct vs_code *code, uint64_t address, struct vs_instruction *instruction);
+/* Where a call or jump goes, a pointer at a fixed address followed; 0 if only the run knows. */
+uint64_t vs_code_target(struct vs_code *code, const struct vs_instruction *instruction);
+bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct vs_instruction *call);
+/* Where the direct jump goes that the code runs straight to, or 0. */
+uint64_t vs_code_jump_ahead(struct vs_code *code, uint64_t pc);
+/* The signal trampoline that starts at `pc`, or NULL. */
+const struct vs_signal_return *vs_code_signal_return(struct vs_code *code, uint64_t pc);
+/* Whether the code goes on to end its thread, as that which calls a new thread's function does. */
+bool vs_code_exits_thread(struct vs_code *code, uint64_t pc);
+/* Whether the code runs straight to a return, and leaves the frame pointer alone on the way. */
+bool vs_code_has_restored_fp(struct vs_code *code, uint64_t pc);
+
+/* The rest follow every branch from some address, keeping track of the stack pointer. */
+
+enum vs_answer {
+    VS_NO,
+    VS_PERHAPS,
+    VS_YES
+};
+/* Whether a call of `entry` can come to `pc` without a further call, and by how much the stack has then grown. */
+struct vs_arrival {
+    enum vs_answer answer;
+    int64_t depth; /* negative unless the code tells */
+};
+struct vs_arrival vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc);
+
+/* The rule at `pc`, from what the code does on its way to return. False if it finds no such way. */
+bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule);
+
+/* How far above sp the frame pointer is at some instruction: exactly, or at least. */
+struct vs_frame_size {
+    int64_t bytes;
+    bool exact;
+};
+struct vs_frame_size vs_code_frame_size(struct vs_code *code, struct vs_extent function, uint64_t pc);

@@ -1,0 +1,164 @@
+#include "control_flow.h"
+
+#include "vstack/base/hash.h"
+
+enum {
+    MOST_INSTRUCTIONS = 6000
+};
+
+struct visited {
+    uint64_t pc;
+    int64_t sp;
+    UT_hash_handle hh;
+};
+
+typedef VS_VEC(struct vs_code_path) paths;
+
+/* A call may never return, and what follows it is then unrelated code. So paths past calls wait their turn. */
+struct explorer {
+    struct vs_exploration *exploration;
+    struct visited *visited;
+    paths now, past_calls;
+    size_t past_calls_taken;
+};
+
+static bool is_new(struct explorer *explorer, const struct vs_code_path *path)
+{
+    struct vs_exploration *exploration = explorer->exploration;
+    if (exploration->bounds.end && (path->pc < exploration->bounds.start || path->pc >= exploration->bounds.end))
+        return false;
+    struct visited *entry;
+    HASH_FIND(hh, explorer->visited, &path->pc, sizeof path->pc, entry);
+    if (entry) {
+        exploration->irregular |= entry->sp != path->sp;
+        return false;
+    }
+    if (HASH_COUNT(explorer->visited) == MOST_INSTRUCTIONS) {
+        exploration->gaps = true;
+        return false;
+    }
+    entry = vs_calloc(1, sizeof *entry);
+    entry->pc = path->pc;
+    entry->sp = path->sp;
+    HASH_ADD(hh, explorer->visited, pc, sizeof entry->pc, entry);
+    return true;
+}
+
+/* A slot below the first sp was written on this very path, so it gives back what the register holds already. */
+static void note_loads(const struct vs_arch *arch, struct vs_code_path *path, const struct vs_instruction *instruction,
+                       int64_t from)
+{
+    from += instruction->load_offset;
+    for (size_t i = 0; i < VS_COUNT(instruction->loads); i++, from += arch->word_size) {
+        int number = (int)instruction->loads[i];
+        if (number == VS_NO_REGISTER || (path->base == arch->sp && from < 0) || from != (int32_t)from)
+            continue;
+        path->loaded |= UINT32_C(1) << number;
+        path->loaded_from[number] = (int32_t)from;
+    }
+}
+
+static void take_sp_from_fp(const struct vs_arch *arch, struct vs_code_path *path,
+                            const struct vs_instruction *instruction)
+{
+    if (path->fp_lost)
+        return;
+    if (!path->fp_set) {
+        path->base = arch->fp;
+        path->fp = 0;
+        path->loaded = 0;
+    }
+    path->sp = path->fp + instruction->amount;
+    path->sp_unknown = false;
+    note_loads(arch, path, instruction, path->fp);
+}
+
+static void track_stack(struct vs_exploration *exploration, struct vs_code_path *path,
+                        const struct vs_instruction *instruction)
+{
+    const struct vs_arch *arch = exploration->code->arch;
+    switch (instruction->effect) {
+    case VS_STACK_ADD:
+        if (!path->sp_unknown)
+            note_loads(arch, path, instruction, path->sp);
+        path->sp += instruction->amount;
+        break;
+    case VS_STACK_SET_FP:
+        path->fp_lost |= !path->fp_set && path->sp_unknown;
+        if (!path->fp_set && !path->sp_unknown) {
+            path->fp_set = true;
+            path->fp = path->sp + instruction->amount;
+        }
+        break;
+    case VS_STACK_FROM_FP:
+        take_sp_from_fp(arch, path, instruction);
+        break;
+    case VS_STACK_PREPARE:
+        path->prepared = instruction->amount;
+        break;
+    case VS_STACK_ADD_PREPARED:
+        path->sp += path->prepared * instruction->amount;
+        if (!path->prepared)
+            path->sp_unknown = exploration->irregular = true;
+        break;
+    case VS_STACK_GROW:
+    case VS_STACK_UNTRACKED:
+        path->sp_unknown = exploration->irregular = true;
+        break;
+    }
+}
+
+/* Moves the path on; false where it ends for now. */
+static bool track_flow(struct explorer *explorer, struct vs_code_path *path, const struct vs_instruction *instruction)
+{
+    path->pc += instruction->length;
+    switch (instruction->flow) {
+    case VS_FLOW_NEXT:
+        return true;
+    case VS_FLOW_CALL:
+        path->prepared = 0;
+        VS_PUSH(&explorer->past_calls, *path);
+        return false;
+    case VS_FLOW_BRANCH:
+        VS_PUSH(&explorer->now, *path);
+        explorer->now.items[explorer->now.count - 1].pc = instruction->target;
+        return true;
+    case VS_FLOW_JUMP:
+        path->pc = vs_code_target(explorer->exploration->code, instruction);
+        explorer->exploration->gaps |= !path->pc;
+        return path->pc;
+    default:
+        return false;
+    }
+}
+
+static bool follow(struct explorer *explorer, struct vs_code_path path)
+{
+    struct vs_exploration *exploration = explorer->exploration;
+    while (is_new(explorer, &path)) {
+        struct vs_instruction instruction;
+        if (!vs_code_decode(exploration->code, path.pc, &instruction)) {
+            exploration->gaps = true;
+            break;
+        }
+        if (exploration->visit(exploration->context, &path, &instruction))
+            return true;
+        track_stack(exploration, &path, &instruction);
+        if (!track_flow(explorer, &path, &instruction))
+            break;
+    }
+    return false;
+}
+
+bool vs_explore(struct vs_exploration *exploration, uint64_t start)
+{
+    struct explorer explorer = {.exploration = exploration};
+    bool ended = follow(&explorer, (struct vs_code_path){.pc = start, .base = exploration->code->arch->sp});
+    while (!ended && (explorer.now.count || explorer.past_calls_taken < explorer.past_calls.count))
+        ended = follow(&explorer, explorer.now.count ? explorer.now.items[--explorer.now.count]
+                                                     : explorer.past_calls.items[explorer.past_calls_taken++]);
+    VS_HASH_FREE(explorer.visited);
+    free(explorer.now.items);
+    free(explorer.past_calls.items);
+    return ended;
+}

@@ -1,0 +1,112 @@
+/* Three questions that exploring a function's code can answer where no table does. */
+#include "control_flow.h"
+
+/* A return address counts as reached with its call, which may be the function's last instruction. */
+static bool arrives(uint64_t pc, const struct vs_code_path *path, const struct vs_instruction *instruction)
+{
+    return path->pc == pc || pc - path->pc < instruction->stub_size ||
+           (instruction->flow == VS_FLOW_CALL && path->pc + instruction->length == pc);
+}
+
+struct way_in {
+    const struct vs_arch *arch;
+    uint64_t pc;
+    int64_t depth;
+};
+
+static bool visit_until_pc(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
+{
+    struct way_in *way = context;
+    way->depth = path->sp_unknown || path->base != way->arch->sp ? -1 : -path->sp;
+    return arrives(way->pc, path, instruction);
+}
+
+struct vs_arrival vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc)
+{
+    struct way_in way = {.arch = code->arch, .pc = pc};
+    struct vs_exploration exploration = {.code = code, .visit = visit_until_pc, .context = &way};
+    if (vs_explore(&exploration, entry))
+        return (struct vs_arrival){VS_YES, exploration.irregular ? -1 : way.depth};
+    return (struct vs_arrival){exploration.gaps ? VS_PERHAPS : VS_NO, -1};
+}
+
+struct way_out {
+    const struct vs_arch *arch;
+    struct vs_rule *rule;
+};
+
+static void write_rule(const struct vs_arch *arch, const struct vs_code_path *path, struct vs_rule *rule)
+{
+    *rule = vs_rule_at_entry(arch);
+    rule->cfa_register = path->base;
+    rule->cfa_offset += (int32_t)path->sp;
+    for (int number = 0; number < arch->register_count; number++) {
+        if (!(path->loaded >> number & 1))
+            continue;
+        int32_t offset = (int32_t)((int64_t)path->loaded_from[number] - rule->cfa_offset);
+        if (number == arch->link) {
+            rule->return_register = VS_NO_REGISTER;
+            rule->return_offset = offset;
+        } else if (arch->preserved >> number & 1) {
+            vs_rule_save(rule, number, offset);
+        }
+    }
+}
+
+/* A jump through a fixed pointer is a tail call, made with the frame taken down as for a return. */
+static bool visit_until_return(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
+{
+    enum {
+        LARGEST_FRAME = 1 << 28
+    };
+    const struct way_out *way = context;
+    bool leaves = instruction->flow == VS_FLOW_RETURN || (instruction->flow == VS_FLOW_JUMP && instruction->pointer);
+    if (!leaves || path->sp_unknown || path->sp < 0 || path->sp > LARGEST_FRAME)
+        return false;
+    write_rule(way->arch, path, way->rule);
+    return true;
+}
+
+bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule)
+{
+    struct way_out way = {code->arch, rule};
+    struct vs_exploration exploration = {.code = code, .visit = visit_until_return, .context = &way};
+    return vs_explore(&exploration, pc);
+}
+
+struct measurement {
+    uint64_t pc;
+    bool reached, prologue_seen;
+    int64_t at_pc, least;
+};
+
+static bool visit_to_measure(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
+{
+    struct measurement *measurement = context;
+    int64_t size = path->fp - path->sp;
+    if (!path->fp_set || size < 0)
+        return false;
+    if (!measurement->reached && arrives(measurement->pc, path, instruction)) {
+        measurement->reached = true;
+        measurement->at_pc = size;
+    }
+    /* The prologue is over by the first call or switch. */
+    bool goes_far = instruction->flow == VS_FLOW_CALL || (instruction->flow == VS_FLOW_JUMP && !instruction->target);
+    if (goes_far && size && (!measurement->prologue_seen || size < measurement->least)) {
+        measurement->prologue_seen = true;
+        measurement->least = size;
+    }
+    return false;
+}
+
+struct vs_frame_size vs_code_frame_size(struct vs_code *code, struct vs_extent function, uint64_t pc)
+{
+    struct measurement measurement = {.pc = pc};
+    struct vs_exploration exploration = {
+        .code = code, .bounds = function, .visit = visit_to_measure, .context = &measurement};
+    if (function.start)
+        vs_explore(&exploration, function.start);
+    if (!measurement.reached)
+        return (struct vs_frame_size){.bytes = measurement.least};
+    return (struct vs_frame_size){.bytes = measurement.at_pc, .exact = !exploration.irregular};
+}

@@ -1,0 +1,75 @@
+/* Descriptors, known from the links and fdinfo in /proc alone: asking the file itself could block. */
+#pragma once
+
+#include "wait/decoder.h"
+
+#include <sys/socket.h>
+
+enum vs_descriptor_type {
+    VS_DESCRIPTOR_UNKNOWN, /* closed, or in a core */
+    VS_DESCRIPTOR_PATH,
+    VS_DESCRIPTOR_PIPE, /* one without a path */
+    VS_DESCRIPTOR_SOCKET,
+    VS_DESCRIPTOR_OTHER,
+};
+
+struct vs_descriptor {
+    int fd;
+    enum vs_descriptor_type type;
+    const char *link; /* as /proc has it; "fd N" if unknown */
+    uint64_t inode;   /* of a pipe or socket */
+};
+const struct vs_descriptor *vs_descriptor(const struct vs_waiter *waiter, uint64_t fd);
+
+/* A descriptor of any process. */
+struct vs_holder {
+    struct vs_id task;
+    int fd;
+};
+typedef VS_VEC(struct vs_holder) vs_holders;
+/* All that have this link, in the order of their processes; of a path, all that have its last part, since other mount
+ * namespaces reach the same file by other paths. The first call reads every process's descriptors. */
+const vs_holders *vs_holders_of(struct vs_wait_decoder *decoder, const char *link);
+
+struct vs_fdinfo {
+    bool readable, writable;
+    int mount_id;
+    uint64_t position, inode; /* old kernels give no inode */
+};
+/* The text on the heap, or NULL. */
+char *vs_fdinfo_read(struct vs_holder holder, struct vs_fdinfo *info);
+
+/* mounts.c */
+const struct vs_mount *vs_mount_by_id(struct vs_wait_decoder *decoder, struct vs_id task, int id);
+/* The mounts that this task sees. */
+const vs_mounts *vs_mounts_of(struct vs_wait_decoder *decoder, struct vs_id task);
+/* Says in the wait that it is on this mount, which may be NULL, and who serves that. */
+void vs_wait_on_mount(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_mount *mount);
+
+/* sockets.c */
+struct vs_socket {
+    const char *name;   /* its peer's address, else its own; NULL if it has neither */
+    const char *detail; /* "tcp", "unix" */
+    uint64_t peer;      /* the inode of the other end if that is on this host and alone can answer, or 0 */
+    bool is_unix;
+};
+const struct vs_socket *vs_socket(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);
+/* NULL for a family that is not known. */
+const char *vs_socket_address_text(struct vs_arena *arena, const struct sockaddr_storage *address, size_t size);
+/* What to call the descriptor in a report. */
+const char *vs_descriptor_name(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);
+
+/* streams.c */
+/* As S_IFMT has it; 0 if unknown, or if asking could block. */
+mode_t vs_descriptor_file_type(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);
+struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor, bool writes);
+struct vs_wait *vs_wait_on_socket(const struct vs_waiter *waiter, const struct vs_call *call,
+                                  const struct vs_descriptor *descriptor);
+
+/* file_lock_holders.c: gives a wait for a lock on this descriptor its owners, and its doubt. */
+struct vs_file_lock;
+void vs_find_lock_holders(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor,
+                          const struct vs_file_lock *wanted);
+
+/* files.c: a wait for the file behind a descriptor that has a path. */
+struct vs_wait *vs_wait_on_file(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);

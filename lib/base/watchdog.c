@@ -21,8 +21,8 @@ enum {
     MOST_THREADS = 4
 };
 
-struct vs_guard_slot {
-    struct vs_guard *guard;
+struct vs_watchdog_slot {
+    struct vs_watchdog *watchdog;
     atomic_uintptr_t thread; /* 0 while the slot is free */
     _Atomic int64_t entered; /* 0 until the name is written */
     atomic_bool may_wait, in_background;
@@ -33,7 +33,7 @@ struct ban {
     char step[NAME_SIZE], reason[REASON_SIZE];
 };
 
-struct vs_guard {
+struct vs_watchdog {
     int64_t began, deadline;
     bool debug;
     unsigned threads;
@@ -44,7 +44,7 @@ struct vs_guard {
     atomic_uint_fast64_t steps_done, omissions;
     atomic_size_t log_length;
     size_t ban_count;
-    struct vs_guard_slot slots[SLOTS];
+    struct vs_watchdog_slot slots[SLOTS];
     struct ban bans[BANS];
     char log[LOG_SIZE + 1];
 };
@@ -55,30 +55,31 @@ static unsigned usable_cpus(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : MOST_THREADS;
 }
 
-struct vs_guard *vs_guard_new(int64_t deadline, bool debug)
+struct vs_watchdog *vs_watchdog_new(int64_t deadline, bool debug)
 {
-    struct vs_guard *guard = mmap(NULL, sizeof *guard, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (guard == MAP_FAILED)
+    struct vs_watchdog *watchdog =
+        mmap(NULL, sizeof *watchdog, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (watchdog == MAP_FAILED)
         vs_out_of_memory();
     unsigned cpus = usable_cpus();
-    guard->began = vs_now();
-    guard->deadline = deadline;
-    guard->debug = debug;
-    guard->memory = INT64_MAX;
-    guard->threads = VS_MIN(cpus, (unsigned)MOST_THREADS);
-    return guard;
+    watchdog->began = vs_now();
+    watchdog->deadline = deadline;
+    watchdog->debug = debug;
+    watchdog->memory = INT64_MAX;
+    watchdog->threads = VS_MIN(cpus, (unsigned)MOST_THREADS);
+    return watchdog;
 }
 
-void vs_guard_free(struct vs_guard *guard)
+void vs_watchdog_free(struct vs_watchdog *watchdog)
 {
-    if (guard)
-        munmap(guard, sizeof *guard);
+    if (watchdog)
+        munmap(watchdog, sizeof *watchdog);
 }
 
-static struct vs_guard_slot *claim_slot(struct vs_guard *guard)
+static struct vs_watchdog_slot *claim_slot(struct vs_watchdog *watchdog)
 {
     uintptr_t self = (uintptr_t)pthread_self();
-    for (struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++) {
+    for (struct vs_watchdog_slot *slot = watchdog->slots; slot < watchdog->slots + SLOTS; slot++) {
         uintptr_t unused = 0;
         if (atomic_compare_exchange_strong(&slot->thread, &unused, self))
             return slot;
@@ -86,21 +87,21 @@ static struct vs_guard_slot *claim_slot(struct vs_guard *guard)
     return NULL;
 }
 
-__attribute__((format(printf, 2, 0))) static struct vs_step enter(struct vs_guard *guard, const char *format,
+__attribute__((format(printf, 2, 0))) static struct vs_step enter(struct vs_watchdog *watchdog, const char *format,
                                                                   va_list arguments)
 {
-    if (!guard)
+    if (!watchdog)
         return (struct vs_step){0};
     char name[NAME_SIZE];
     (void)vsnprintf(name, sizeof name, format, arguments);
 
-    for (size_t i = 0; i < guard->ban_count; i++)
-        if (strcmp(guard->bans[i].step, name) == 0)
-            return (struct vs_step){.banned = guard->bans[i].reason};
+    for (size_t i = 0; i < watchdog->ban_count; i++)
+        if (strcmp(watchdog->bans[i].step, name) == 0)
+            return (struct vs_step){.banned = watchdog->bans[i].reason};
 
-    struct vs_guard_slot *slot = claim_slot(guard);
+    struct vs_watchdog_slot *slot = claim_slot(watchdog);
     if (slot) {
-        slot->guard = guard;
+        slot->watchdog = watchdog;
         slot->may_wait = slot->in_background = false;
         memcpy(slot->name, name, strlen(name) + 1);
         slot->entered = vs_now();
@@ -108,35 +109,35 @@ __attribute__((format(printf, 2, 0))) static struct vs_step enter(struct vs_guar
     return (struct vs_step){.slot = slot};
 }
 
-struct vs_step vs_step_enter(struct vs_guard *guard, const char *format, ...)
+struct vs_step vs_step_enter(struct vs_watchdog *watchdog, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    struct vs_step step = enter(guard, format, arguments);
+    struct vs_step step = enter(watchdog, format, arguments);
     va_end(arguments);
     if (step.banned)
-        vs_guard_omit(guard);
+        vs_watchdog_omit(watchdog);
     return step;
 }
 
-struct vs_step vs_detail_step_enter(struct vs_guard *guard, const char *format, ...)
+struct vs_step vs_detail_step_enter(struct vs_watchdog *watchdog, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    struct vs_step step = enter(guard, format, arguments);
+    struct vs_step step = enter(watchdog, format, arguments);
     va_end(arguments);
     return step;
 }
 
 void vs_step_leave(struct vs_step *step)
 {
-    struct vs_guard_slot *slot = step->slot;
+    struct vs_watchdog_slot *slot = step->slot;
     if (!slot)
         return;
-    int64_t took = slot->guard->debug ? vs_now() - slot->entered : 0;
+    int64_t took = slot->watchdog->debug ? vs_now() - slot->entered : 0;
     if (took >= 100 * VS_US)
-        vs_debug(slot->guard, "%s took %.2f ms", slot->name, (double)took / VS_MS);
-    slot->guard->steps_done++;
+        vs_debug(slot->watchdog, "%s took %.2f ms", slot->name, (double)took / VS_MS);
+    slot->watchdog->steps_done++;
     slot->entered = 0;
     slot->thread = 0;
     step->slot = NULL;
@@ -154,83 +155,83 @@ void vs_step_in_background(struct vs_step *step)
         step->slot->in_background = true;
 }
 
-void vs_guard_omit(struct vs_guard *guard)
+void vs_watchdog_omit(struct vs_watchdog *watchdog)
 {
-    if (guard)
-        guard->omissions++;
+    if (watchdog)
+        watchdog->omissions++;
 }
 
-uint64_t vs_guard_omissions(const struct vs_guard *guard)
+uint64_t vs_watchdog_omissions(const struct vs_watchdog *watchdog)
 {
-    return guard ? guard->omissions : 0;
+    return watchdog ? watchdog->omissions : 0;
 }
 
-unsigned vs_guard_threads(const struct vs_guard *guard)
+unsigned vs_watchdog_threads(const struct vs_watchdog *watchdog)
 {
-    return guard ? guard->threads : 1;
+    return watchdog ? watchdog->threads : 1;
 }
 
-void vs_guard_set_budget(struct vs_guard *guard, struct vs_budget budget)
+void vs_watchdog_set_budget(struct vs_watchdog *watchdog, struct vs_budget budget)
 {
-    guard->budget = budget;
-    guard->low_on_memory = false;
-    vs_guard_update_memory(guard, budget.memory, 0);
+    watchdog->budget = budget;
+    watchdog->low_on_memory = false;
+    vs_watchdog_update_memory(watchdog, budget.memory, 0);
 }
 
-void vs_guard_update_memory(struct vs_guard *guard, int64_t memory, int64_t worker_memory)
+void vs_watchdog_update_memory(struct vs_watchdog *watchdog, int64_t memory, int64_t worker_memory)
 {
-    guard->memory = memory;
-    guard->worker_memory = worker_memory;
+    watchdog->memory = memory;
+    watchdog->worker_memory = worker_memory;
 }
 
-static int64_t result_size(const struct vs_guard *guard)
+static int64_t result_size(const struct vs_watchdog *watchdog)
 {
-    return guard->budget.arena ? (int64_t)vs_arena_used(guard->budget.arena) : 0;
+    return watchdog->budget.arena ? (int64_t)vs_arena_used(watchdog->budget.arena) : 0;
 }
 
-int64_t vs_guard_deadline(const struct vs_guard *guard)
+int64_t vs_watchdog_deadline(const struct vs_watchdog *watchdog)
 {
-    if (!guard)
+    if (!watchdog)
         return INT64_MAX;
-    int64_t report = result_size(guard) * REPORT_NS_PER_BYTE - REPORT_GRACE;
-    return guard->deadline - VS_MIN(VS_MAX(report, 0), guard->budget.report_limit);
+    int64_t report = result_size(watchdog) * REPORT_NS_PER_BYTE - REPORT_GRACE;
+    return watchdog->deadline - VS_MIN(VS_MAX(report, 0), watchdog->budget.report_limit);
 }
 
-int64_t vs_guard_memory_left(const struct vs_guard *guard)
+int64_t vs_watchdog_memory_left(const struct vs_watchdog *watchdog)
 {
-    return guard ? guard->memory - result_size(guard) - guard->worker_memory : INT64_MAX;
+    return watchdog ? watchdog->memory - result_size(watchdog) - watchdog->worker_memory : INT64_MAX;
 }
 
-bool vs_guard_low_on_memory(struct vs_guard *guard)
+bool vs_watchdog_low_on_memory(struct vs_watchdog *watchdog)
 {
-    if (!guard)
+    if (!watchdog)
         return false;
     /* The report comes when the worker is gone, and takes about half as much as the result. */
-    int64_t memory = guard->memory, left = vs_guard_memory_left(guard);
-    int64_t after_report = memory - result_size(guard) * 3 / 2;
+    int64_t memory = watchdog->memory, left = vs_watchdog_memory_left(watchdog);
+    int64_t after_report = memory - result_size(watchdog) * 3 / 2;
     if (VS_MIN(left, after_report) < memory / MEMORY_RESERVE_SHARE)
-        guard->low_on_memory = true;
-    return guard->low_on_memory;
+        watchdog->low_on_memory = true;
+    return watchdog->low_on_memory;
 }
 
-bool vs_guard_ran_low(const struct vs_guard *guard)
+bool vs_watchdog_ran_low(const struct vs_watchdog *watchdog)
 {
-    return guard->low_on_memory;
+    return watchdog->low_on_memory;
 }
 
-bool vs_guard_interrupted(const struct vs_guard *guard)
+bool vs_watchdog_interrupted(const struct vs_watchdog *watchdog)
 {
-    return guard && guard->interrupted;
+    return watchdog && watchdog->interrupted;
 }
 
-void vs_guard_interrupt(struct vs_guard *guard)
+void vs_watchdog_interrupt(struct vs_watchdog *watchdog)
 {
-    guard->interrupted = true;
+    watchdog->interrupted = true;
 }
 
-void vs_debug(struct vs_guard *guard, const char *format, ...)
+void vs_debug(struct vs_watchdog *watchdog, const char *format, ...)
 {
-    if (!guard || !guard->debug)
+    if (!watchdog || !watchdog->debug)
         return;
     va_list arguments;
     va_start(arguments, format);
@@ -239,86 +240,86 @@ void vs_debug(struct vs_guard *guard, const char *format, ...)
     for (char *newline = message; (newline = strchr(newline, '\n'));)
         *newline = ' ';
 
-    VS_AUTOFREE char *line = vs_format("%8.2f ms  %s\n", (double)(vs_now() - guard->began) / VS_MS, message);
-    size_t length = strlen(line), start = atomic_fetch_add(&guard->log_length, length);
+    VS_AUTOFREE char *line = vs_format("%8.2f ms  %s\n", (double)(vs_now() - watchdog->began) / VS_MS, message);
+    size_t length = strlen(line), start = atomic_fetch_add(&watchdog->log_length, length);
     if (start + length <= LOG_SIZE)
-        memcpy(guard->log + start, line, length);
+        memcpy(watchdog->log + start, line, length);
 }
 
-const char *vs_guard_log(const struct vs_guard *guard)
+const char *vs_watchdog_log(const struct vs_watchdog *watchdog)
 {
-    return guard->log;
+    return watchdog->log;
 }
 
-static const struct vs_guard_slot *latest_step(const struct vs_guard *guard, bool in_background)
+static const struct vs_watchdog_slot *latest_step(const struct vs_watchdog *watchdog, bool in_background)
 {
-    const struct vs_guard_slot *latest = NULL;
-    for (const struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++)
+    const struct vs_watchdog_slot *latest = NULL;
+    for (const struct vs_watchdog_slot *slot = watchdog->slots; slot < watchdog->slots + SLOTS; slot++)
         if (slot->entered && slot->in_background == in_background && (!latest || slot->entered >= latest->entered))
             latest = slot;
     return latest;
 }
 
-static const struct vs_guard_slot *innermost(const struct vs_guard *guard)
+static const struct vs_watchdog_slot *innermost(const struct vs_watchdog *watchdog)
 {
-    return latest_step(guard, false) ?: latest_step(guard, true);
+    return latest_step(watchdog, false) ?: latest_step(watchdog, true);
 }
 
-struct vs_guard_view vs_guard_look(const struct vs_guard *guard)
+struct vs_watchdog_view vs_watchdog_look(const struct vs_watchdog *watchdog)
 {
-    const struct vs_guard_slot *slot = latest_step(guard, false);
+    const struct vs_watchdog_slot *slot = latest_step(watchdog, false);
     int64_t entered = slot ? slot->entered : 0; /* the worker may have left the step since it was found */
-    return (struct vs_guard_view){
-        .steps_done = guard->steps_done,
+    return (struct vs_watchdog_view){
+        .steps_done = watchdog->steps_done,
         .in_step = entered != 0,
         .may_wait = entered && slot->may_wait,
         .entered = entered,
     };
 }
 
-const char *vs_guard_step(const struct vs_guard *guard)
+const char *vs_watchdog_step(const struct vs_watchdog *watchdog)
 {
-    const struct vs_guard_slot *slot = innermost(guard);
+    const struct vs_watchdog_slot *slot = innermost(watchdog);
     return slot ? slot->name : NULL;
 }
 
-static bool is_alone(const struct vs_guard *guard, const struct vs_guard_slot *suspect)
+static bool is_alone(const struct vs_watchdog *watchdog, const struct vs_watchdog_slot *suspect)
 {
-    for (const struct vs_guard_slot *slot = guard->slots; slot < guard->slots + SLOTS; slot++)
+    for (const struct vs_watchdog_slot *slot = watchdog->slots; slot < watchdog->slots + SLOTS; slot++)
         if (slot->entered && slot->thread != suspect->thread && strcmp(slot->name, suspect->name) != 0)
             return false;
     return true;
 }
 
-static bool add_ban(struct vs_guard *guard, const char *step, const char *reason)
+static bool add_ban(struct vs_watchdog *watchdog, const char *step, const char *reason)
 {
-    if (guard->ban_count == BANS)
+    if (watchdog->ban_count == BANS)
         return false;
-    struct ban *ban = &guard->bans[guard->ban_count++];
+    struct ban *ban = &watchdog->bans[watchdog->ban_count++];
     memcpy(ban->step, step, NAME_SIZE - 1);
     (void)snprintf(ban->reason, sizeof ban->reason, "%s", reason);
-    vs_debug(guard, "gave up %s: %s", ban->step, reason);
+    vs_debug(watchdog, "gave up %s: %s", ban->step, reason);
     return true;
 }
 
-bool vs_guard_blame(struct vs_guard *guard, const char *reason)
+bool vs_watchdog_blame(struct vs_watchdog *watchdog, const char *reason)
 {
-    const struct vs_guard_slot *suspect = innermost(guard);
-    bool hope = guard->threads > 1;
-    if (suspect && (!hope || is_alone(guard, suspect)))
-        hope = add_ban(guard, suspect->name, reason);
+    const struct vs_watchdog_slot *suspect = innermost(watchdog);
+    bool hope = watchdog->threads > 1;
+    if (suspect && (!hope || is_alone(watchdog, suspect)))
+        hope = add_ban(watchdog, suspect->name, reason);
     else
-        guard->threads = 1;
-    memset(guard->slots, 0, sizeof guard->slots);
-    guard->steps_done = guard->omissions = 0;
+        watchdog->threads = 1;
+    memset(watchdog->slots, 0, sizeof watchdog->slots);
+    watchdog->steps_done = watchdog->omissions = 0;
     return hope;
 }
 
-bool vs_guard_ban(const struct vs_guard *guard, size_t index, const char **step, const char **reason)
+bool vs_watchdog_ban(const struct vs_watchdog *watchdog, size_t index, const char **step, const char **reason)
 {
-    if (index >= guard->ban_count)
+    if (index >= watchdog->ban_count)
         return false;
-    *step = guard->bans[index].step;
-    *reason = guard->bans[index].reason;
+    *step = watchdog->bans[index].step;
+    *reason = watchdog->bans[index].reason;
     return true;
 }

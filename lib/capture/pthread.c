@@ -28,26 +28,26 @@ static const struct layout *layout_of(const struct vs_arch *arch)
     return NULL;
 }
 
-static bool word_is(struct vs_reading *reading, uint64_t address, uint64_t expected)
+static bool word_is(struct vs_thread_copy *copy, uint64_t address, uint64_t expected)
 {
-    struct vs_memory copy = vs_stack_copy_memory(&reading->stack), target = vs_space_memory(reading->live->space);
+    struct vs_memory stack = vs_stack_copy_memory(&copy->stack), target = vs_space_memory(copy->live->space);
     uint64_t word;
-    return (vs_memory_word(&copy, address, sizeof word, &word) ||
+    return (vs_memory_word(&stack, address, sizeof word, &word) ||
             vs_memory_word(&target, address, sizeof word, &word)) &&
            word == expected;
 }
 
-uint64_t vs_find_pthread(struct vs_reading *reading)
+uint64_t vs_find_pthread(struct vs_thread_copy *copy)
 {
-    const struct vs_live *live = reading->live;
+    const struct vs_live_process *live = copy->live;
     const struct layout *layout = layout_of(live->arch);
     uint64_t list = 0;
     size_t size;
-    if (!layout || !live->space || syscall(SYS_get_robust_list, reading->tid, &list, &size) != 0 || !list)
+    if (!layout || !live->space || syscall(SYS_get_robust_list, copy->tid, &list, &size) != 0 || !list)
         return 0;
     uint64_t pthread = list - layout->list_offset;
-    bool is_glibc = word_is(reading, list + sizeof list, (uint64_t)GLIBC_FUTEX_OFFSET) &&
-                    (!layout->points_to_itself || word_is(reading, pthread, pthread));
+    bool is_glibc = word_is(copy, list + sizeof list, (uint64_t)GLIBC_FUTEX_OFFSET) &&
+                    (!layout->points_to_itself || word_is(copy, pthread, pthread));
     return is_glibc ? pthread : 0;
 }
 

@@ -10,24 +10,25 @@ enum {
     SLACK_BELOW = 2048
 };
 
-bool vs_stack_wish_add(struct vs_stack_wish *wish, uint64_t address)
+bool vs_stack_request_add(struct vs_stack_request *request, uint64_t address)
 {
-    if (wish->count == VS_COUNT(wish->further))
+    if (request->count == VS_COUNT(request->further))
         return false;
-    wish->further[wish->count++] = address;
+    request->further[request->count++] = address;
     return true;
 }
 
-size_t vs_stack_wish_size(const struct vs_stack_wish *wish)
+size_t vs_stack_request_size(const struct vs_stack_request *request)
 {
     size_t size = 0;
-    for (unsigned i = 0; i <= wish->count; i++)
+    for (unsigned i = 0; i <= request->count; i++)
         size += (size_t)VS_FIRST_PIECE_SIZE << i * GROWTH_BITS;
     return size;
 }
 
 /* Never past the stack's own mapping: the next one may be a file on a hung mount. */
-static void take_piece(struct vs_space *space, struct vs_stack_copy *copy, uint64_t address, size_t below, size_t most)
+static void take_piece(struct vs_address_space *space, struct vs_stack_copy *stack, uint64_t address, size_t below,
+                       size_t most)
 {
     const struct vs_mapping *mapping = vs_space_mapping(space, address);
     if (!mapping || !mapping->readable) /* after an overflow, the pointer is already in the guard below the stack */
@@ -45,34 +46,34 @@ static void take_piece(struct vs_space *space, struct vs_stack_copy *copy, uint6
         size = memory.read(memory.context, start, bytes, VS_MIN(most, mapping->end - start));
     }
     if (size)
-        copy->pieces[copy->count++] = (struct vs_stack_piece){start, size, bytes};
+        stack->pieces[stack->count++] = (struct vs_stack_piece){start, size, bytes};
     else
         free(bytes);
 }
 
-void vs_stack_copy_take(struct vs_reading *reading)
+void vs_stack_copy_take(struct vs_thread_copy *copy)
 {
-    const struct vs_live *live = reading->live;
-    vs_stack_copy_free(&reading->stack);
+    const struct vs_live_process *live = copy->live;
+    vs_stack_copy_free(&copy->stack);
     if (!live->space)
         return;
     size_t most = VS_FIRST_PIECE_SIZE;
-    take_piece(live->space, &reading->stack, reading->regs.value[live->arch->sp], live->arch->red_zone, most);
-    for (unsigned i = 0; i < reading->wish->count; i++)
-        take_piece(live->space, &reading->stack, reading->wish->further[i], SLACK_BELOW, most <<= GROWTH_BITS);
+    take_piece(live->space, &copy->stack, copy->regs.value[live->arch->sp], live->arch->red_zone, most);
+    for (unsigned i = 0; i < copy->request->count; i++)
+        take_piece(live->space, &copy->stack, copy->request->further[i], SLACK_BELOW, most <<= GROWTH_BITS);
 }
 
-void vs_stack_copy_free(struct vs_stack_copy *copy)
+void vs_stack_copy_free(struct vs_stack_copy *stack)
 {
-    while (copy->count)
-        free(copy->pieces[--copy->count].bytes);
+    while (stack->count)
+        free(stack->pieces[--stack->count].bytes);
 }
 
 static size_t read_copy(void *context, uint64_t address, void *buffer, size_t size)
 {
-    const struct vs_stack_copy *copy = context;
+    const struct vs_stack_copy *stack = context;
     size_t longest = 0;
-    for (const struct vs_stack_piece *piece = copy->pieces; piece < copy->pieces + copy->count; piece++) {
+    for (const struct vs_stack_piece *piece = stack->pieces; piece < stack->pieces + stack->count; piece++) {
         uint64_t into = address - piece->start;
         size_t length = into < piece->size ? VS_MIN(size, piece->size - into) : 0;
         if (length > longest)
@@ -81,14 +82,14 @@ static size_t read_copy(void *context, uint64_t address, void *buffer, size_t si
     return longest;
 }
 
-struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *copy)
+struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack)
 {
-    return (struct vs_memory){read_copy, copy};
+    return (struct vs_memory){read_copy, stack};
 }
 
-void vs_reading_free(struct vs_reading *reading)
+void vs_thread_copy_free(struct vs_thread_copy *copy)
 {
-    vs_stack_copy_free(&reading->stack);
-    free(reading->kernel_stack);
-    reading->kernel_stack = NULL;
+    vs_stack_copy_free(&copy->stack);
+    free(copy->kernel_stack);
+    copy->kernel_stack = NULL;
 }

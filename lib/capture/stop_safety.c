@@ -14,7 +14,7 @@ static const char *const restarting_calls[] = {
 static const char *const counted_calls[] = {"write", "pwrite64", "sendto", "send"};
 
 /* How the kernel functions begin in which a thread waits for a file server or for a thaw, in state S too. */
-static const char *const stuck_places[] = {
+static const char *const stuck_locations[] = {
     "fuse",
     "__fuse",
     "request_wait_answer",
@@ -39,22 +39,22 @@ static bool is_among(const struct vs_arch *arch, int64_t number, const char *con
     return false;
 }
 
-bool vs_is_stuck_in_kernel(const struct vs_reading *sleeper)
+bool vs_is_stuck_in_kernel(const struct vs_thread_copy *sleeper)
 {
     if (sleeper->stat.state != 'S')
         return sleeper->stat.state == 'D' || sleeper->stat.state == 'I';
-    for (size_t i = 0; i < VS_COUNT(stuck_places); i++)
-        if (vs_starts_with(sleeper->wchan, stuck_places[i]))
+    for (size_t i = 0; i < VS_COUNT(stuck_locations); i++)
+        if (vs_starts_with(sleeper->wchan, stuck_locations[i]))
             return true;
     return sleeper->point.number < 0; /* a page fault */
 }
 
-bool vs_stop_is_possible(const struct vs_reading *sleeper)
+bool vs_stop_is_possible(const struct vs_thread_copy *sleeper)
 {
     return sleeper->stat.state != 't' && !vs_is_stuck_in_kernel(sleeper);
 }
 
-bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper)
+bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_thread_copy *sleeper)
 {
     if (sleeper->stat.state == 'T')
         return true;

@@ -6,16 +6,16 @@
 
 #include <signal.h>
 
-struct vs_calm {
+struct vs_ignored_signals {
     sighandler_t pipe, file_size;
 };
 
-static inline void vs_calm_end(struct vs_calm *before)
+static inline void vs_ignored_signals_restore(struct vs_ignored_signals *before)
 {
     signal(SIGPIPE, before->pipe);
     signal(SIGXFSZ, before->file_size);
 }
 
 #define VS_IGNORE_WRITE_SIGNALS() \
-    VS_CLEANUP(vs_calm_end) \
-    __attribute__((unused)) struct vs_calm calm = {signal(SIGPIPE, SIG_IGN), signal(SIGXFSZ, SIG_IGN)}
+    VS_CLEANUP(vs_ignored_signals_restore) \
+    __attribute__((unused)) struct vs_ignored_signals ignored = {signal(SIGPIPE, SIG_IGN), signal(SIGXFSZ, SIG_IGN)}

@@ -12,25 +12,25 @@ static void render_dump(struct vs_out *out, const struct vs_view *view, const vo
 }
 
 /* What became of the targets. */
-struct harvest {
+struct dump_outcome {
     bool read_a_process, has_stack, partial;
 };
 
-static struct harvest take_stock(const struct vs_snapshot *snapshot)
+static struct dump_outcome outcome_of(const struct vs_snapshot *snapshot)
 {
-    struct harvest harvest = {.partial = snapshot->partial || snapshot->inconclusive};
+    struct dump_outcome dump_outcome = {.partial = snapshot->partial || snapshot->inconclusive};
     VS_EACH (item, &snapshot->processes) {
         const struct vs_process *process = *item;
         if (process->outsider)
             continue;
-        harvest.read_a_process |= !process->error;
-        harvest.partial |= process->error != NULL;
+        dump_outcome.read_a_process |= !process->error;
+        dump_outcome.partial |= process->error != NULL;
         VS_EACH (thread, &process->threads) {
-            harvest.has_stack |= thread->frames.count > 0;
-            harvest.partial |= vs_thread_lacks_stack(process, thread);
+            dump_outcome.has_stack |= thread->frames.count > 0;
+            dump_outcome.partial |= vs_thread_lacks_stack(process, thread);
         }
     }
-    return harvest;
+    return dump_outcome;
 }
 
 static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snapshot)
@@ -38,9 +38,9 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
     struct vs_error *error = vs_cli_check_dump_view(cli);
     if (error)
         return vs_cli_fail(error, VS_STATUS_USAGE);
-    struct harvest harvest = take_stock(snapshot);
+    struct dump_outcome dump_outcome = outcome_of(snapshot);
     /* No process and no failure is an answer: --state matched nothing. */
-    if (!harvest.read_a_process && harvest.partial && !snapshot->findings.count) {
+    if (!dump_outcome.read_a_process && dump_outcome.partial && !snapshot->findings.count) {
         if (!snapshot->notices.count)
             VS_EACH (process, &snapshot->processes)
                 if ((*process)->error)
@@ -50,10 +50,10 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
     if (!vs_cli_write(cli, render_dump, snapshot))
         return VS_STATUS_FAILED;
     if (cli->as_pstack)
-        return harvest.has_stack ? VS_STATUS_OK : VS_STATUS_FAILED;
+        return dump_outcome.has_stack ? VS_STATUS_OK : VS_STATUS_FAILED;
     if (vs_findings_fail(snapshot, cli->fail_on))
         return VS_STATUS_FINDING;
-    return harvest.partial ? VS_STATUS_PARTIAL : VS_STATUS_OK;
+    return dump_outcome.partial ? VS_STATUS_PARTIAL : VS_STATUS_OK;
 }
 
 /* What the supervisor has to say, such as that the deadline passed, belongs in a saved file and on a page too. */

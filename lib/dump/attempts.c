@@ -13,8 +13,8 @@ static struct totals totals_of(const struct vs_snapshot *snapshot)
         VS_EACH (thread, &(*process)->threads) {
             bool named = false;
             VS_EACH (frame, &thread->frames) {
-                named |= frame->place->function != NULL;
-                totals.lines += frame->place->line != 0;
+                named |= frame->location->function != NULL;
+                totals.lines += frame->location->line != 0;
             }
             totals.threads++;
             totals.stacks += thread->frames.count > 0;

@@ -12,7 +12,7 @@ struct reading {
     struct vs_engine *engine;
     const char *path;
     const struct vs_core *core;
-    struct vs_space *space;
+    struct vs_address_space *space;
     struct vs_walk walk;
 };
 
@@ -21,7 +21,7 @@ static void tell(struct vs_engine *engine, struct vs_error *error)
     vs_notice_add_error(engine->arena, &engine->snapshot->notices, error);
 }
 
-static struct vs_error *check_places(const struct vs_run_options *options)
+static struct vs_error *check_locations(const struct vs_run_options *options)
 {
     struct stat status;
     if (options->sysroot && stat(options->sysroot, &status) != 0)
@@ -35,10 +35,10 @@ static struct vs_error *check_places(const struct vs_run_options *options)
 
 static struct vs_error *open_core(struct vs_engine *engine, const char *path, struct vs_core **core)
 {
-    VS_STEP(step, engine->guard, "reading the core %s", path);
+    VS_STEP(step, engine->watchdog, "reading the core %s", path);
     if (step.banned)
         return vs_error_new("%s", step.banned);
-    return check_places(engine->options) ?: vs_core_open(vs_same_text(path, "-") ? "/dev/stdin" : path, core);
+    return check_locations(engine->options) ?: vs_core_open(vs_same_text(path, "-") ? "/dev/stdin" : path, core);
 }
 
 /* The machine that reads a core need not be the one that wrote it, and a core does not name that one. */
@@ -63,9 +63,9 @@ static struct vs_process *add_process(const struct reading *reading)
     VS_EACH (argument, &core->arguments)
         VS_APPEND(engine->arena, &process->cmdline, vs_arena_strdup(engine->arena, *argument));
     VS_APPEND(engine->arena, &engine->snapshot->processes, process);
-    struct vs_subject *subject = VS_NEW(engine->arena, struct vs_subject);
-    *subject = (struct vs_subject){.process = process, .space = reading->space};
-    VS_PUSH(&engine->subjects, subject);
+    struct vs_process_handle *handle = VS_NEW(engine->arena, struct vs_process_handle);
+    *handle = (struct vs_process_handle){.process = process, .space = reading->space};
+    VS_PUSH(&engine->handles, handle);
     return process;
 }
 
@@ -105,11 +105,11 @@ static void add_thread(struct reading *reading, struct vs_process *process, stru
 }
 
 struct doubts {
-    const struct vs_loaded *program, *first_missing, *first_unchecked;
+    const struct vs_loaded_module *program, *first_missing, *first_unchecked;
     size_t missing, unchecked;
 };
 
-static void count_doubt(void *context, const struct vs_loaded *loaded)
+static void count_doubt(void *context, const struct vs_loaded_module *loaded)
 {
     struct doubts *doubts = context;
     if (loaded->problem && loaded != doubts->program && loaded->path[0] != '[' && !doubts->missing++)
@@ -118,7 +118,7 @@ static void count_doubt(void *context, const struct vs_loaded *loaded)
         doubts->first_unchecked = loaded;
 }
 
-static char *name_files(const struct vs_loaded *first, size_t count)
+static char *name_files(const struct vs_loaded_module *first, size_t count)
 {
     return count == 1 ? vs_strdup(first->path) : vs_format("%s and %zu more", first->path, count - 1);
 }

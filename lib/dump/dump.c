@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define WIND_UP (500 * VS_MS)
+#define TIME_TO_FINISH (500 * VS_MS)
 #define SHORTEST_REPORT (20 * VS_MS)
 #define LATEST_REPORT (600 * VS_MS) /* after the deadline */
 
@@ -56,7 +56,7 @@ enum file_kind {
 
 static enum file_kind open_file(struct vs_engine *engine, const char *path, struct vs_result *result)
 {
-    VS_STEP(step, engine->guard, "reading %s", path);
+    VS_STEP(step, engine->watchdog, "reading %s", path);
     if (step.banned) {
         engine->snapshot->partial = true;
         return UNREADABLE;
@@ -102,9 +102,9 @@ static void blame_memory(struct vs_snapshot *snapshot)
 
 static void say_why_cut_short(struct vs_engine *engine)
 {
-    if (vs_guard_interrupted(engine->guard))
+    if (vs_watchdog_interrupted(engine->watchdog))
         fail(engine, vs_error_new("interrupted before every thread was read"));
-    else if (vs_guard_low_on_memory(engine->guard))
+    else if (vs_watchdog_low_on_memory(engine->watchdog))
         blame_memory(engine->snapshot); /* the supervisor adds the notice */
     else
         fail(engine, vs_error_hint(vs_error_new("the deadline came before every thread was read"), VS_MORE_TIME_HINT));
@@ -123,11 +123,11 @@ static bool misses_threads(const struct vs_snapshot *snapshot)
 static bool capture_processes(struct vs_engine *engine)
 {
     struct vs_selection selection;
-    vs_select(engine->options, engine->guard, engine->arena, &engine->snapshot->notices, &selection);
+    vs_select(engine->options, engine->watchdog, engine->arena, &engine->snapshot->notices, &selection);
     engine->snapshot->partial |= selection.failed;
-    size_t first = engine->subjects.count;
+    size_t first = engine->handles.count;
     size_t listed = 0;
-    while (listed < selection.processes.count && !(listed && vs_guard_low_on_memory(engine->guard)))
+    while (listed < selection.processes.count && !(listed && vs_watchdog_low_on_memory(engine->watchdog)))
         vs_engine_list(engine, &selection.processes.items[listed++], engine->options->states);
     size_t unlisted = selection.processes.count - listed;
     if (unlisted)
@@ -137,30 +137,29 @@ static bool capture_processes(struct vs_engine *engine)
     VS_EACH (process, &engine->snapshot->processes)
         stacks += (*process)->threads.count;
     vs_symbolizer_expect(engine->symbolizer, stacks);
-    if (first < engine->subjects.count)
-        vs_engine_capture(engine, engine->subjects.items + first, engine->subjects.count - first,
-                          engine->options->stop);
-    bool cut_short = misses_threads(engine->snapshot) && vs_engine_must_wind_up(engine);
+    if (first < engine->handles.count)
+        vs_engine_capture(engine, engine->handles.items + first, engine->handles.count - first, engine->options->stop);
+    bool cut_short = misses_threads(engine->snapshot) && vs_engine_must_finish(engine);
     if (cut_short)
         say_why_cut_short(engine);
     return !cut_short && !unlisted;
 }
 
 /* A lock is told from other futexes by the code that waits for it, and the names of its callers. */
-static bool may_hide_a_lock(struct vs_space *space, const struct vs_thread *thread, bool gave_up)
+static bool may_hide_a_lock(struct vs_address_space *space, const struct vs_thread *thread, bool gave_up)
 {
     if (!space || !thread->wait || thread->wait->kind != VS_WAIT_FUTEX || !thread->frames.count)
         return false;
     const struct vs_frame *top = thread->frames.items;
-    const struct vs_loaded *loaded = vs_space_module(space, top->pc);
-    return (loaded && !loaded->module) || (gave_up && (!thread->complete || !top->place->function));
+    const struct vs_loaded_module *loaded = vs_space_module(space, top->pc);
+    return (loaded && !loaded->module) || (gave_up && (!thread->complete || !top->location->function));
 }
 
 static bool may_hide_locks(const struct vs_engine *engine, bool gave_up)
 {
-    VS_EACH (subject, &engine->subjects)
-        VS_EACH (thread, &(*subject)->process->threads)
-            if (!(*subject)->process->outsider && may_hide_a_lock((*subject)->space, thread, gave_up))
+    VS_EACH (handle, &engine->handles)
+        VS_EACH (thread, &(*handle)->process->threads)
+            if (!(*handle)->process->outsider && may_hide_a_lock((*handle)->space, thread, gave_up))
                 return true;
     return false;
 }
@@ -168,13 +167,13 @@ static bool may_hide_locks(const struct vs_engine *engine, bool gave_up)
 /* The snapshot stays inconclusive unless all the evidence was read. Returns false if that was for want of time. */
 static bool reach_verdict(struct vs_engine *engine, bool has_stacks)
 {
-    uint64_t omissions = vs_guard_omissions(engine->guard);
+    uint64_t omissions = vs_watchdog_omissions(engine->watchdog);
     vs_engine_trace_waits(engine);
-    bool whole = has_stacks && vs_guard_omissions(engine->guard) == omissions &&
+    bool whole = has_stacks && vs_watchdog_omissions(engine->watchdog) == omissions &&
                  !(omissions && misses_threads(engine->snapshot)) && !may_hide_locks(engine, omissions);
     VS_PUBLISH();
     engine->snapshot->inconclusive = !whole;
-    return whole || !vs_engine_must_wind_up(engine);
+    return whole || !vs_engine_must_finish(engine);
 }
 
 static void end_stage(struct vs_result *result, enum stage stage, bool whole)
@@ -184,11 +183,11 @@ static void end_stage(struct vs_result *result, enum stage stage, bool whole)
 }
 
 /* The engine is never destroyed: the worker's exit does that sooner. */
-static void work(const struct vs_job *job, struct vs_guard *guard, struct vs_result *result)
+static void work(const struct vs_job *job, struct vs_watchdog *watchdog, struct vs_result *result)
 {
     const struct vs_run_options *options = job->context;
     struct vs_engine *engine = vs_calloc(1, sizeof *engine);
-    vs_engine_init(engine, options, guard, result->arena);
+    vs_engine_init(engine, options, watchdog, result->arena);
     engine->snapshot->inconclusive = true;
     VS_PUBLISH();
     result->snapshot = engine->snapshot;
@@ -198,21 +197,21 @@ static void work(const struct vs_job *job, struct vs_guard *guard, struct vs_res
         return;
     }
     bool has_stacks = capture_processes(engine);
-    vs_debug(guard, "captured");
+    vs_debug(watchdog, "captured");
     vs_symbolizer_name(engine->symbolizer);
     end_stage(result, STAGE_STACKS, has_stacks);
-    vs_debug(guard, "named");
+    vs_debug(watchdog, "named");
     end_stage(result, STAGE_VERDICT, reach_verdict(engine, has_stacks));
-    vs_debug(guard, "traced the waits");
+    vs_debug(watchdog, "traced the waits");
     /* Only now, so that owners are of the same moment as the stacks, and those outside the targets are watched too. */
     if (options->watch)
         vs_engine_watch(engine);
-    end_stage(result, STAGE_WATCH, !options->watch || !vs_engine_must_wind_up(engine));
-    if (options->source && !vs_guard_interrupted(guard))
+    end_stage(result, STAGE_WATCH, !options->watch || !vs_engine_must_finish(engine));
+    if (options->source && !vs_watchdog_interrupted(watchdog))
         vs_symbolizer_add_source(engine->symbolizer);
     vs_symbolizer_report(engine->symbolizer, &engine->snapshot->notices);
     end_stage(result, STAGE_SOURCE, true);
-    vs_debug(guard, "done");
+    vs_debug(watchdog, "done");
 }
 
 /* Inlined calls can multiply the frames, and are the first thing to go if the report has no room or time for them. */
@@ -222,7 +221,7 @@ static void expand_inlined(struct vs_result *result, size_t depth, int64_t deadl
     int64_t memory = result->memory_left - size, time = deadline + LATEST_REPORT - vs_now();
     struct vs_frame_limits limits = {VS_MAX(time, SHORTEST_REPORT) / NS_PER_FRAME,
                                      VS_MAX(memory, 0) / BYTES_PER_DISTINCT_FRAME};
-    if (!vs_snapshot_unfold(result->snapshot, depth, limits))
+    if (!vs_snapshot_expand_inlined(result->snapshot, depth, limits))
         vs_notice_add(result->arena, &result->notices,
                       "inlined calls are left out: there is not the memory or the time to print so many frames",
                       "dump fewer threads, raise --timeout, or run vstack outside the memory cgroup of the target");
@@ -237,7 +236,7 @@ static struct vs_result *supervise_dump(const struct vs_run_options *options)
         .deadline = vs_now() + options->timeout + options->watch,
         .step_limit = options->timeout / STEP_SHARE,
         .report_limit = options->timeout / REPORT_SHARE,
-        .wind_up = WIND_UP,
+        .time_to_finish = TIME_TO_FINISH,
         .debug = options->debug,
     };
     VS_EACH (target, &options->targets) {

@@ -9,23 +9,23 @@ enum {
     COPIES_SHARE = 4  /* of the memory left */
 };
 
-void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_guard *guard,
+void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_watchdog *watchdog,
                     struct vs_arena *arena)
 {
     *engine = (struct vs_engine){
         .options = options,
-        .guard = guard,
+        .watchdog = watchdog,
         .arena = arena,
         .snapshot = vs_snapshot_new(arena),
-        .modules = vs_modules_new(guard),
-        .unwinder = vs_unwinder_new(guard),
+        .modules = vs_modules_new(watchdog),
+        .unwinder = vs_unwinder_new(watchdog),
         .syscall_names = vs_syscall_names_new(arena),
         .kernel_names = vs_kernel_names_new(),
         .cpu_clocks = vs_cpu_clocks_new(),
-        .capture_until = vs_guard_deadline(guard) - options->timeout / NAMING_SHARE,
+        .capture_until = vs_watchdog_deadline(watchdog) - options->timeout / NAMING_SHARE,
     };
     struct vs_symbol_options naming = {options->debug_dirs, options->debuginfod, options->source};
-    engine->symbolizer = vs_symbolizer_new(arena, guard, engine->modules, &naming);
+    engine->symbolizer = vs_symbolizer_new(arena, watchdog, engine->modules, &naming);
     vs_stamp(arena, &engine->snapshot->time, &engine->snapshot->host);
 }
 
@@ -33,48 +33,48 @@ void vs_engine_destroy(struct vs_engine *engine)
 {
     vs_symbolizer_free(engine->symbolizer);
     vs_unwinder_free(engine->unwinder);
-    VS_EACH (subject, &engine->subjects)
-        vs_space_free((*subject)->space);
-    free(engine->subjects.items);
+    VS_EACH (handle, &engine->handles)
+        vs_space_free((*handle)->space);
+    free(engine->handles.items);
     vs_modules_free(engine->modules);
     vs_kernel_names_free(engine->kernel_names);
     vs_cpu_clocks_free(engine->cpu_clocks);
 }
 
-bool vs_engine_must_wind_up(const struct vs_engine *engine)
+bool vs_engine_must_finish(const struct vs_engine *engine)
 {
-    int64_t until = vs_guard_deadline(engine->guard) - engine->options->timeout / NAMING_SHARE;
-    return vs_guard_interrupted(engine->guard) || vs_guard_low_on_memory(engine->guard) ||
+    int64_t until = vs_watchdog_deadline(engine->watchdog) - engine->options->timeout / NAMING_SHARE;
+    return vs_watchdog_interrupted(engine->watchdog) || vs_watchdog_low_on_memory(engine->watchdog) ||
            vs_now() >= VS_MIN(until, engine->capture_until);
 }
 
 size_t vs_engine_copies_at_once(const struct vs_engine *engine, size_t size)
 {
-    int64_t room = vs_guard_memory_left(engine->guard) / COPIES_SHARE;
+    int64_t room = vs_watchdog_memory_left(engine->watchdog) / COPIES_SHARE;
     return room > (int64_t)size ? (size_t)room / size : 1;
 }
 
 bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant)
 {
-    VS_STEP(step, engine->guard, "letting time pass");
+    VS_STEP(step, engine->watchdog, "letting time pass");
     vs_step_may_wait(&step);
-    for (int64_t left; !vs_guard_interrupted(engine->guard) && (left = instant - vs_now()) > 0;)
+    for (int64_t left; !vs_watchdog_interrupted(engine->watchdog) && (left = instant - vs_now()) > 0;)
         vs_sleep(VS_MIN(left, 50 * VS_MS));
-    return !vs_guard_interrupted(engine->guard);
+    return !vs_watchdog_interrupted(engine->watchdog);
 }
 
-static void place_frames(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
+static void place_frames(struct vs_engine *engine, struct vs_address_space *space, const struct vs_walk *walk,
                          struct vs_frame *frames)
 {
     VS_EACH (frame, &walk->frames)
         *frames++ = (struct vs_frame){
             .pc = frame->pc,
-            .place = vs_symbolizer_place(engine->symbolizer, space, frame->pc, frame->is_return),
+            .location = vs_symbolizer_location(engine->symbolizer, space, frame->pc, frame->is_return),
             .method = frame->method,
         };
 }
 
-void vs_engine_record_walk(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
+void vs_engine_record_walk(struct vs_engine *engine, struct vs_address_space *space, const struct vs_walk *walk,
                            struct vs_arena *frames_arena, struct vs_thread *thread)
 {
     struct vs_frame *frames = vs_arena_alloc(frames_arena, walk->frames.count, sizeof *frames);

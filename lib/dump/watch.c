@@ -13,7 +13,7 @@ enum {
     MOST_FOLLOWED = 128,
     LOOP_BYTES = 64,
 };
-#define LONGEST_TRIAL (250 * VS_MS)
+#define LONGEST_FIRST_PHASE (250 * VS_MS)
 
 struct reading {
     bool taken;
@@ -24,13 +24,13 @@ struct reading {
 };
 
 struct look {
-    const struct vs_place *place;
+    const struct vs_location *location;
     uint64_t pc, caller;
     bool yields;
 };
 
 struct watched {
-    struct vs_subject *subject;
+    struct vs_process_handle *handle;
     struct vs_thread *thread;
     struct reading first, last;
     VS_VEC(struct look) looks;
@@ -61,10 +61,10 @@ static void read_all(const struct vs_engine *engine, watch_list *all, bool first
 {
     int64_t limit = vs_now() + VS_RETURN_PATIENCE;
     for (struct watched *it = all->items, *end = it + all->count; it < end;) {
-        const struct vs_subject *subject = it->subject;
-        VS_STEP(step, engine->guard, "watching the threads of %d", subject->process->pid);
-        VS_AUTOCLOSE int tasks = step.banned ? -1 : vs_proc_open_tasks(subject->process->pid);
-        for (; it < end && it->subject == subject; it++) {
+        const struct vs_process_handle *handle = it->handle;
+        VS_STEP(step, engine->watchdog, "watching the threads of %d", handle->process->pid);
+        VS_AUTOCLOSE int tasks = step.banned ? -1 : vs_proc_open_tasks(handle->process->pid);
+        for (; it < end && it->handle == handle; it++) {
             if (first)
                 vs_await_return(tasks, it->thread, limit);
             *(first ? &it->first : &it->last) = take_reading(tasks, it->thread->tid, &it->first);
@@ -98,16 +98,16 @@ static double demand(const struct watched *it)
 static void look_at(struct vs_engine *engine, struct watched *it, struct vs_arena *scratch)
 {
     struct vs_thread thread = vs_thread_blank(it->thread->tid);
-    bool may_stop = engine->options->stop != VS_STOP_NEVER && !it->subject->process->outsider;
+    bool may_stop = engine->options->stop != VS_STOP_NEVER && !it->handle->process->outsider;
     struct vs_run_history *history = &it->history;
     struct vs_look_series series = {may_stop ? VS_STOP_IF_NEEDED : VS_STOP_NEVER, LOOK_DEPTH, &history};
-    vs_engine_look_in_series(engine, it->subject, &thread, 1, &series, scratch);
+    vs_engine_look_in_series(engine, it->handle, &thread, 1, &series, scratch);
     it->thread->stops += thread.stops;
     it->thread->pause_us = VS_MAX(it->thread->pause_us, thread.pause_us);
     if (!thread.frames.count)
         return;
     const struct vs_frame *frames = thread.frames.items;
-    struct look look = {frames[0].place, frames[0].pc, thread.frames.count > 1 ? frames[1].pc : 0,
+    struct look look = {frames[0].location, frames[0].pc, thread.frames.count > 1 ? frames[1].pc : 0,
                         vs_same_text(thread.syscall.name, "sched_yield")};
     VS_APPEND(scratch, &it->looks, look);
 }
@@ -116,7 +116,7 @@ static void follow_busy(struct vs_engine *engine, watch_list *all, int64_t end, 
 {
     VS_VEC(struct watched *) busy = {0};
     VS_EACH (it, all)
-        if (it->subject->space && (demand(it) >= 0.25 || it->last.runnable) && busy.count < MOST_FOLLOWED)
+        if (it->handle->space && (demand(it) >= 0.25 || it->last.runnable) && busy.count < MOST_FOLLOWED)
             VS_APPEND(scratch, &busy, it);
     int64_t begin = vs_now();
     for (int look = 0;
@@ -133,10 +133,10 @@ static const char *hottest_function(const struct watched *it)
     VS_EACH (look, &it->looks) {
         size_t times = 0;
         VS_EACH (other, &it->looks)
-            times += vs_same_text(look->place->function, other->place->function);
+            times += vs_same_text(look->location->function, other->location->function);
         if (times > most) {
             most = times;
-            hottest = look->place->function;
+            hottest = look->location->function;
         }
     }
     return hottest;
@@ -144,7 +144,7 @@ static const char *hottest_function(const struct watched *it)
 
 static bool is_in(const struct look *look, const char *part_of_name)
 {
-    return look->place->function && strcasestr(look->place->function, part_of_name);
+    return look->location->function && strcasestr(look->location->function, part_of_name);
 }
 
 /* A loop around any other system call is always seen at the same instruction too, but gets work done. */
@@ -194,16 +194,16 @@ void vs_engine_watch(struct vs_engine *engine)
 {
     int64_t duration = engine->options->watch;
     watch_list all = {0};
-    VS_EACH (subject, &engine->subjects)
-        VS_EACH (thread, &(*subject)->process->threads)
+    VS_EACH (handle, &engine->handles)
+        VS_EACH (thread, &(*handle)->process->threads)
             if (!thread->exited && thread->capture != VS_CAPTURE_CORE)
-                VS_PUSH(&all, (struct watched){.subject = *subject, .thread = thread});
+                VS_PUSH(&all, (struct watched){.handle = *handle, .thread = thread});
     if (!all.count)
         return;
     struct vs_arena *scratch = vs_arena_new();
     read_all(engine, &all, true);
     int64_t begin = vs_now(), end = VS_MIN(begin + duration, engine->capture_until);
-    if (vs_engine_sleep_until(engine, begin + VS_MIN(duration / 5, LONGEST_TRIAL))) {
+    if (vs_engine_sleep_until(engine, begin + VS_MIN(duration / 5, LONGEST_FIRST_PHASE))) {
         read_all(engine, &all, false);
         follow_busy(engine, &all, end, scratch);
         vs_engine_sleep_until(engine, end);

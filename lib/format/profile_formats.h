@@ -46,11 +46,11 @@ struct vs_bucket {
 struct vs_bucket vs_bucket_bounds(size_t index);
 
 /* A histogram from its first bucket that holds a call to its last. */
-struct vs_spread {
+struct vs_bucket_range {
     size_t first, end;
     uint64_t tallest;
 };
-struct vs_spread vs_histogram_spread(const uint64_t *histogram);
+struct vs_bucket_range vs_histogram_range(const uint64_t *histogram);
 
 /* Writes "timeline", without the empty slices at its end. */
-void vs_json_timeline(struct vs_json *json, const struct vs_task *task);
+void vs_json_timeline(struct vs_json *json, const struct vs_profile_thread *task);

@@ -49,8 +49,9 @@ const char *vs_profile_title(struct vs_arena *arena, const struct vs_profile *pr
         vs_index_bytes(&pids, &(*task)->pid, sizeof(pid_t));
     if (pids.count != 1)
         return pids.count ? vs_arena_format(arena, "%s of %zu processes", title, pids.count) : title;
-    const struct vs_task *latest = profile->tasks.items[profile->tasks.count - 1]; /* after any exec */
-    return vs_arena_format(arena, "%s of PID %s", title, vs_task_key(arena, latest, VS_KEY_PROCESS, VS_WITH_IDS));
+    const struct vs_profile_thread *latest = profile->tasks.items[profile->tasks.count - 1]; /* after any exec */
+    return vs_arena_format(arena, "%s of PID %s", title,
+                           vs_profile_thread_key(arena, latest, VS_KEY_PROCESS, VS_WITH_IDS));
 }
 
 static uint64_t in_kernel(const struct vs_profile *profile)
@@ -207,16 +208,16 @@ struct vs_bucket vs_bucket_bounds(size_t index)
     return (struct vs_bucket){index ? UINT64_C(1) << index : 0, UINT64_C(2) << index};
 }
 
-struct vs_spread vs_histogram_spread(const uint64_t *histogram)
+struct vs_bucket_range vs_histogram_range(const uint64_t *histogram)
 {
-    struct vs_spread spread = {0};
+    struct vs_bucket_range range = {0};
     for (size_t i = 0; histogram && i < VS_HISTOGRAM_BUCKETS; i++) {
         if (!histogram[i])
             continue;
-        if (!spread.tallest)
-            spread.first = i;
-        spread.end = i + 1;
-        spread.tallest = VS_MAX(spread.tallest, histogram[i]);
+        if (!range.tallest)
+            range.first = i;
+        range.end = i + 1;
+        range.tallest = VS_MAX(range.tallest, histogram[i]);
     }
-    return spread;
+    return range;
 }

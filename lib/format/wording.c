@@ -18,14 +18,14 @@ struct vs_phrase vs_phrase_bytes(int64_t bytes)
     return phrase;
 }
 
-void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_escape mode)
+void vs_out_location(struct vs_out *out, const struct vs_location *location, enum vs_escape mode)
 {
-    if (place->function) {
-        vs_out_escaped(out, place->function, mode);
-    } else if (place->module) {
-        vs_out_escaped(out, vs_basename(place->module), mode);
+    if (location->function) {
+        vs_out_escaped(out, location->function, mode);
+    } else if (location->module) {
+        vs_out_escaped(out, vs_basename(location->module), mode);
         vs_out_char(out, '+');
-        vs_out_hex(out, place->offset);
+        vs_out_hex(out, location->offset);
     } else {
         vs_out_text(out, "??");
     }

@@ -4,30 +4,30 @@
 
 #include <stdlib.h>
 
-size_t vs_place_calls(const struct vs_place *place)
+size_t vs_location_calls(const struct vs_location *location)
 {
     size_t count = 0;
-    for (; place; place = place->inner)
+    for (; location; location = location->inner)
         count++;
     return count;
 }
 
-static size_t unfolded_count(const struct vs_frames *frames)
+static size_t expanded_count(const struct vs_frames *frames)
 {
     size_t count = 0;
     VS_EACH (frame, frames)
-        count += vs_place_calls(frame->place);
+        count += vs_location_calls(frame->location);
     return count;
 }
 
-static struct vs_frame *unfold(struct vs_arena *arena, const struct vs_frames *frames, size_t count)
+static struct vs_frame *expand(struct vs_arena *arena, const struct vs_frames *frames, size_t count)
 {
     struct vs_frame *items = vs_arena_alloc(arena, count, sizeof *items);
     size_t end = 0;
     VS_EACH (frame, frames) {
-        size_t at = end += vs_place_calls(frame->place);
-        for (const struct vs_place *place = frame->place; place; place = place->inner)
-            items[--at] = (struct vs_frame){.pc = frame->pc, .place = place, .method = frame->method};
+        size_t at = end += vs_location_calls(frame->location);
+        for (const struct vs_location *location = frame->location; location; location = location->inner)
+            items[--at] = (struct vs_frame){.pc = frame->pc, .location = location, .method = frame->method};
     }
     return items;
 }
@@ -52,7 +52,7 @@ static bool are_equal(const struct vs_frames *a, const struct vs_frames *b)
 {
     bool equal = a->count == b->count;
     for (size_t i = 0; equal && i < a->count; i++)
-        equal = a->items[i].pc == b->items[i].pc && a->items[i].place == b->items[i].place &&
+        equal = a->items[i].pc == b->items[i].pc && a->items[i].location == b->items[i].location &&
                 a->items[i].method == b->items[i].method;
     return equal;
 }
@@ -65,7 +65,7 @@ static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t de
     VS_VEC(size_t) firsts = {0}; /* by the number of the hash */
     VS_EACH (process, &snapshot->processes)
         VS_EACH (thread, &(*process)->threads) {
-            struct expansion next = {thread, unfolded_count(&thread->frames), all->count};
+            struct expansion next = {thread, expanded_count(&thread->frames), all->count};
             if (next.count == thread->frames.count)
                 continue;
             uint64_t hash = hash_of(&thread->frames);
@@ -83,7 +83,7 @@ static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t de
     return added;
 }
 
-bool vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits)
+bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits)
 {
     expansions all = {0};
     struct vs_frame_limits added = plan(snapshot, depth, &all);
@@ -91,7 +91,7 @@ bool vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth, struct vs_fr
     for (size_t i = 0; fits && i < all.count; i++) {
         const struct expansion *it = &all.items[i];
         struct vs_frames *frames = &it->thread->frames;
-        *frames = it->first == i ? (struct vs_frames){unfold(snapshot->arena, frames, it->count), it->count}
+        *frames = it->first == i ? (struct vs_frames){expand(snapshot->arena, frames, it->count), it->count}
                                  : all.items[it->first].thread->frames;
     }
     free(all.items);

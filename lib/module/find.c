@@ -15,9 +15,9 @@ enum {
 };
 
 /* Each way gives a handle, or -errno. */
-typedef int way(struct vs_space *space, const struct vs_mapping *mapping);
+typedef int way(struct vs_address_space *space, const struct vs_mapping *mapping);
 
-static int by_map_files(struct vs_space *space, const struct vs_mapping *mapping)
+static int by_map_files(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     if (space->modules->map_files_refused)
         return -ENOENT;
@@ -29,12 +29,12 @@ static int by_map_files(struct vs_space *space, const struct vs_mapping *mapping
 }
 
 /* Where a link below /proc/PID leads, as text; reading it does not touch the file. */
-static bool read_link(struct vs_space *space, const char *name, char target[PATH_MAX])
+static bool read_link(struct vs_address_space *space, const char *name, char target[PATH_MAX])
 {
     return vs_read_link(vs_space_handle(space, VS_HANDLE_PROC), name, target, PATH_MAX) > 0;
 }
 
-static int by_exe_link(struct vs_space *space, const struct vs_mapping *mapping)
+static int by_exe_link(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     char program[PATH_MAX];
     if (!read_link(space, "exe", program) || !vs_starts_with(program, mapping->path))
@@ -42,13 +42,13 @@ static int by_exe_link(struct vs_space *space, const struct vs_mapping *mapping)
     return vs_path_handle(vs_space_handle(space, VS_HANDLE_PROC), "exe");
 }
 
-static int in_its_root(struct vs_space *space, const struct vs_mapping *mapping)
+static int in_its_root(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     return vs_path_handle_in_root(vs_space_handle(space, VS_HANDLE_ROOT), mapping->path);
 }
 
 /* After chroot, maps shows paths with the new root in front. */
-static int below_its_root(struct vs_space *space, const struct vs_mapping *mapping)
+static int below_its_root(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     char root[PATH_MAX];
     if (!read_link(space, "root", root) || !vs_starts_with(mapping->path, root) || mapping->path[strlen(root)] != '/')
@@ -56,14 +56,14 @@ static int below_its_root(struct vs_space *space, const struct vs_mapping *mappi
     return vs_path_handle_in_root(vs_space_handle(space, VS_HANDLE_ROOT), mapping->path + strlen(root));
 }
 
-static int in_our_root(struct vs_space *space, const struct vs_mapping *mapping)
+static int in_our_root(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     (void)space;
     VS_AUTOCLOSE int root = vs_path_handle(AT_FDCWD, "/");
     return vs_path_handle_in_root(root, mapping->path);
 }
 
-static int by_exe_option(struct vs_space *space, const struct vs_mapping *mapping)
+static int by_exe_option(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     const struct vs_mapping *program = vs_space_mapping(space, space->core.entry);
     if (!space->core.exe || !program || !vs_mapping_same_file(program, mapping))
@@ -72,7 +72,7 @@ static int by_exe_option(struct vs_space *space, const struct vs_mapping *mappin
 }
 
 /* A copy of a tree may have /lib where the process had /usr/lib, to which its /lib was a link. */
-static int in_its_root_without_usr(struct vs_space *space, const struct vs_mapping *mapping)
+static int in_its_root_without_usr(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     if (!vs_starts_with(mapping->path, "/usr/"))
         return -ENOENT;
@@ -89,7 +89,7 @@ enum likeness {
     SAME_BUILD
 };
 
-static enum likeness compare_part(struct vs_space *space, const struct vs_mapping *mapping,
+static enum likeness compare_part(struct vs_address_space *space, const struct vs_mapping *mapping,
                                   const struct vs_module *module, size_t offset, size_t size, enum likeness if_equal)
 {
     uint8_t mapped[HEADER_PAGE];
@@ -98,7 +98,7 @@ static enum likeness compare_part(struct vs_space *space, const struct vs_mappin
     return memcmp(mapped, module->image.data + offset, size) == 0 ? if_equal : DIFFERENT;
 }
 
-static enum likeness compare_with_memory(struct vs_space *space, const struct vs_mapping *mapping,
+static enum likeness compare_with_memory(struct vs_address_space *space, const struct vs_mapping *mapping,
                                          const struct vs_module *module)
 {
     if (module->build_id.size) {
@@ -118,8 +118,8 @@ static enum likeness compare_with_memory(struct vs_space *space, const struct vs
 /* For a file whose device and inode are not both the mapping's. On btrfs and overlays, stat and maps give different
  * devices for one file. A core tells neither; the file at a path that was deleted is another, unless the user chose it.
  */
-static bool is_the_mapped_file(struct vs_space *space, const struct vs_mapping *mapping, const struct vs_module *module,
-                               const struct stat *status, way *reached_by)
+static bool is_the_mapped_file(struct vs_address_space *space, const struct vs_mapping *mapping,
+                               const struct vs_module *module, const struct stat *status, way *reached_by)
 {
     bool chosen = reached_by == by_exe_option || (space->core.sysroot && reached_by != in_our_root);
     bool plausible = vs_space_is_live(space) ? status->st_ino == mapping->inode || reached_by == by_map_files
@@ -131,7 +131,8 @@ static bool is_the_mapped_file(struct vs_space *space, const struct vs_mapping *
 }
 
 /* Returns true once the search is over. Of the reasons for failure, the first that says more than "missing" is kept. */
-static bool try_way(struct vs_space *space, const struct vs_mapping *mapping, way *reach, struct vs_found *found)
+static bool try_way(struct vs_address_space *space, const struct vs_mapping *mapping, way *reach,
+                    struct vs_found *found)
 {
     struct stat status;
     VS_AUTOCLOSE int fd = vs_path_open(reach(space, mapping), &status);
@@ -160,17 +161,18 @@ static bool try_way(struct vs_space *space, const struct vs_mapping *mapping, wa
 }
 
 /* All files of a remote mount share one step, so that a hung server costs one stall and not one for each. */
-static struct vs_step enter_step(struct vs_space *space, const struct vs_mapping *mapping, struct vs_backing backing)
+static struct vs_step enter_step(struct vs_address_space *space, const struct vs_mapping *mapping,
+                                 struct vs_backing backing)
 {
-    struct vs_guard *guard = space->modules->guard;
+    struct vs_watchdog *watchdog = space->modules->watchdog;
     if (backing.mount)
-        return vs_step_enter(guard, "opening files on %s", backing.mount);
+        return vs_step_enter(watchdog, "opening files on %s", backing.mount);
     if (backing.remote)
-        return vs_step_enter(guard, "opening files on device %u:%u", major(mapping->device), minor(mapping->device));
-    return vs_step_enter(guard, "opening %s", mapping->path);
+        return vs_step_enter(watchdog, "opening files on device %u:%u", major(mapping->device), minor(mapping->device));
+    return vs_step_enter(watchdog, "opening %s", mapping->path);
 }
 
-static struct vs_found find_file(struct vs_space *space, const struct vs_mapping *mapping)
+static struct vs_found find_file(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     struct vs_backing backing = vs_space_backing(space, mapping);
     if (backing.device)
@@ -188,22 +190,22 @@ static struct vs_found find_file(struct vs_space *space, const struct vs_mapping
     return found;
 }
 
-struct vs_found vs_space_find(struct vs_space *space, const struct vs_mapping *mapping)
+struct vs_found vs_space_find(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     struct vs_file_key key = {space->scope, mapping->device, mapping->inode};
-    const struct vs_found *known = vs_modules_recall(space->modules, &key);
+    const struct vs_found *known = vs_modules_cached(space->modules, &key);
     if (known && (known->certain || compare_with_memory(space, mapping, known->module) != DIFFERENT))
         return *known;
 
     struct vs_found found = find_file(space, mapping);
     if (found.problem) {
-        found.module = vs_space_rebuild(space, mapping, &found.not_elf);
-        vs_debug(space->modules->guard, "%s: %s%s", mapping->path, found.problem,
+        found.module = vs_space_module_from_memory(space, mapping, &found.not_elf);
+        vs_debug(space->modules->watchdog, "%s: %s%s", mapping->path, found.problem,
                  found.module ? "; using what is in memory" : "");
     }
     found.certain |= !vs_space_is_live(space);
     /* A failure is not kept: another process may offer a way to the same file. */
     if (found.module || found.certain)
-        vs_modules_remember(space->modules, &key, &found);
+        vs_modules_cache(space->modules, &key, &found);
     return found;
 }

@@ -11,11 +11,11 @@ struct vs_known_file {
     UT_hash_handle hh;
 };
 
-struct vs_modules *vs_modules_new(struct vs_guard *guard)
+struct vs_modules *vs_modules_new(struct vs_watchdog *watchdog)
 {
     elf_version(EV_CURRENT);
     struct vs_modules *modules = vs_calloc(1, sizeof *modules);
-    modules->guard = guard;
+    modules->watchdog = watchdog;
     modules->arena = vs_arena_new();
     pthread_mutex_init(&modules->lock, NULL);
     return modules;
@@ -66,13 +66,13 @@ static struct vs_known_file *known_file(const struct vs_modules *modules, const 
     return file;
 }
 
-const struct vs_found *vs_modules_recall(const struct vs_modules *modules, const struct vs_file_key *key)
+const struct vs_found *vs_modules_cached(const struct vs_modules *modules, const struct vs_file_key *key)
 {
     const struct vs_known_file *file = known_file(modules, key);
     return file ? &file->found : NULL;
 }
 
-void vs_modules_remember(struct vs_modules *modules, const struct vs_file_key *key, const struct vs_found *found)
+void vs_modules_cache(struct vs_modules *modules, const struct vs_file_key *key, const struct vs_found *found)
 {
     struct vs_known_file *file = known_file(modules, key);
     if (!file) {

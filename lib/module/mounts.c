@@ -50,7 +50,7 @@ static void learn_mounts(struct vs_modules *modules, int dir, const char *name)
 }
 
 /* Device numbers mean the same in every namespace, so one table serves all processes, and mostly ours is enough. */
-static const struct vs_known_device *find_device(struct vs_space *space, dev_t number)
+static const struct vs_known_device *find_device(struct vs_address_space *space, dev_t number)
 {
     struct vs_modules *modules = space->modules;
     pthread_mutex_lock(&modules->lock);
@@ -76,7 +76,7 @@ static bool is_plain_memory(const struct vs_mapping *mapping)
             (vs_starts_with(path, "/memfd:") || vs_starts_with(path, "/SYSV") || strcmp(path, "/anon_hugepage") == 0));
 }
 
-struct vs_backing vs_space_backing(struct vs_space *space, const struct vs_mapping *mapping)
+struct vs_backing vs_space_backing(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     if (!vs_space_is_live(space) || !vs_mapping_has_file(mapping) || is_plain_memory(mapping) ||
         strcmp(mapping->path, "/dev/zero") == 0)

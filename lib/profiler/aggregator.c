@@ -3,90 +3,92 @@
 #include <stdlib.h>
 #include <string.h>
 
-void vs_ledger_destroy(struct vs_ledger *ledger)
+void vs_aggregator_destroy(struct vs_aggregator *aggregator)
 {
-    vs_index_free(&ledger->stack_index);
-    vs_index_free(&ledger->tally_index);
-    vs_index_free(&ledger->text_index);
-    vs_index_free(&ledger->crowd_index);
-    free(ledger->stacks.items);
-    free(ledger->tallies.items);
-    free(ledger->texts.items);
-    free(ledger->crowds.items);
+    vs_index_free(&aggregator->stack_index);
+    vs_index_free(&aggregator->tally_index);
+    vs_index_free(&aggregator->text_index);
+    vs_index_free(&aggregator->overflow_index);
+    free(aggregator->stacks.items);
+    free(aggregator->tallies.items);
+    free(aggregator->texts.items);
+    free(aggregator->overflows.items);
 }
 
-const char *vs_ledger_text(struct vs_ledger *ledger, const char *text)
+const char *vs_aggregator_text(struct vs_aggregator *aggregator, const char *text)
 {
     if (!text)
         return NULL;
-    size_t number = vs_index_text(&ledger->text_index, text);
-    if (number == ledger->texts.count)
-        VS_PUSH(&ledger->texts, vs_arena_strdup(ledger->profile->arena, text));
-    return ledger->texts.items[number];
+    size_t number = vs_index_text(&aggregator->text_index, text);
+    if (number == aggregator->texts.count)
+        VS_PUSH(&aggregator->texts, vs_arena_strdup(aggregator->profile->arena, text));
+    return aggregator->texts.items[number];
 }
 
-const char *vs_ledger_file(struct vs_ledger *ledger, const char *path)
+const char *vs_aggregator_file(struct vs_aggregator *aggregator, const char *path)
 {
-    if (path && ledger->file_count >= VS_MOST_FILES && !vs_index_has(&ledger->text_index, path, strlen(path))) {
-        ledger->files_merged = true;
+    if (path && aggregator->file_count >= VS_MOST_FILES && !vs_index_has(&aggregator->text_index, path, strlen(path))) {
+        aggregator->files_merged = true;
         path = "[other files]";
     }
-    size_t before = ledger->texts.count;
-    const char *kept = vs_ledger_text(ledger, path);
-    ledger->file_count += ledger->texts.count - before;
+    size_t before = aggregator->texts.count;
+    const char *kept = vs_aggregator_text(aggregator, path);
+    aggregator->file_count += aggregator->texts.count - before;
     return kept;
 }
 
-const struct vs_stack *vs_ledger_stack(struct vs_ledger *ledger, const struct vs_place **places, size_t count)
+const struct vs_stack *vs_aggregator_stack(struct vs_aggregator *aggregator, const struct vs_location **locations,
+                                           size_t count)
 {
     if (!count)
         return NULL;
-    struct vs_profile *profile = ledger->profile;
-    size_t number = vs_index_bytes(&ledger->stack_index, places, count * sizeof *places);
-    if (number == ledger->stacks.count) {
+    struct vs_profile *profile = aggregator->profile;
+    size_t number = vs_index_bytes(&aggregator->stack_index, locations, count * sizeof *locations);
+    if (number == aggregator->stacks.count) {
         struct vs_stack *stack = VS_NEW(profile->arena, struct vs_stack);
-        *stack = (struct vs_stack){vs_arena_copy(profile->arena, places, count, sizeof *places), count};
+        *stack = (struct vs_stack){vs_arena_copy(profile->arena, locations, count, sizeof *locations), count};
         VS_APPEND(profile->arena, &profile->stacks, stack);
-        VS_PUSH(&ledger->stacks, stack);
+        VS_PUSH(&aggregator->stacks, stack);
     }
-    return ledger->stacks.items[number];
+    return aggregator->stacks.items[number];
 }
 
-static struct vs_task *new_task(struct vs_profile *profile, struct vs_id id, const char *process_name,
-                                const char *thread_name)
+static struct vs_profile_thread *new_task(struct vs_profile *profile, struct vs_id id, const char *process_name,
+                                          const char *thread_name)
 {
-    struct vs_task *task = VS_NEW(profile->arena, struct vs_task);
-    *task = (struct vs_task){.pid = id.pid, .tid = id.tid, .process_name = process_name, .thread_name = thread_name};
+    struct vs_profile_thread *task = VS_NEW(profile->arena, struct vs_profile_thread);
+    *task = (struct vs_profile_thread){
+        .pid = id.pid, .tid = id.tid, .process_name = process_name, .thread_name = thread_name};
     VS_APPEND(profile->arena, &profile->tasks, task);
     return task;
 }
 
-struct vs_task *vs_ledger_task(struct vs_ledger *ledger, struct vs_id id, const char *process_name,
-                               const char *thread_name)
+struct vs_profile_thread *vs_aggregator_thread(struct vs_aggregator *aggregator, struct vs_id id,
+                                               const char *process_name, const char *thread_name)
 {
-    if (ledger->profile->tasks.count < VS_MOST_TASKS)
-        return new_task(ledger->profile, id, process_name, thread_name);
+    if (aggregator->profile->tasks.count < VS_MOST_THREADS)
+        return new_task(aggregator->profile, id, process_name, thread_name);
 
     /* First the threads of a process are lumped together, then the processes of a name. */
     uintptr_t key[] = {(uintptr_t)id.pid, (uintptr_t)process_name};
-    if (ledger->crowds.count >= VS_MOST_TASKS && !vs_index_has(&ledger->crowd_index, key, sizeof key))
+    if (aggregator->overflows.count >= VS_MOST_THREADS && !vs_index_has(&aggregator->overflow_index, key, sizeof key))
         key[0] = 0;
-    size_t number = vs_index_bytes(&ledger->crowd_index, key, sizeof key);
-    if (number == ledger->crowds.count)
-        VS_PUSH(&ledger->crowds,
-                new_task(ledger->profile, (struct vs_id){.pid = (pid_t)key[0]}, process_name, "[other threads]"));
-    return ledger->crowds.items[number];
+    size_t number = vs_index_bytes(&aggregator->overflow_index, key, sizeof key);
+    if (number == aggregator->overflows.count)
+        VS_PUSH(&aggregator->overflows,
+                new_task(aggregator->profile, (struct vs_id){.pid = (pid_t)key[0]}, process_name, "[other threads]"));
+    return aggregator->overflows.items[number];
 }
 
-static struct vs_tally *tally_for(struct vs_ledger *ledger, const struct vs_event *event)
+static struct vs_tally *tally_for(struct vs_aggregator *aggregator, const struct vs_event *event)
 {
     const uintptr_t key[] = {(uintptr_t)event->task, (uintptr_t)event->stack,    (uintptr_t)event->syscall,
                              (uintptr_t)event->file, (uintptr_t)event->function, (uintptr_t)event->cpu};
-    size_t number = vs_index_bytes(&ledger->tally_index, key, sizeof key);
-    if (number < ledger->tallies.count)
-        return ledger->tallies.items[number];
+    size_t number = vs_index_bytes(&aggregator->tally_index, key, sizeof key);
+    if (number < aggregator->tallies.count)
+        return aggregator->tallies.items[number];
 
-    struct vs_profile *profile = ledger->profile;
+    struct vs_profile *profile = aggregator->profile;
     struct vs_tally *tally = VS_NEW(profile->arena, struct vs_tally);
     *tally = (struct vs_tally){
         .task = event->task,
@@ -99,7 +101,7 @@ static struct vs_tally *tally_for(struct vs_ledger *ledger, const struct vs_even
     if (vs_profile_is_count(profile))
         tally->histogram = vs_arena_alloc(profile->arena, VS_HISTOGRAM_BUCKETS, sizeof *tally->histogram);
     VS_APPEND(profile->arena, &profile->tallies, tally);
-    VS_PUSH(&ledger->tallies, tally);
+    VS_PUSH(&aggregator->tallies, tally);
     return tally;
 }
 
@@ -124,10 +126,10 @@ static size_t bucket_of(uint64_t latency)
     return VS_MIN(bucket, (size_t)VS_HISTOGRAM_BUCKETS - 1);
 }
 
-void vs_ledger_add(struct vs_ledger *ledger, const struct vs_event *event)
+void vs_aggregator_add(struct vs_aggregator *aggregator, const struct vs_event *event)
 {
-    struct vs_profile *profile = ledger->profile;
-    struct vs_tally *tally = tally_for(ledger, event);
+    struct vs_profile *profile = aggregator->profile;
+    struct vs_tally *tally = tally_for(aggregator, event);
     tally->count += event->weight;
     tally->errors += event->failed;
     profile->total += event->weight;
@@ -139,7 +141,7 @@ void vs_ledger_add(struct vs_ledger *ledger, const struct vs_event *event)
     /* With its sleep, every thread of a wall-clock profile would have the same flat timeline. */
     if (profile->kind == VS_PROFILE_WALL && event->cpu == VS_UNKNOWN)
         return;
-    int64_t offset = VS_MAX(event->time - ledger->began, 0);
+    int64_t offset = VS_MAX(event->time - aggregator->began, 0);
     while (offset / profile->slice_ns >= VS_TIMELINE_SLICES)
         widen_slices(profile);
     uint32_t *slice = &event->task->timeline[offset / profile->slice_ns];

@@ -4,9 +4,9 @@
 #include "vstack/base/index.h"
 #include "vstack/model/profile.h"
 
-/* Samples, or one call. Its strings and its stack are the ledger's own, or otherwise equal only if identical. */
+/* Samples, or one call. Its strings and its stack are the aggregator's own, or otherwise equal only if identical. */
 struct vs_event {
-    struct vs_task *task;
+    struct vs_profile_thread *task;
     const struct vs_stack *stack;
     const char *syscall, *file, *function;
     int cpu;
@@ -17,30 +17,31 @@ struct vs_event {
     uint64_t weight;
 };
 
-struct vs_ledger {
+struct vs_aggregator {
     struct vs_profile *profile;
     int64_t began;
-    struct vs_index stack_index, tally_index, text_index, crowd_index;
+    struct vs_index stack_index, tally_index, text_index, overflow_index;
     VS_VEC(struct vs_stack *) stacks;
     VS_VEC(struct vs_tally *) tallies;
     VS_VEC(const char *) texts;
-    VS_VEC(struct vs_task *) crowds;
+    VS_VEC(struct vs_profile_thread *) overflows;
     size_t file_count;
     bool files_merged;
 };
 
 /* Threads and files come and go without end on some hosts. Past these many, the rest are lumped together. */
 enum {
-    VS_MOST_TASKS = 10000,
+    VS_MOST_THREADS = 10000,
     VS_MOST_FILES = 20000
 };
 
-void vs_ledger_destroy(struct vs_ledger *ledger);
-const char *vs_ledger_text(struct vs_ledger *ledger, const char *text);
-const char *vs_ledger_file(struct vs_ledger *ledger, const char *path);
+void vs_aggregator_destroy(struct vs_aggregator *aggregator);
+const char *vs_aggregator_text(struct vs_aggregator *aggregator, const char *text);
+const char *vs_aggregator_file(struct vs_aggregator *aggregator, const char *path);
 /* NULL if `count` is 0. */
-const struct vs_stack *vs_ledger_stack(struct vs_ledger *ledger, const struct vs_place **places, size_t count);
-/* A new task; past the limit, one with a `tid` of 0 that several threads share. The names are the ledger's. */
-struct vs_task *vs_ledger_task(struct vs_ledger *ledger, struct vs_id id, const char *process_name,
-                               const char *thread_name);
-void vs_ledger_add(struct vs_ledger *ledger, const struct vs_event *event);
+const struct vs_stack *vs_aggregator_stack(struct vs_aggregator *aggregator, const struct vs_location **locations,
+                                           size_t count);
+/* A new task; past the limit, one with a `tid` of 0 that several threads share. The names are the aggregator's. */
+struct vs_profile_thread *vs_aggregator_thread(struct vs_aggregator *aggregator, struct vs_id id,
+                                               const char *process_name, const char *thread_name);
+void vs_aggregator_add(struct vs_aggregator *aggregator, const struct vs_event *event);

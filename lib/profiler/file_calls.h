@@ -23,8 +23,8 @@ struct vs_file_use vs_file_use(const char *syscall);
 bool vs_is_on_descriptor(const char *syscall);
 
 /* The thread begins a call. A path that is among `args` has been told before, in `thread->told_path`. */
-void vs_file_call_begin(struct vs_observer *observer, struct vs_observed_thread *thread, const struct vs_file_use *use,
+void vs_file_call_begin(struct vs_profiler *profiler, struct vs_profiled_thread *thread, const struct vs_file_use *use,
                         const uint64_t *args, int64_t time);
-/* Adds `call`, unless it is NULL, to the ledger with its file. `result` is NULL if it was not seen. */
-void vs_file_call_end(struct vs_observer *observer, struct vs_observed_thread *thread, struct vs_event *call,
+/* Adds `call`, unless it is NULL, to the aggregator with its file. `result` is NULL if it was not seen. */
+void vs_file_call_end(struct vs_profiler *profiler, struct vs_profiled_thread *thread, struct vs_event *call,
                       const int64_t *result);

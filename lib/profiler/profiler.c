@@ -11,39 +11,39 @@ enum {
     BYTES_PER_FRAME = 128 /* of a report in the dearest format, with room to spare */
 };
 
-struct audience {
-    struct vs_board *board;
+struct progress_sink {
+    struct vs_profiler_shared *shared;
     bool told;
 };
 
-static void work(const struct vs_job *job, struct vs_guard *guard, struct vs_result *result)
+static void work(const struct vs_job *job, struct vs_watchdog *watchdog, struct vs_result *result)
 {
     (void)result;
-    vs_observe(((struct audience *)job->context)->board, guard);
+    vs_profiler_work(((struct progress_sink *)job->context)->shared, watchdog);
 }
 
-static void tell_progress(struct audience *audience)
+static void tell_progress(struct progress_sink *progress_sink)
 {
-    const struct vs_board *board = audience->board;
-    if (!board->began || (board->ended && audience->told) || board->launch.failure)
+    const struct vs_profiler_shared *shared = progress_sink->shared;
+    if (!shared->began || (shared->ended && progress_sink->told) || shared->launch.failure)
         return;
-    audience->told = true;
+    progress_sink->told = true;
     struct vs_progress progress = {
-        .subject = board->subject,
-        .by_dumps = vs_same_text(board->profile->source, "dumps"),
-        .elapsed = vs_now() - board->began,
-        .total = board->profile->total,
+        .subject = shared->subject,
+        .by_dumps = vs_same_text(shared->profile->source, "dumps"),
+        .elapsed = vs_now() - shared->began,
+        .total = shared->profile->total,
     };
-    board->asked->progress(board->asked->context, &progress);
+    shared->asked->progress(shared->asked->context, &progress);
 }
 
-static void tick(const struct vs_job *job, struct vs_guard *guard, const struct vs_result *result)
+static void tick(const struct vs_job *job, struct vs_watchdog *watchdog, const struct vs_result *result)
 {
-    (void)guard, (void)result;
+    (void)watchdog, (void)result;
     tell_progress(job->context);
 }
 
-static struct vs_profile *new_profile(struct vs_arena *arena, const struct vs_observation *asked)
+static struct vs_profile *new_profile(struct vs_arena *arena, const struct vs_profiler_request *asked)
 {
     struct vs_profile *profile = VS_NEW(arena, struct vs_profile);
     *profile = (struct vs_profile){
@@ -57,11 +57,11 @@ static struct vs_profile *new_profile(struct vs_arena *arena, const struct vs_ob
     return profile;
 }
 
-static void hand_over(struct vs_board *board, enum vs_job_end end, struct vs_result *result)
+static void hand_over(struct vs_profiler_shared *shared, enum vs_job_end end, struct vs_result *result)
 {
-    struct vs_profile *profile = board->profile;
-    if (!board->began || board->refused || board->launch.failure) {
-        if (!board->launch.failure)
+    struct vs_profile *profile = shared->profile;
+    if (!shared->began || shared->refused || shared->launch.failure) {
+        if (!shared->launch.failure)
             VS_EACH (notice, &profile->notices)
                 vs_notice_add(result->arena, &result->notices, notice->message, notice->hint);
         return;
@@ -70,50 +70,50 @@ static void hand_over(struct vs_board *board, enum vs_job_end end, struct vs_res
     profile->total = 0;
     VS_EACH (tally, &profile->tallies)
         profile->total += (*tally)->count;
-    profile->partial |= end == VS_JOB_LATE || end == VS_JOB_LOST || end == VS_JOB_LOW_ON_MEMORY || !board->ended;
+    profile->partial |= end == VS_JOB_LATE || end == VS_JOB_LOST || end == VS_JOB_LOW_ON_MEMORY || !shared->ended;
     int64_t memory = result->memory_left - (int64_t)vs_arena_used(result->arena);
-    if (!vs_profile_unfold(profile, VS_MAX(memory, 0) / BYTES_PER_FRAME))
+    if (!vs_profile_expand_inlined(profile, VS_MAX(memory, 0) / BYTES_PER_FRAME))
         vs_notice_add(result->arena, &result->notices,
                       "inlined calls are left out: there is not the memory to print so many frames",
                       VS_MORE_MEMORY_HINT);
     result->profile = profile;
 }
 
-struct vs_result *vs_run_observation(const struct vs_run_options *options, const struct vs_observation *observation)
+struct vs_result *vs_run_profiler(const struct vs_run_options *options, const struct vs_profiler_request *request)
 {
     struct vs_arena *arena = vs_arena_new_shared();
     struct vs_result *result = VS_NEW(arena, struct vs_result);
     result->arena = arena;
-    struct vs_board *board = VS_NEW(arena, struct vs_board);
-    *board = (struct vs_board){.options = options, .asked = observation, .profile = new_profile(arena, observation)};
+    struct vs_profiler_shared *shared = VS_NEW(arena, struct vs_profiler_shared);
+    *shared = (struct vs_profiler_shared){.options = options, .asked = request, .profile = new_profile(arena, request)};
 
-    char **program = observation->program;
+    char **program = request->program;
     struct vs_error *error = vs_check_proc_namespace();
     if (!error && program)
-        error = vs_launch_prepare(&board->launch, program, observation->program_to_stderr);
+        error = vs_launch_prepare(&shared->launch, program, request->program_to_stderr);
     if (error) {
         vs_notice_add_error(arena, &result->notices, error);
         return result;
     }
 
-    struct audience audience = {.board = board};
+    struct progress_sink progress_sink = {.shared = shared};
     struct vs_job job = {
         .work = work,
         .tick = tick,
-        .context = &audience,
-        .deadline = observation->duration ? vs_now() + observation->duration + options->timeout : NO_DEADLINE,
+        .context = &progress_sink,
+        .deadline = request->duration ? vs_now() + request->duration + options->timeout : NO_DEADLINE,
         .step_limit = options->timeout / 2,
         .report_limit = options->timeout / 2,
-        .wind_up = options->timeout,
+        .time_to_finish = options->timeout,
         .debug = options->debug,
         .result = result,
     };
     enum vs_job_end end;
     vs_supervise(&job, &end);
-    if (!board->refused)
-        tell_progress(&audience);
-    hand_over(board, end, result);
+    if (!shared->refused)
+        tell_progress(&progress_sink);
+    hand_over(shared, end, result);
     if (program)
-        vs_launch_conclude(&board->launch, program[0], arena, &result->notices);
+        vs_launch_conclude(&shared->launch, program[0], arena, &result->notices);
     return result;
 }

@@ -35,22 +35,22 @@ static struct vs_error *check_alive(const struct vs_selected *selected)
     return NULL;
 }
 
-static void admit(struct vs_observer *observer, pid_t pid, const vs_pids *only)
+static void admit(struct vs_profiler *profiler, pid_t pid, const vs_pids *only)
 {
-    struct vs_observed_process *process = vs_roster_process(&observer->roster, pid);
+    struct vs_profiled_process *process = vs_thread_table_process(&profiler->table, pid);
     if (process)
         return;
-    process = vs_roster_add_process(observer, pid, true);
-    process->chosen = !observer->roster.everyone && !observer->asked->program;
+    process = vs_thread_table_add_process(profiler, pid, true);
+    process->chosen = !profiler->table.everyone && !profiler->asked->program;
     VS_EACH (tid, only)
         VS_PUSH(&process->only, *tid);
-    vs_roster_list_threads(observer, process);
+    vs_thread_table_list_threads(profiler, process);
 }
 
-static bool select_targets(struct vs_observer *observer, struct vs_arena *arena, vs_notices *notices)
+static bool select_targets(struct vs_profiler *profiler, struct vs_arena *arena, vs_notices *notices)
 {
     struct vs_selection selection = {0};
-    vs_select(&observer->roster.selecting, observer->guard, arena, notices, &selection);
+    vs_select(&profiler->table.selecting, profiler->watchdog, arena, notices, &selection);
     bool failed = selection.failed;
     VS_EACH (selected, &selection.processes) {
         struct vs_error *absence = selected->named ? check_alive(selected) : NULL;
@@ -58,74 +58,74 @@ static bool select_targets(struct vs_observer *observer, struct vs_arena *arena,
         if (absence)
             vs_notice_add_error(arena, notices, absence);
         else
-            admit(observer, selected->pid, &selected->tids);
+            admit(profiler, selected->pid, &selected->tids);
     }
     vs_selection_free(&selection);
     return !failed;
 }
 
-void vs_roster_select_again(struct vs_observer *observer)
+void vs_thread_table_select_again(struct vs_profiler *profiler)
 {
-    const struct vs_roster *roster = &observer->roster;
-    if (!roster->everyone && !roster->descendants)
+    const struct vs_thread_table *table = &profiler->table;
+    if (!table->everyone && !table->descendants)
         return;
     struct vs_arena *scratch = vs_arena_new();
-    select_targets(observer, scratch, &(vs_notices){0});
+    select_targets(profiler, scratch, &(vs_notices){0});
     vs_arena_free(scratch);
 }
 
-bool vs_roster_open(struct vs_observer *observer)
+bool vs_thread_table_open(struct vs_profiler *profiler)
 {
-    struct vs_roster *roster = &observer->roster;
-    pid_t command = observer->board->launch.pid;
-    VS_EACH (target, &observer->options.targets)
-        roster->everyone |= target->kind == VS_TARGET_ALL;
-    roster->descendants = observer->options.tree || command;
-    roster->selecting = (struct vs_run_options){.tree = roster->descendants};
-    VS_EACH (target, &observer->options.targets) {
-        bool is_name = target->kind == VS_TARGET_NAME, only_narrows = is_name && (roster->everyone || command);
+    struct vs_thread_table *table = &profiler->table;
+    pid_t command = profiler->shared->launch.pid;
+    VS_EACH (target, &profiler->options.targets)
+        table->everyone |= target->kind == VS_TARGET_ALL;
+    table->descendants = profiler->options.tree || command;
+    table->selecting = (struct vs_run_options){.tree = table->descendants};
+    VS_EACH (target, &profiler->options.targets) {
+        bool is_name = target->kind == VS_TARGET_NAME, only_narrows = is_name && (table->everyone || command);
         if (!only_narrows)
-            VS_PUSH(&roster->selecting.targets, *target);
+            VS_PUSH(&table->selecting.targets, *target);
         /* A server's new workers have its name too. */
-        if (only_narrows || (is_name && !observer->options.tree)) {
-            VS_PUSH(&roster->names, target->text);
-            roster->descendants = true;
+        if (only_narrows || (is_name && !profiler->options.tree)) {
+            VS_PUSH(&table->names, target->text);
+            table->descendants = true;
         }
     }
     if (command) {
-        VS_PUSH(&roster->selecting.targets, (struct vs_target){.kind = VS_TARGET_PID, .pid = command});
-        admit(observer, command, &(vs_pids){0});
+        VS_PUSH(&table->selecting.targets, (struct vs_target){.kind = VS_TARGET_PID, .pid = command});
+        admit(profiler, command, &(vs_pids){0});
     }
-    if (!command || observer->board->launch.open)
-        observer->profile->partial |= !select_targets(observer, observer->profile->arena, &observer->profile->notices);
-    return roster->processes || roster->everyone;
+    if (!command || profiler->shared->launch.open)
+        profiler->profile->partial |= !select_targets(profiler, profiler->profile->arena, &profiler->profile->notices);
+    return table->processes || table->everyone;
 }
 
-int vs_observer_mark_targets(struct vs_observer *observer)
+int vs_profiler_mark_targets(struct vs_profiler *profiler)
 {
-    const struct vs_roster *roster = &observer->roster;
+    const struct vs_thread_table *table = &profiler->table;
     int status =
-        vs_perf_keep_targets(observer->perf, HASH_COUNT(roster->processes), roster->descendants || roster->everyone);
-    VS_EACH_PROCESS (process, roster)
-        vs_perf_mark_target(observer->perf, process->pid, process->member);
+        vs_perf_keep_targets(profiler->perf, HASH_COUNT(table->processes), table->descendants || table->everyone);
+    VS_EACH_PROCESS (process, table)
+        vs_perf_mark_target(profiler->perf, process->pid, process->member);
     return status;
 }
 
-bool vs_observer_wants_cpu(const struct vs_observer *observer, int cpu)
+bool vs_profiler_wants_cpu(const struct vs_profiler *profiler, int cpu)
 {
-    bool wanted = !observer->asked->cpus.count;
-    VS_EACH (item, &observer->asked->cpus)
+    bool wanted = !profiler->asked->cpus.count;
+    VS_EACH (item, &profiler->asked->cpus)
         wanted |= *item == cpu;
     return wanted;
 }
 
-bool vs_observer_has_targets(const struct vs_observer *observer)
+bool vs_profiler_has_targets(const struct vs_profiler *profiler)
 {
-    if (observer->asked->program)
-        return is_alive(observer->board->launch.pid, 0);
-    if (observer->roster.everyone)
+    if (profiler->asked->program)
+        return is_alive(profiler->shared->launch.pid, 0);
+    if (profiler->table.everyone)
         return true;
-    VS_EACH_PROCESS (process, &observer->roster)
+    VS_EACH_PROCESS (process, &profiler->table)
         if (process->member && is_alive(process->pid, process->only.count == 1 ? process->only.items[0] : 0))
             return true;
     return false;
@@ -155,7 +155,7 @@ struct refusals {
     int code;
 };
 
-static void refuse(struct vs_observed_process *process, int code, struct refusals *refusals)
+static void refuse(struct vs_profiled_process *process, int code, struct refusals *refusals)
 {
     process->member = process->wanted = false;
     if (!refusals->count++) {
@@ -166,7 +166,7 @@ static void refuse(struct vs_observed_process *process, int code, struct refusal
 
 static struct vs_error *describe_refusals(const struct refusals *refusals)
 {
-    struct vs_error *cause = vs_explain_refusal(refusals->first, refusals->code);
+    struct vs_error *cause = vs_explain_access_error(refusals->first, refusals->code);
     VS_AUTOFREE char *others = refusals->count > 1 ? vs_format(" and %zu more", refusals->count - 1) : NULL;
     struct vs_error *error = vs_error_new("cannot observe %d%s: %s", refusals->first, others ?: "", cause->message);
     if (refusals->code == EMFILE)
@@ -178,39 +178,39 @@ static struct vs_error *describe_refusals(const struct refusals *refusals)
 }
 
 /* Returns how many threads are new, or -errno. */
-static int attach_process(struct vs_observer *observer, struct vs_observed_process *process, enum vs_perf_reach reach)
+static int attach_process(struct vs_profiler *profiler, struct vs_profiled_process *process, enum vs_perf_scope scope)
 {
-    VS_STEP(step, observer->guard, "attaching perf events to %d", process->pid);
+    VS_STEP(step, profiler->watchdog, "attaching perf events to %d", process->pid);
     if (step.banned)
         return -ETIMEDOUT;
     int count = 0;
     VS_EACH (item, &process->threads) {
-        struct vs_observed_thread *thread = *item;
-        if (thread->attached || (process->only.count && !vs_roster_wants(thread)))
+        struct vs_profiled_thread *thread = *item;
+        if (thread->attached || (process->only.count && !vs_thread_table_wants(thread)))
             continue;
-        int status = vs_perf_attach(observer->perf, thread->tid, reach);
+        int status = vs_perf_attach(profiler->perf, thread->tid, scope);
         if (status < 0 && status != -ESRCH)
             return status;
         thread->attached = true;
-        process->at_gate = reach == VS_PERF_AFTER_EXEC;
+        process->at_gate = scope == VS_PERF_AFTER_EXEC;
         count++;
     }
     return count;
 }
 
 /* A thread that starts meanwhile inherits the events only if its creator had them, so the list is read again. */
-static void attach_threads(struct vs_observer *observer, struct refusals *refusals)
+static void attach_threads(struct vs_profiler *profiler, struct refusals *refusals)
 {
-    bool at_gate = observer->asked->program && !observer->board->launch.open;
-    enum vs_perf_reach reach = at_gate ? VS_PERF_AFTER_EXEC : VS_PERF_THREAD;
-    for (int pass = 0, found = 1; found && pass < (at_gate ? 1 : MOST_PASSES); pass++, reach = VS_PERF_LATE_THREAD) {
+    bool at_gate = profiler->asked->program && !profiler->shared->launch.open;
+    enum vs_perf_scope scope = at_gate ? VS_PERF_AFTER_EXEC : VS_PERF_THREAD;
+    for (int pass = 0, found = 1; found && pass < (at_gate ? 1 : MOST_PASSES); pass++, scope = VS_PERF_LATE_THREAD) {
         found = 0;
         if (pass)
-            vs_roster_select_again(observer);
-        VS_EACH_PROCESS (process, &observer->roster) {
+            vs_thread_table_select_again(profiler);
+        VS_EACH_PROCESS (process, &profiler->table) {
             if (process->member && pass)
-                vs_roster_list_threads(observer, process);
-            int status = process->member ? attach_process(observer, process, reach) : 0;
+                vs_thread_table_list_threads(profiler, process);
+            int status = process->member ? attach_process(profiler, process, scope) : 0;
             if (status < 0)
                 refuse(process, -status, refusals);
             found |= status > 0;
@@ -218,43 +218,44 @@ static void attach_threads(struct vs_observer *observer, struct refusals *refusa
     }
 }
 
-static bool is_cheaper_host_wide(const struct vs_observer *observer)
+static bool is_cheaper_host_wide(const struct vs_profiler *profiler)
 {
-    size_t events = HASH_COUNT(observer->roster.threads) * vs_perf_attach_cost(observer->perf);
+    size_t events = HASH_COUNT(profiler->table.threads) * vs_perf_attach_cost(profiler->perf);
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    return observer->roster.everyone || events > MOST_EVENTS || events + SPARE_DESCRIPTORS > limit.rlim_cur;
+    return profiler->table.everyone || events > MOST_EVENTS || events + SPARE_DESCRIPTORS > limit.rlim_cur;
 }
 
-static struct vs_error *start_events(struct vs_observer *observer, struct refusals *refusals)
+static struct vs_error *start_events(struct vs_profiler *profiler, struct refusals *refusals)
 {
-    observer->host_wide = is_cheaper_host_wide(observer) && vs_perf_may_see_host();
-    vs_perf_follow_forks(observer->perf, observer->roster.descendants || observer->roster.everyone);
-    int status = observer->host_wide ? vs_perf_attach(observer->perf, -1, VS_PERF_HOST) : 0;
+    profiler->host_wide = is_cheaper_host_wide(profiler) && vs_perf_may_see_host();
+    vs_perf_follow_forks(profiler->perf, profiler->table.descendants || profiler->table.everyone);
+    int status = profiler->host_wide ? vs_perf_attach(profiler->perf, -1, VS_PERF_HOST) : 0;
     if (status < 0)
         return vs_perf_refusal(-status, "cannot observe whole CPUs");
-    if (!observer->host_wide)
-        attach_threads(observer, refusals);
-    vs_perf_start(observer->perf);
+    if (!profiler->host_wide)
+        attach_threads(profiler, refusals);
+    vs_perf_start(profiler->perf);
     return NULL;
 }
 
 /* Dumps take the right to trace, which Yama can withhold where the mappings may still be read. */
-static int refusal_of_dumps(const struct vs_observer *observer, pid_t pid)
+static int refusal_of_dumps(const struct vs_profiler *profiler, pid_t pid)
 {
     VS_AUTOCLOSE int tasks = vs_proc_open_tasks(pid);
-    return vs_probe_access(observer->guard, pid, tasks, pid);
+    return vs_probe_access(profiler->watchdog, pid, tasks, pid);
 }
 
-/* Mappings are read once the news are on, so that none is missed; those of a whole host only when they are needed. */
-static void read_spaces(struct vs_observer *observer, struct refusals *refusals)
+/* Mappings are read once the sideband records are on, so that none is missed; those of a whole host only when they are
+ * needed. */
+static void read_spaces(struct vs_profiler *profiler, struct refusals *refusals)
 {
-    VS_EACH_PROCESS (process, &observer->roster) {
+    VS_EACH_PROCESS (process, &profiler->table) {
         if (!process->member)
             continue;
-        struct vs_error *error = vs_space_open(observer->engine.modules, process->pid, 0, &process->space);
-        vs_space_rest(process->space);
-        int code = error ? error->code : observer->perf ? 0 : refusal_of_dumps(observer, process->pid);
+        struct vs_error *error = vs_space_open(profiler->engine.modules, process->pid, 0, &process->space);
+        vs_space_close_fds(process->space);
+        int code = error ? error->code : profiler->perf ? 0 : refusal_of_dumps(profiler, process->pid);
         if (code == EACCES || code == EPERM)
             refuse(process, code, refusals);
         if (error)
@@ -262,13 +263,13 @@ static void read_spaces(struct vs_observer *observer, struct refusals *refusals)
     }
 }
 
-static const char *describe_subject(const struct vs_observer *observer, const struct vs_observed_process *first,
+static const char *describe_subject(const struct vs_profiler *profiler, const struct vs_profiled_process *first,
                                     size_t count)
 {
-    struct vs_arena *arena = observer->profile->arena;
-    if (observer->asked->program)
-        return vs_arena_strdup(arena, observer->asked->program[0]);
-    if (observer->roster.everyone && observer->host_wide)
+    struct vs_arena *arena = profiler->profile->arena;
+    if (profiler->asked->program)
+        return vs_arena_strdup(arena, profiler->asked->program[0]);
+    if (profiler->table.everyone && profiler->host_wide)
         return "the whole host";
     if (count != 1)
         return vs_arena_format(arena, "%zu processes", count);
@@ -277,26 +278,26 @@ static const char *describe_subject(const struct vs_observer *observer, const st
     return vs_arena_format(arena, "%d %s", first->pid, first->name ?: "");
 }
 
-struct vs_error *vs_observer_attach(struct vs_observer *observer)
+struct vs_error *vs_profiler_attach(struct vs_profiler *profiler)
 {
     struct refusals refusals = {0};
-    struct vs_error *error = observer->perf ? start_events(observer, &refusals) : NULL;
+    struct vs_error *error = profiler->perf ? start_events(profiler, &refusals) : NULL;
     if (error)
         return error;
-    if (!observer->roster.everyone || !observer->host_wide)
-        read_spaces(observer, &refusals);
+    if (!profiler->table.everyone || !profiler->host_wide)
+        read_spaces(profiler, &refusals);
 
-    const struct vs_observed_process *first = NULL;
+    const struct vs_profiled_process *first = NULL;
     size_t count = 0;
-    VS_EACH_PROCESS (process, &observer->roster)
+    VS_EACH_PROCESS (process, &profiler->table)
         if (process->member && !count++)
             first = process;
     if (refusals.count && !count)
         return describe_refusals(&refusals);
     if (refusals.count) {
-        observer->profile->partial = true;
-        vs_observer_say(observer, describe_refusals(&refusals));
+        profiler->profile->partial = true;
+        vs_profiler_say(profiler, describe_refusals(&refusals));
     }
-    observer->board->subject = describe_subject(observer, first, count);
+    profiler->shared->subject = describe_subject(profiler, first, count);
     return NULL;
 }

@@ -24,7 +24,7 @@ enum {
 
 struct supervisor {
     const struct vs_job *job;
-    struct vs_guard *guard;
+    struct vs_watchdog *watchdog;
     sigset_t signals;
     int64_t deadline; /* that Ctrl-C has set */
     int64_t patience; /* with a worker that stands still */
@@ -37,7 +37,7 @@ struct supervisor {
 };
 
 /* When the worker was last seen to get on. */
-struct pulse {
+struct progress {
     int64_t at, cpu_time;
     uint64_t steps_done;
     int64_t step_done_at;
@@ -49,7 +49,7 @@ static bool exceeds_budget(struct supervisor *self, pid_t worker, const struct v
     self->worker_memory = vs_worker_memory(worker);
     int64_t in_use = self->worker_memory + (int64_t)vs_arena_used(result->arena) + self->kept_memory;
     vs_memory_budget_renew(&self->memory, in_use);
-    vs_guard_update_memory(self->guard, self->memory.current - self->kept_memory, self->worker_memory);
+    vs_watchdog_update_memory(self->watchdog, self->memory.current - self->kept_memory, self->worker_memory);
     return in_use > self->memory.limit;
 }
 
@@ -61,21 +61,21 @@ static bool was_oom_killed(const struct supervisor *self, int status)
 
 static int64_t deadline_of(const struct supervisor *self)
 {
-    int64_t planned = vs_guard_deadline(self->guard);
+    int64_t planned = vs_watchdog_deadline(self->watchdog);
     return VS_MIN(planned, self->deadline);
 }
 
-static bool find_fault(struct supervisor *self, pid_t worker, struct pulse *pulse)
+static bool find_fault(struct supervisor *self, pid_t worker, struct progress *progress)
 {
-    struct vs_guard_view view = vs_guard_look(self->guard);
-    struct pulse now = {vs_now(), vs_worker_cpu_time(worker), view.steps_done, pulse->step_done_at};
-    if (now.steps_done != pulse->steps_done)
+    struct vs_watchdog_view view = vs_watchdog_look(self->watchdog);
+    struct progress now = {vs_now(), vs_worker_cpu_time(worker), view.steps_done, progress->step_done_at};
+    if (now.steps_done != progress->steps_done)
         now.step_done_at = now.at;
     bool answerable = view.in_step && !view.may_wait;
-    if (!answerable || now.steps_done != pulse->steps_done || now.cpu_time - pulse->cpu_time >= SIGN_OF_LIFE)
-        *pulse = now;
+    if (!answerable || now.steps_done != progress->steps_done || now.cpu_time - progress->cpu_time >= SIGN_OF_LIFE)
+        *progress = now;
     const char *fault = NULL;
-    if (now.at - pulse->at >= self->patience && !vs_worker_is_runnable(worker))
+    if (now.at - progress->at >= self->patience && !vs_worker_is_runnable(worker))
         fault = "it blocked";
     else if (answerable && self->job->step_limit &&
              now.at - VS_MAX(view.entered, now.step_done_at) >= self->job->step_limit)
@@ -97,39 +97,40 @@ static void describe_death(struct supervisor *self, int status)
         (void)snprintf(self->fault, sizeof self->fault, "it exited with status %d", WEXITSTATUS(status));
 }
 
-static void await_news(struct supervisor *self)
+static void await_signal(struct supervisor *self)
 {
     /* The less memory is left, the sooner the worker can have used it up. */
-    int64_t safe = vs_guard_memory_left(self->guard) / FASTEST_GROWTH, tick = VS_MIN(VS_MAX(safe, SHORTEST_TICK), TICK);
+    int64_t safe = vs_watchdog_memory_left(self->watchdog) / FASTEST_GROWTH,
+            tick = VS_MIN(VS_MAX(safe, SHORTEST_TICK), TICK);
     struct timespec rest = vs_timespec(VS_MIN(tick, deadline_of(self) - vs_now()));
     if (sigtimedwait(&self->signals, NULL, &rest) != SIGINT)
         return;
     /* A second Ctrl-C does not wait for the winding up. */
-    int64_t grace = vs_guard_interrupted(self->guard) ? 0 : self->job->wind_up;
+    int64_t grace = vs_watchdog_interrupted(self->watchdog) ? 0 : self->job->time_to_finish;
     self->deadline = VS_MIN(self->deadline, vs_now() + grace);
-    vs_guard_interrupt(self->guard);
+    vs_watchdog_interrupt(self->watchdog);
 }
 
 static enum vs_job_end watch(struct supervisor *self, pid_t worker, struct vs_attempt *attempt)
 {
-    struct pulse pulse = {.at = vs_now()};
+    struct progress progress = {.at = vs_now()};
     for (int status;;) {
-        await_news(self);
+        await_signal(self);
         bool gone = waitpid(worker, &status, WNOHANG) == worker;
         if (attempt->done) {
             attempt->result->worker = gone ? 0 : worker;
-            return vs_guard_ran_low(self->guard) ? VS_JOB_LOW_ON_MEMORY : VS_JOB_DONE;
+            return vs_watchdog_ran_low(self->watchdog) ? VS_JOB_LOW_ON_MEMORY : VS_JOB_DONE;
         }
         bool late = vs_now() >= deadline_of(self);
         self->out_of_memory = gone ? was_oom_killed(self, status) : exceeds_budget(self, worker, attempt->result);
         if (gone)
             describe_death(self, status);
-        else if (late || find_fault(self, worker, &pulse))
+        else if (late || find_fault(self, worker, &progress))
             vs_worker_end(worker);
         else if (self->job->tick)
-            self->job->tick(self->job, self->guard, attempt->result);
+            self->job->tick(self->job, self->watchdog, attempt->result);
         if (late)
-            return vs_guard_interrupted(self->guard) ? VS_JOB_INTERRUPTED : VS_JOB_LATE;
+            return vs_watchdog_interrupted(self->watchdog) ? VS_JOB_INTERRUPTED : VS_JOB_LATE;
         if (self->fault[0])
             return VS_JOB_LOST;
     }
@@ -151,8 +152,8 @@ static enum vs_job_end make_attempt(struct supervisor *self, struct vs_result *r
     if (self->memory.limit < LEAST_MEMORY)
         return VS_JOB_LOW_ON_MEMORY;
     int64_t memory = self->memory.current - self->kept_memory;
-    vs_guard_set_budget(self->guard, (struct vs_budget){result->arena, self->job->report_limit, memory});
-    pid_t worker = vs_worker_start(self->job, self->guard, attempt);
+    vs_watchdog_set_budget(self->watchdog, (struct vs_budget){result->arena, self->job->report_limit, memory});
+    pid_t worker = vs_worker_start(self->job, self->watchdog, attempt);
     if (worker > 0)
         return watch(self, worker, attempt);
     (void)snprintf(self->fault, sizeof self->fault, "it could not be started (%s)", strerror(-worker));
@@ -165,7 +166,8 @@ static bool is_worth_another_attempt(const struct supervisor *self)
 {
     if (self->out_of_memory && self->worker_memory < self->memory.limit / 2)
         return false;
-    return self->job->result || (!vs_guard_interrupted(self->guard) && self->kept_memory < self->memory.current / 2);
+    return self->job->result ||
+           (!vs_watchdog_interrupted(self->watchdog) && self->kept_memory < self->memory.current / 2);
 }
 
 static struct vs_result *try_until_done(struct supervisor *self, enum vs_job_end *end)
@@ -184,7 +186,7 @@ static struct vs_result *try_until_done(struct supervisor *self, enum vs_job_end
         self->kept_memory = self->job->result ? 0 : (int64_t)vs_arena_used(best->arena);
         /* Where one thing blocks, more will, and each costs a wait. */
         self->patience = VS_MAX(self->patience / 2, LEAST_PATIENCE);
-    } while (*end == VS_JOB_LOST && is_worth_another_attempt(self) && vs_guard_blame(self->guard, self->fault));
+    } while (*end == VS_JOB_LOST && is_worth_another_attempt(self) && vs_watchdog_blame(self->watchdog, self->fault));
     if (self->kept_earlier && *end == VS_JOB_DONE)
         *end = VS_JOB_REDONE_WORSE;
     if (*end == VS_JOB_LOST && self->out_of_memory)
@@ -204,9 +206,9 @@ static void leave_memory_for_report(const struct supervisor *self, struct vs_res
 static void tell_of_faults(const struct supervisor *self, struct vs_result *result, enum vs_job_end end)
 {
     const char *step, *reason;
-    for (size_t i = 0; vs_guard_ban(self->guard, i, &step, &reason); i++)
+    for (size_t i = 0; vs_watchdog_ban(self->watchdog, i, &step, &reason); i++)
         vs_notice_add_error(result->arena, &result->notices, vs_error_new("gave up %s: %s", step, reason));
-    step = self->kept_earlier ? NULL : vs_guard_step(self->guard);
+    step = self->kept_earlier ? NULL : vs_watchdog_step(self->watchdog);
     VS_AUTOFREE char *during = step ? vs_format(" while %s", step) : vs_strdup("");
     struct vs_error *error = NULL;
     if (end == VS_JOB_LATE)
@@ -227,7 +229,8 @@ static void tell_of_faults(const struct supervisor *self, struct vs_result *resu
 
 struct vs_result *vs_supervise(const struct vs_job *job, enum vs_job_end *end)
 {
-    struct supervisor self = {.job = job, .guard = vs_guard_new(job->deadline, job->debug), .deadline = job->deadline};
+    struct supervisor self = {
+        .job = job, .watchdog = vs_watchdog_new(job->deadline, job->debug), .deadline = job->deadline};
     self.patience = VS_MIN(VS_MAX((job->deadline - vs_now()) / PATIENCE_SHARE, 2 * LEAST_PATIENCE), MOST_PATIENCE);
     sigset_t before;
     sigemptyset(&self.signals);
@@ -243,8 +246,8 @@ struct vs_result *vs_supervise(const struct vs_job *job, enum vs_job_end *end)
     leave_memory_for_report(&self, result);
     tell_of_faults(&self, result, *end);
     if (job->debug)
-        result->debug_log = vs_arena_strdup(result->arena, vs_guard_log(self.guard));
-    vs_guard_free(self.guard);
+        result->debug_log = vs_arena_strdup(result->arena, vs_watchdog_log(self.watchdog));
+    vs_watchdog_free(self.watchdog);
     /* A Ctrl-C that came as the work ended has nothing left to cut short. */
     while (sigtimedwait(&self.signals, NULL, &(struct timespec){0}) > 0)
         continue;

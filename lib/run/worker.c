@@ -84,13 +84,13 @@ static void become_worker(const struct vs_job *job, pid_t supervisor)
     die_after(job->deadline);
 }
 
-pid_t vs_worker_start(const struct vs_job *job, struct vs_guard *guard, struct vs_attempt *attempt)
+pid_t vs_worker_start(const struct vs_job *job, struct vs_watchdog *watchdog, struct vs_attempt *attempt)
 {
     pid_t supervisor = getpid(), worker = fork();
     if (worker)
         return worker < 0 ? -errno : worker;
     become_worker(job, supervisor);
-    job->work(job, guard, attempt->result);
+    job->work(job, watchdog, attempt->result);
     attempt->done = true;
     kill(supervisor, SIGCHLD);
     _exit(EXIT_SUCCESS);

@@ -12,7 +12,7 @@ struct vs_attempt {
 };
 
 /* Returns the worker's ID, or -errno. The worker sends SIGCHLD as soon as it is done. */
-pid_t vs_worker_start(const struct vs_job *job, struct vs_guard *guard, struct vs_attempt *attempt);
+pid_t vs_worker_start(const struct vs_job *job, struct vs_watchdog *watchdog, struct vs_attempt *attempt);
 /* Whether a thread of the worker has a CPU or is waiting for one. */
 bool vs_worker_is_runnable(pid_t worker);
 /* The CPU time that it has used, or -1. */

@@ -4,20 +4,20 @@
 #include <setjmp.h>
 #include <string.h>
 
-static void add_bytes(struct vs_spelling *spelling, const char *text, size_t length)
+static void add_bytes(struct vs_name_buffer *buffer, const char *text, size_t length)
 {
-    size_t taken = VS_MIN(length, VS_NAME_LIMIT - spelling->length);
+    size_t taken = VS_MIN(length, VS_NAME_LIMIT - buffer->length);
     if (taken) /* libiberty passes NULL for an empty name */
-        memcpy(spelling->text + spelling->length, text, taken);
-    spelling->length += taken;
-    spelling->text[spelling->length] = '\0';
+        memcpy(buffer->text + buffer->length, text, taken);
+    buffer->length += taken;
+    buffer->text[buffer->length] = '\0';
     if (taken < length)
-        memset(spelling->text + VS_NAME_LIMIT - 3, '.', 3);
+        memset(buffer->text + VS_NAME_LIMIT - 3, '.', 3);
 }
 
-void vs_spelling_add(struct vs_spelling *spelling, const char *text)
+void vs_name_append(struct vs_name_buffer *buffer, const char *text)
 {
-    add_bytes(spelling, text, strnlen(text, VS_NAME_LIMIT + 1));
+    add_bytes(buffer, text, strnlen(text, VS_NAME_LIMIT + 1));
 }
 
 bool vs_is_mangled(const char *symbol)
@@ -48,7 +48,7 @@ static void drop_suffixes(char *symbol)
 }
 
 struct demangling {
-    struct vs_spelling *spelling;
+    struct vs_name_buffer *buffer;
     jmp_buf full;
 };
 
@@ -56,50 +56,50 @@ struct demangling {
 static void collect(const char *text, size_t length, void *context)
 {
     struct demangling *demangling = context;
-    bool overflows = length > VS_NAME_LIMIT - demangling->spelling->length;
-    add_bytes(demangling->spelling, text, length);
+    bool overflows = length > VS_NAME_LIMIT - demangling->buffer->length;
+    add_bytes(demangling->buffer, text, length);
     if (overflows)
         longjmp(demangling->full, 1);
 }
 
-static bool demangle(const char *symbol, struct vs_spelling *spelling)
+static bool demangle(const char *symbol, struct vs_name_buffer *buffer)
 {
-    struct demangling demangling = {.spelling = spelling};
+    struct demangling demangling = {.buffer = buffer};
     if (setjmp(demangling.full))
         return true;
     /* Rust goes first, as its legacy symbols are valid C++ too. */
-    spelling->length = 0;
+    buffer->length = 0;
     if (rust_demangle_callback(symbol, DMGL_NO_OPTS, collect, &demangling))
-        return spelling->length;
-    spelling->length = 0;
+        return buffer->length;
+    buffer->length = 0;
     /* libiberty's own limit refuses every symbol beyond 1,024 bytes, which templates reach; ours bounds the stack. */
     int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
     return cplus_demangle_v3_callback(symbol, options, collect, &demangling);
 }
 
-void vs_spell(const char *symbol, struct vs_spelling *spelling)
+void vs_demangle(const char *symbol, struct vs_name_buffer *buffer)
 {
     static const char glibc_internal[] = "__GI_";
     if (vs_starts_with(symbol, glibc_internal) && symbol[strlen(glibc_internal)])
         symbol += strlen(glibc_internal);
 
-    struct vs_spelling bare;
+    struct vs_name_buffer bare;
     bare.length = 0;
-    vs_spelling_add(&bare, symbol);
+    vs_name_append(&bare, symbol);
     char *version = strchr(bare.text, '@');
     if (version && version != bare.text)
         *version = '\0';
     drop_suffixes(bare.text);
 
-    if (vs_is_mangled(bare.text) && demangle(bare.text, spelling))
+    if (vs_is_mangled(bare.text) && demangle(bare.text, buffer))
         return;
-    spelling->length = 0;
-    vs_spelling_add(spelling, bare.text);
+    buffer->length = 0;
+    vs_name_append(buffer, bare.text);
 }
 
-const char *vs_spell_into(struct vs_arena *arena, const char *symbol)
+const char *vs_demangle_into(struct vs_arena *arena, const char *symbol)
 {
-    struct vs_spelling spelling;
-    vs_spell(symbol, &spelling);
-    return vs_arena_strdup(arena, spelling.text);
+    struct vs_name_buffer buffer;
+    vs_demangle(symbol, &buffer);
+    return vs_arena_strdup(arena, buffer.text);
 }

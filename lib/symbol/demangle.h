@@ -8,13 +8,13 @@ enum {
 };
 
 /* A name being put together. All zero is empty. */
-struct vs_spelling {
+struct vs_name_buffer {
     size_t length;
     char text[VS_NAME_LIMIT + 1];
 };
-void vs_spelling_add(struct vs_spelling *spelling, const char *text);
+void vs_name_append(struct vs_name_buffer *buffer, const char *text);
 
 bool vs_is_mangled(const char *symbol);
 /* Demangles a symbol, and drops its version and what compilers append to the parts and copies of a function. */
-void vs_spell(const char *symbol, struct vs_spelling *spelling);
-const char *vs_spell_into(struct vs_arena *arena, const char *symbol);
+void vs_demangle(const char *symbol, struct vs_name_buffer *buffer);
+const char *vs_demangle_into(struct vs_arena *arena, const char *symbol);

@@ -15,12 +15,12 @@ enum fit {
 
 struct search {
     struct vs_symbolizer *symbolizer;
-    struct vs_space *space;
+    struct vs_address_space *space;
     const char *module, *name;
     char word[64]; /* a part of the name that its mangled form holds too; most symbols then need no demangling */
     enum fit fit;
     uint64_t address;
-    const struct vs_loaded *found;
+    const struct vs_loaded_module *found;
 };
 
 static void pick_word(struct search *search)
@@ -39,10 +39,10 @@ static bool is_spelled(const struct search *search, const char *symbol)
         return false;
     if (!strcmp(symbol, search->name))
         return true;
-    struct vs_spelling spelling;
-    vs_spell(symbol, &spelling);
-    VS_AUTOFREE char *bare = vs_bare_function(spelling.text);
-    return !strcmp(spelling.text, search->name) || !strcmp(bare, search->name);
+    struct vs_name_buffer buffer;
+    vs_demangle(symbol, &buffer);
+    VS_AUTOFREE char *bare = vs_bare_function(buffer.text);
+    return !strcmp(buffer.text, search->name) || !strcmp(bare, search->name);
 }
 
 /* A probe on a resolver would count nothing, and one on a cold or partial piece only some of the calls. */
@@ -57,11 +57,11 @@ static enum fit fit_of(const struct search *search, const struct vs_symbol *symb
     return symbol->obsolete ? FIT_OBSOLETE : symbol->local ? FIT_LOCAL : FIT_EXPORTED;
 }
 
-static bool search_table(struct search *search, const struct vs_table *table)
+static bool search_table(struct search *search, const struct vs_symtab *table)
 {
     bool resolved_at_run_time = false;
     for (size_t i = 0; i < table->count && search->fit < FIT_EXPORTED; i++) {
-        struct vs_symbol symbol = vs_table_symbol(table, i);
+        struct vs_symbol symbol = vs_symtab_symbol(table, i);
         enum fit fit = fit_of(search, &symbol);
         if (fit > search->fit) {
             search->fit = fit;
@@ -80,8 +80,8 @@ static bool search_object(struct vs_symbolizer *symbolizer, struct vs_object *ob
     if (vs_go_find(object->module, search->name, &search->address))
         return true;
     search->fit = FIT_NONE;
-    for (enum vs_table_source source = 0; source < VS_TABLE_SOURCES && !search->fit; source++) {
-        struct vs_table table = vs_object_table(symbolizer, object, source);
+    for (enum vs_symtab_source source = 0; source < VS_SYMTAB_SOURCES && !search->fit; source++) {
+        struct vs_symtab table = vs_object_symtab(symbolizer, object, source);
         if (!search_table(search, &table))
             return search->fit > FIT_OBSOLETE;
     }
@@ -93,7 +93,7 @@ static bool is_called(const char *path, const char *module)
     return !module || !strcmp(path, module) || !strcmp(vs_basename(path), module);
 }
 
-static void search_module(void *context, const struct vs_loaded *loaded)
+static void search_module(void *context, const struct vs_loaded_module *loaded)
 {
     struct search *search = context;
     if (!search->found && loaded->module && is_called(loaded->path, search->module) &&
@@ -101,8 +101,8 @@ static void search_module(void *context, const struct vs_loaded *loaded)
         search->found = loaded;
 }
 
-bool vs_symbolizer_find_function(struct vs_symbolizer *symbolizer, struct vs_space *space, const char *module,
-                                 const char *name, const struct vs_loaded **loaded, uint64_t *address)
+bool vs_symbolizer_find_function(struct vs_symbolizer *symbolizer, struct vs_address_space *space, const char *module,
+                                 const char *name, const struct vs_loaded_module **loaded, uint64_t *address)
 {
     struct search search = {symbolizer, space, .module = module, .name = name};
     pick_word(&search);

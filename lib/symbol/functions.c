@@ -1,4 +1,4 @@
-/* Gives places their functions. */
+/* Gives locations their functions. */
 #include "symbol/symtab/text_symbols.h"
 #include "symbolizer.h"
 
@@ -9,10 +9,10 @@ static void name_from_disk(struct vs_symbolizer *symbolizer, struct vs_object *o
     if (step.banned)
         return;
     vs_go_describe(object->module, queries, false, symbolizer->arena);
-    for (enum vs_table_source source = 0; source < VS_TABLE_SOURCES && queries->count; source++) {
-        struct vs_table table = vs_object_table(symbolizer, object, source);
-        vs_table_name(&table, queries, symbolizer->arena);
-        if (source == VS_TABLE_DYNAMIC)
+    for (enum vs_symtab_source source = 0; source < VS_SYMTAB_SOURCES && queries->count; source++) {
+        struct vs_symtab table = vs_object_symtab(symbolizer, object, source);
+        vs_symtab_name(&table, queries, symbolizer->arena);
+        if (source == VS_SYMTAB_DYNAMIC)
             vs_plt_name(object->module, &table, queries, symbolizer->arena);
         else
             object->has_symbols |= table.count > 0;
@@ -25,15 +25,15 @@ static void name_from_server(struct vs_symbolizer *symbolizer, struct vs_object 
     if (!file)
         return;
     VS_SYMBOLS_STEP(step, symbolizer, object);
-    struct vs_table table = step.banned ? (struct vs_table){0} : vs_table_full(file);
-    vs_table_name(&table, &object->to_name, symbolizer->arena);
+    struct vs_symtab table = step.banned ? (struct vs_symtab){0} : vs_symtab_full(file);
+    vs_symtab_name(&table, &object->to_name, symbolizer->arena);
     object->has_symbols |= table.count > 0;
 }
 
-static void name_kernel_places(struct vs_symbolizer *symbolizer)
+static void name_kernel_locations(struct vs_symbolizer *symbolizer)
 {
     vs_queries *queries = &symbolizer->kernel_to_name;
-    VS_STEP(step, symbolizer->guard, "reading /proc/kallsyms");
+    VS_STEP(step, symbolizer->watchdog, "reading /proc/kallsyms");
     FILE *file = step.banned ? NULL : vs_kallsyms_open(symbolizer->kallsyms);
     size_t wanted = queries->count;
     if (file) {
@@ -50,9 +50,9 @@ static void name_kernel_places(struct vs_symbolizer *symbolizer)
 /* So that a profile can add up the samples of a function that has no name. */
 static void find_starts(struct vs_symbolizer *symbolizer, struct vs_object *object)
 {
-    VS_STEP(step, symbolizer->guard, "reading the unwind tables of %s", object->loaded->path);
+    VS_STEP(step, symbolizer->watchdog, "reading the unwind tables of %s", object->loaded->path);
     VS_EACH (query, &object->to_name)
-        query->place->start = step.banned ? 0 : vs_module_function_start(object->module, query->address);
+        query->location->start = step.banned ? 0 : vs_module_function_start(object->module, query->address);
 }
 
 void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
@@ -64,13 +64,13 @@ void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
         VS_EACH (query, &object->to_name)
             VS_PUSH(&object->to_source, *query);
         name_from_disk(symbolizer, object);
-        vs_space_rest(object->space);
+        vs_space_close_fds(object->space);
     }
-    for (struct vs_generated *generated = symbolizer->generated; generated; generated = generated->hh.next)
-        if (generated->to_name.count)
-            vs_generated_name(symbolizer, generated);
+    for (struct vs_jit_code *jit_code = symbolizer->jit_code; jit_code; jit_code = jit_code->hh.next)
+        if (jit_code->to_name.count)
+            vs_jit_code_name(symbolizer, jit_code);
     if (symbolizer->kernel_to_name.count)
-        name_kernel_places(symbolizer);
+        name_kernel_locations(symbolizer);
     if (symbolizer->options.source)
         vs_source_start(symbolizer);
 

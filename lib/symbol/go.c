@@ -2,7 +2,7 @@
 #include "symbolizer.h"
 #include "vstack/module/pclntab.h"
 
-static void add_calls(const struct vs_go_calls *found, struct vs_place *place, struct vs_arena *arena)
+static void add_calls(const struct vs_go_calls *found, struct vs_location *location, struct vs_arena *arena)
 {
     struct vs_source_call calls[VS_COUNT(found->items)];
     for (size_t i = 0; i < found->count; i++) {
@@ -11,7 +11,7 @@ static void add_calls(const struct vs_go_calls *found, struct vs_place *place, s
             (struct vs_source_call){vs_arena_strndup(arena, call->function, VS_NAME_LIMIT),
                                     call->file ? vs_arena_strndup(arena, call->file, VS_NAME_LIMIT) : NULL, call->line};
     }
-    vs_place_set_calls(place, calls, found->count, arena);
+    vs_location_set_calls(location, calls, found->count, arena);
 }
 
 void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool with_source, struct vs_arena *arena)
@@ -22,9 +22,9 @@ void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool wi
         if (!vs_go_calls_at(module, query->address, &calls))
             queries->items[kept++] = *query;
         else if (with_source)
-            add_calls(&calls, query->place, arena);
+            add_calls(&calls, query->location, arena);
         else
-            query->place->function = vs_arena_strndup(arena, calls.items[calls.count - 1].function, VS_NAME_LIMIT);
+            query->location->function = vs_arena_strndup(arena, calls.items[calls.count - 1].function, VS_NAME_LIMIT);
     }
     queries->count = kept;
 }

@@ -48,7 +48,7 @@ static void report_debug_info(const struct vs_object *object, struct vs_arena *a
         vs_notice_add(arena, notices,
                       vs_arena_format(arena, "no lines for %s: there is not the memory to unpack its debug info", path),
                       "if vstack shares a memory cgroup with the target, run it outside");
-    if (!object->unpacking && vs_dwarf_is_damaged(object->dwarf))
+    if (!object->decompressing && vs_dwarf_is_damaged(object->dwarf))
         vs_notice_add(
             arena, notices,
             vs_arena_format(arena, "lines may be missing: the debug info of %s is damaged or too large", path), NULL);
@@ -68,14 +68,14 @@ static void report_files(struct vs_symbolizer *symbolizer, vs_notices *notices)
                       vs_arena_format(arena, "cannot use debuginfod: %s", symbolizer->debuginfod_problem), NULL);
 }
 
-static void report_generated(struct vs_symbolizer *symbolizer, vs_notices *notices)
+static void report_jit_code(struct vs_symbolizer *symbolizer, vs_notices *notices)
 {
     struct vs_arena *arena = symbolizer->arena;
-    for (struct vs_generated *generated = symbolizer->generated; generated; generated = generated->hh.next) {
-        if (generated->refusal)
-            vs_notice_add(arena, notices,
-                          vs_arena_format(arena, "not using %s: %s", generated->map, generated->refusal), NULL);
-        else if (generated->nameless && generated->local_pid)
+    for (struct vs_jit_code *jit_code = symbolizer->jit_code; jit_code; jit_code = jit_code->hh.next) {
+        if (jit_code->refusal)
+            vs_notice_add(arena, notices, vs_arena_format(arena, "not using %s: %s", jit_code->map, jit_code->refusal),
+                          NULL);
+        else if (jit_code->nameless && jit_code->local_pid)
             vs_notice_add(arena, notices, "some frames have no name: their code was generated at run time",
                           "have the runtime write /tmp/perf-PID.map: node --perf-basic-prof, jcmd PID "
                           "Compiler.perfmap, DOTNET_PerfMapEnabled=1");
@@ -86,7 +86,7 @@ void vs_symbolizer_report(struct vs_symbolizer *symbolizer, vs_notices *notices)
 {
     report_files(symbolizer, notices);
     report_stripped(symbolizer, notices);
-    report_generated(symbolizer, notices);
+    report_jit_code(symbolizer, notices);
     if (symbolizer->kernel_nameless)
         vs_notice_add(symbolizer->arena, notices, "kernel frames have no name: /proc/kallsyms does not show addresses",
                       "run vstack as root, with kernel.kptr_restrict below 2");

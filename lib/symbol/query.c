@@ -14,20 +14,20 @@ void vs_queries_drop_named(vs_queries *queries)
 {
     size_t kept = 0;
     VS_EACH (query, queries)
-        if (!query->place->function)
+        if (!query->location->function)
             queries->items[kept++] = *query;
     queries->count = kept;
 }
 
-void vs_place_set_calls(struct vs_place *place, const struct vs_source_call *calls, size_t count,
-                        struct vs_arena *arena)
+void vs_location_set_calls(struct vs_location *location, const struct vs_source_call *calls, size_t count,
+                           struct vs_arena *arena)
 {
-    const struct vs_place *inner = NULL;
+    const struct vs_location *inner = NULL;
     for (size_t i = 0; i < count; i++) {
-        struct vs_place *next = place;
+        struct vs_location *next = location;
         if (i + 1 < count) {
-            next = VS_NEW(arena, struct vs_place);
-            *next = (struct vs_place){.module = place->module, .offset = place->offset, .inlined = true};
+            next = VS_NEW(arena, struct vs_location);
+            *next = (struct vs_location){.module = location->module, .offset = location->offset, .inlined = true};
         }
         VS_PUBLISH();
         next->function = next->function ? next->function : calls[i].function;

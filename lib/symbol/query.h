@@ -5,12 +5,12 @@
 
 struct vs_query {
     uint64_t address; /* link-time in a module; of a return address, the call's last byte */
-    struct vs_place *place;
+    struct vs_location *location;
 };
 typedef VS_VEC(struct vs_query) vs_queries;
 
 void vs_queries_sort(vs_queries *queries);
-/* Keeps those whose place has no function. */
+/* Keeps those whose location has no function. */
 void vs_queries_drop_named(vs_queries *queries);
 
 /* A function, and the line that it is at. */
@@ -18,9 +18,9 @@ struct vs_source_call {
     const char *function, *file;
     uint32_t line;
 };
-/* `calls` run from the innermost inlined one to the place's own function, which keeps any name that it has. */
-void vs_place_set_calls(struct vs_place *place, const struct vs_source_call *calls, size_t count,
-                        struct vs_arena *arena);
+/* `calls` run from the innermost inlined one to the location's own function, which keeps any name that it has. */
+void vs_location_set_calls(struct vs_location *location, const struct vs_source_call *calls, size_t count,
+                           struct vs_arena *arena);
 
 /* The index of the first query at or above `address`, or the count. Symbols come in no order, so this is written to
  * have no branch that could be mispredicted. */

@@ -34,8 +34,8 @@ static void open_debug_info(struct vs_symbolizer *symbolizer, struct vs_object *
 static struct plan make_plan(struct vs_symbolizer *symbolizer, struct vs_object *object, vs_queries *queries)
 {
     struct plan plan = {.object = object};
-    VS_DEBUG_INFO_STEP(step, symbolizer->guard, object->loaded->path);
-    if (step.banned || object->unpacking)
+    VS_DEBUG_INFO_STEP(step, symbolizer->watchdog, object->loaded->path);
+    if (step.banned || object->decompressing)
         return plan;
     if (queries) {
         vs_queries_sort(queries);
@@ -55,16 +55,16 @@ static struct plan make_plan(struct vs_symbolizer *symbolizer, struct vs_object 
 }
 
 /* Turns the plan into tasks if it fits into that share of the memory, and frees it. */
-static void admit(struct vs_symbolizer *symbolizer, struct plan *plan, int share, vs_unpack_tasks *tasks)
+static void admit(struct vs_symbolizer *symbolizer, struct plan *plan, int share, vs_decompress_jobs *tasks)
 {
     struct vs_object *object = plan->object;
-    int64_t room = vs_guard_memory_left(symbolizer->guard) / share;
+    int64_t room = vs_watchdog_memory_left(symbolizer->watchdog) / share;
     bool fits = !plan->needs.count || (int64_t)(symbolizer->unpacked + plan->memory) <= room;
     object->too_large = !fits && share == LAST_SHARE;
     if (fits) {
         VS_EACH (need, &plan->needs)
-            VS_PUSH(tasks, (struct vs_unpack_task){.need = *need, .path = object->loaded->path, .owner = object});
-        object->unpacking |= plan->needs.count > 0;
+            VS_PUSH(tasks, (struct vs_decompress_job){.need = *need, .path = object->loaded->path, .owner = object});
+        object->decompressing |= plan->needs.count > 0;
         symbolizer->unpacked += plan->memory;
     }
     free(plan->needs.items);
@@ -74,11 +74,11 @@ void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *ob
 {
     if (symbolizer->head_starts == MOST_HEAD_STARTS || object->module->go)
         return;
-    vs_unpack_tasks tasks = {0};
+    vs_decompress_jobs tasks = {0};
     struct plan plan = make_plan(symbolizer, object, NULL);
     admit(symbolizer, &plan, EARLY_SHARE, &tasks);
     symbolizer->head_starts += tasks.count > 0;
-    vs_unpacker_start(&symbolizer->unpackers, symbolizer->guard, tasks);
+    vs_decompressor_start(&symbolizer->decompressors, symbolizer->watchdog, tasks);
 }
 
 static int cheapest_first(const void *a, const void *b)
@@ -94,13 +94,13 @@ static plans start_unpacking(struct vs_symbolizer *symbolizer, int share)
         if (!object->to_source.count)
             continue;
         VS_PUSH(&all, make_plan(symbolizer, object, &object->to_source));
-        vs_space_rest(object->space);
+        vs_space_close_fds(object->space);
     }
     VS_SORT(&all, cheapest_first);
-    vs_unpack_tasks tasks = {0};
+    vs_decompress_jobs tasks = {0};
     VS_EACH (plan, &all)
         admit(symbolizer, plan, share, &tasks);
-    vs_unpacker_start(&symbolizer->unpackers, symbolizer->guard, tasks);
+    vs_decompressor_start(&symbolizer->decompressors, symbolizer->watchdog, tasks);
     return all;
 }
 
@@ -118,8 +118,8 @@ static void describe(void *context, size_t index)
 {
     struct round *round = context;
     struct vs_object *object = round->objects.items[index];
-    VS_DEBUG_INFO_STEP(step, round->symbolizer->guard, object->loaded->path);
-    vs_unpackers_finish_for(round->symbolizer->unpackers, object);
+    VS_DEBUG_INFO_STEP(step, round->symbolizer->watchdog, object->loaded->path);
+    vs_decompressors_finish_for(round->symbolizer->decompressors, object);
     if (!step.banned && !object->too_large) {
         struct vs_split_search search = {round->symbolizer, object};
         vs_queries_sort(&object->to_source);
@@ -136,12 +136,12 @@ static void describe_all(struct vs_symbolizer *symbolizer)
     VS_EACH (plan, &order)
         if (plan->object->to_source.count && plan->object->dwarf)
             VS_PUSH(&round.objects, plan->object);
-    vs_parallel_for(round.objects.count, vs_guard_threads(symbolizer->guard), describe, &round);
-    vs_unpackers_finish(&symbolizer->unpackers);
+    vs_parallel_for(round.objects.count, vs_watchdog_threads(symbolizer->watchdog), describe, &round);
+    vs_decompressors_finish(&symbolizer->decompressors);
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
-        object->unpacking = false;
+        object->decompressing = false;
     VS_EACH (object, &round.objects)
-        vs_space_rest((*object)->space);
+        vs_space_close_fds((*object)->space);
     free(round.objects.items);
     free(order.items);
 }

@@ -1,4 +1,4 @@
-/* Hands out one place for each distinct address, and queues it to be named. */
+/* Hands out one location for each distinct address, and queues it to be named. */
 #include "symbolizer.h"
 
 #include <string.h>
@@ -8,15 +8,15 @@ enum {
     MANY_STACKS = 24
 };
 
-struct place_key {
+struct location_key {
     const void *owner; /* an object, a process's generated code, or NULL for the kernel */
     const char *path;
     uint64_t offset, is_return;
 };
 
-struct vs_known_place {
-    struct place_key key;
-    struct vs_place *place;
+struct vs_known_location {
+    struct location_key key;
+    struct vs_location *location;
     UT_hash_handle hh;
 };
 
@@ -25,13 +25,13 @@ struct vs_known_path {
     UT_hash_handle hh;
 };
 
-struct vs_symbolizer *vs_symbolizer_new(struct vs_arena *arena, struct vs_guard *guard, struct vs_modules *modules,
-                                        const struct vs_symbol_options *options)
+struct vs_symbolizer *vs_symbolizer_new(struct vs_arena *arena, struct vs_watchdog *watchdog,
+                                        struct vs_modules *modules, const struct vs_symbol_options *options)
 {
     struct vs_symbolizer *symbolizer = vs_calloc(1, sizeof *symbolizer);
     symbolizer->arena = arena;
     symbolizer->scratch = vs_arena_new();
-    symbolizer->guard = guard;
+    symbolizer->watchdog = watchdog;
     symbolizer->modules = modules;
     symbolizer->options = *options;
     return symbolizer;
@@ -41,7 +41,7 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    vs_unpackers_finish(&symbolizer->unpackers);
+    vs_decompressors_finish(&symbolizer->decompressors);
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next) {
         vs_dwarf_free(object->dwarf);
         VS_EACH (split, &object->splits)
@@ -50,14 +50,14 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
         free(object->to_name.items);
         free(object->to_source.items);
         free(object->nameless.items);
-        free(object->stretches.items);
+        free(object->variable_ranges.items);
     }
-    for (struct vs_generated *generated = symbolizer->generated; generated; generated = generated->hh.next)
-        free(generated->to_name.items);
+    for (struct vs_jit_code *jit_code = symbolizer->jit_code; jit_code; jit_code = jit_code->hh.next)
+        free(jit_code->to_name.items);
     HASH_CLEAR(hh, symbolizer->objects);
-    HASH_CLEAR(hh, symbolizer->generated);
+    HASH_CLEAR(hh, symbolizer->jit_code);
     VS_HASH_FREE(symbolizer->bindings);
-    HASH_CLEAR(hh, symbolizer->places);
+    HASH_CLEAR(hh, symbolizer->locations);
     HASH_CLEAR(hh, symbolizer->paths);
     free(symbolizer->kernel_to_name.items);
     vs_kallsyms_free(symbolizer->kallsyms);
@@ -69,7 +69,7 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
 void vs_symbolizer_expect(struct vs_symbolizer *symbolizer, size_t stacks)
 {
     symbolizer->long_capture =
-        symbolizer->options.source && stacks >= MANY_STACKS && vs_guard_threads(symbolizer->guard) > 1;
+        symbolizer->options.source && stacks >= MANY_STACKS && vs_watchdog_threads(symbolizer->watchdog) > 1;
 }
 
 static const char *intern_path(struct vs_symbolizer *symbolizer, const char *text)
@@ -84,8 +84,8 @@ static const char *intern_path(struct vs_symbolizer *symbolizer, const char *tex
     return path->text;
 }
 
-static struct vs_object *object_of(struct vs_symbolizer *symbolizer, struct vs_space *space,
-                                   const struct vs_loaded *loaded)
+static struct vs_object *object_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                   const struct vs_loaded_module *loaded)
 {
     struct vs_object *object;
     HASH_FIND_PTR(symbolizer->objects, &loaded->module, object);
@@ -97,8 +97,8 @@ static struct vs_object *object_of(struct vs_symbolizer *symbolizer, struct vs_s
     return object;
 }
 
-struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_space *space,
-                                 const struct vs_loaded *loaded)
+struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                 const struct vs_loaded_module *loaded)
 {
     struct vs_binding *binding;
     HASH_FIND_PTR(symbolizer->bindings, &loaded, binding);
@@ -113,11 +113,11 @@ struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_spa
     return binding;
 }
 
-bool vs_symbolizer_release(struct vs_symbolizer *symbolizer, const struct vs_space *space)
+bool vs_symbolizer_release(struct vs_symbolizer *symbolizer, const struct vs_address_space *space)
 {
-    const struct vs_generated *generated;
-    HASH_FIND_PTR(symbolizer->generated, &space, generated);
-    bool needed = generated;
+    const struct vs_jit_code *jit_code;
+    HASH_FIND_PTR(symbolizer->jit_code, &space, jit_code);
+    bool needed = jit_code;
     for (const struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
         needed |= object->space == space;
     if (needed)
@@ -133,57 +133,57 @@ bool vs_symbolizer_release(struct vs_symbolizer *symbolizer, const struct vs_spa
     return true;
 }
 
-/* A new place also joins `queue`, to be looked up at `address`. */
-static struct vs_place *place_for(struct vs_symbolizer *symbolizer, const struct place_key *key, vs_queries *queue,
-                                  uint64_t address)
+/* A new location also joins `queue`, to be looked up at `address`. */
+static struct vs_location *location_for(struct vs_symbolizer *symbolizer, const struct location_key *key,
+                                        vs_queries *queue, uint64_t address)
 {
-    struct vs_known_place *known;
-    HASH_FIND(hh, symbolizer->places, key, sizeof *key, known);
+    struct vs_known_location *known;
+    HASH_FIND(hh, symbolizer->locations, key, sizeof *key, known);
     if (!known) {
-        known = VS_NEW(symbolizer->scratch, struct vs_known_place);
+        known = VS_NEW(symbolizer->scratch, struct vs_known_location);
         known->key = *key;
-        known->place = VS_NEW(symbolizer->arena, struct vs_place);
-        *known->place = (struct vs_place){.module = key->path, .offset = key->offset, .kernel = !key->owner};
-        HASH_ADD(hh, symbolizer->places, key, sizeof *key, known);
-        VS_PUSH(queue, (struct vs_query){address, known->place});
+        known->location = VS_NEW(symbolizer->arena, struct vs_location);
+        *known->location = (struct vs_location){.module = key->path, .offset = key->offset, .kernel = !key->owner};
+        HASH_ADD(hh, symbolizer->locations, key, sizeof *key, known);
+        VS_PUSH(queue, (struct vs_query){address, known->location});
     }
-    return known->place;
+    return known->location;
 }
 
-static const struct vs_place *place_in_module(struct vs_symbolizer *symbolizer, struct vs_space *space,
-                                              const struct vs_loaded *loaded, uint64_t pc, bool is_return)
+static const struct vs_location *place_in_module(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                                 const struct vs_loaded_module *loaded, uint64_t pc, bool is_return)
 {
     struct vs_binding *binding = vs_binding_of(symbolizer, space, loaded);
     if (!binding->has_frames && binding->object && symbolizer->long_capture)
         vs_source_head_start(symbolizer, binding->object);
     binding->has_frames = true;
-    struct place_key key = {binding->object, binding->path, pc - loaded->bias, is_return};
+    struct location_key key = {binding->object, binding->path, pc - loaded->bias, is_return};
     if (binding->object)
-        return place_for(symbolizer, &key, &binding->object->to_name, key.offset - is_return);
+        return location_for(symbolizer, &key, &binding->object->to_name, key.offset - is_return);
     /* Some runtimes compile into a mapped file. */
-    struct vs_generated *generated = vs_generated_of(symbolizer, space);
-    key.owner = generated;
-    return place_for(symbolizer, &key, &generated->to_name, pc - is_return);
+    struct vs_jit_code *jit_code = vs_jit_code_of(symbolizer, space);
+    key.owner = jit_code;
+    return location_for(symbolizer, &key, &jit_code->to_name, pc - is_return);
 }
 
-const struct vs_place *vs_symbolizer_place(struct vs_symbolizer *symbolizer, struct vs_space *space, uint64_t pc,
-                                           bool is_return)
+const struct vs_location *vs_symbolizer_location(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                                 uint64_t pc, bool is_return)
 {
-    const struct vs_loaded *loaded = vs_space_module(space, pc - is_return);
+    const struct vs_loaded_module *loaded = vs_space_module(space, pc - is_return);
     if (!loaded) {
-        struct vs_generated *generated = vs_generated_of(symbolizer, space);
-        struct place_key key = {generated, NULL, pc, is_return};
-        return place_for(symbolizer, &key, &generated->to_name, pc - is_return);
+        struct vs_jit_code *jit_code = vs_jit_code_of(symbolizer, space);
+        struct location_key key = {jit_code, NULL, pc, is_return};
+        return location_for(symbolizer, &key, &jit_code->to_name, pc - is_return);
     }
-    struct vs_recent_place *recent =
+    struct vs_recent_location *recent =
         &symbolizer->recent[is_return][pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - VS_RECENT_BITS)];
     if (recent->loaded != loaded || recent->pc != pc)
-        *recent = (struct vs_recent_place){loaded, pc, place_in_module(symbolizer, space, loaded, pc, is_return)};
-    return recent->place;
+        *recent = (struct vs_recent_location){loaded, pc, place_in_module(symbolizer, space, loaded, pc, is_return)};
+    return recent->location;
 }
 
-const struct vs_place *vs_symbolizer_kernel_place(struct vs_symbolizer *symbolizer, uint64_t address)
+const struct vs_location *vs_symbolizer_kernel_location(struct vs_symbolizer *symbolizer, uint64_t address)
 {
-    struct place_key key = {NULL, VS_KERNEL_MODULE, address, false};
-    return place_for(symbolizer, &key, &symbolizer->kernel_to_name, address);
+    struct location_key key = {NULL, VS_KERNEL_MODULE, address, false};
+    return location_for(symbolizer, &key, &symbolizer->kernel_to_name, address);
 }

@@ -12,7 +12,7 @@
 #define VS_SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 /* Addresses that all lie in one variable, or all in none. */
-struct vs_stretch {
+struct vs_variable_range {
     uint64_t first, last;
     const char *name;
     uint64_t start; /* of the variable */
@@ -21,30 +21,30 @@ struct vs_stretch {
 /* One module, however many processes have it loaded. */
 struct vs_object {
     const struct vs_module *module;
-    struct vs_space *space; /* the first that had it; its other files are looked for there */
-    const struct vs_loaded *loaded;
+    struct vs_address_space *space; /* the first that had it; its other files are looked for there */
+    const struct vs_loaded_module *loaded;
     vs_queries to_name, to_source;
     vs_queries nameless; /* no table covers them */
     bool has_symbols;    /* more than the dynamic ones */
 
-    bool sought_debug_file, asked_server, unpacked_mini;
+    bool sought_debug_file, asked_server, decompressed_mini;
     const struct vs_module *debug_file, *mini;
     bool debug_file_in_target;
     const char *wrong_debug_file; /* the path of one that is of another build */
-    VS_VEC(struct vs_stretch) stretches;
+    VS_VEC(struct vs_variable_range) variable_ranges;
 
     struct vs_dwarf *dwarf;
-    bool unpacking; /* other threads have `dwarf` */
-    uint64_t cost;  /* of reading what is wanted of `dwarf`, as so many bytes to unpack */
-    bool too_large; /* to unpack in the memory that was left */
+    bool decompressing; /* other threads have `dwarf` */
+    uint64_t cost;      /* of reading what is wanted of `dwarf`, as so many bytes to unpack */
+    bool too_large;     /* to unpack in the memory that was left */
     VS_VEC(struct vs_dwarf *) splits;
     const char *missing_part; /* a dwz or .dwo file that was not found */
     UT_hash_handle hh;
 };
 
 /* A process's code outside any module whose bytes can be had: what a runtime compiled, mostly. */
-struct vs_generated {
-    struct vs_space *space;
+struct vs_jit_code {
+    struct vs_address_space *space;
     vs_queries to_name;
     pid_t local_pid; /* 0 if it can have no perf map */
     int64_t user;
@@ -56,18 +56,18 @@ struct vs_generated {
 
 /* A module as one process has it loaded. */
 struct vs_binding {
-    const struct vs_space *space;
-    const struct vs_loaded *loaded;
+    const struct vs_address_space *space;
+    const struct vs_loaded_module *loaded;
     struct vs_object *object; /* NULL if its bytes cannot be had */
     const char *path;         /* one pointer for each distinct text */
     bool has_frames;
     UT_hash_handle hh;
 };
 
-struct vs_recent_place {
-    const struct vs_loaded *loaded;
+struct vs_recent_location {
+    const struct vs_loaded_module *loaded;
     uint64_t pc;
-    const struct vs_place *place;
+    const struct vs_location *location;
 };
 
 enum {
@@ -77,21 +77,21 @@ enum {
 struct vs_symbolizer {
     struct vs_arena *arena;
     struct vs_arena *scratch; /* holds the entries of the tables below */
-    struct vs_guard *guard;
+    struct vs_watchdog *watchdog;
     struct vs_modules *modules;
     struct vs_symbol_options options;
 
     struct vs_object *objects;
-    struct vs_generated *generated;
+    struct vs_jit_code *jit_code;
     struct vs_binding *bindings;
-    struct vs_known_place *places;
+    struct vs_known_location *locations;
     struct vs_known_path *paths;
-    struct vs_recent_place recent[2][1 << VS_RECENT_BITS]; /* by is_return */
+    struct vs_recent_location recent[2][1 << VS_RECENT_BITS]; /* by is_return */
     vs_queries kernel_to_name;
     struct vs_kallsyms *kallsyms; /* read ahead, or NULL */
     bool kernel_nameless;
 
-    struct vs_unpacker *unpackers;
+    struct vs_decompressor *decompressors;
     bool long_capture;
     unsigned head_starts;
     uint64_t unpacked; /* bytes of debug info, with those that are under way */
@@ -100,26 +100,26 @@ struct vs_symbolizer {
     const char *debuginfod_problem;
 };
 
-struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_space *space,
-                                 const struct vs_loaded *loaded);
+struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                 const struct vs_loaded_module *loaded);
 
 /* tables.c */
-enum vs_table_source {
-    VS_TABLE_FULL,
-    VS_TABLE_DYNAMIC,
-    VS_TABLE_DEBUG_FILE,
-    VS_TABLE_MINI,
-    VS_TABLE_SOURCES
+enum vs_symtab_source {
+    VS_SYMTAB_FULL,
+    VS_SYMTAB_DYNAMIC,
+    VS_SYMTAB_DEBUG_FILE,
+    VS_SYMTAB_MINI,
+    VS_SYMTAB_SOURCES
 };
 /* The later ones cost more to get, and are opened only when asked for. */
-struct vs_table vs_object_table(struct vs_symbolizer *symbolizer, struct vs_object *object,
-                                enum vs_table_source source);
+struct vs_symtab vs_object_symtab(struct vs_symbolizer *symbolizer, struct vs_object *object,
+                                  enum vs_symtab_source source);
 #define VS_SYMBOLS_STEP(name, symbolizer, object) \
-    VS_STEP(name, (symbolizer)->guard, "reading the symbols of %s", (object)->loaded->path)
+    VS_STEP(name, (symbolizer)->watchdog, "reading the symbols of %s", (object)->loaded->path)
 
 /* generated.c */
-struct vs_generated *vs_generated_of(struct vs_symbolizer *symbolizer, struct vs_space *space);
-void vs_generated_name(struct vs_symbolizer *symbolizer, struct vs_generated *generated);
+struct vs_jit_code *vs_jit_code_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space);
+void vs_jit_code_name(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code);
 
 /* debug_file.c. Whatever these return was checked to belong to the object; NULL if there is none. */
 const struct vs_module *vs_debug_file(struct vs_symbolizer *symbolizer, struct vs_object *object);
@@ -142,7 +142,7 @@ struct vs_split_search {
 };
 struct vs_dwarf *vs_split_file(void *context, const char *folder, const char *name, uint64_t id);
 
-/* source.c. Starts to unpack all of an object's debug info, or what the places named so far need. */
+/* source.c. Starts to unpack all of an object's debug info, or what the locations named so far need. */
 void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *object);
 void vs_source_start(struct vs_symbolizer *symbolizer);
 
@@ -150,7 +150,7 @@ void vs_source_start(struct vs_symbolizer *symbolizer);
 int vs_debuginfod_fetch(struct vs_symbolizer *symbolizer, struct vs_bytes build_id, char **path);
 void vs_debuginfod_free(struct vs_debuginfod *debuginfod);
 
-/* go.c. Fills in the places in Go functions, and drops their queries. */
+/* go.c. Fills in the locations in Go functions, and drops their queries. */
 void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool with_source, struct vs_arena *arena);
 
 /* kallsyms.c. The copy may be NULL. */

@@ -93,7 +93,7 @@ static struct vs_error *explain_absence(pid_t pid)
                          "it may have exited, or the ID is from inside a container; --name finds it by its name");
 }
 
-struct vs_error *vs_explain_refusal(pid_t pid, int code)
+struct vs_error *vs_explain_access_error(pid_t pid, int code)
 {
     if (vs_means_gone(code))
         return explain_absence(pid);
@@ -110,9 +110,9 @@ pid_t vs_tracer_of(int tasks, pid_t tid)
     return tracer > 0 ? (pid_t)tracer : 0;
 }
 
-int vs_probe_access(struct vs_guard *guard, pid_t pid, int tasks, pid_t tid)
+int vs_probe_access(struct vs_watchdog *watchdog, pid_t pid, int tasks, pid_t tid)
 {
-    VS_STEP(step, guard, "reading the memory of %d", pid);
+    VS_STEP(step, watchdog, "reading the memory of %d", pid);
     VS_AUTOCLOSE int mem = step.banned ? -EAGAIN : vs_task_open(tasks, tid, "mem");
     /* The files of a thread that is exiting belong to root. */
     struct vs_stat stat;

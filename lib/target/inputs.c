@@ -78,9 +78,9 @@ static struct vs_error *parse_pidfile(const char *path, char *text, pid_t *pid)
     return NULL;
 }
 
-struct vs_error *vs_pidfile_read(struct vs_guard *guard, const char *path, pid_t *pid)
+struct vs_error *vs_pidfile_read(struct vs_watchdog *watchdog, const char *path, pid_t *pid)
 {
-    VS_STEP(step, guard, "reading %s", path);
+    VS_STEP(step, watchdog, "reading %s", path);
     if (step.banned)
         return vs_error_new("cannot read the pidfile %s: %s", path, step.banned);
     if (vs_input_descriptor(path) >= 0)

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 
 struct selector {
-    struct vs_guard *guard;
+    struct vs_watchdog *watchdog;
     struct vs_selection *selection;
     struct vs_index places; /* of PIDs in the selection */
-    vs_census census;
+    vs_process_list processes;
 };
 
 static void add(struct selector *self, struct vs_selected wanted, pid_t tid)
@@ -54,19 +54,19 @@ static struct vs_error *add_id(struct selector *self, pid_t id, pid_t tid, const
 /* The PID is kept in the target, for a pipe can be read only once. */
 static struct vs_error *add_pidfile(struct selector *self, struct vs_target *target)
 {
-    struct vs_error *error = target->pid ? NULL : vs_pidfile_read(self->guard, target->text, &target->pid);
+    struct vs_error *error = target->pid ? NULL : vs_pidfile_read(self->watchdog, target->text, &target->pid);
     return error ?: add_id(self, target->pid, 0, target->text);
 }
 
 /* A NULL name matches all. */
 static struct vs_error *add_by_name(struct selector *self, const char *name)
 {
-    struct vs_error *error = self->census.count ? NULL : vs_census_take(&self->census);
+    struct vs_error *error = self->processes.count ? NULL : vs_process_list_read(&self->processes);
     bool found = false;
-    VS_EACH (resident, &self->census) {
-        if (name && !vs_resident_is_called(self->guard, resident, name))
+    VS_EACH (entry, &self->processes) {
+        if (name && !vs_process_is_called(self->watchdog, entry, name))
             continue;
-        add(self, (struct vs_selected){.pid = resident->pid}, 0);
+        add(self, (struct vs_selected){.pid = entry->pid}, 0);
         found = true;
     }
     if (error || found || !name)
@@ -93,27 +93,27 @@ static struct vs_error *add_target(struct selector *self, struct vs_target *targ
 
 static int compare_by_parent(const void *left, const void *right)
 {
-    const struct vs_resident *a = left, *b = right;
+    const struct vs_process_entry *a = left, *b = right;
     return VS_COMPARE(a->ppid, b->ppid) ?: VS_COMPARE(a->pid, b->pid);
 }
 
 static struct vs_error *add_descendants(struct selector *self)
 {
-    struct vs_error *error = self->census.count ? NULL : vs_census_take(&self->census);
-    VS_SORT(&self->census, compare_by_parent);
+    struct vs_error *error = self->processes.count ? NULL : vs_process_list_read(&self->processes);
+    VS_SORT(&self->processes, compare_by_parent);
     VS_CLEANUP(vs_index_free) struct vs_index parents = {0};
-    VS_VEC(const struct vs_resident *) first_children = {0};
-    VS_EACH (resident, &self->census)
-        if (vs_index_bytes(&parents, &resident->ppid, sizeof resident->ppid) == first_children.count)
-            VS_PUSH(&first_children, resident);
+    VS_VEC(const struct vs_process_entry *) first_children = {0};
+    VS_EACH (entry, &self->processes)
+        if (vs_index_bytes(&parents, &entry->ppid, sizeof entry->ppid) == first_children.count)
+            VS_PUSH(&first_children, entry);
     /* The list grows as it is walked, a generation at a time. */
     for (size_t i = 0; i < self->selection->processes.count; i++) {
         pid_t parent = self->selection->processes.items[i].pid;
         size_t number = vs_index_bytes(&parents, &parent, sizeof parent);
         if (number >= first_children.count)
             continue;
-        const struct vs_resident *end = self->census.items + self->census.count;
-        for (const struct vs_resident *child = first_children.items[number]; child < end && child->ppid == parent;
+        const struct vs_process_entry *end = self->processes.items + self->processes.count;
+        for (const struct vs_process_entry *child = first_children.items[number]; child < end && child->ppid == parent;
              child++)
             add(self, (struct vs_selected){.pid = child->pid}, 0);
     }
@@ -137,7 +137,7 @@ static bool names_a_process(const struct vs_run_options *options)
     return false;
 }
 
-void vs_select(const struct vs_run_options *options, struct vs_guard *guard, struct vs_arena *arena,
+void vs_select(const struct vs_run_options *options, struct vs_watchdog *watchdog, struct vs_arena *arena,
                vs_notices *notices, struct vs_selection *selection)
 {
     *selection = (struct vs_selection){0};
@@ -145,13 +145,13 @@ void vs_select(const struct vs_run_options *options, struct vs_guard *guard, str
         report(arena, notices, selection, vs_check_proc_namespace());
     if (selection->failed)
         return;
-    struct selector self = {.guard = guard, .selection = selection};
+    struct selector self = {.watchdog = watchdog, .selection = selection};
     VS_EACH (target, &options->targets)
         report(arena, notices, selection, add_target(&self, target));
     if (options->tree && selection->processes.count)
         report(arena, notices, selection, add_descendants(&self));
     vs_index_free(&self.places);
-    free(self.census.items);
+    free(self.processes.items);
 }
 
 void vs_selection_free(struct vs_selection *selection)

@@ -15,7 +15,7 @@ struct search {
     struct vs_code code;
     vs_binder *bind;
     void *context;
-    struct vs_exits *exits;
+    struct vs_return_sites *sites;
     struct vs_index seen;
     VS_VEC(uint64_t) ahead;
 };
@@ -26,7 +26,7 @@ static size_t read_nothing(void *context, uint64_t address, void *buffer, size_t
     return 0;
 }
 
-static bool is_go(const struct vs_loaded *loaded, uint64_t address)
+static bool is_go(const struct vs_loaded_module *loaded, uint64_t address)
 {
     struct vs_go_frame frame;
     return loaded && loaded->module && vs_go_frame_at(loaded->module, address - loaded->bias, &frame);
@@ -35,25 +35,25 @@ static bool is_go(const struct vs_loaded *loaded, uint64_t address)
 /* Where the function that holds an address begins, by the index of the unwind tables; 0 if that does not tell. */
 static uint64_t function_of(const struct search *search, uint64_t address)
 {
-    const struct vs_loaded *loaded = vs_space_module(search->code.space, address);
+    const struct vs_loaded_module *loaded = vs_space_module(search->code.space, address);
     uint64_t start = loaded && loaded->module ? vs_module_function_start(loaded->module, address - loaded->bias) : 0;
     return start ? start + loaded->bias : 0;
 }
 
 static bool has_unwind_rule(const struct search *search, uint64_t address)
 {
-    const struct vs_loaded *loaded = vs_space_module(search->code.space, address);
+    const struct vs_loaded_module *loaded = vs_space_module(search->code.space, address);
     struct vs_regs regs = {.pc = address}, caller;
     struct vs_memory nothing = {.read = read_nothing};
-    struct vs_stride stride = {.arch = search->code.arch, .stack = &nothing, .regs = &regs, .caller = &caller};
+    struct vs_unwind_step step = {.arch = search->code.arch, .stack = &nothing, .regs = &regs, .caller = &caller};
     return function_of(search, address) || is_go(loaded, address) ||
            (loaded && loaded->module &&
-            vs_libdw_step(search->unwinder->libdw, loaded, address, false, &stride) != VS_NO_RULE);
+            vs_libdw_step(search->unwinder->libdw, loaded, address, false, &step) != VS_NO_RULE);
 }
 
 static void reach(struct search *search, uint64_t address)
 {
-    const struct vs_loaded *loaded = vs_space_module(search->code.space, address);
+    const struct vs_loaded_module *loaded = vs_space_module(search->code.space, address);
     if (loaded && loaded->module && vs_space_mapping(search->code.space, address)->executable)
         VS_PUSH(&search->ahead, address);
 }
@@ -79,14 +79,14 @@ static void reach_whole_function(struct search *search, uint64_t address)
 static void follow_jump(struct search *search, uint64_t address, const struct vs_instruction *jump)
 {
     if (jump->target) {
-        search->exits->loops |= jump->target == search->exits->entry;
+        search->sites->loops |= jump->target == search->sites->entry;
         reach(search, jump->target);
         return;
     }
     /* Before its first call, a stub's pointer leads to the loader. Afterwards it knows better than a name. */
     uint64_t bound = search->bind(search->context, address), current = vs_code_target(&search->code, jump);
-    const struct vs_loaded *home = vs_space_module(search->code.space, address);
-    const struct vs_loaded *there = current ? vs_space_module(search->code.space, current) : NULL;
+    const struct vs_loaded_module *home = vs_space_module(search->code.space, address);
+    const struct vs_loaded_module *there = current ? vs_space_module(search->code.space, current) : NULL;
     if (there && there != home)
         reach(search, current);
     else if (bound)
@@ -94,7 +94,7 @@ static void follow_jump(struct search *search, uint64_t address, const struct vs
     else if (!jump->pointer)
         reach_whole_function(search, address);
     else
-        search->exits->unbound = true;
+        search->sites->unbound = true;
 }
 
 static void visit(struct search *search, uint64_t address)
@@ -106,7 +106,7 @@ static void visit(struct search *search, uint64_t address)
         return;
     uint64_t next = address + instruction.length;
     if (instruction.flow == VS_FLOW_RETURN)
-        VS_PUSH(&search->exits->returns, address);
+        VS_PUSH(&search->sites->returns, address);
     if (instruction.flow == VS_FLOW_JUMP || instruction.flow == VS_FLOW_BRANCH)
         follow_jump(search, address, &instruction);
     /* What follows a call that never returns need not be code. */
@@ -141,18 +141,18 @@ static uint64_t past_stack_check(struct vs_code *code, uint64_t function)
     return entry;
 }
 
-void vs_find_exits(struct vs_unwinder *unwinder, struct vs_space *space, uint64_t function, size_t most,
-                   vs_binder *bind, void *context, struct vs_exits *exits)
+void vs_find_return_sites(struct vs_unwinder *unwinder, struct vs_address_space *space, uint64_t function, size_t most,
+                          vs_binder *bind, void *context, struct vs_return_sites *sites)
 {
-    struct search search = {unwinder, {.space = space, .arch = vs_space_arch(space)}, bind, context, .exits = exits};
-    *exits = (struct vs_exits){.entry = function, .is_go = is_go(vs_space_module(space, function), function)};
+    struct search search = {unwinder, {.space = space, .arch = vs_space_arch(space)}, bind, context, .sites = sites};
+    *sites = (struct vs_return_sites){.entry = function, .is_go = is_go(vs_space_module(space, function), function)};
     if (!search.code.arch)
         return;
-    if (exits->is_go)
-        exits->entry = past_stack_check(&search.code, function);
-    reach(&search, exits->entry);
+    if (sites->is_go)
+        sites->entry = past_stack_check(&search.code, function);
+    reach(&search, sites->entry);
     /* Nearest first, so that the function's own returns are not crowded out by those of others. */
-    for (size_t i = 0; i < search.ahead.count && exits->returns.count < most && search.seen.count < MOST_INSTRUCTIONS;
+    for (size_t i = 0; i < search.ahead.count && sites->returns.count < most && search.seen.count < MOST_INSTRUCTIONS;
          i++)
         visit(&search, search.ahead.items[i]);
     vs_index_free(&search.seen);

@@ -36,49 +36,49 @@ void vs_rule_save(struct vs_rule *rule, int number, int32_t offset)
     rule->saved[rule->saved_count++].offset = offset;
 }
 
-bool vs_stride_read(struct vs_stride *stride, uint64_t address, uint64_t *word)
+bool vs_step_read_word(struct vs_unwind_step *step, uint64_t address, uint64_t *word)
 {
-    if (vs_memory_word(stride->stack, address, stride->arch->word_size, word))
+    if (vs_memory_word(step->stack, address, step->arch->word_size, word))
         return true;
-    stride->missing = address;
+    step->missing = address;
     return false;
 }
 
-static bool lacks(struct vs_stride *stride, int number)
+static bool lacks(struct vs_unwind_step *step, int number)
 {
-    stride->missing = (uint64_t)number;
-    return !vs_regs_has(stride->regs, number);
+    step->missing = (uint64_t)number;
+    return !vs_regs_has(step->regs, number);
 }
 
-static void restore_saved(const struct vs_rule *rule, const struct vs_stride *stride, uint64_t cfa)
+static void restore_saved(const struct vs_rule *rule, const struct vs_unwind_step *step, uint64_t cfa)
 {
-    const struct vs_regs *regs = stride->regs;
+    const struct vs_regs *regs = step->regs;
     for (size_t i = 0; i < rule->saved_count; i++) {
         int number = (uint8_t)rule->saved[i].number;
         uint64_t address = cfa + (uint64_t)rule->saved[i].offset, value;
-        if (vs_memory_word(stride->stack, address, stride->arch->word_size, &value))
-            vs_regs_set(stride->caller, number, value);
+        if (vs_memory_word(step->stack, address, step->arch->word_size, &value))
+            vs_regs_set(step->caller, number, value);
         /* In an epilogue the tables still point at slots that were popped, which a sample does not hold. */
-        else if (address < regs->value[stride->arch->sp] && vs_regs_has(regs, number))
-            vs_regs_set(stride->caller, number, regs->value[number]);
+        else if (address < regs->value[step->arch->sp] && vs_regs_has(regs, number))
+            vs_regs_set(step->caller, number, regs->value[number]);
     }
 }
 
-enum vs_outcome vs_rule_apply(const struct vs_rule *rule, struct vs_stride *stride)
+enum vs_outcome vs_rule_apply(const struct vs_rule *rule, struct vs_unwind_step *step)
 {
-    const struct vs_regs *regs = stride->regs;
-    struct vs_regs *caller = stride->caller;
+    const struct vs_regs *regs = step->regs;
+    struct vs_regs *caller = step->caller;
     bool in_register = rule->return_register != VS_NO_REGISTER;
-    if (lacks(stride, rule->cfa_register) || (in_register && lacks(stride, rule->return_register)))
+    if (lacks(step, rule->cfa_register) || (in_register && lacks(step, rule->return_register)))
         return VS_LACKS_REGISTER;
     uint64_t cfa = regs->value[rule->cfa_register] + (uint64_t)rule->cfa_offset;
     if (in_register)
         caller->pc = regs->value[rule->return_register];
-    else if (!vs_stride_read(stride, cfa + (uint64_t)rule->return_offset, &caller->pc))
+    else if (!vs_step_read_word(step, cfa + (uint64_t)rule->return_offset, &caller->pc))
         return VS_NO_MEMORY;
-    memcpy(caller->value, regs->value, stride->arch->register_count * sizeof *regs->value);
+    memcpy(caller->value, regs->value, step->arch->register_count * sizeof *regs->value);
     caller->known = regs->known & rule->kept;
-    vs_regs_set(caller, stride->arch->sp, cfa);
-    restore_saved(rule, stride, cfa);
+    vs_regs_set(caller, step->arch->sp, cfa);
+    restore_saved(rule, step, cfa);
     return VS_STEPPED;
 }

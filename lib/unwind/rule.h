@@ -12,7 +12,7 @@ enum vs_outcome {
 };
 
 /* One step, from `regs` to `caller`. */
-struct vs_stride {
+struct vs_unwind_step {
     const struct vs_arch *arch;
     const struct vs_memory *stack;
     const struct vs_regs *regs;
@@ -42,12 +42,13 @@ struct vs_rule vs_rule_at_entry(const struct vs_arch *arch);
 /* The rule where the frame pointer points at the caller's frame pointer and the return address. */
 struct vs_rule vs_rule_of_frame_pointer(const struct vs_arch *arch);
 void vs_rule_save(struct vs_rule *rule, int number, int32_t offset);
-enum vs_outcome vs_rule_apply(const struct vs_rule *rule, struct vs_stride *stride);
+enum vs_outcome vs_rule_apply(const struct vs_rule *rule, struct vs_unwind_step *step);
 
 /* Watches `step` work on made-up registers and memory, and writes down what it does. `*simple` is false if a rule
  * cannot express that, as with most DWARF expressions. */
-enum vs_outcome vs_rule_learn(const struct vs_arch *arch, enum vs_outcome (*step)(void *context, struct vs_stride *),
-                              void *context, struct vs_rule *rule, bool *simple);
+enum vs_outcome vs_rule_extract(const struct vs_arch *arch,
+                                enum vs_outcome (*take_step)(void *context, struct vs_unwind_step *), void *context,
+                                struct vs_rule *rule, bool *simple);
 
 /* Reads a word of the stack, and notes the address if that fails. */
-bool vs_stride_read(struct vs_stride *stride, uint64_t address, uint64_t *word);
+bool vs_step_read_word(struct vs_unwind_step *step, uint64_t address, uint64_t *word);

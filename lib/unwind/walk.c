@@ -3,9 +3,11 @@
 const char vs_outermost[] = "the outermost frame";
 const char vs_stack_unreadable[] = "the rest of the stack could not be read";
 
-struct vs_stride vs_walker_stride(const struct vs_walker *walker, const struct vs_regs *regs, struct vs_cursor *caller)
+struct vs_unwind_step vs_walker_begin_step(const struct vs_walker *walker, const struct vs_regs *regs,
+                                           struct vs_cursor *caller)
 {
-    return (struct vs_stride){.arch = walker->code.arch, .stack = walker->stack, .regs = regs, .caller = &caller->regs};
+    return (struct vs_unwind_step){
+        .arch = walker->code.arch, .stack = walker->stack, .regs = regs, .caller = &caller->regs};
 }
 
 /* Callers lie higher on a stack, or on another one. Only a frame that has yet to save its return address is empty. */
@@ -18,13 +20,13 @@ static bool moves_outward(const struct vs_walker *walker, const struct vs_regs *
     return vs_space_mapping(walker->code.space, sp) != vs_space_mapping(walker->code.space, caller_sp);
 }
 
-static const char *explain(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_stride *stride)
+static const char *explain(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_unwind_step *step)
 {
     switch (outcome) {
     case VS_NO_MEMORY:
-        walker->walk->missing_address = stride->missing;
+        walker->walk->missing_address = step->missing;
         return vs_stack_unreadable;
-    case VS_OUTERMOST: /* a site that is outermost takes no stride, so this one read a zero */
+    case VS_OUTERMOST: /* a site that is outermost takes no step, so this one read a zero */
         return "the return address is zero";
     default:
         return "the unwind tables make no sense here";
@@ -33,31 +35,32 @@ static const char *explain(struct vs_walker *walker, enum vs_outcome outcome, co
 
 /* An interpreter may push a return address and jump. Up to glibc 2.19, a contended lock jumps to a stub, _L_lock_N,
  * whose table gives the place that it jumps back to. */
-static bool is_entered_by_jump(struct vs_walker *walker, const struct vs_stride *stride, const struct vs_cursor *caller)
+static bool is_entered_by_jump(struct vs_walker *walker, const struct vs_unwind_step *step,
+                               const struct vs_cursor *caller)
 {
     if (caller->method == VS_METHOD_FRAME_POINTER)
-        return caller->site->generated;
-    return caller->method == VS_METHOD_CFI && vs_code_jump_ahead(&walker->code, stride->regs->pc) == caller->regs.pc;
+        return caller->info->generated;
+    return caller->method == VS_METHOD_CFI && vs_code_jump_ahead(&walker->code, step->regs->pc) == caller->regs.pc;
 }
 
-const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_stride *stride,
-                             struct vs_cursor *caller, enum vs_method method)
+const char *vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_unwind_step *step,
+                                  struct vs_cursor *caller, enum vs_method method)
 {
-    if (outcome == VS_STEPPED && !(caller->regs.pc &= stride->arch->address_mask))
+    if (outcome == VS_STEPPED && !(caller->regs.pc &= step->arch->address_mask))
         outcome = VS_OUTERMOST;
     if (outcome != VS_STEPPED)
-        return explain(walker, outcome, stride);
+        return explain(walker, outcome, step);
     caller->method = method;
     caller->is_return = true;
     caller->sp_is_least = false;
-    vs_site_find(walker->unwinder, &walker->code, caller);
-    if (!caller->site->is_code) {
+    vs_pc_info_find(walker->unwinder, &walker->code, caller);
+    if (!caller->info->is_code) {
         walker->walk->left_mappings |= method == VS_METHOD_CFI;
         return "the return address is not in any code: the stack may be corrupt";
     }
-    if (!caller->site->can_be_returned_to && !is_entered_by_jump(walker, stride, caller))
+    if (!caller->info->can_be_returned_to && !is_entered_by_jump(walker, step, caller))
         return "the return address follows no call: the stack is corrupt, or a coroutine began here";
-    if (!moves_outward(walker, stride->regs, &caller->regs))
+    if (!moves_outward(walker, step->regs, &caller->regs))
         return "the next frame does not lie outside this one: the stack may be corrupt";
     return NULL;
 }
@@ -66,7 +69,7 @@ static const char *step_through_signal(struct vs_walker *walker, const struct vs
                                        struct vs_cursor *caller)
 {
     const struct vs_arch *arch = walker->code.arch;
-    const struct vs_signal_return *trampoline = cursor->site->signal_return;
+    const struct vs_signal_return *trampoline = cursor->info->signal_return;
     uint64_t context[VS_MAX_REGISTERS + 1], address = cursor->regs.value[arch->sp] + trampoline->context;
     size_t size = ((size_t)trampoline->layout->pc + 1) * arch->word_size;
     for (int number = 0; number < arch->register_count; number++)
@@ -78,29 +81,29 @@ static const char *step_through_signal(struct vs_walker *walker, const struct vs
     vs_regs_load(arch, trampoline->layout, context, &caller->regs);
     caller->method = VS_METHOD_SIGNAL;
     caller->is_return = caller->sp_is_least = false;
-    vs_site_find(walker->unwinder, &walker->code, caller);
+    vs_pc_info_find(walker->unwinder, &walker->code, caller);
     return NULL;
 }
 
-static bool lacks_link(const struct vs_arch *arch, const struct vs_cursor *cursor, enum vs_way way)
+static bool lacks_link(const struct vs_arch *arch, const struct vs_cursor *cursor, enum vs_rule_source source)
 {
-    const struct vs_rule *rule = &cursor->site->rule;
+    const struct vs_rule *rule = &cursor->info->rule;
     return arch->link != VS_NO_REGISTER && cursor->method == VS_METHOD_REGISTERS &&
-           !vs_regs_has(&cursor->regs, arch->link) && (way == VS_WAY_RULE || way == VS_WAY_CODE) &&
+           !vs_regs_has(&cursor->regs, arch->link) && (source == VS_SOURCE_RULE || source == VS_SOURCE_CODE) &&
            rule->return_register == arch->link && rule->cfa_register == arch->sp;
 }
 
 static const char *step_by_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
-    const struct vs_site *site = cursor->site;
-    if (cursor->sp_is_least && site->way == VS_WAY_RULE && site->rule.cfa_register == walker->code.arch->sp)
+    const struct vs_pc_info *info = cursor->info;
+    if (cursor->sp_is_least && info->source == VS_SOURCE_RULE && info->rule.cfa_register == walker->code.arch->sp)
         return vs_step_without_exact_sp(walker, cursor, caller);
-    struct vs_stride stride = vs_walker_stride(walker, &cursor->regs, caller);
-    enum vs_outcome outcome = vs_site_step(walker->unwinder, cursor, &stride);
+    struct vs_unwind_step step = vs_walker_begin_step(walker, &cursor->regs, caller);
+    enum vs_outcome outcome = vs_pc_step(walker->unwinder, cursor, &step);
     if (outcome == VS_LACKS_REGISTER)
-        return vs_step_without_register(walker, cursor, caller, stride.missing);
+        return vs_step_without_register(walker, cursor, caller, step.missing);
     struct vs_walk before = *walker->walk;
-    const char *end = vs_walker_arrive(walker, outcome, &stride, caller, VS_METHOD_CFI);
+    const char *end = vs_walker_finish_step(walker, outcome, &step, caller, VS_METHOD_CFI);
     if (!end || cursor->is_return || !vs_step_despite_table(walker, cursor, caller))
         return end;
     *walker->walk = before;
@@ -109,19 +112,20 @@ static const char *step_by_table(struct vs_walker *walker, const struct vs_curso
 
 const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
-    if (cursor->site->signal_return)
+    if (cursor->info->signal_return)
         return step_through_signal(walker, cursor, caller);
     /* Generated code is read only if its frame pointer fails. */
-    enum vs_way way = cursor->loaded ? vs_site_way(walker->unwinder, &walker->code, cursor) : VS_WAY_NONE;
-    if (lacks_link(walker->code.arch, cursor, way))
+    enum vs_rule_source source =
+        cursor->loaded ? vs_pc_rule_source(walker->unwinder, &walker->code, cursor) : VS_SOURCE_NONE;
+    if (lacks_link(walker->code.arch, cursor, source))
         return vs_step_without_link(walker, cursor, caller);
-    switch (way) {
-    case VS_WAY_OUTERMOST:
+    switch (source) {
+    case VS_SOURCE_OUTERMOST:
         return vs_outermost;
-    case VS_WAY_STACK_SWITCH:
+    case VS_SOURCE_STACK_SWITCH:
         return "Go's runtime switched stacks here";
-    case VS_WAY_CODE:
-    case VS_WAY_NONE:
+    case VS_SOURCE_CODE:
+    case VS_SOURCE_NONE:
         return vs_step_without_table(walker, cursor, caller);
     default:
         break;
@@ -132,11 +136,11 @@ const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cur
 static void record(struct vs_walk *walk, const struct vs_cursor *cursor)
 {
     /* Nothing called the trampoline: it is named from its own address. */
-    bool is_return = cursor->is_return && !cursor->site->signal_return;
+    bool is_return = cursor->is_return && !cursor->info->signal_return;
     VS_PUSH(&walk->frames, (struct vs_walk_frame){cursor->regs.pc, cursor->method, is_return});
 }
 
-void vs_unwind(struct vs_unwinder *unwinder, struct vs_space *space, const struct vs_regs *regs,
+void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
                const struct vs_memory *stack, size_t depth, struct vs_walk *walk)
 {
     *walk = (struct vs_walk){.frames = walk->frames};
@@ -148,8 +152,8 @@ void vs_unwind(struct vs_unwinder *unwinder, struct vs_space *space, const struc
     cursor->regs = *regs;
     cursor->method = VS_METHOD_REGISTERS;
     cursor->is_return = cursor->sp_is_least = false;
-    vs_site_find(unwinder, &walker.code, cursor);
-    walk->left_mappings = !cursor->site->is_code;
+    vs_pc_info_find(unwinder, &walker.code, cursor);
+    walk->left_mappings = !cursor->info->is_code;
 
     const char *end = NULL;
     while (!end) {

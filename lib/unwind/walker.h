@@ -15,7 +15,7 @@ struct vs_walker {
     struct vs_code code;
     const struct vs_memory *stack;
     struct vs_walk *walk;
-    unsigned trial_depth;
+    unsigned candidate_depth;
     int effort_left;
 };
 
@@ -23,10 +23,11 @@ struct vs_walker {
 extern const char vs_outermost[], vs_stack_unreadable[];
 
 const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
-/* Judges the outcome of a stride into `caller->regs`, and finds the caller's site. */
-const char *vs_walker_arrive(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_stride *stride,
-                             struct vs_cursor *caller, enum vs_method method);
-struct vs_stride vs_walker_stride(const struct vs_walker *walker, const struct vs_regs *regs, struct vs_cursor *caller);
+/* Judges the outcome of a step into `caller->regs`, and finds the caller's site. */
+const char *vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_unwind_step *step,
+                                  struct vs_cursor *caller, enum vs_method method);
+struct vs_unwind_step vs_walker_begin_step(const struct vs_walker *walker, const struct vs_regs *regs,
+                                           struct vs_cursor *caller);
 
 /* The return address is in the link register, which a thread that was not stopped does not show. Records the frame that
  * it leads to, as far as that can be told, and steps to the one outside. */

@@ -16,7 +16,7 @@ static bool note_parent(void *context, pid_t pid)
     struct vs_wait_decoder *decoder = context;
     struct vs_stat stat;
     if (vs_read_task_stat((struct vs_id){pid, 0}, &stat)) {
-        vs_pids *children = VS_RECALL(decoder, VS_MEMO_CHILDREN, vs_pids, NULL, (uint64_t)stat.ppid);
+        vs_pids *children = VS_CACHED(decoder, VS_CACHE_CHILDREN, vs_pids, NULL, (uint64_t)stat.ppid);
         VS_APPEND(decoder->scratch, children, pid);
     }
     return true;
@@ -29,8 +29,8 @@ static const char *list_children(const struct vs_waiter *waiter, vs_pids *childr
     if (waiter->process->thread_count == 1 && !decoder->for_proof && vs_task_children(vs_waiter_id(waiter), children))
         return NULL;
     if (!decoder->parents.done)
-        decoder->parents = vs_sweep(decoder, "finding the parent of", note_parent, decoder);
-    const vs_pids *known = VS_RECALL(decoder, VS_MEMO_CHILDREN, vs_pids, NULL, (uint64_t)waiter->process->pid);
+        decoder->parents = vs_process_scan(decoder, "finding the parent of", note_parent, decoder);
+    const vs_pids *known = VS_CACHED(decoder, VS_CACHE_CHILDREN, vs_pids, NULL, (uint64_t)waiter->process->pid);
     VS_EACH (pid, known)
         VS_PUSH(children, *pid);
     return decoder->parents.gap;
@@ -46,7 +46,7 @@ struct children {
 static struct children *children_of(const struct vs_waiter *waiter)
 {
     bool fresh;
-    struct children *children = VS_RECALL(waiter->decoder, VS_MEMO_CHILD_IDS, struct children, &fresh, waiter->serial);
+    struct children *children = VS_CACHED(waiter->decoder, VS_CACHE_CHILD_IDS, struct children, &fresh, waiter->serial);
     vs_pids pids = {0};
     if (fresh)
         children->gap = list_children(waiter, &pids);
@@ -62,10 +62,10 @@ static pid_t find_child(const struct vs_waiter *waiter, struct children *childre
     for (size_t i = 0; !children->has_local_ids && i < children->all.count; i++) {
         struct vs_id child = children->all.items[i];
         pid_t local = vs_task_id_at(child, depth);
-        *VS_RECALL(waiter->decoder, VS_MEMO_CHILD_IDS, pid_t, NULL, waiter->serial, (uint64_t)local) = child.pid;
+        *VS_CACHED(waiter->decoder, VS_CACHE_CHILD_IDS, pid_t, NULL, waiter->serial, (uint64_t)local) = child.pid;
     }
     children->has_local_ids = true;
-    return *VS_RECALL(waiter->decoder, VS_MEMO_CHILD_IDS, pid_t, NULL, waiter->serial, (uint64_t)id);
+    return *VS_CACHED(waiter->decoder, VS_CACHE_CHILD_IDS, pid_t, NULL, waiter->serial, (uint64_t)id);
 }
 
 /* `id` is the child's ID as the waiter knows it. A wait for a process group counts as one for any child. */

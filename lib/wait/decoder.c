@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct vs_wait_decoder *vs_wait_decoder_new(struct vs_arena *arena, struct vs_guard *guard,
+struct vs_wait_decoder *vs_wait_decoder_new(struct vs_arena *arena, struct vs_watchdog *watchdog,
                                             struct vs_symbolizer *symbolizer, bool for_proof)
 {
     struct vs_wait_decoder *decoder = vs_calloc(1, sizeof *decoder);
     decoder->arena = arena;
     decoder->scratch = vs_arena_new();
-    decoder->guard = guard;
+    decoder->watchdog = watchdog;
     decoder->symbolizer = symbolizer;
     decoder->for_proof = for_proof;
     decoder->diag = -1;
@@ -19,8 +19,8 @@ struct vs_wait_decoder *vs_wait_decoder_new(struct vs_arena *arena, struct vs_gu
 
 void vs_wait_decoder_free(struct vs_wait_decoder *decoder)
 {
-    for (size_t i = 0; i < VS_MEMO_KINDS; i++)
-        vs_index_free(&decoder->memos[i].index);
+    for (size_t i = 0; i < VS_CACHE_KINDS; i++)
+        vs_index_free(&decoder->caches[i].index);
     vs_close_at(&decoder->diag);
     vs_arena_free(decoder->scratch);
     free(decoder);
@@ -31,16 +31,16 @@ void vs_wait_decoder_expect(struct vs_wait_decoder *decoder, size_t processes)
     decoder->expected_processes = processes;
 }
 
-void *vs_recall(struct vs_wait_decoder *decoder, enum vs_memo_kind kind, const void *key, size_t key_size, size_t size,
+void *vs_cached(struct vs_wait_decoder *decoder, enum vs_cache_kind kind, const void *key, size_t key_size, size_t size,
                 bool *fresh)
 {
-    struct vs_memo *memo = &decoder->memos[kind];
-    size_t number = vs_index_bytes(&memo->index, key, key_size);
+    struct vs_cache *cache = &decoder->caches[kind];
+    size_t number = vs_index_bytes(&cache->index, key, key_size);
     if (fresh)
-        *fresh = number == memo->records.count;
-    if (number == memo->records.count)
-        VS_APPEND(decoder->scratch, &memo->records, vs_arena_alloc(decoder->scratch, 1, size));
-    return memo->records.items[number];
+        *fresh = number == cache->records.count;
+    if (number == cache->records.count)
+        VS_APPEND(decoder->scratch, &cache->records, vs_arena_alloc(decoder->scratch, 1, size));
+    return cache->records.items[number];
 }
 
 struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind kind)
@@ -76,7 +76,7 @@ void vs_wait_share_owners(struct vs_wait *wait, const vs_ids *owners)
 static const struct vs_call *find_call(struct vs_wait_decoder *decoder, const char *name)
 {
     bool fresh;
-    const struct vs_call **call = vs_recall(decoder, VS_MEMO_CALL, name, strlen(name), sizeof(void *), &fresh);
+    const struct vs_call **call = vs_cached(decoder, VS_CACHE_CALL, name, strlen(name), sizeof(void *), &fresh);
     if (fresh)
         *call = vs_call_named(name);
     return *call;
@@ -92,17 +92,17 @@ static struct vs_wait *decode_call(const struct vs_waiter *waiter)
         return waiter->thread->state == 'S' || waiter->thread->state == 'D' ? vs_wait_new(waiter, VS_WAIT_OTHER) : NULL;
     if (!call->decode || !waiter->arch)
         return vs_wait_in_call(waiter, call);
-    VS_STEP(step, waiter->decoder->guard, "decoding the waits of %d in %s", waiter->process->pid, syscall->name);
+    VS_STEP(step, waiter->decoder->watchdog, "decoding the waits of %d in %s", waiter->process->pid, syscall->name);
     return step.banned ? vs_wait_in_call(waiter, call) : call->decode(waiter, call);
 }
 
-void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_space *space,
+void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_address_space *space,
                     struct vs_thread *thread)
 {
     struct vs_waiter waiter = {
         .decoder = decoder,
         .process = process,
-        .serial = vs_index_pointer(&decoder->memos[VS_MEMO_PROCESS].index, process),
+        .serial = vs_index_pointer(&decoder->caches[VS_CACHE_PROCESS].index, process),
         .space = space,
         .arch = space ? vs_space_arch(space) : NULL,
         .memory = vs_space_memory(space),
@@ -118,7 +118,7 @@ void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *pr
     struct vs_wait *wait = waiter.live ? vs_frozen_wait(&waiter) : NULL;
     if (!wait && thread->syscall.name)
         wait = decode_call(&waiter);
-    const char *doubt = wait && wait->owners.count && !wait->doubt ? vs_other_way_out(&waiter, wait) : NULL;
+    const char *doubt = wait && wait->owners.count && !wait->doubt ? vs_other_wakeup(&waiter, wait) : NULL;
     if (doubt) {
         wait = vs_arena_copy(decoder->arena, wait, 1, sizeof *wait);
         wait->doubt = doubt;

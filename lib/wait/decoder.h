@@ -7,58 +7,58 @@
 #include <limits.h>
 
 /* Records by key, in the decoder's scratch arena. */
-struct vs_memo {
+struct vs_cache {
     struct vs_index index;
     VS_VEC(void *) records;
 };
-enum vs_memo_kind {
-    VS_MEMO_PROCESS,
-    VS_MEMO_CALL,
-    VS_MEMO_SHARED_WAIT,
-    VS_MEMO_LIBC,
-    VS_MEMO_CALL_SITE,
-    VS_MEMO_THREAD_IDS,
-    VS_MEMO_LOCAL_ID,
-    VS_MEMO_DESCRIPTOR,
-    VS_MEMO_HOLDERS,
-    VS_MEMO_NETWORK,
-    VS_MEMO_SOCKET,
-    VS_MEMO_UNIX,
-    VS_MEMO_INET,
-    VS_MEMO_CONNECTION,
-    VS_MEMO_MOUNTS,
-    VS_MEMO_FUSE_SERVER,
-    VS_MEMO_FILE_LOCKS,
-    VS_MEMO_CHILDREN,
-    VS_MEMO_CGROUP,
-    VS_MEMO_PIPE_ENDS,
-    VS_MEMO_PEERS,
-    VS_MEMO_SHARERS,
-    VS_MEMO_CONTAINED_IDS,
-    VS_MEMO_CHILD_IDS,
-    VS_MEMO_FORKER,
-    VS_MEMO_LOCK_CONFLICTS,
-    VS_MEMO_FREEZER,
-    VS_MEMO_WAKEUPS,
-    VS_MEMO_OWNER_WAKEUPS,
-    VS_MEMO_LOCK_BOUNDARIES,
-    VS_MEMO_OWN_LOCKS,
-    VS_MEMO_KINDS
+enum vs_cache_kind {
+    VS_CACHE_PROCESS,
+    VS_CACHE_CALL,
+    VS_CACHE_SHARED_WAIT,
+    VS_CACHE_LIBC,
+    VS_CACHE_CALL_SITE,
+    VS_CACHE_THREAD_IDS,
+    VS_CACHE_LOCAL_ID,
+    VS_CACHE_DESCRIPTOR,
+    VS_CACHE_HOLDERS,
+    VS_CACHE_NETWORK,
+    VS_CACHE_SOCKET,
+    VS_CACHE_UNIX,
+    VS_CACHE_INET,
+    VS_CACHE_CONNECTION,
+    VS_CACHE_MOUNTS,
+    VS_CACHE_FUSE_SERVER,
+    VS_CACHE_FILE_LOCKS,
+    VS_CACHE_CHILDREN,
+    VS_CACHE_CGROUP,
+    VS_CACHE_PIPE_ENDS,
+    VS_CACHE_PEERS,
+    VS_CACHE_SHARERS,
+    VS_CACHE_CONTAINED_IDS,
+    VS_CACHE_CHILD_IDS,
+    VS_CACHE_FORKER,
+    VS_CACHE_LOCK_CONFLICTS,
+    VS_CACHE_FREEZER,
+    VS_CACHE_WAKEUPS,
+    VS_CACHE_OWNER_WAKEUPS,
+    VS_CACHE_LOCK_BOUNDARIES,
+    VS_CACHE_OWN_LOCKS,
+    VS_CACHE_KINDS
 };
 
 /* How far a pass over all processes got. */
-struct vs_sweep {
+struct vs_process_scan {
     bool done;
     const char *gap; /* why it may have missed something, or NULL */
 };
 
 struct vs_wait_decoder {
     struct vs_arena *arena, *scratch;
-    struct vs_guard *guard;
+    struct vs_watchdog *watchdog;
     struct vs_symbolizer *symbolizer;
     bool for_proof;
-    struct vs_memo memos[VS_MEMO_KINDS];
-    struct vs_sweep descriptors, parents, in_flight, contained;
+    struct vs_cache caches[VS_CACHE_KINDS];
+    struct vs_process_scan descriptors, parents, in_flight, contained;
     uint64_t contained_sweeps; /* how often the thread IDs in containers were listed */
     size_t expected_processes;
     VS_VEC(struct vs_holder) sockets; /* of all processes, once a proof has listed their descriptors */
@@ -72,7 +72,7 @@ struct vs_waiter {
     struct vs_wait_decoder *decoder;
     const struct vs_process *process;
     uint64_t serial; /* stands for the process in keys, as two cores may have one PID */
-    struct vs_space *space;
+    struct vs_address_space *space;
     const struct vs_arch *arch;
     struct vs_memory memory;
     bool live;
@@ -82,10 +82,10 @@ struct vs_waiter {
 
 /* decoder.c */
 /* The record of a key, all zero if `*fresh`. */
-void *vs_recall(struct vs_wait_decoder *decoder, enum vs_memo_kind kind, const void *key, size_t key_size, size_t size,
+void *vs_cached(struct vs_wait_decoder *decoder, enum vs_cache_kind kind, const void *key, size_t key_size, size_t size,
                 bool *fresh);
-#define VS_RECALL(decoder, kind, type, fresh, ...) \
-    ((type *)vs_recall(decoder, kind, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}), sizeof(type), \
+#define VS_CACHED(decoder, kind, type, fresh, ...) \
+    ((type *)vs_cached(decoder, kind, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}), sizeof(type), \
                        fresh))
 struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind kind);
 void vs_wait_add_owner(const struct vs_waiter *waiter, struct vs_wait *wait, struct vs_id owner);
@@ -119,8 +119,8 @@ bool vs_task_children(struct vs_id task, vs_pids *children);
 
 /* sweep.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
  * `visit` returns false if it was refused. */
-struct vs_sweep vs_sweep(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
-                         void *context);
+struct vs_process_scan vs_process_scan(struct vs_wait_decoder *decoder, const char *doing,
+                                       bool (*visit)(void *context, pid_t pid), void *context);
 
 /* calls.c */
 enum vs_timeout_form {
@@ -148,7 +148,7 @@ struct vs_wait *vs_wait_in_call(const struct vs_waiter *waiter, const struct vs_
 const char *vs_restarted_call(const struct vs_waiter *waiter);
 
 /* other_wakeups.c: why a wait with owners might yet end without them, or NULL. */
-const char *vs_other_way_out(const struct vs_waiter *waiter, const struct vs_wait *wait);
+const char *vs_other_wakeup(const struct vs_waiter *waiter, const struct vs_wait *wait);
 
 /* frozen.c: NULL unless the thread is in a frozen cgroup. */
 struct vs_wait *vs_frozen_wait(const struct vs_waiter *waiter);

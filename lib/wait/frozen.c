@@ -64,7 +64,7 @@ static const char *group_in(struct vs_wait_decoder *decoder, const char *groups,
 static struct freezer_state state_of_groups(struct vs_wait_decoder *decoder, const char *groups)
 {
     bool fresh;
-    struct freezer_state *state = vs_recall(decoder, VS_MEMO_CGROUP, groups, strlen(groups), sizeof *state, &fresh);
+    struct freezer_state *state = vs_cached(decoder, VS_CACHE_CGROUP, groups, strlen(groups), sizeof *state, &fresh);
     if (!fresh)
         return *state;
     char own[CGROUPS_SIZE];
@@ -81,7 +81,7 @@ static struct freezer_state state_of_groups(struct vs_wait_decoder *decoder, con
 static struct freezer_state state_of(const struct vs_waiter *waiter)
 {
     char groups[CGROUPS_SIZE];
-    VS_STEP(step, waiter->decoder->guard, "reading the cgroups of %d", waiter->process->pid);
+    VS_STEP(step, waiter->decoder->watchdog, "reading the cgroups of %d", waiter->process->pid);
     if (step.banned)
         return (struct freezer_state){.unsure = true};
     return state_of_groups(waiter->decoder,
@@ -93,7 +93,7 @@ static struct freezer_state state_of_sleeper(const struct vs_waiter *waiter)
 {
     bool fresh;
     struct freezer_state *state =
-        VS_RECALL(waiter->decoder, VS_MEMO_FREEZER, struct freezer_state, &fresh, waiter->serial,
+        VS_CACHED(waiter->decoder, VS_CACHE_FREEZER, struct freezer_state, &fresh, waiter->serial,
                   waiter->decoder->for_proof ? (uint64_t)waiter->thread->tid : 0);
     if (fresh)
         *state = state_of(waiter);

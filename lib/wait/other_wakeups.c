@@ -44,7 +44,7 @@ struct wakeups {
 static const struct wakeups *of_process(struct vs_wait_decoder *decoder, pid_t pid)
 {
     bool fresh;
-    struct wakeups *wakeups = VS_RECALL(decoder, VS_MEMO_WAKEUPS, struct wakeups, &fresh, (uint64_t)pid);
+    struct wakeups *wakeups = VS_CACHED(decoder, VS_CACHE_WAKEUPS, struct wakeups, &fresh, (uint64_t)pid);
     if (fresh)
         *wakeups = (struct wakeups){caught_signals(pid), has_signal_timer(pid), vs_has_outside_parent(pid)};
     return wakeups;
@@ -52,7 +52,7 @@ static const struct wakeups *of_process(struct vs_wait_decoder *decoder, pid_t p
 
 static bool *owner_flag(struct vs_wait_decoder *decoder, const struct vs_wait *wait, pid_t pid)
 {
-    return VS_RECALL(decoder, VS_MEMO_OWNER_WAKEUPS, bool, NULL, (uintptr_t)wait->owners.items, (uint64_t)pid);
+    return VS_CACHED(decoder, VS_CACHE_OWNER_WAKEUPS, bool, NULL, (uintptr_t)wait->owners.items, (uint64_t)pid);
 }
 
 /* Thousands of waits may share one list of owners, which is gone through once. */
@@ -60,7 +60,7 @@ static const struct wakeups *of_owners(struct vs_wait_decoder *decoder, const st
 {
     bool fresh;
     struct wakeups *any =
-        VS_RECALL(decoder, VS_MEMO_OWNER_WAKEUPS, struct wakeups, &fresh, (uintptr_t)wait->owners.items);
+        VS_CACHED(decoder, VS_CACHE_OWNER_WAKEUPS, struct wakeups, &fresh, (uintptr_t)wait->owners.items);
     for (size_t i = 0; fresh && i < wait->owners.count; i++) {
         const struct wakeups *one = of_process(decoder, wait->owners.items[i].pid);
         any->caught |= one->caught;
@@ -83,7 +83,7 @@ static bool handler_may_write(const struct vs_waiter *waiter, const struct vs_wa
 /* A descriptor that was sent and not yet received is in no process's table. The socket only tells how many it has. */
 static const char *find_descriptor_in_flight(struct vs_wait_decoder *decoder)
 {
-    int64_t now = vs_now(), limit = now + (vs_guard_deadline(decoder->guard) - now) / TIME_SHARE;
+    int64_t now = vs_now(), limit = now + (vs_watchdog_deadline(decoder->watchdog) - now) / TIME_SHARE;
     VS_EACH (socket, &decoder->sockets) {
         if (vs_now() > limit)
             return "there was no time to look at every socket";
@@ -102,7 +102,7 @@ static const char *unseen_holder(const struct vs_waiter *waiter, const struct vs
     if (of_process(decoder, waiter->process->pid)->outside_parent || of_owners(decoder, wait)->outside_parent)
         return "a process outside this PID namespace may share the descriptor";
     if (!decoder->in_flight.done) {
-        VS_STEP(step, decoder->guard, "looking for descriptors in flight");
+        VS_STEP(step, decoder->watchdog, "looking for descriptors in flight");
         decoder->in_flight.done = true;
         decoder->in_flight.gap =
             step.banned ? "some sockets could not be looked into" : find_descriptor_in_flight(decoder);
@@ -118,7 +118,7 @@ static bool may_be_handed_over(const struct vs_waiter *waiter, const struct vs_w
            wait->owners.items[0].tid == thread->tid;
 }
 
-const char *vs_other_way_out(const struct vs_waiter *waiter, const struct vs_wait *wait)
+const char *vs_other_wakeup(const struct vs_waiter *waiter, const struct vs_wait *wait)
 {
     const struct vs_thread *thread = waiter->thread;
     if (!waiter->decoder->for_proof)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    SWEEP_ROUNDS = 4,
+    SCAN_ROUNDS = 4,
     KTHREADD = 2,
     TIME_SHARE = 4, /* of what is left until the deadline, for one pass */
 };
@@ -43,10 +43,10 @@ static const char *visit_all(struct pass *pass, const vs_pids *pids)
             continue;
         bool late = vs_now() > pass->last_instant;
         if (late)
-            vs_guard_omit(pass->decoder->guard);
+            vs_watchdog_omit(pass->decoder->watchdog);
         if (late || cpu_time() > pass->last_cpu)
             return "there was no time to look at every process";
-        VS_STEP(step, pass->decoder->guard, "%s %d", pass->doing, pid);
+        VS_STEP(step, pass->decoder->watchdog, "%s %d", pass->doing, pid);
         /* The host's init is often closed even to root. It may keep others' descriptors, but never uses them. */
         if ((step.banned || !pass->visit(pass->context, pid)) && !(pid == 1 && vs_sees_whole_host()))
             gap = "some processes could not be looked into";
@@ -68,10 +68,10 @@ static void pass_over_kernel_threads(struct pass *pass)
     free(children.items);
 }
 
-struct vs_sweep vs_sweep(struct vs_wait_decoder *decoder, const char *doing, bool (*visit)(void *context, pid_t pid),
-                         void *context)
+struct vs_process_scan vs_process_scan(struct vs_wait_decoder *decoder, const char *doing,
+                                       bool (*visit)(void *context, pid_t pid), void *context)
 {
-    int64_t now = vs_now(), time_left = vs_guard_deadline(decoder->guard) - now;
+    int64_t now = vs_now(), time_left = vs_watchdog_deadline(decoder->watchdog) - now;
     int64_t cpu = FIRST_LOOK_CPU + (int64_t)decoder->expected_processes * CPU_PER_TARGET;
     struct pass pass = {decoder,
                         doing,
@@ -79,19 +79,19 @@ struct vs_sweep vs_sweep(struct vs_wait_decoder *decoder, const char *doing, boo
                         context,
                         .last_instant = now + time_left / TIME_SHARE,
                         .last_cpu = decoder->for_proof ? INT64_MAX : cpu_time() + cpu};
-    struct vs_sweep sweep = {.done = true};
+    struct vs_process_scan scan = {.done = true};
     vs_pids pids = {0};
     pass_over_kernel_threads(&pass);
     /* A process may fork and end before its turn, so a proof lists them again for the newcomers. */
-    for (int round = 0; !sweep.gap && round < (decoder->for_proof ? SWEEP_ROUNDS : 1); round++) {
+    for (int round = 0; !scan.gap && round < (decoder->for_proof ? SCAN_ROUNDS : 1); round++) {
         size_t before = pass.seen.count;
         pids.count = 0;
         vs_proc_list(AT_FDCWD, "/proc", &pids);
-        sweep.gap = visit_all(&pass, &pids);
+        scan.gap = visit_all(&pass, &pids);
         if (pass.seen.count == before)
             break;
     }
     free(pids.items);
     vs_index_free(&pass.seen);
-    return sweep;
+    return scan;
 }

@@ -65,6 +65,6 @@ const char *vs_restarted_call(const struct vs_waiter *waiter)
     const struct vs_thread *thread = waiter->thread;
     const char *name = only_fit(waiter, thread->wchan) ?: only_fit(waiter, NULL);
     for (size_t i = 0; !name && i < VS_MIN(thread->frames.count, (size_t)REACH); i++)
-        name = only_fit(waiter, thread->frames.items[i].place->function);
+        name = only_fit(waiter, thread->frames.items[i].location->function);
     return name;
 }

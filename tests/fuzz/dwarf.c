@@ -43,7 +43,7 @@ static const struct sample *own_sample(void)
     assert(dwarf);
     const struct vs_unit *unit = vs_unit_at(dwarf, 0);
     assert(unit && unit->bytes.size < LONGEST_SECTION);
-    vs_entry_ranges(unit, &unit->root, widen, &sample);
+    vs_die_ranges(unit, &unit->root, widen, &sample);
     for (size_t i = 0; i < VS_DEBUG_SECTIONS; i++) {
         struct vs_bytes all = i == VS_DEBUG_INFO ? unit->bytes : vs_section_from(&dwarf->sections[i], 0);
         sample.sections[i] = (struct vs_bytes){all.data, VS_MIN(all.size, (size_t)LONGEST_SECTION)};
@@ -91,16 +91,16 @@ static size_t describe(const struct sample *sample, const struct copy *copies)
     vs_queries queries = {0};
     for (size_t i = 0; i < QUERIES; i++)
         VS_APPEND(arena, &queries,
-                  (struct vs_query){sample->start + i * sample->size / QUERIES, VS_NEW(arena, struct vs_place)});
+                  (struct vs_query){sample->start + i * sample->size / QUERIES, VS_NEW(arena, struct vs_location)});
     vs_dwarf_describe(dwarf, &queries, &(struct vs_split_finder){find_split, split}, arena);
     vs_dwarf_has_split_unit(split, 1);
 
     size_t lines = 0;
     VS_EACH (query, &queries) {
-        lines += query->place->line > 0;
-        for (const struct vs_place *place = query->place; place; place = place->inner) {
-            assert(!place->line == !place->file && place->inlined == (place != query->place));
-            assert(!place->function || strlen(place->function) <= VS_NAME_LIMIT);
+        lines += query->location->line > 0;
+        for (const struct vs_location *location = query->location; location; location = location->inner) {
+            assert(!location->line == !location->file && location->inlined == (location != query->location));
+            assert(!location->function || strlen(location->function) <= VS_NAME_LIMIT);
         }
     }
     vs_arena_free(arena);

@@ -19,7 +19,7 @@ enum {
 };
 
 struct world {
-    struct vs_space *space;
+    struct vs_address_space *space;
     struct vs_unwinder *unwinder;
     const struct vs_mapping *libc;
     uint8_t *code;
@@ -69,9 +69,9 @@ static void evaluate(struct vs_bytes input, const struct vs_regs *regs, const st
     struct vs_expression expression = {operations, VS_MIN(input.size / 2, (size_t)MOST_OPERATIONS), regs->pc, 0};
     for (size_t i = 0; i < expression.count; i++)
         operations[i] = (Dwarf_Op){.atom = input.data[2 * i], .number = (uint64_t)(int8_t)input.data[2 * i + 1]};
-    struct vs_stride stride = {.arch = vs_arch_native(), .stack = stack, .regs = regs};
+    struct vs_unwind_step step = {.arch = vs_arch_native(), .stack = stack, .regs = regs};
     uint64_t value;
-    assert(vs_expression_evaluate(&expression, &stride, &value) != VS_OUTERMOST);
+    assert(vs_expression_evaluate(&expression, &step, &value) != VS_OUTERMOST);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

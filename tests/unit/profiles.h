@@ -22,10 +22,10 @@ static inline int close_arena(void **state)
     return 0;
 }
 
-static inline struct vs_task *add_task(struct vs_profile *profile, pid_t pid, pid_t tid, const char *name)
+static inline struct vs_profile_thread *add_task(struct vs_profile *profile, pid_t pid, pid_t tid, const char *name)
 {
-    struct vs_task *task = VS_NEW(profile->arena, struct vs_task);
-    *task = (struct vs_task){.pid = pid, .tid = tid, .process_name = "shop", .thread_name = name};
+    struct vs_profile_thread *task = VS_NEW(profile->arena, struct vs_profile_thread);
+    *task = (struct vs_profile_thread){.pid = pid, .tid = tid, .process_name = "shop", .thread_name = name};
     VS_APPEND(profile->arena, &profile->tasks, task);
     return task;
 }
@@ -51,17 +51,18 @@ static inline struct vs_tally *add_tally(struct vs_profile *profile, const char 
     if (!names)
         return tally;
 
-    VS_VEC(const struct vs_place *) places = {0};
+    VS_VEC(const struct vs_location *) locations = {0};
     for (char *rest = vs_arena_strdup(arena, names); rest;) {
         char *module = strsep(&rest, "|"), *function = strsep(&module, "@");
-        struct vs_place place = {.function = *function ? function : NULL, .module = module ? module : "/bin/shop"};
-        place.offset = 0x1000 + profile->total;
-        place.start = place.function ? 0 : 0x1000;
-        place.kernel = vs_same_text(module, VS_KERNEL_MODULE);
-        VS_APPEND(arena, &places, vs_arena_copy(arena, &place, 1, sizeof place));
+        struct vs_location location = {.function = *function ? function : NULL,
+                                       .module = module ? module : "/bin/shop"};
+        location.offset = 0x1000 + profile->total;
+        location.start = location.function ? 0 : 0x1000;
+        location.kernel = vs_same_text(module, VS_KERNEL_MODULE);
+        VS_APPEND(arena, &locations, vs_arena_copy(arena, &location, 1, sizeof location));
     }
     struct vs_stack *stack = VS_NEW(arena, struct vs_stack);
-    *stack = (struct vs_stack){places.items, places.count};
+    *stack = (struct vs_stack){locations.items, locations.count};
     VS_APPEND(arena, &profile->stacks, stack);
     tally->stack = stack;
     return tally;

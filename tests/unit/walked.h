@@ -24,7 +24,7 @@ static inline struct walked walk_core(struct vs_core *core, uint32_t known)
     VS_EACH (mapping, &core->mappings)
         mapping->path = mapping->inode ? "/no/such/program" : "";
     struct vs_modules *modules = vs_modules_new(NULL);
-    struct vs_space *space = vs_core_space(core, modules, NULL, NULL);
+    struct vs_address_space *space = vs_core_space(core, modules, NULL, NULL);
     struct vs_unwinder *unwinder = vs_unwinder_new(NULL);
     struct vs_memory memory = vs_space_memory(space);
     struct vs_regs regs = core->threads.items[0].regs;

@@ -3,23 +3,23 @@
 
 #include "vstack/model/snapshot.h"
 
-struct vs_listed {
+struct vs_thread_ref {
     const struct vs_process *process;
     const struct vs_thread *thread;
 };
-typedef VS_VEC(struct vs_listed) vs_members;
-struct vs_id vs_member_id(const struct vs_listed *member);
+typedef VS_VEC(struct vs_thread_ref) vs_thread_refs;
+struct vs_id vs_thread_ref_id(const struct vs_thread_ref *member);
 
 /* Finds the threads of a snapshot by ID. */
-struct vs_lineup {
-    vs_members members; /* by ID; each process comes before its threads, as a member without a thread */
+struct vs_thread_index {
+    vs_thread_refs members; /* by ID; each process comes before its threads, as a member without a thread */
 };
-struct vs_lineup vs_lineup_of(const struct vs_snapshot *snapshot);
+struct vs_thread_index vs_thread_index_of(const struct vs_snapshot *snapshot);
 /* NULL if the snapshot has no such thread or process. */
-const struct vs_listed *vs_lineup_find(const struct vs_lineup *lineup, struct vs_id id);
+const struct vs_thread_ref *vs_thread_index_find(const struct vs_thread_index *thread_index, struct vs_id id);
 /* For each member, whether a wait names it as an owner. */
-bool *vs_lineup_awaited(struct vs_arena *arena, const struct vs_lineup *lineup);
-void vs_lineup_free(struct vs_lineup *lineup);
+bool *vs_thread_index_awaited(struct vs_arena *arena, const struct vs_thread_index *thread_index);
+void vs_thread_index_free(struct vs_thread_index *thread_index);
 
 /* Why a thread is of interest, most pressing first. */
 enum vs_role {
@@ -34,9 +34,9 @@ enum vs_role {
 struct vs_group {
     enum vs_role role;
     size_t rank; /* within a role: of the finding that names them, else of the first one's process */
-    vs_members members;
+    vs_thread_refs members;
     /* The members once more, parted by what exactly they wait for, largest part first. */
-    VS_VEC(vs_members) parts;
+    VS_VEC(vs_thread_refs) parts;
 };
 typedef VS_VEC(struct vs_group) vs_groups;
 
@@ -44,9 +44,9 @@ typedef VS_VEC(struct vs_group) vs_groups;
 vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *snapshot, bool merge);
 
 /* Whether a frame is in the C library or a language's runtime, which all programs' waits look alike in. */
-bool vs_is_runtime_frame(const struct vs_frame *frame);
+bool vs_is_library_frame(const struct vs_frame *frame);
 /* The innermost frame that is the program's own rather than its runtime's; failing that the innermost, or NULL. */
-const struct vs_frame *vs_telling_frame(const struct vs_thread *thread);
+const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread);
 
 enum vs_move {
     VS_MOVE_SAME,

@@ -8,8 +8,8 @@ enum vs_key vs_profile_default_key(const struct vs_profile *profile);
 /* Why the profile cannot be cut by `key`, and in `hint` how to get one that can; NULL if it can. */
 const char *vs_profile_lacks(const struct vs_profile *profile, enum vs_key key, const char **hint);
 
-/* A place's function without its parameters, or else where that begins, as "libc.so.6+0x1f30". */
-const char *vs_place_key(struct vs_arena *arena, const struct vs_place *place);
+/* A location's function without its parameters, or else where that begins, as "libc.so.6+0x1f30". */
+const char *vs_location_key(struct vs_arena *arena, const struct vs_location *location);
 
 struct vs_row {
     const char *key;
@@ -36,7 +36,8 @@ enum vs_naming {
 };
 
 /* A thread's key by thread ("4711/4713 debit") or by process ("4711 bankd"). */
-const char *vs_task_key(struct vs_arena *arena, const struct vs_task *task, enum vs_key key, enum vs_naming naming);
+const char *vs_profile_thread_key(struct vs_arena *arena, const struct vs_profile_thread *task, enum vs_key key,
+                                  enum vs_naming naming);
 /* A tally's key by anything that is not of its stack; by the rest, what stands in for a stack that it lacks. */
 const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, enum vs_key key, enum vs_naming naming);
 bool vs_tally_has_stack(const struct vs_tally *tally);
@@ -53,46 +54,47 @@ struct vs_label {
 };
 
 /* Numbers of labels, outermost first; never empty. */
-struct vs_path {
+struct vs_folded_stack {
     const uint32_t *items;
     size_t count;
 };
 
 /* The distinct stacks of one or more profiles, told apart by their functions' names only. Under a key that no frame
  * shows, such as the thread or the file, a path starts with that key. */
-struct vs_paths {
+struct vs_folded_stacks {
     struct vs_arena *arena;
     enum vs_key key;
     enum vs_naming naming;
     VS_VEC(struct vs_label) labels;
-    VS_VEC(struct vs_path) paths;
+    VS_VEC(struct vs_folded_stack) paths;
 
-    struct vs_index label_index, path_index, place_index, source_index;
-    VS_VEC(uint32_t) label_of_place, path_of_source;
+    struct vs_index label_index, path_index, location_index, source_index;
+    VS_VEC(uint32_t) label_of_location, path_of_source;
 };
 
-struct vs_paths *vs_paths_of(const struct vs_profile *profile, enum vs_key key);
+struct vs_folded_stacks *vs_folded_stacks_of(const struct vs_profile *profile, enum vs_key key);
 /* The samples or calls on each path, of a profile that the paths were made of. It lives as long as `paths`. */
-const uint64_t *vs_paths_weigh(struct vs_paths *paths, const struct vs_profile *profile);
+const uint64_t *vs_folded_stacks_weigh(struct vs_folded_stacks *paths, const struct vs_profile *profile);
 
 struct vs_weight {
     size_t path;
     uint64_t count;
 };
 
-struct vs_task_paths {
-    const struct vs_task *task;
+struct vs_thread_weights {
+    const struct vs_profile_thread *task;
     VS_VEC(struct vs_weight) weights; /* a path may come more than once */
 };
 
-struct vs_paths_by_task {
-    struct vs_task_paths *items;
+struct vs_weights_by_thread {
+    struct vs_thread_weights *items;
     size_t count, capacity;
 };
 
 /* The same for each thread that has any. */
-struct vs_paths_by_task vs_paths_weigh_tasks(struct vs_paths *paths, const struct vs_profile *profile);
-void vs_paths_free(struct vs_paths *paths);
+struct vs_weights_by_thread vs_folded_stacks_weigh_threads(struct vs_folded_stacks *paths,
+                                                           const struct vs_profile *profile);
+void vs_folded_stacks_free(struct vs_folded_stacks *paths);
 
 /* A row as it is on one side of a comparison. */
 struct vs_shares {
@@ -116,5 +118,5 @@ struct vs_profile_diff {
 struct vs_profile_diff *vs_profile_diff_new(const struct vs_profile *before, const struct vs_profile *after,
                                             enum vs_key key);
 /* The paths of both sides. */
-struct vs_paths *vs_paths_of_diff(const struct vs_profile_diff *diff);
+struct vs_folded_stacks *vs_folded_stacks_of_diff(const struct vs_profile_diff *diff);
 void vs_profile_diff_free(struct vs_profile_diff *diff);

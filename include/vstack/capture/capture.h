@@ -8,14 +8,14 @@
 enum {
     VS_STACK_PIECES = 6
 };
-struct vs_stack_wish {
+struct vs_stack_request {
     uint64_t further[VS_STACK_PIECES - 1];
     unsigned count;
 };
 /* Asks for the stack from this address up as well; false if no more can be asked for. */
-bool vs_stack_wish_add(struct vs_stack_wish *wish, uint64_t address);
+bool vs_stack_request_add(struct vs_stack_request *request, uint64_t address);
 /* The most that such a copy takes, in bytes. */
-size_t vs_stack_wish_size(const struct vs_stack_wish *wish);
+size_t vs_stack_request_size(const struct vs_stack_request *request);
 
 struct vs_stack_copy {
     struct vs_stack_piece {
@@ -28,37 +28,37 @@ struct vs_stack_copy {
 struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *copy);
 
 /* A process whose threads are being read. */
-struct vs_live {
-    struct vs_guard *guard;
+struct vs_live_process {
+    struct vs_watchdog *watchdog;
     pid_t pid;
-    int tasks;              /* /proc/PID/task */
-    struct vs_space *space; /* NULL if its memory cannot be read */
+    int tasks;                      /* /proc/PID/task */
+    struct vs_address_space *space; /* NULL if its memory cannot be read */
     const struct vs_arch *arch;
     bool kernel_stacks; /* wanted of every thread, not only of those that are stuck in the kernel */
 };
 
-enum vs_sighting {
-    VS_SEEN_NOT,       /* it was not looked at */
-    VS_SEEN_ASLEEP,    /* copied as it slept */
-    VS_SEEN_SAMPLED,   /* copied by a perf event as it ran */
-    VS_SEEN_HELD,      /* copied during a stop */
-    VS_SEEN_RUNNING,   /* not copied: it is running, or woke while it was read */
-    VS_SEEN_UNSAMPLED, /* no perf event can be had */
-    VS_SEEN_STARVED,   /* not sampled: it got no CPU in time */
-    VS_SEEN_FRAGILE,   /* not stopped: it is no longer doing what made a stop harmless */
-    VS_SEEN_LATE,      /* it did not stop in time */
-    VS_SEEN_REFUSED,   /* `error` says why */
-    VS_SEEN_GONE,
+enum vs_read_result {
+    VS_READ_NOT_TRIED,      /* it was not looked at */
+    VS_READ_ASLEEP,         /* copied as it slept */
+    VS_READ_SAMPLED,        /* copied by a perf event as it ran */
+    VS_READ_HELD,           /* copied during a stop */
+    VS_READ_RUNNING,        /* not copied: it is running, or woke while it was read */
+    VS_READ_UNSAMPLED,      /* no perf event can be had */
+    VS_READ_STARVED,        /* not sampled: it got no CPU in time */
+    VS_READ_UNSAFE_TO_STOP, /* not stopped: it is no longer doing what made a stop harmless */
+    VS_READ_LATE,           /* it did not stop in time */
+    VS_READ_REFUSED,        /* `error` says why */
+    VS_READ_GONE,
 };
 
 /* One look at one thread. The caller sets the first four members and zeroes the rest. */
-struct vs_reading {
-    const struct vs_live *live;
+struct vs_thread_copy {
+    const struct vs_live_process *live;
     pid_t tid;
-    const struct vs_stack_wish *wish;
+    const struct vs_stack_request *request;
     const struct vs_run_history *evidence; /* that it may be stopped as it runs; if NULL, only as it sleeps */
 
-    enum vs_sighting sighting;
+    enum vs_read_result result;
     int error;
     struct vs_regs regs;
     struct vs_stack_copy stack;
@@ -78,22 +78,22 @@ struct vs_reading {
     int64_t pause;
     bool cut_short; /* the stop met it inside a call that may have done only part of its work */
 };
-void vs_reading_free(struct vs_reading *reading);
+void vs_thread_copy_free(struct vs_thread_copy *copy);
 /* Copies the stack that the reading's registers point to, and the further pieces that it wishes for. */
-void vs_stack_copy_take(struct vs_reading *reading);
+void vs_stack_copy_take(struct vs_thread_copy *copy);
 
 /* Reads a thread without waking it: ASLEEP, RUNNING, REFUSED or GONE. Several threads may call this at once. */
-void vs_read_sleeper(struct vs_reading *reading);
+void vs_read_sleeper(struct vs_thread_copy *copy);
 /* Reads only what the kernel says of its own side: `stat`, `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
-void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack);
+void vs_read_kernel_state(int tasks, struct vs_thread_copy *copy, bool with_stack);
 /* Samples running threads, of any processes, all at once, when each has run for `delay`: SAMPLED, UNSAMPLED, STARVED,
  * or as vs_read_sleeper finds them. */
-void vs_read_samples(struct vs_reading *readings, size_t count, int64_t delay, int64_t patience);
+void vs_read_samples(struct vs_thread_copy *copies, size_t count, int64_t delay, int64_t patience);
 
 /* Whether a thread that sleeps there can be stopped at once and goes back to its sleep without noticing. */
-bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_reading *sleeper);
+bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_thread_copy *sleeper);
 /* Whether it can be stopped at all. Merely asking a thread that waits for a FUSE daemon would interrupt its request. */
-bool vs_stop_is_possible(const struct vs_reading *sleeper);
+bool vs_stop_is_possible(const struct vs_thread_copy *sleeper);
 
 /* What a thread has done since it began. */
 struct vs_run_stats {
@@ -102,11 +102,11 @@ struct vs_run_stats {
     int64_t bytes; /* read and written, by calls that have returned; or VS_UNKNOWN */
     int64_t stops; /* by this run of vstack, which the caller fills in */
 };
-bool vs_run_stats_read(const struct vs_live *live, pid_t tid, struct vs_run_stats *stats);
+bool vs_run_stats_read(const struct vs_live_process *live, pid_t tid, struct vs_run_stats *stats);
 /* The system time between two readings that neither page faults nor our stops account for. It may be negative. */
 int64_t vs_time_in_calls(const struct vs_run_stats *from, const struct vs_run_stats *to);
 /* The kernel does not count the bytes of send, recv and their kin. */
-bool vs_may_have_socket(const struct vs_live *live, pid_t tid);
+bool vs_may_have_socket(const struct vs_live_process *live, pid_t tid);
 
 /* What looks at a running thread have shown. It starts as zeros. */
 struct vs_run_history {
@@ -127,4 +127,4 @@ struct vs_stop_terms {
 };
 /* Stops, copies and releases threads: HELD, FRAGILE, LATE, REFUSED or GONE. None is traced once this returns.
  * The calling process must block SIGCHLD, SIGTERM and SIGUSR1 in all its other threads. */
-void vs_read_stopped(struct vs_reading *readings, size_t count, const struct vs_stop_terms *terms);
+void vs_read_stopped(struct vs_thread_copy *copies, size_t count, const struct vs_stop_terms *terms);

@@ -38,4 +38,5 @@ uint64_t vs_core_sleep_pc(const struct vs_core *core, const struct vs_core_threa
 uint64_t vs_core_pthread(const struct vs_core *core, const struct vs_core_thread *thread);
 
 /* The address space of the core's process. It takes the core over, which lasts until the space is freed. */
-struct vs_space *vs_core_space(struct vs_core *core, struct vs_modules *modules, const char *exe, const char *sysroot);
+struct vs_address_space *vs_core_space(struct vs_core *core, struct vs_modules *modules, const char *exe,
+                                       const char *sysroot);

@@ -10,27 +10,27 @@ enum {
 
 /* One sample of one running thread, taken without stopping it: its registers and the top of its stack, from sp on.
  * Works inside the kernel only with privilege. Pages of the stack that are not in memory end the copy. */
-struct vs_perf_glimpse;
-struct vs_perf_sight {
+struct vs_perf_oneshot;
+struct vs_oneshot_sample {
     const struct vs_arch *arch;
     struct vs_regs regs;
-    const void *stack; /* lasts as long as the glimpse */
+    const void *stack; /* lasts as long as the oneshot */
     size_t stack_size;
 };
 /* The sample is taken once the thread has run for `delay`. NULL if no event can be had. */
-struct vs_perf_glimpse *vs_perf_glimpse_start(pid_t tid, int64_t delay);
+struct vs_perf_oneshot *vs_perf_oneshot_start(pid_t tid, int64_t delay);
 /* It becomes readable once the thread has run. */
-int vs_perf_glimpse_descriptor(const struct vs_perf_glimpse *glimpse);
+int vs_perf_oneshot_descriptor(const struct vs_perf_oneshot *oneshot);
 /* False until then. */
-bool vs_perf_glimpse_take(struct vs_perf_glimpse *glimpse, struct vs_perf_sight *sight);
-void vs_perf_glimpse_free(struct vs_perf_glimpse *glimpse);
+bool vs_perf_oneshot_take(struct vs_perf_oneshot *oneshot, struct vs_oneshot_sample *sample);
+void vs_perf_oneshot_free(struct vs_perf_oneshot *oneshot);
 
 /* What an event is for. Events start in this order and stop in the opposite one, so a call that is seen to begin has
  * all else that belongs to it. */
 enum vs_perf_role {
-    VS_PERF_NEWS,  /* only forks, exits, names and mappings */
-    VS_PERF_PATH,  /* the path that the next system call is given */
-    VS_PERF_ASIDE, /* a system call that is not counted, but opens or closes descriptors */
+    VS_PERF_SIDEBAND,   /* only forks, exits, names and mappings */
+    VS_PERF_PATH,       /* the path that the next system call is given */
+    VS_PERF_FD_SYSCALL, /* a system call that is not counted, but opens or closes descriptors */
     VS_PERF_RETURN,
     VS_PERF_STACK, /* the stack of a call. These have rings of their own, so that they cannot crowd out the calls */
     VS_PERF_CALL,
@@ -57,10 +57,10 @@ typedef VS_VEC(int) vs_cpus;
 struct vs_perf_source {
     enum vs_perf_trigger trigger;
     uint64_t config;
-    const char *filter;  /* of a tracepoint; may be NULL */
-    const vs_cpus *cpus; /* NULL or empty for all; news come from all CPUs even so */
-    bool news, mappings; /* also tell of forks, exits and names; and of executable mappings */
-    bool kernel;         /* a clock also ticks in the kernel, and gives the call chain there */
+    const char *filter;      /* of a tracepoint; may be NULL */
+    const vs_cpus *cpus;     /* NULL or empty for all; sideband records come from all CPUs even so */
+    bool sideband, mappings; /* also tell of forks, exits and names; and of executable mappings */
+    bool kernel;             /* a clock also ticks in the kernel, and gives the call chain there */
     enum vs_perf_registers registers;
     uint32_t stack_size;
 };
@@ -126,14 +126,14 @@ void vs_perf_follow_forks(struct vs_perf *perf, bool follow);
 /* How many descriptors each vs_perf_attach takes. */
 size_t vs_perf_attach_cost(const struct vs_perf *perf);
 
-enum vs_perf_reach {
+enum vs_perf_scope {
     VS_PERF_THREAD,      /* a thread and all that it starts from now on */
     VS_PERF_LATE_THREAD, /* the same, for one that may have inherited the events already */
     VS_PERF_AFTER_EXEC,  /* the same, from its next exec on */
     VS_PERF_HOST,        /* every thread; `tid` is ignored */
 };
 /* Opens the events, as yet idle. Returns 0 or -errno. */
-int vs_perf_attach(struct vs_perf *perf, pid_t tid, enum vs_perf_reach reach);
+int vs_perf_attach(struct vs_perf *perf, pid_t tid, enum vs_perf_scope scope);
 void vs_perf_start(struct vs_perf *perf);
 void vs_perf_stop(struct vs_perf *perf);
 

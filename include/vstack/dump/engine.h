@@ -7,53 +7,55 @@
 #include "vstack/unwind/unwind.h"
 
 /* A process in the snapshot, with the means to look into it. */
-struct vs_subject {
+struct vs_process_handle {
     struct vs_process *process;
-    struct vs_space *space; /* NULL for kernel threads, zombies and where it could not be read */
-    uint64_t start_ticks;   /* tells it from a later process of the same ID; 0 if unknown */
-    bool named;             /* asked for by its ID, so that its absence is a failure */
-    bool memory_locked;     /* known to be, so that reading it would block */
+    struct vs_address_space *space; /* NULL for kernel threads, zombies and where it could not be read */
+    uint64_t start_ticks;           /* tells it from a later process of the same ID; 0 if unknown */
+    bool named;                     /* asked for by its ID, so that its absence is a failure */
+    bool memory_locked;             /* known to be, so that reading it would block */
 };
 
 struct vs_engine {
     const struct vs_run_options *options;
-    struct vs_guard *guard;
+    struct vs_watchdog *watchdog;
     struct vs_arena *arena;
     struct vs_snapshot *snapshot;
     struct vs_modules *modules;
     struct vs_unwinder *unwinder;
     struct vs_symbolizer *symbolizer;
     struct vs_syscall_names *syscall_names;
-    VS_VEC(struct vs_subject *) subjects;
+    VS_VEC(struct vs_process_handle *) handles;
     struct vs_kernel_names *kernel_names;
     struct vs_cpu_clocks *cpu_clocks;
     int64_t capture_until; /* the rest of the time is for naming what there is */
 };
 
 /* Starts with an empty snapshot in `arena`. */
-void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_guard *guard,
+void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_watchdog *watchdog,
                     struct vs_arena *arena);
 void vs_engine_destroy(struct vs_engine *engine);
 
 /* Adds a process and its threads to the snapshot, with only what is cheap and safe to read. `states` may be NULL.
  * Returns NULL if there is nothing to capture; where that is a failure, the snapshot says so. */
-struct vs_subject *vs_engine_list(struct vs_engine *engine, const struct vs_selected *selected, const char *states);
+struct vs_process_handle *vs_engine_list(struct vs_engine *engine, const struct vs_selected *selected,
+                                         const char *states);
 /* Reads listed processes: command line, modules, and each thread's system call and stacks, as yet unnamed. */
-void vs_engine_capture(struct vs_engine *engine, struct vs_subject **subjects, size_t count, enum vs_stop_policy stop);
+void vs_engine_capture(struct vs_engine *engine, struct vs_process_handle **handles, size_t count,
+                       enum vs_stop_policy stop);
 
 /* Makes a walk the thread's stack. Its frames go into `frames_arena`. */
-void vs_engine_record_walk(struct vs_engine *engine, struct vs_space *space, const struct vs_walk *walk,
+void vs_engine_record_walk(struct vs_engine *engine, struct vs_address_space *space, const struct vs_walk *walk,
                            struct vs_arena *frames_arena, struct vs_thread *thread);
 /* Whether to capture no more, because of Ctrl-C or because time or memory is running out. */
-bool vs_engine_must_wind_up(const struct vs_engine *engine);
+bool vs_engine_must_finish(const struct vs_engine *engine);
 /* Returns false, and early, after Ctrl-C. */
 bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant);
 /* How many stack copies of this size there is room for; at least one. */
 size_t vs_engine_copies_at_once(const struct vs_engine *engine, size_t size);
 
 /* Looks once more at some threads of a captured process. Each record holds a `tid`
- * and is filled in afresh. Frame arrays go into `scratch`; their places and all strings last. */
-void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads, size_t count,
+ * and is filled in afresh. Frame arrays go into `scratch`; their locations and all strings last. */
+void vs_engine_look(struct vs_engine *engine, struct vs_process_handle *handle, struct vs_thread *threads, size_t count,
                     enum vs_stop_policy stop, struct vs_arena *scratch);
 /* The same as one of a series, for --watch and for profiles. No thread is waited for. */
 struct vs_look_series {
@@ -61,7 +63,7 @@ struct vs_look_series {
     size_t depth;                            /* 0 for that of the options */
     struct vs_run_history *const *histories; /* one for each thread, which the caller keeps from look to look */
 };
-void vs_engine_look_in_series(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads,
+void vs_engine_look_in_series(struct vs_engine *engine, struct vs_process_handle *handle, struct vs_thread *threads,
                               size_t count, const struct vs_look_series *series, struct vs_arena *scratch);
 
 /* The later stages of a dump, each in a file of its own. */

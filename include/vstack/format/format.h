@@ -95,7 +95,7 @@ void vs_json_raw(struct vs_json *json, const char *key, const char *bytes, size_
 
 struct vs_phrase vs_phrase_bytes(int64_t bytes); /* 12.4 MiB */
 /* The function, else "libc.so.6+0x1f3", else "??". */
-void vs_out_place(struct vs_out *out, const struct vs_place *place, enum vs_escape mode);
+void vs_out_location(struct vs_out *out, const struct vs_location *location, enum vs_escape mode);
 /* "asleep", "running", "uninterruptible" and so on; NULL if the state is unknown. */
 const char *vs_state_word(const struct vs_thread *thread);
 /* What is waited for, without its owners: "mutex accounts+0x40 (recursive)". */

@@ -11,9 +11,9 @@ enum vs_profile_kind {
 };
 extern const char *const vs_profile_kind_names[];
 
-/* Innermost first, kernel places before user places. Each distinct stack exists once. */
+/* Innermost first, kernel locations before user locations. Each distinct stack exists once. */
 struct vs_stack {
-    const struct vs_place **items;
+    const struct vs_location **items;
     size_t count;
 };
 
@@ -21,7 +21,7 @@ struct vs_stack {
 enum {
     VS_TIMELINE_SLICES = 256
 };
-struct vs_task {
+struct vs_profile_thread {
     pid_t pid, tid;
     const char *process_name, *thread_name;
     uint32_t timeline[VS_TIMELINE_SLICES];
@@ -34,7 +34,7 @@ enum {
 
 /* All samples or calls that agree in every key, so that memory does not grow with the duration. */
 struct vs_tally {
-    const struct vs_task *task;
+    const struct vs_profile_thread *task;
     const struct vs_stack *stack; /* NULL if stacks were not taken */
     int cpu;                      /* or VS_UNKNOWN */
     const char *syscall, *file;
@@ -54,7 +54,7 @@ struct vs_profile {
     int64_t duration_ns;
     int64_t slice_ns; /* the length of a timeline slice, doubled whenever the slices run out */
     uint64_t total, lost;
-    VS_VEC(struct vs_task *) tasks;
+    VS_VEC(struct vs_profile_thread *) tasks;
     VS_VEC(struct vs_stack *) stacks;
     VS_VEC(struct vs_tally *) tallies;
     vs_notices notices;
@@ -75,6 +75,6 @@ extern const char *const vs_key_names[];
 
 /* Whether it counts calls rather than samples. */
 bool vs_profile_is_count(const struct vs_profile *profile);
-/* Gives each inlined call a place of its own in the stacks.
+/* Gives each inlined call a location of its own in the stacks.
  * Returns false, and does nothing, if that would add more than `most_added` frames. */
-bool vs_profile_unfold(struct vs_profile *profile, size_t most_added);
+bool vs_profile_expand_inlined(struct vs_profile *profile, size_t most_added);

@@ -11,7 +11,7 @@
 #define VS_UNKNOWN (-1)
 
 /* What is known of one code address. Frames at the same address share it. */
-struct vs_place {
+struct vs_location {
     const char *function; /* demangled */
     const char *module;   /* the path as the target sees it; of kernel code, the kernel module or VS_KERNEL_MODULE */
     const char *file;
@@ -20,11 +20,11 @@ struct vs_place {
     uint32_t line;   /* 0 if unknown */
     bool inlined, kernel;
     /* The call that was inlined into this function at this address, which may have one in turn.
-     * vs_snapshot_unfold makes frames of them; after it, readers ignore this link. */
-    const struct vs_place *inner;
+     * vs_snapshot_expand_inlined makes frames of them; after it, readers ignore this link. */
+    const struct vs_location *inner;
 };
-/* How many frames a place stands for: itself and the calls inlined into it. */
-size_t vs_place_calls(const struct vs_place *place);
+/* How many frames a location stands for: itself and the calls inlined into it. */
+size_t vs_location_calls(const struct vs_location *location);
 #define VS_KERNEL_MODULE "[kernel]"
 
 enum vs_method {
@@ -37,7 +37,7 @@ enum vs_method {
 
 struct vs_frame {
     uint64_t pc;
-    const struct vs_place *place; /* never NULL */
+    const struct vs_location *location; /* never NULL */
     enum vs_method method;
 };
 
@@ -268,7 +268,7 @@ struct vs_frame_limits {
 };
 /* Gives each inlined call a frame of its own, unless that would add more frames than `limits`, and says which.
  * Either way it cuts stacks deeper than `depth`. */
-bool vs_snapshot_unfold(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits);
+bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits);
 void vs_snapshot_cut(struct vs_snapshot *snapshot, size_t depth);
 #define VS_CUT_AT_DEPTH "cut at the depth limit"
 /* Whether it has ended, also if it is still listed as a zombie. */

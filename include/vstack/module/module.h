@@ -76,11 +76,11 @@ struct vs_bytes vs_module_section(const struct vs_module *module, const char *na
 /* The modules of a run. Several threads at once may open spaces and files, map files and read a live process's memory;
  * all else here is for one thread at a time. */
 struct vs_modules;
-struct vs_modules *vs_modules_new(struct vs_guard *guard);
+struct vs_modules *vs_modules_new(struct vs_watchdog *watchdog);
 void vs_modules_free(struct vs_modules *modules);
 
 /* A module as one process has it loaded. */
-struct vs_loaded {
+struct vs_loaded_module {
     const char *path; /* as the target sees it */
     uint64_t start, end, bias;
     bool deleted;
@@ -90,18 +90,18 @@ struct vs_loaded {
 };
 
 /* One process's address space. All that it returns lives as long as it does. */
-struct vs_space;
+struct vs_address_space;
 
 /* Reads the mappings of a live process through its thread `tid`. */
-struct vs_error *vs_space_open(struct vs_modules *modules, pid_t pid, pid_t tid, struct vs_space **space);
+struct vs_error *vs_space_open(struct vs_modules *modules, pid_t pid, pid_t tid, struct vs_address_space **space);
 /* A process that has just called exec: it has no mappings until they are added. */
-struct vs_space *vs_space_empty(struct vs_modules *modules, pid_t pid);
+struct vs_address_space *vs_space_empty(struct vs_modules *modules, pid_t pid);
 /* The process `pid` that `parent` has just forked. Either may be freed first. */
-struct vs_space *vs_space_fork(const struct vs_space *parent, pid_t pid);
+struct vs_address_space *vs_space_fork(const struct vs_address_space *parent, pid_t pid);
 /* Reads the mappings again, for what was loaded since. A process that has exited keeps those that it had. */
-void vs_space_refresh(struct vs_space *space);
+void vs_space_refresh(struct vs_address_space *space);
 /* Notes a mapping that a perf event told of; it replaces what it overlaps. */
-void vs_space_add(struct vs_space *space, const struct vs_mapping *mapping);
+void vs_space_add(struct vs_address_space *space, const struct vs_mapping *mapping);
 
 struct vs_core_space {
     pid_t pid;
@@ -114,36 +114,36 @@ struct vs_core_space {
     uint64_t entry, vdso;    /* from the auxiliary vector */
     const char *exe, *sysroot;
 };
-struct vs_space *vs_space_of_core(struct vs_modules *modules, const struct vs_core_space *core);
+struct vs_address_space *vs_space_of_core(struct vs_modules *modules, const struct vs_core_space *core);
 
 /* Closes its descriptors until they are next needed, so that many processes need no more than one. */
-void vs_space_rest(struct vs_space *space);
-void vs_space_free(struct vs_space *space);
+void vs_space_close_fds(struct vs_address_space *space);
+void vs_space_free(struct vs_address_space *space);
 
-pid_t vs_space_pid(const struct vs_space *space);
-bool vs_space_is_live(const struct vs_space *space);
+pid_t vs_space_pid(const struct vs_address_space *space);
+bool vs_space_is_live(const struct vs_address_space *space);
 /* NULL for a kind of program that vstack does not know. */
-const struct vs_arch *vs_space_arch(struct vs_space *space);
-const struct vs_mapping *vs_space_mapping(const struct vs_space *space, uint64_t address);
+const struct vs_arch *vs_space_arch(struct vs_address_space *space);
+const struct vs_mapping *vs_space_mapping(const struct vs_address_space *space, uint64_t address);
 /* The module whose segments cover this address, .bss and text moved to anonymous memory included; opened on first
  * use. NULL for other memory. */
-const struct vs_loaded *vs_space_module(struct vs_space *space, uint64_t address);
+const struct vs_loaded_module *vs_space_module(struct vs_address_space *space, uint64_t address);
 /* The `size` bytes of a module's code that end at `pc`, or NULL. */
-const uint8_t *vs_space_code_before(struct vs_space *space, uint64_t pc, size_t size);
+const uint8_t *vs_space_code_before(struct vs_address_space *space, uint64_t pc, size_t size);
 /* The start of the signal trampoline if `pc` is in its call of sigreturn, else 0. The kernel is then swapping one set
  * of registers for another, and a sample can hold some of each. */
-uint64_t vs_space_sigreturn_at(struct vs_space *space, uint64_t pc);
+uint64_t vs_space_sigreturn_at(struct vs_address_space *space, uint64_t pc);
 /* Calls `visit` once for each module, in the order of their addresses. */
-void vs_space_each_module(struct vs_space *space, void (*visit)(void *context, const struct vs_loaded *loaded),
-                          void *context);
+void vs_space_each_module(struct vs_address_space *space,
+                          void (*visit)(void *context, const struct vs_loaded_module *loaded), void *context);
 /* Appends every module to a process's list. */
-void vs_space_list_modules(struct vs_space *space, struct vs_arena *arena, struct vs_process *process);
+void vs_space_list_modules(struct vs_address_space *space, struct vs_arena *arena, struct vs_process *process);
 
 /* The target's memory as it is now. A device's pages read as missing, as do a file server's that are not in memory. */
-struct vs_memory vs_space_memory(struct vs_space *space);
+struct vs_memory vs_space_memory(struct vs_address_space *space);
 /* Opens a regular file by the path that the target would use, inside its root (or --sysroot). Never follows a link
  * out of that root, opens a device or waits at a FIFO. Returns the descriptor, or -errno. */
-int vs_space_open_file(struct vs_space *space, const char *path);
+int vs_space_open_file(struct vs_address_space *space, const char *path);
 /* The same care for a path of vstack's own. */
 int vs_open_regular(const char *path);
 /* Maps an ELF file that no process has loaded, such as a debug file; NULL if it is none. The caller closes `fd`. */

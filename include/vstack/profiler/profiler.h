@@ -11,7 +11,7 @@ struct vs_progress {
     uint64_t total;
 };
 
-struct vs_observation {
+struct vs_profiler_request {
     enum vs_profile_kind kind;
     char **program;         /* a command to start, in place of targets; or NULL */
     bool program_to_stderr; /* its output must not mix with the report */
@@ -30,4 +30,4 @@ struct vs_observation {
 };
 
 /* The result has a profile, unfolded, if observation began. With --all or a command, names narrow the targets. */
-struct vs_result *vs_run_observation(const struct vs_run_options *options, const struct vs_observation *observation);
+struct vs_result *vs_run_profiler(const struct vs_run_options *options, const struct vs_profiler_request *request);

@@ -6,16 +6,16 @@
 
 struct vs_job {
     /* Runs in the worker, once per attempt, and leaves what it learns in `result`, whose arena is shared. */
-    void (*work)(const struct vs_job *job, struct vs_guard *guard, struct vs_result *result);
+    void (*work)(const struct vs_job *job, struct vs_watchdog *watchdog, struct vs_result *result);
     /* Runs in the supervisor about every 20 ms; may be NULL. */
-    void (*tick)(const struct vs_job *job, struct vs_guard *guard, const struct vs_result *result);
+    void (*tick)(const struct vs_job *job, struct vs_watchdog *watchdog, const struct vs_result *result);
     /* Whether a later attempt's result is worse than an earlier one's; needed unless `result` is set. */
     bool (*is_worse)(const struct vs_result *later, const struct vs_result *earlier);
     void *context;
     int64_t deadline;
-    int64_t step_limit;   /* a step that computes for longer is banned */
-    int64_t report_limit; /* the most time that is kept back for a large result's report */
-    int64_t wind_up;      /* how long the worker may go on after Ctrl-C */
+    int64_t step_limit;     /* a step that computes for longer is banned */
+    int64_t report_limit;   /* the most time that is kept back for a large result's report */
+    int64_t time_to_finish; /* how long the worker may go on after Ctrl-C */
     bool debug;
     VS_VEC(int) kept; /* the descriptors that the worker needs */
     /* If set, every attempt works on this result, not on a fresh one. */

@@ -1,5 +1,5 @@
 /*
- * From addresses to names. Places are handed out unnamed and filled in later, a module at a time, so that each
+ * From addresses to names. Locations are handed out unnamed and filled in later, a module at a time, so that each
  * distinct address is resolved once and each table is read in one pass.
  */
 #pragma once
@@ -12,36 +12,36 @@ struct vs_symbol_options {
     bool source; /* vs_symbolizer_add_source will be called, so work for it may start early */
 };
 
-/* Places, their strings and the notices go into `arena`. Spaces must outlive it. Not for several threads at once. */
+/* Locations, their strings and the notices go into `arena`. Spaces must outlive it. Not for several threads at once. */
 struct vs_symbolizer;
-struct vs_symbolizer *vs_symbolizer_new(struct vs_arena *arena, struct vs_guard *guard, struct vs_modules *modules,
-                                        const struct vs_symbol_options *options);
+struct vs_symbolizer *vs_symbolizer_new(struct vs_arena *arena, struct vs_watchdog *watchdog,
+                                        struct vs_modules *modules, const struct vs_symbol_options *options);
 void vs_symbolizer_free(struct vs_symbolizer *symbolizer);
-/* Lets a space be freed early, unless it is still needed to name a place. Returns whether it may be. */
-bool vs_symbolizer_release(struct vs_symbolizer *symbolizer, const struct vs_space *space);
+/* Lets a space be freed early, unless it is still needed to name a location. Returns whether it may be. */
+bool vs_symbolizer_release(struct vs_symbolizer *symbolizer, const struct vs_address_space *space);
 
 /* Says how many stacks are to come. If that is many, debug info is unpacked in the background while they do. */
 void vs_symbolizer_expect(struct vs_symbolizer *symbolizer, size_t stacks);
 
-/* The place of a user address, with its module and offset. A return address is named from the call before it. */
-const struct vs_place *vs_symbolizer_place(struct vs_symbolizer *symbolizer, struct vs_space *space, uint64_t pc,
-                                           bool is_return);
-/* The place of a raw kernel address, to be named from kallsyms. */
-const struct vs_place *vs_symbolizer_kernel_place(struct vs_symbolizer *symbolizer, uint64_t address);
+/* The location of a user address, with its module and offset. A return address is named from the call before it. */
+const struct vs_location *vs_symbolizer_location(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                                 uint64_t pc, bool is_return);
+/* The location of a raw kernel address, to be named from kallsyms. */
+const struct vs_location *vs_symbolizer_kernel_location(struct vs_symbolizer *symbolizer, uint64_t address);
 /* Starts to read the kernel's symbols meanwhile. */
 void vs_symbolizer_expect_kernel(struct vs_symbolizer *symbolizer);
 
-/* Gives a function to each place handed out since the last call, where one is known. */
+/* Gives a function to each location handed out since the last call, where one is known. */
 void vs_symbolizer_name(struct vs_symbolizer *symbolizer);
-/* Adds files, lines and inlined calls to those places, and functions that only debug info knows. */
+/* Adds files, lines and inlined calls to those locations, and functions that only debug info knows. */
 void vs_symbolizer_add_source(struct vs_symbolizer *symbolizer);
 /* Says once which modules left frames unnamed, and how to get their symbols. */
 void vs_symbolizer_report(struct vs_symbolizer *symbolizer, vs_notices *notices);
 
 /* The variable at a data address, as "accounts" or "accounts+0x40"; NULL if no symbol covers it. */
-const char *vs_symbolizer_variable(struct vs_symbolizer *symbolizer, struct vs_space *space, uint64_t address);
+const char *vs_symbolizer_variable(struct vs_symbolizer *symbolizer, struct vs_address_space *space, uint64_t address);
 
 /* Finds a function by name in the modules whose path or file name is `module`, or in all if that is NULL.
  * `address` is its link-time address. */
-bool vs_symbolizer_find_function(struct vs_symbolizer *symbolizer, struct vs_space *space, const char *module,
-                                 const char *name, const struct vs_loaded **loaded, uint64_t *address);
+bool vs_symbolizer_find_function(struct vs_symbolizer *symbolizer, struct vs_address_space *space, const char *module,
+                                 const char *name, const struct vs_loaded_module **loaded, uint64_t *address);

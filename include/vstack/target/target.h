@@ -19,22 +19,22 @@ struct vs_selection {
 
 /* Resolves every target but files, and --tree. vstack's own processes are left out.
  * A pidfile's target gets its `pid` set, and is not read if it has one. */
-void vs_select(const struct vs_run_options *options, struct vs_guard *guard, struct vs_arena *arena,
+void vs_select(const struct vs_run_options *options, struct vs_watchdog *watchdog, struct vs_arena *arena,
                vs_notices *notices, struct vs_selection *selection);
 void vs_selection_free(struct vs_selection *selection);
 
 /* census.c */
 
-struct vs_resident {
+struct vs_process_entry {
     pid_t pid, ppid;
     char name[64];
 };
-typedef VS_VEC(struct vs_resident) vs_census;
+typedef VS_VEC(struct vs_process_entry) vs_process_list;
 
 /* Appends them to a heap vector, in the order of their IDs. vstack's supervisor and workers are left out. */
-struct vs_error *vs_census_take(vs_census *census);
+struct vs_error *vs_process_list_read(vs_process_list *census);
 /* Whether the kernel knows it by this name, or it was started as a program of this name. */
-bool vs_resident_is_called(struct vs_guard *guard, const struct vs_resident *resident, const char *name);
+bool vs_process_is_called(struct vs_watchdog *watchdog, const struct vs_process_entry *resident, const char *name);
 bool vs_is_own_process(pid_t pid);
 
 /* inputs.c */
@@ -44,15 +44,15 @@ int vs_input_descriptor(const char *path);
 /* Opens a path for reading, which may block. Returns the descriptor, or -errno. */
 int vs_input_open(const char *path);
 /* The PID on the first line. */
-struct vs_error *vs_pidfile_read(struct vs_guard *guard, const char *path, pid_t *pid);
+struct vs_error *vs_pidfile_read(struct vs_watchdog *watchdog, const char *path, pid_t *pid);
 
 /* refusal.c */
 /* Refuses a /proc whose IDs are not those that ptrace and perf take from us: they would reach other processes. */
 struct vs_error *vs_check_proc_namespace(void);
 
 /* The errno value with which the kernel refuses us the memory of a process, or 0. */
-int vs_probe_access(struct vs_guard *guard, pid_t pid, int tasks, pid_t tid);
+int vs_probe_access(struct vs_watchdog *watchdog, pid_t pid, int tasks, pid_t tid);
 /* The cause, without the process's ID, and a hint. `code` is the errno value that was met. */
-struct vs_error *vs_explain_refusal(pid_t pid, int code);
+struct vs_error *vs_explain_access_error(pid_t pid, int code);
 /* The process that traces a thread, or 0. */
 pid_t vs_tracer_of(int tasks, pid_t tid);

@@ -9,7 +9,7 @@
 
 #include "vstack/unwind/unwind.h"
 
-struct vs_exits {
+struct vs_return_sites {
     uint64_t entry;           /* passed once in each call; in Go it lies after the check for room on the stack */
     VS_VEC(uint64_t) returns; /* on the heap */
     bool is_go;
@@ -21,5 +21,5 @@ struct vs_exits {
 typedef uint64_t vs_binder(void *context, uint64_t address);
 
 /* Finds at most `most` returns. Each is certain to be the start of an instruction. */
-void vs_find_exits(struct vs_unwinder *unwinder, struct vs_space *space, uint64_t function, size_t most,
-                   vs_binder *bind, void *context, struct vs_exits *exits);
+void vs_find_return_sites(struct vs_unwinder *unwinder, struct vs_address_space *space, uint64_t function, size_t most,
+                          vs_binder *bind, void *context, struct vs_return_sites *sites);

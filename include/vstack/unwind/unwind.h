@@ -5,7 +5,7 @@
 
 /* Remembers the rule for each address of each module. Not for several threads at once. */
 struct vs_unwinder;
-struct vs_unwinder *vs_unwinder_new(struct vs_guard *guard);
+struct vs_unwinder *vs_unwinder_new(struct vs_watchdog *watchdog);
 void vs_unwinder_free(struct vs_unwinder *unwinder);
 
 struct vs_walk_frame {
@@ -23,5 +23,5 @@ struct vs_walk {
 };
 
 /* Walks at most `depth` frames. Stack contents come from `stack` alone, code and tables from `space`. */
-void vs_unwind(struct vs_unwinder *unwinder, struct vs_space *space, const struct vs_regs *regs,
+void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
                const struct vs_memory *stack, size_t depth, struct vs_walk *walk);

@@ -3,24 +3,24 @@
 
 #include <stdlib.h>
 
-static struct vs_paths *new_paths(enum vs_key key, enum vs_naming naming)
+static struct vs_folded_stacks *new_paths(enum vs_key key, enum vs_naming naming)
 {
     struct vs_arena *arena = vs_arena_new();
-    struct vs_paths *paths = VS_NEW(arena, struct vs_paths);
-    *paths = (struct vs_paths){.arena = arena, .key = key, .naming = naming};
+    struct vs_folded_stacks *paths = VS_NEW(arena, struct vs_folded_stacks);
+    *paths = (struct vs_folded_stacks){.arena = arena, .key = key, .naming = naming};
     return paths;
 }
 
-void vs_paths_free(struct vs_paths *paths)
+void vs_folded_stacks_free(struct vs_folded_stacks *paths)
 {
     vs_index_free(&paths->label_index);
     vs_index_free(&paths->path_index);
-    vs_index_free(&paths->place_index);
+    vs_index_free(&paths->location_index);
     vs_index_free(&paths->source_index);
     vs_arena_free(paths->arena);
 }
 
-static uint32_t label_of(struct vs_paths *paths, struct vs_label label)
+static uint32_t label_of(struct vs_folded_stacks *paths, struct vs_label label)
 {
     VS_AUTOFREE char *key = vs_format("%d%s", label.kernel, label.name);
     size_t number = vs_index_text(&paths->label_index, key);
@@ -31,38 +31,38 @@ static uint32_t label_of(struct vs_paths *paths, struct vs_label label)
     return (uint32_t)number;
 }
 
-static uint32_t label_of_place(struct vs_paths *paths, const struct vs_place *place)
+static uint32_t label_of_location(struct vs_folded_stacks *paths, const struct vs_location *location)
 {
-    size_t number = vs_index_pointer(&paths->place_index, place);
-    if (number == paths->label_of_place.count) {
-        uint32_t label =
-            label_of(paths, (struct vs_label){vs_place_key(paths->arena, place), place->module, place->kernel});
-        VS_APPEND(paths->arena, &paths->label_of_place, label);
+    size_t number = vs_index_pointer(&paths->location_index, location);
+    if (number == paths->label_of_location.count) {
+        uint32_t label = label_of(
+            paths, (struct vs_label){vs_location_key(paths->arena, location), location->module, location->kernel});
+        VS_APPEND(paths->arena, &paths->label_of_location, label);
     }
-    return paths->label_of_place.items[number];
+    return paths->label_of_location.items[number];
 }
 
 enum {
     NO_ROOT = -1
 };
 
-static uint32_t path_of(struct vs_paths *paths, int64_t root, const struct vs_stack *stack)
+static uint32_t path_of(struct vs_folded_stacks *paths, int64_t root, const struct vs_stack *stack)
 {
     size_t depth = stack ? stack->count : 0, count = 0;
     VS_AUTOFREE uint32_t *labels = vs_calloc(depth + 1, sizeof *labels);
     if (root != NO_ROOT)
         labels[count++] = (uint32_t)root;
     while (depth--)
-        labels[count++] = label_of_place(paths, stack->items[depth]);
+        labels[count++] = label_of_location(paths, stack->items[depth]);
 
     size_t number = vs_index_bytes(&paths->path_index, labels, count * sizeof *labels);
     if (number == paths->paths.count)
         VS_APPEND(paths->arena, &paths->paths,
-                  (struct vs_path){vs_arena_copy(paths->arena, labels, count, sizeof *labels), count});
+                  (struct vs_folded_stack){vs_arena_copy(paths->arena, labels, count, sizeof *labels), count});
     return (uint32_t)number;
 }
 
-static size_t path_of_tally(struct vs_paths *paths, const struct vs_tally *tally)
+static size_t path_of_tally(struct vs_folded_stacks *paths, const struct vs_tally *tally)
 {
     int64_t root = NO_ROOT;
     if (!vs_key_is_of_stack(paths->key) || !vs_tally_has_stack(tally))
@@ -78,29 +78,29 @@ static size_t path_of_tally(struct vs_paths *paths, const struct vs_tally *tally
     return paths->path_of_source.items[number];
 }
 
-static void add_profile(struct vs_paths *paths, const struct vs_profile *profile)
+static void add_profile(struct vs_folded_stacks *paths, const struct vs_profile *profile)
 {
     VS_EACH (tally, &profile->tallies)
         if ((*tally)->count)
             path_of_tally(paths, *tally);
 }
 
-struct vs_paths *vs_paths_of(const struct vs_profile *profile, enum vs_key key)
+struct vs_folded_stacks *vs_folded_stacks_of(const struct vs_profile *profile, enum vs_key key)
 {
-    struct vs_paths *paths = new_paths(key, VS_WITH_IDS);
+    struct vs_folded_stacks *paths = new_paths(key, VS_WITH_IDS);
     add_profile(paths, profile);
     return paths;
 }
 
-struct vs_paths *vs_paths_of_diff(const struct vs_profile_diff *diff)
+struct vs_folded_stacks *vs_folded_stacks_of_diff(const struct vs_profile_diff *diff)
 {
-    struct vs_paths *paths = new_paths(diff->after->key, VS_WITHOUT_IDS);
+    struct vs_folded_stacks *paths = new_paths(diff->after->key, VS_WITHOUT_IDS);
     add_profile(paths, diff->before->profile);
     add_profile(paths, diff->after->profile);
     return paths;
 }
 
-const uint64_t *vs_paths_weigh(struct vs_paths *paths, const struct vs_profile *profile)
+const uint64_t *vs_folded_stacks_weigh(struct vs_folded_stacks *paths, const struct vs_profile *profile)
 {
     uint64_t *weights = vs_arena_alloc(paths->arena, paths->paths.count, sizeof *weights);
     VS_EACH (tally, &profile->tallies)
@@ -109,9 +109,10 @@ const uint64_t *vs_paths_weigh(struct vs_paths *paths, const struct vs_profile *
     return weights;
 }
 
-struct vs_paths_by_task vs_paths_weigh_tasks(struct vs_paths *paths, const struct vs_profile *profile)
+struct vs_weights_by_thread vs_folded_stacks_weigh_threads(struct vs_folded_stacks *paths,
+                                                           const struct vs_profile *profile)
 {
-    struct vs_paths_by_task tasks = {0};
+    struct vs_weights_by_thread tasks = {0};
     VS_CLEANUP(vs_index_free) struct vs_index index = {0};
     VS_EACH (each, &profile->tallies) {
         const struct vs_tally *tally = *each;
@@ -119,7 +120,7 @@ struct vs_paths_by_task vs_paths_weigh_tasks(struct vs_paths *paths, const struc
             continue;
         size_t number = vs_index_pointer(&index, tally->task);
         if (number >= tasks.count)
-            VS_APPEND(paths->arena, &tasks, (struct vs_task_paths){.task = tally->task});
+            VS_APPEND(paths->arena, &tasks, (struct vs_thread_weights){.task = tally->task});
         struct vs_weight weight = {path_of_tally(paths, tally), tally->count};
         VS_APPEND(paths->arena, &tasks.items[number].weights, weight);
     }

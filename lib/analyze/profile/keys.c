@@ -22,18 +22,18 @@ bool vs_tally_has_stack(const struct vs_tally *tally)
     return tally->stack && tally->stack->count;
 }
 
-const char *vs_place_key(struct vs_arena *arena, const struct vs_place *place)
+const char *vs_location_key(struct vs_arena *arena, const struct vs_location *location)
 {
-    if (place->function) {
-        VS_AUTOFREE char *bare = vs_bare_function(place->function);
+    if (location->function) {
+        VS_AUTOFREE char *bare = vs_bare_function(location->function);
         return vs_arena_strdup(arena, bare);
     }
-    if (!place->module)
+    if (!location->module)
         return "??";
-    /* A kernel place's offset counts from its function, so without one it says nothing. */
-    if (place->kernel)
-        return place->module;
-    return vs_arena_format(arena, "%s+0x%" PRIx64, vs_basename(place->module), place->start ?: place->offset);
+    /* A kernel location's offset counts from its function, so without one it says nothing. */
+    if (location->kernel)
+        return location->module;
+    return vs_arena_format(arena, "%s+0x%" PRIx64, vs_basename(location->module), location->start ?: location->offset);
 }
 
 static const char *or_else(const char *text, const char *fallback)
@@ -41,7 +41,8 @@ static const char *or_else(const char *text, const char *fallback)
     return text ? text : fallback;
 }
 
-const char *vs_task_key(struct vs_arena *arena, const struct vs_task *task, enum vs_key key, enum vs_naming naming)
+const char *vs_profile_thread_key(struct vs_arena *arena, const struct vs_profile_thread *task, enum vs_key key,
+                                  enum vs_naming naming)
 {
     bool by_thread = key == VS_KEY_THREAD;
     const char *name = or_else(by_thread ? task->thread_name : task->process_name, VS_UNKNOWN_KEY);
@@ -61,7 +62,7 @@ const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, e
         return or_else(tally->file, "[none]");
     case VS_KEY_THREAD:
     case VS_KEY_PROCESS:
-        return vs_task_key(arena, tally->task, key, naming);
+        return vs_profile_thread_key(arena, tally->task, key, naming);
     case VS_KEY_CPU:
         return tally->cpu < 0 ? VS_UNKNOWN_KEY : vs_arena_format(arena, "%d", tally->cpu);
     default:

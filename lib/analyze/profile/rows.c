@@ -1,4 +1,4 @@
-/* Cuts a profile by one key. Each distinct stack is walked once, and each distinct place named once. */
+/* Cuts a profile by one key. Each distinct stack is walked once, and each distinct location named once. */
 #include "keys.h"
 
 #include <stdlib.h>
@@ -14,8 +14,8 @@ struct stack_sum {
 struct cutter {
     struct vs_report *report;
     enum vs_naming naming;
-    struct vs_index keys, places, stacks;
-    VS_VEC(size_t) row_of_place;
+    struct vs_index keys, locations, stacks;
+    VS_VEC(size_t) row_of_location;
     VS_VEC(struct stack_sum) sums;
 };
 
@@ -31,17 +31,18 @@ static size_t row_of(struct cutter *cutter, struct vs_row first)
     return number;
 }
 
-static size_t row_of_place(struct cutter *cutter, const struct vs_place *place)
+static size_t row_of_location(struct cutter *cutter, const struct vs_location *location)
 {
-    size_t number = vs_index_pointer(&cutter->places, place);
-    if (number == cutter->row_of_place.count) {
-        struct vs_row first = {.key = place->module ? place->module : VS_UNKNOWN_KEY};
+    size_t number = vs_index_pointer(&cutter->locations, location);
+    if (number == cutter->row_of_location.count) {
+        struct vs_row first = {.key = location->module ? location->module : VS_UNKNOWN_KEY};
         if (cutter->report->key == VS_KEY_FUNCTION)
-            first = (struct vs_row){.key = vs_place_key(cutter->report->arena, place), .module = place->module};
+            first =
+                (struct vs_row){.key = vs_location_key(cutter->report->arena, location), .module = location->module};
         size_t row = row_of(cutter, first);
-        VS_PUSH(&cutter->row_of_place, row);
+        VS_PUSH(&cutter->row_of_location, row);
     }
-    return cutter->row_of_place.items[number];
+    return cutter->row_of_location.items[number];
 }
 
 /* "outer;...;inner" */
@@ -50,7 +51,7 @@ static const char *stack_key(struct vs_arena *arena, const struct vs_stack *stac
     VS_AUTOFREE const char **names = vs_calloc(stack->count, sizeof *names);
     size_t size = 0;
     for (size_t i = 0; i < stack->count; i++) {
-        names[i] = vs_place_key(arena, stack->items[i]);
+        names[i] = vs_location_key(arena, stack->items[i]);
         size += strlen(names[i]) + 1;
     }
     char *key = vs_arena_alloc(arena, size, 1), *end = key;
@@ -70,7 +71,7 @@ static struct stack_sum *sum_of(struct cutter *cutter, const struct vs_stack *st
         if (cutter->report->key == VS_KEY_STACK)
             row = row_of(cutter, (struct vs_row){.key = stack_key(cutter->report->arena, stack), .stack = stack});
         else
-            row = row_of_place(cutter, stack->items[0]);
+            row = row_of_location(cutter, stack->items[0]);
         VS_PUSH(&cutter->sums, (struct stack_sum){.stack = stack, .row = row});
     }
     return &cutter->sums.items[number];
@@ -119,8 +120,8 @@ static void add_callers(struct cutter *cutter)
 {
     VS_VEC(const struct stack_sum *) last_added = {0}; /* by row */
     VS_EACH (sum, &cutter->sums) {
-        VS_EACH (place, sum->stack) {
-            size_t row = row_of_place(cutter, *place);
+        VS_EACH (location, sum->stack) {
+            size_t row = row_of_location(cutter, *location);
             while (last_added.count <= row)
                 VS_PUSH(&last_added, NULL);
             if (row != sum->row && last_added.items[row] != sum)
@@ -156,9 +157,9 @@ struct vs_report *vs_report_new(const struct vs_profile *profile, enum vs_key ke
     VS_SORT(&report->rows, compare_rows);
 
     vs_index_free(&cutter.keys);
-    vs_index_free(&cutter.places);
+    vs_index_free(&cutter.locations);
     vs_index_free(&cutter.stacks);
-    free(cutter.row_of_place.items);
+    free(cutter.row_of_location.items);
     free(cutter.sums.items);
     return report;
 }

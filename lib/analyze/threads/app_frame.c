@@ -26,18 +26,18 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
-bool vs_is_runtime_frame(const struct vs_frame *frame)
+bool vs_is_library_frame(const struct vs_frame *frame)
 {
-    const struct vs_place *place = frame->place;
-    return (place->module && starts_with_any(vs_basename(place->module), runtime_modules)) ||
-           starts_with_any(place->file, runtime_files) || starts_with_any(place->function, runtime_prefixes) ||
-           (place->function && vs_name_index(runtime_functions, place->function) >= 0);
+    const struct vs_location *location = frame->location;
+    return (location->module && starts_with_any(vs_basename(location->module), runtime_modules)) ||
+           starts_with_any(location->file, runtime_files) || starts_with_any(location->function, runtime_prefixes) ||
+           (location->function && vs_name_index(runtime_functions, location->function) >= 0);
 }
 
-const struct vs_frame *vs_telling_frame(const struct vs_thread *thread)
+const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread)
 {
     VS_EACH (frame, &thread->frames)
-        if (!vs_is_runtime_frame(frame))
+        if (!vs_is_library_frame(frame))
             return frame;
     return thread->frames.count ? thread->frames.items : NULL;
 }

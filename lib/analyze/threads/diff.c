@@ -10,7 +10,7 @@ const char *const vs_move_names[] = {"same", "moved", "new", "gone", NULL};
 
 static size_t next_physical(const struct vs_frames *frames, size_t at)
 {
-    while (at < frames->count && frames->items[at].place->inlined)
+    while (at < frames->count && frames->items[at].location->inlined)
         at++;
     return at;
 }
@@ -56,7 +56,7 @@ static enum vs_ran has_run(const struct vs_snapshot_diff *diff, const struct vs_
 }
 
 static struct vs_thread_change compare(const struct vs_snapshot_diff *diff, const struct vs_thread *before,
-                                       struct vs_listed member)
+                                       struct vs_thread_ref member)
 {
     const struct vs_thread *after = member.thread;
     struct vs_thread_change change = {.move = VS_MOVE_NEW, .process = member.process, .before = before, .after = after};
@@ -70,9 +70,11 @@ static struct vs_thread_change compare(const struct vs_snapshot_diff *diff, cons
     return change;
 }
 
-static const struct vs_thread *counterpart(const struct vs_lineup *lineup, const struct vs_listed *member)
+static const struct vs_thread *counterpart(const struct vs_thread_index *thread_index,
+                                           const struct vs_thread_ref *member)
 {
-    const struct vs_listed *other = vs_lineup_find(lineup, (struct vs_id){member->process->pid, member->thread->tid});
+    const struct vs_thread_ref *other =
+        vs_thread_index_find(thread_index, (struct vs_id){member->process->pid, member->thread->tid});
     return other ? other->thread : NULL;
 }
 
@@ -83,7 +85,9 @@ struct vs_snapshot_diff vs_compare_snapshots(struct vs_arena *arena, const struc
     int64_t from, to;
     diff.has_elapsed = vs_time_parse(before->time, &from) && vs_time_parse(after->time, &to);
     diff.elapsed_s = diff.has_elapsed ? to - from : 0;
-    VS_CLEANUP(vs_lineup_free) struct vs_lineup earlier = vs_lineup_of(before), later = vs_lineup_of(after);
+    VS_CLEANUP(vs_thread_index_free)
+    struct vs_thread_index earlier = vs_thread_index_of(before),
+                           later = vs_thread_index_of(after);
     VS_EACH (member, &later.members)
         if (member->thread)
             VS_APPEND(arena, &diff.threads, compare(&diff, counterpart(&earlier, member), *member));

@@ -17,7 +17,7 @@ struct grouper {
     numbers key;
     /* Frames at one address share their place, so nearly all are known here without a look at their names. */
     struct recent {
-        const struct vs_place *place;
+        const struct vs_location *location;
         uint64_t pc;
         uint32_t number;
     } recent[RECENT_FRAMES];
@@ -37,13 +37,13 @@ static uint32_t text_number(struct grouper *grouper, const char *text)
 /* Equal for the same instruction of the same code, wherever a process has mapped it. */
 static uint32_t frame_number(struct grouper *grouper, const struct vs_frame *frame)
 {
-    const struct vs_place *place = frame->place;
-    struct recent *recent = &grouper->recent[(uintptr_t)place / sizeof(void *) % RECENT_FRAMES];
-    if (recent->place != place || recent->pc != frame->pc) {
-        uint64_t identity[] = {text_number(grouper, place->module), text_number(grouper, place->function),
-                               place->module || place->kernel ? place->offset : frame->pc, place->line};
+    const struct vs_location *location = frame->location;
+    struct recent *recent = &grouper->recent[(uintptr_t)location / sizeof(void *) % RECENT_FRAMES];
+    if (recent->location != location || recent->pc != frame->pc) {
+        uint64_t identity[] = {text_number(grouper, location->module), text_number(grouper, location->function),
+                               location->module || location->kernel ? location->offset : frame->pc, location->line};
         *recent =
-            (struct recent){place, frame->pc, (uint32_t)vs_index_bytes(&grouper->frames, identity, sizeof identity)};
+            (struct recent){location, frame->pc, (uint32_t)vs_index_bytes(&grouper->frames, identity, sizeof identity)};
     }
     return recent->number;
 }
@@ -72,7 +72,7 @@ static size_t take_key(struct grouper *grouper, struct vs_index *keys)
     return vs_index_bytes(keys, grouper->key.items, size);
 }
 
-static void add_likeness(struct grouper *grouper, struct vs_listed member)
+static void add_likeness(struct grouper *grouper, struct vs_thread_ref member)
 {
     const struct vs_thread *thread = member.thread;
     add_text(grouper, member.process->kernel ? NULL : member.process->name);
@@ -92,7 +92,7 @@ static void add_likeness(struct grouper *grouper, struct vs_listed member)
     add_frames(grouper, &thread->kernel_frames);
 }
 
-static void add_wait(struct grouper *grouper, const struct vs_listed *member)
+static void add_wait(struct grouper *grouper, const struct vs_thread_ref *member)
 {
     const struct vs_wait *wait = member->thread->wait;
     /* Forked processes have different objects at the same address. */
@@ -112,7 +112,7 @@ static void add_wait(struct grouper *grouper, const struct vs_listed *member)
     }
 }
 
-static int compare_members(const vs_members *a, const vs_members *b)
+static int compare_members(const vs_thread_refs *a, const vs_thread_refs *b)
 {
     return VS_COMPARE(b->count, a->count) ?: VS_COMPARE(a->items->thread->tid, b->items->thread->tid);
 }
@@ -130,7 +130,8 @@ static int compare_groups(const void *left, const void *right)
 
 static int compare_tids(const void *left, const void *right)
 {
-    return VS_COMPARE(((const struct vs_listed *)left)->thread->tid, ((const struct vs_listed *)right)->thread->tid);
+    return VS_COMPARE(((const struct vs_thread_ref *)left)->thread->tid,
+                      ((const struct vs_thread_ref *)right)->thread->tid);
 }
 
 static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct vs_group *group)
@@ -145,36 +146,36 @@ static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct v
         add_wait(grouper, member);
         size_t number = take_key(grouper, &waits);
         if (number == group->parts.count)
-            VS_APPEND(arena, &group->parts, (vs_members){0});
+            VS_APPEND(arena, &group->parts, (vs_thread_refs){0});
         VS_APPEND(arena, &group->parts.items[number], *member);
     }
     vs_index_free(&waits);
     VS_SORT(&group->parts, compare_parts);
 }
 
-static void name_threads(const struct vs_lineup *lineup, const vs_ids *ids, struct standing standing,
+static void name_threads(const struct vs_thread_index *thread_index, const vs_ids *ids, struct standing standing,
                          struct standing *standings)
 {
     VS_EACH (id, ids) {
-        const struct vs_listed *member = vs_lineup_find(lineup, *id);
-        if (member && !standings[member - lineup->members.items].named)
-            standings[member - lineup->members.items] = standing;
+        const struct vs_thread_ref *member = vs_thread_index_find(thread_index, *id);
+        if (member && !standings[member - thread_index->members.items].named)
+            standings[member - thread_index->members.items] = standing;
     }
 }
 
-/* For each member of the lineup. Culprits go first: the victim of one finding may be the cause of another. */
-static struct standing *find_standings(const struct vs_snapshot *snapshot, const struct vs_lineup *lineup)
+/* For each member of the thread index. Culprits go first: the victim of one finding may be the cause of another. */
+static struct standing *find_standings(const struct vs_snapshot *snapshot, const struct vs_thread_index *thread_index)
 {
-    struct standing *standings = vs_calloc(lineup->members.count + 1, sizeof *standings);
+    struct standing *standings = vs_calloc(thread_index->members.count + 1, sizeof *standings);
     const struct vs_finding *findings = snapshot->findings.items;
     for (size_t i = 0; i < snapshot->findings.count; i++)
-        name_threads(lineup, &findings[i].threads, (struct standing){true, VS_ROLE_CULPRIT, i}, standings);
+        name_threads(thread_index, &findings[i].threads, (struct standing){true, VS_ROLE_CULPRIT, i}, standings);
     for (size_t i = 0; i < snapshot->findings.count; i++)
-        name_threads(lineup, &findings[i].victims, (struct standing){true, VS_ROLE_VICTIM, i}, standings);
+        name_threads(thread_index, &findings[i].victims, (struct standing){true, VS_ROLE_VICTIM, i}, standings);
     return standings;
 }
 
-static enum vs_role role_of(struct vs_listed member, const struct standing *standing)
+static enum vs_role role_of(struct vs_thread_ref member, const struct standing *standing)
 {
     const struct vs_thread *thread = member.thread;
     if (member.process->fatal_signal && thread == member.process->threads.items)
@@ -193,15 +194,15 @@ static size_t program_rank(struct vs_index *programs, const struct vs_process *p
 
 vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *snapshot, bool merge)
 {
-    VS_CLEANUP(vs_lineup_free) struct vs_lineup lineup = vs_lineup_of(snapshot);
+    VS_CLEANUP(vs_thread_index_free) struct vs_thread_index thread_index = vs_thread_index_of(snapshot);
     VS_CLEANUP(vs_index_free) struct vs_index keys = {0}, programs = {0};
-    VS_AUTOFREE struct standing *standings = find_standings(snapshot, &lineup);
+    VS_AUTOFREE struct standing *standings = find_standings(snapshot, &thread_index);
     VS_AUTOFREE struct grouper *grouper = vs_calloc(1, sizeof *grouper);
     vs_groups groups = {0};
-    VS_EACH (member, &lineup.members) {
+    VS_EACH (member, &thread_index.members) {
         if (!member->thread)
             continue;
-        const struct standing *standing = &standings[member - lineup.members.items];
+        const struct standing *standing = &standings[member - thread_index.members.items];
         struct vs_group group = {.role = role_of(*member, standing)};
         group.rank = standing->named ? standing->rank : program_rank(&programs, member->process);
         size_t number = groups.count;

@@ -5,20 +5,20 @@
 
 #include <stdlib.h>
 
-struct vs_id vs_member_id(const struct vs_listed *member)
+struct vs_id vs_thread_ref_id(const struct vs_thread_ref *member)
 {
     return (struct vs_id){member->process->pid, member->thread ? member->thread->tid : 0};
 }
 
-static int compare_id(struct vs_id id, const struct vs_listed *member)
+static int compare_id(struct vs_id id, const struct vs_thread_ref *member)
 {
-    struct vs_id other = vs_member_id(member);
+    struct vs_id other = vs_thread_ref_id(member);
     return VS_COMPARE(id.pid, other.pid) ?: VS_COMPARE(id.tid, other.tid);
 }
 
 static int compare_members(const void *left, const void *right)
 {
-    return compare_id(vs_member_id(left), right);
+    return compare_id(vs_thread_ref_id(left), right);
 }
 
 static int compare_key(const void *id, const void *member)
@@ -26,42 +26,42 @@ static int compare_key(const void *id, const void *member)
     return compare_id(*(const struct vs_id *)id, member);
 }
 
-struct vs_lineup vs_lineup_of(const struct vs_snapshot *snapshot)
+struct vs_thread_index vs_thread_index_of(const struct vs_snapshot *snapshot)
 {
-    struct vs_lineup lineup = {0};
+    struct vs_thread_index thread_index = {0};
     VS_EACH (process, &snapshot->processes) {
-        VS_PUSH(&lineup.members, (struct vs_listed){*process, NULL});
+        VS_PUSH(&thread_index.members, (struct vs_thread_ref){*process, NULL});
         VS_EACH (thread, &(*process)->threads)
-            VS_PUSH(&lineup.members, (struct vs_listed){*process, thread});
+            VS_PUSH(&thread_index.members, (struct vs_thread_ref){*process, thread});
     }
-    VS_SORT(&lineup.members, compare_members);
-    return lineup;
+    VS_SORT(&thread_index.members, compare_members);
+    return thread_index;
 }
 
-const struct vs_listed *vs_lineup_find(const struct vs_lineup *lineup, struct vs_id id)
+const struct vs_thread_ref *vs_thread_index_find(const struct vs_thread_index *thread_index, struct vs_id id)
 {
-    const vs_members *members = &lineup->members;
+    const vs_thread_refs *members = &thread_index->members;
     return members->count ? bsearch(&id, members->items, members->count, sizeof *members->items, compare_key) : NULL;
 }
 
-bool *vs_lineup_awaited(struct vs_arena *arena, const struct vs_lineup *lineup)
+bool *vs_thread_index_awaited(struct vs_arena *arena, const struct vs_thread_index *thread_index)
 {
-    bool *awaited = vs_arena_alloc(arena, lineup->members.count, sizeof *awaited);
+    bool *awaited = vs_arena_alloc(arena, thread_index->members.count, sizeof *awaited);
     VS_CLEANUP(vs_owner_sets_free) struct vs_owner_sets sets = {0};
-    VS_EACH (member, &lineup->members)
+    VS_EACH (member, &thread_index->members)
         if (member->thread && member->thread->wait && member->thread->wait->owners.count)
             vs_owner_set_number(&sets, &member->thread->wait->owners);
     VS_EACH (list, &sets.lists)
         VS_EACH (id, list) {
-            const struct vs_listed *owner = vs_lineup_find(lineup, *id);
+            const struct vs_thread_ref *owner = vs_thread_index_find(thread_index, *id);
             if (owner)
-                awaited[owner - lineup->members.items] = true;
+                awaited[owner - thread_index->members.items] = true;
         }
     return awaited;
 }
 
-void vs_lineup_free(struct vs_lineup *lineup)
+void vs_thread_index_free(struct vs_thread_index *thread_index)
 {
-    free(lineup->members.items);
-    *lineup = (struct vs_lineup){0};
+    free(thread_index->members.items);
+    *thread_index = (struct vs_thread_index){0};
 }

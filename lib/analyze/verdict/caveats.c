@@ -21,11 +21,11 @@ static const struct runtime *runtime_of(const struct vs_thread *thread)
 {
     size_t physical = 0;
     for (size_t i = 0; i < thread->frames.count && physical < RUNTIME_REACH; i++) {
-        const struct vs_place *place = thread->frames.items[i].place;
-        physical += !place->inlined;
+        const struct vs_location *location = thread->frames.items[i].location;
+        physical += !location->inlined;
         for (const struct runtime *it = runtimes; it < runtimes + VS_COUNT(runtimes); it++)
-            if (it->module ? place->module && vs_starts_with(vs_basename(place->module), it->module)
-                           : place->function && vs_starts_with(place->function, it->function))
+            if (it->module ? location->module && vs_starts_with(vs_basename(location->module), it->module)
+                           : location->function && vs_starts_with(location->function, it->function))
                 return it;
     }
     return NULL;
@@ -44,11 +44,12 @@ static void add(struct vs_verdict *verdict, const char *caveat)
 
 static int compare_sizes(const void *left, const void *right)
 {
-    const vs_nodes *a = &((const struct vs_party *)left)->culprits, *b = &((const struct vs_party *)right)->culprits;
+    const vs_nodes *a = &((const struct vs_finding_threads *)left)->culprits,
+                   *b = &((const struct vs_finding_threads *)right)->culprits;
     return VS_COMPARE(b->count, a->count) ?: VS_COMPARE(a->items[0], b->items[0]);
 }
 
-static void name_locks(struct vs_verdict *verdict, vs_parties *locks)
+static void name_locks(struct vs_verdict *verdict, vs_finding_groups *locks)
 {
     VS_SORT(locks, compare_sizes);
     size_t named = locks->count > LOCKS_NAMED ? LOCKS_NAMED - 1 : locks->count, unnamed_threads = 0;
@@ -58,15 +59,15 @@ static void name_locks(struct vs_verdict *verdict, vs_parties *locks)
         if (i >= named)
             unnamed_threads += waiters->count;
         else
-            add(verdict,
-                VS_SAY(verdict, "%s on %s: not analysed, as %s", vs_say_threads(verdict, waiters->count),
-                       vs_say_wait(verdict, wait),
-                       wait->ownership == VS_OWNERSHIP_UNRECORDED ? "it records no owner" : "its owner was not found"));
+            add(verdict, VS_SENTENCE(verdict, "%s on %s: not analysed, as %s",
+                                     vs_describe_threads(verdict, waiters->count), vs_describe_wait(verdict, wait),
+                                     wait->ownership == VS_OWNERSHIP_UNRECORDED ? "it records no owner"
+                                                                                : "its owner was not found"));
     }
     if (unnamed_threads)
-        add(verdict,
-            VS_SAY(verdict, "%s on %zu more lock%s without a known owner: not analysed",
-                   vs_say_threads(verdict, unnamed_threads), locks->count - named, vs_plural(locks->count - named)));
+        add(verdict, VS_SENTENCE(verdict, "%s on %zu more lock%s without a known owner: not analysed",
+                                 vs_describe_threads(verdict, unnamed_threads), locks->count - named,
+                                 vs_plural(locks->count - named)));
 }
 
 static bool selected_no_thread(const struct vs_snapshot *snapshot)
@@ -79,7 +80,7 @@ static bool selected_no_thread(const struct vs_snapshot *snapshot)
 
 void vs_find_caveats(struct vs_verdict *verdict)
 {
-    vs_parties locks = {0};
+    vs_finding_groups locks = {0};
     struct vs_index keys = {0};
     bool said[VS_COUNT(runtimes)] = {0};
     size_t unseen = 0;
@@ -94,14 +95,14 @@ void vs_find_caveats(struct vs_verdict *verdict)
         if (runtime)
             said[runtime - runtimes] = true;
         else if (was_not_analysed(wait))
-            vs_party_join(verdict, &locks, &keys, wait->key, node);
-        unseen += wait->key && wait->owners.count && vs_verdict_find(verdict, wait->owners.items[0]) == VS_WORLD;
+            vs_finding_groups_join(verdict, &locks, &keys, wait->key, node);
+        unseen += wait->key && wait->owners.count && vs_verdict_find(verdict, wait->owners.items[0]) == VS_NODE_OUTSIDE;
     }
     vs_index_free(&keys);
     name_locks(verdict, &locks);
     if (selected_no_thread(verdict->snapshot))
         add(verdict, "no thread was selected, so none was analysed");
     if (unseen)
-        add(verdict, VS_SAY(verdict, "%s behind owners that are not in this dump: not followed further",
-                            vs_say_threads(verdict, unseen)));
+        add(verdict, VS_SENTENCE(verdict, "%s behind owners that are not in this dump: not followed further",
+                                 vs_describe_threads(verdict, unseen)));
 }

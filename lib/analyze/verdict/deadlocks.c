@@ -49,11 +49,11 @@ static struct cycles find_cycles(const struct vs_verdict *verdict)
         VS_NEIGHBOURS (owner, &whole->out, node)
             if (!cycles.escapes[node] || !is_everyday(verdict, node, *owner))
                 VS_PUSH(&edges, (struct vs_edge){node, *owner});
-    struct vs_graph telling = vs_graph_new(verdict->scratch, whole->count, &edges);
+    struct vs_graph app_frame = vs_graph_new(verdict->scratch, whole->count, &edges);
     free(edges.items);
 
     uint32_t count;
-    cycles.number = vs_graph_cycles(&telling, &count);
+    cycles.number = vs_graph_cycles(&app_frame, &count);
     cycles.count = count;
     cycles.items = vs_arena_alloc(verdict->scratch, cycles.count + 1, sizeof *cycles.items);
     for (uint32_t node = 0; node < whole->count; node++) {
@@ -73,7 +73,7 @@ static bool stands_alone(const struct cycles *cycles, const struct cycle *cycle)
     return !cycle->leaks || cycles->escapes[cycle->members.items[0]];
 }
 
-void vs_list_suspects(const struct vs_snapshot *snapshot, vs_thread_list *suspects)
+void vs_threads_to_recheck(const struct vs_snapshot *snapshot, vs_thread_list *threads)
 {
     struct vs_verdict verdict;
     vs_verdict_init(&verdict, snapshot);
@@ -81,7 +81,7 @@ void vs_list_suspects(const struct vs_snapshot *snapshot, vs_thread_list *suspec
     for (uint32_t node = 0; node < verdict.nodes.count; node++) {
         const struct vs_wait *wait = vs_verdict_wait(&verdict, node);
         if (has_dead_owner(wait) || (wait && cycles.number[node]))
-            VS_PUSH(suspects, verdict.nodes.items[node].thread);
+            VS_PUSH(threads, verdict.nodes.items[node].thread);
     }
     vs_verdict_destroy(&verdict);
 }
@@ -112,14 +112,14 @@ void vs_list_provable(const struct vs_snapshot *snapshot, vs_thread_list *thread
     vs_verdict_destroy(&verdict);
 }
 
-/* The thread of its own process that a thread waits for, or VS_WORLD. */
+/* The thread of its own process that a thread waits for, or VS_NODE_OUTSIDE. */
 static uint32_t sibling_awaited(const struct vs_verdict *verdict, uint32_t node)
 {
     const struct vs_wait *wait = vs_verdict_wait(verdict, node);
     if (!wait || wait->owners.count != 1 || !wait->owners.items[0].tid)
-        return VS_WORLD;
+        return VS_NODE_OUTSIDE;
     uint32_t owner = vs_verdict_find(verdict, wait->owners.items[0]);
-    return verdict->nodes.items[owner].process == verdict->nodes.items[node].process ? owner : VS_WORLD;
+    return verdict->nodes.items[owner].process == verdict->nodes.items[node].process ? owner : VS_NODE_OUTSIDE;
 }
 
 /* A cycle through a whole process takes in all its blocked threads, since any could close a descriptor. Those that
@@ -134,7 +134,7 @@ static uint32_t *mark_followers(const struct vs_verdict *verdict, const struct c
     for (uint32_t first = 0; first < verdict->nodes.count; first++) {
         uint32_t node = first, owner;
         while (cycles->number[node] && !named[node] && !follows[node] &&
-               (owner = sibling_awaited(verdict, node)) != VS_WORLD) {
+               (owner = sibling_awaited(verdict, node)) != VS_NODE_OUTSIDE) {
             follows[node] = true;
             named[owner]--;
             node = owner;
@@ -150,9 +150,9 @@ static const char *weakness(struct vs_verdict *verdict, uint32_t node)
     if (!thread)
         return NULL;
     if (thread->wait->timed)
-        return VS_SAY(verdict, "the wait of %s has a timeout", vs_say_who(verdict, node));
+        return VS_SENTENCE(verdict, "the wait of %s has a timeout", vs_describe_who(verdict, node));
     if (!thread->unmoved)
-        return VS_SAY(verdict, "%s may have run", vs_say_who(verdict, node));
+        return VS_SENTENCE(verdict, "%s may have run", vs_describe_who(verdict, node));
     return thread->wait->doubt;
 }
 
@@ -161,119 +161,122 @@ static const char *way_out(struct vs_verdict *verdict, const struct cycles *cycl
     VS_NEIGHBOURS (owner, &verdict->graph.out, node) {
         if (cycles->number[*owner] == cycles->number[node] || !cycles->escapes[*owner])
             continue;
-        if (*owner == VS_WORLD)
+        if (*owner == VS_NODE_OUTSIDE)
             return "a thread that is not in this dump could end a wait";
-        return VS_SAY(verdict, "%s could end a wait", vs_say_who(verdict, *owner));
+        return VS_SENTENCE(verdict, "%s could end a wait", vs_describe_who(verdict, *owner));
     }
     return NULL;
 }
 
-static const char *cycle_advice(struct vs_verdict *verdict, const struct vs_party *party, bool proven)
+static const char *cycle_advice(struct vs_verdict *verdict, const struct vs_finding_threads *involved, bool proven)
 {
     if (!proven)
         return "dump again in a while; if the same threads still wait, treat it as real";
-    uint32_t first = party->culprits.items[0];
-    VS_EACH (node, &party->culprits)
+    uint32_t first = involved->culprits.items[0];
+    VS_EACH (node, &involved->culprits)
         if (verdict->nodes.items[*node].process != verdict->nodes.items[first].process)
-            return VS_SAY(verdict, "keep this dump, then restart %s or %s", vs_say_process(verdict, first),
-                          vs_say_process(verdict, *node));
-    return VS_SAY(verdict, "keep this dump, then restart %s", vs_say_process(verdict, first));
+            return VS_SENTENCE(verdict, "keep this dump, then restart %s or %s", vs_describe_process(verdict, first),
+                               vs_describe_process(verdict, *node));
+    return VS_SENTENCE(verdict, "keep this dump, then restart %s", vs_describe_process(verdict, first));
 }
 
-static void report_cycle(struct vs_verdict *verdict, const struct cycles *cycles, const struct vs_party *party)
+static void report_cycle(struct vs_verdict *verdict, const struct cycles *cycles,
+                         const struct vs_finding_threads *involved)
 {
-    const struct cycle *cycle = &cycles->items[cycles->number[party->culprits.items[0]] - 1];
+    const struct cycle *cycle = &cycles->items[cycles->number[involved->culprits.items[0]] - 1];
     const char *doubt = NULL;
     VS_EACH (node, &cycle->members)
         doubt = doubt ?: way_out(verdict, cycles, *node) ?: weakness(verdict, *node);
-    size_t size = party->culprits.count;
-    const char *behind = vs_say_behind(verdict, party);
+    size_t size = involved->culprits.count;
+    const char *behind = vs_describe_behind(verdict, involved);
     struct vs_finding finding = {
         .kind = VS_FINDING_DEADLOCK,
         .proven = !doubt && !cycle->leaks,
-        .summary = size == 1 ? VS_SAY(verdict, "1 thread waits for itself%s", behind)
-                             : VS_SAY(verdict, "%zu threads in a cycle%s", size, behind),
-        .evidence = doubt ? VS_SAY(verdict, "nothing in the cycle ran meanwhile, but %s", doubt)
+        .summary = size == 1 ? VS_SENTENCE(verdict, "1 thread waits for itself%s", behind)
+                             : VS_SENTENCE(verdict, "%zu threads in a cycle%s", size, behind),
+        .evidence = doubt ? VS_SENTENCE(verdict, "nothing in the cycle ran meanwhile, but %s", doubt)
                           : "nothing in the cycle ran meanwhile; no timeout, and nobody else can end it",
-        .fingerprint = vs_fingerprint(verdict, VS_FINDING_DEADLOCK, vs_hash_sites(verdict, &party->culprits)),
-        .age_ms = vs_verdict_age(verdict, &party->culprits),
+        .fingerprint = vs_fingerprint(verdict, VS_FINDING_DEADLOCK, vs_hash_sites(verdict, &involved->culprits)),
+        .age_ms = vs_verdict_age(verdict, &involved->culprits),
     };
-    finding.advice = cycle_advice(verdict, party, finding.proven);
-    vs_verdict_report(verdict, party, finding);
+    finding.advice = cycle_advice(verdict, involved, finding.proven);
+    vs_verdict_report(verdict, involved, finding);
 }
 
-static void report_dead_owner(struct vs_verdict *verdict, const struct vs_party *party)
+static void report_dead_owner(struct vs_verdict *verdict, const struct vs_finding_threads *involved)
 {
     /* One waiter without a way out is proof enough. */
-    uint32_t witness = party->culprits.items[0];
+    uint32_t witness = involved->culprits.items[0];
     int64_t age = VS_UNKNOWN;
-    VS_EACH (node, &party->culprits) {
+    VS_EACH (node, &involved->culprits) {
         const struct vs_thread *thread = verdict->nodes.items[*node].thread;
         if (is_endless(thread->wait))
             witness = *node;
         age = VS_MAX(age, thread->last_ran_ms);
     }
     const struct vs_wait *wait = vs_verdict_wait(verdict, witness);
-    const char *doubt = weakness(verdict, witness), *process = vs_say_process(verdict, witness);
+    const char *doubt = weakness(verdict, witness), *process = vs_describe_process(verdict, witness);
     bool inherited = wait->ownership == VS_OWNERSHIP_INHERITED;
     const char *owner = !wait->gone_tid ? "a thread" : vs_arena_format(verdict->scratch, "thread %d", wait->gone_tid);
-    const char *seen = inherited ? VS_SAY(verdict, "%s held it when this process was forked", owner)
-                                 : VS_SAY(verdict, "it is held by %s, which no longer exists", owner);
+    const char *seen = inherited ? VS_SENTENCE(verdict, "%s held it when this process was forked", owner)
+                                 : VS_SENTENCE(verdict, "it is held by %s, which no longer exists", owner);
     struct vs_finding finding = {
         .kind = VS_FINDING_DEAD_OWNER,
         .proven = !doubt,
-        .summary = VS_SAY(verdict, "%s blocked on %s, %s%s", vs_say_threads(verdict, party->culprits.count),
-                          vs_say_wait(verdict, wait), inherited ? "inherited over fork" : "whose owner is gone",
-                          vs_say_behind(verdict, party)),
-        .evidence = doubt ? VS_SAY(verdict, "%s, but %s", seen, doubt) : seen,
-        .advice = doubt ? VS_SAY(verdict, "dump again in a while; if the same threads still wait, restart %s", process)
-                        : VS_SAY(verdict, "keep this dump, then restart %s", process),
+        .summary =
+            VS_SENTENCE(verdict, "%s blocked on %s, %s%s", vs_describe_threads(verdict, involved->culprits.count),
+                        vs_describe_wait(verdict, wait), inherited ? "inherited over fork" : "whose owner is gone",
+                        vs_describe_behind(verdict, involved)),
+        .evidence = doubt ? VS_SENTENCE(verdict, "%s, but %s", seen, doubt) : seen,
+        .advice =
+            doubt ? VS_SENTENCE(verdict, "dump again in a while; if the same threads still wait, restart %s", process)
+                  : VS_SENTENCE(verdict, "keep this dump, then restart %s", process),
         .fingerprint = vs_fingerprint(verdict, VS_FINDING_DEAD_OWNER, vs_hash_lock(verdict, witness)),
         .age_ms = age,
     };
-    vs_verdict_report(verdict, party, finding);
+    vs_verdict_report(verdict, involved, finding);
 }
 
-static void gather_orphans(struct vs_verdict *verdict, vs_parties *parties)
+static void gather_orphans(struct vs_verdict *verdict, vs_finding_groups *groups)
 {
     struct vs_index locks = {0};
     for (uint32_t node = 0; node < verdict->nodes.count; node++) {
         const struct vs_wait *wait = vs_verdict_wait(verdict, node);
         if (has_dead_owner(wait) && wait->key && verdict->nodes.items[node].thread->unmoved)
-            vs_party_join(verdict, parties, &locks, wait->key, node);
+            vs_finding_groups_join(verdict, groups, &locks, wait->key, node);
     }
     vs_index_free(&locks);
 }
 
-static void gather_cycles(struct vs_verdict *verdict, const struct cycles *cycles, vs_parties *parties)
+static void gather_cycles(struct vs_verdict *verdict, const struct cycles *cycles, vs_finding_groups *groups)
 {
     const uint32_t *follows = mark_followers(verdict, cycles);
     VS_EACH (cycle, cycles) {
-        struct vs_party party = {0};
+        struct vs_finding_threads involved = {0};
         bool unmoved = true;
         VS_EACH (node, &cycle->members) {
             const struct vs_thread *thread = verdict->nodes.items[*node].thread;
             if (!thread || follows[*node])
                 continue;
             unmoved &= thread->unmoved;
-            VS_APPEND(verdict->scratch, &party.culprits, *node);
+            VS_APPEND(verdict->scratch, &involved.culprits, *node);
         }
-        if (unmoved && party.culprits.count && stands_alone(cycles, cycle))
-            VS_APPEND(verdict->scratch, parties, party);
+        if (unmoved && involved.culprits.count && stands_alone(cycles, cycle))
+            VS_APPEND(verdict->scratch, groups, involved);
     }
 }
 
 void vs_find_deadlocks(struct vs_verdict *verdict)
 {
     struct cycles cycles = find_cycles(verdict);
-    vs_parties parties = {0};
-    gather_orphans(verdict, &parties);
-    size_t dead_owners = parties.count;
-    gather_cycles(verdict, &cycles, &parties);
-    verdict->doomed = vs_parties_add_victims(verdict, &parties);
-    for (size_t i = 0; i < parties.count; i++)
+    vs_finding_groups groups = {0};
+    gather_orphans(verdict, &groups);
+    size_t dead_owners = groups.count;
+    gather_cycles(verdict, &cycles, &groups);
+    verdict->blocked_forever = vs_finding_groups_add_victims(verdict, &groups);
+    for (size_t i = 0; i < groups.count; i++)
         if (i < dead_owners)
-            report_dead_owner(verdict, &parties.items[i]);
+            report_dead_owner(verdict, &groups.items[i]);
         else
-            report_cycle(verdict, &cycles, &parties.items[i]);
+            report_cycle(verdict, &cycles, &groups.items[i]);
 }

@@ -24,17 +24,17 @@ static bool is_too_young(const struct vs_verdict *verdict, const struct vs_findi
     return may_pass && verdict->min_age_ms > 0 && finding->age_ms < verdict->min_age_ms;
 }
 
-void vs_verdict_report(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding finding)
+void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved, struct vs_finding finding)
 {
     /* An outsider's own troubles are no reason to restart a target. */
-    if (!touches_a_target(verdict, &party->culprits) && !touches_a_target(verdict, &party->victims))
+    if (!touches_a_target(verdict, &involved->culprits) && !touches_a_target(verdict, &involved->victims))
         return;
     if (is_too_young(verdict, &finding))
         return;
     struct vs_arena *arena = verdict->snapshot->arena;
-    VS_EACH (node, &party->culprits)
+    VS_EACH (node, &involved->culprits)
         VS_APPEND(arena, &finding.threads, vs_verdict_id(verdict, *node));
-    VS_EACH (node, &party->victims)
+    VS_EACH (node, &involved->victims)
         VS_APPEND(arena, &finding.victims, vs_verdict_id(verdict, *node));
     VS_APPEND(arena, &verdict->snapshot->findings, finding);
 }

@@ -28,13 +28,13 @@ uint64_t vs_hash_text(uint64_t hash, const char *text)
 }
 
 /* The C library's frames have names only where its debug info is installed, and inlined ones only with source. */
-static bool is_own(const struct vs_place *place)
+static bool is_own(const struct vs_location *location)
 {
     static const char *const libraries[] = {"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-musl", "["};
-    for (size_t i = 0; place->module && i < VS_COUNT(libraries); i++)
-        if (vs_starts_with(vs_basename(place->module), libraries[i]))
+    for (size_t i = 0; location->module && i < VS_COUNT(libraries); i++)
+        if (vs_starts_with(vs_basename(location->module), libraries[i]))
             return false;
-    return !place->inlined;
+    return !location->inlined;
 }
 
 /* Of the kind of wait and the program's own innermost frames. */
@@ -43,14 +43,14 @@ static uint64_t hash_site(const struct vs_thread *thread)
     uint64_t hash = vs_hash_text(0, thread->wait ? vs_wait_kind_names[thread->wait->kind] : NULL);
     size_t taken = 0;
     for (size_t i = 0; i < thread->frames.count && taken < SITE_DEPTH; i++) {
-        const struct vs_place *place = thread->frames.items[i].place;
-        if (!is_own(place))
+        const struct vs_location *location = thread->frames.items[i].location;
+        if (!is_own(location))
             continue;
         taken++;
-        if (place->function)
-            hash = vs_hash_text(hash, place->function);
-        else if (place->module)
-            hash = hash_number(vs_hash_text(hash, vs_basename(place->module)), place->offset);
+        if (location->function)
+            hash = vs_hash_text(hash, location->function);
+        else if (location->module)
+            hash = hash_number(vs_hash_text(hash, vs_basename(location->module)), location->offset);
     }
     return hash;
 }
@@ -80,5 +80,5 @@ uint64_t vs_hash_lock(const struct vs_verdict *verdict, uint32_t node)
 const char *vs_fingerprint(struct vs_verdict *verdict, enum vs_finding_kind kind, uint64_t hash)
 {
     hash = hash_number(vs_hash_text(0, vs_finding_kind_names[kind]), hash);
-    return VS_SAY(verdict, "%08" PRIx32, (uint32_t)(hash ^ hash >> 32));
+    return VS_SENTENCE(verdict, "%08" PRIx32, (uint32_t)(hash ^ hash >> 32));
 }

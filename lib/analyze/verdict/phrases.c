@@ -1,12 +1,12 @@
 /* The pieces that findings and caveats are worded from. */
 #include "verdict.h"
 
-const char *vs_say_threads(struct vs_verdict *verdict, size_t count)
+const char *vs_describe_threads(struct vs_verdict *verdict, size_t count)
 {
     return vs_arena_format(verdict->scratch, "%zu thread%s", count, vs_plural(count));
 }
 
-const char *vs_say_process(struct vs_verdict *verdict, uint32_t node)
+const char *vs_describe_process(struct vs_verdict *verdict, uint32_t node)
 {
     const struct vs_process *process = verdict->nodes.items[node].process;
     if (!process->name)
@@ -14,20 +14,20 @@ const char *vs_say_process(struct vs_verdict *verdict, uint32_t node)
     return vs_arena_format(verdict->scratch, "%s (PID %d)", process->name, process->pid);
 }
 
-const char *vs_say_who(struct vs_verdict *verdict, uint32_t node)
+const char *vs_describe_who(struct vs_verdict *verdict, uint32_t node)
 {
     const struct vs_thread *thread = verdict->nodes.items[node].thread;
     size_t set_size = verdict->nodes.items[node].set_size;
     if (set_size)
         return vs_arena_format(verdict->scratch, "one of %zu owners", set_size);
     if (!thread)
-        return vs_say_process(verdict, node);
+        return vs_describe_process(verdict, node);
     if (!thread->name)
         return vs_arena_format(verdict->scratch, "thread %d", thread->tid);
     return vs_arena_format(verdict->scratch, "%d \"%s\"", thread->tid, thread->name);
 }
 
-const char *vs_say_wait(struct vs_verdict *verdict, const struct vs_wait *wait)
+const char *vs_describe_wait(struct vs_verdict *verdict, const struct vs_wait *wait)
 {
     const char *kind = vs_wait_kind_names[wait->kind];
     if (!wait->object)
@@ -38,10 +38,10 @@ const char *vs_say_wait(struct vs_verdict *verdict, const struct vs_wait *wait)
     return vs_arena_format(verdict->scratch, "%s %s", kind, wait->object);
 }
 
-const char *vs_say_behind(struct vs_verdict *verdict, const struct vs_party *party)
+const char *vs_describe_behind(struct vs_verdict *verdict, const struct vs_finding_threads *involved)
 {
-    if (!party->victims.count)
+    if (!involved->victims.count)
         return "";
-    return vs_arena_format(verdict->scratch, ", %zu more blocked behind %s", party->victims.count,
-                           party->culprits.count == 1 ? "it" : "them");
+    return vs_arena_format(verdict->scratch, ", %zu more blocked behind %s", involved->victims.count,
+                           involved->culprits.count == 1 ? "it" : "them");
 }

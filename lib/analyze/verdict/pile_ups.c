@@ -9,12 +9,12 @@ enum {
 
 /* Threads and locks, each pointing at the one that it queues behind. Locks are numbered after the graph's nodes. */
 struct link {
-    uint32_t next, head;    /* VS_WORLD for none */
-    uint32_t unvisited;     /* how many of the links that point here have not been counted yet */
-    uint32_t behind;        /* threads, directly or not */
-    uint32_t waiter;        /* of a lock: a thread that waits for it */
-    uint32_t worst_lock;    /* of a head: the lock with the most threads behind it */
-    struct vs_party *party; /* of a head */
+    uint32_t next, head;                 /* VS_NODE_OUTSIDE for none */
+    uint32_t unvisited;                  /* how many of the links that point here have not been counted yet */
+    uint32_t behind;                     /* threads, directly or not */
+    uint32_t waiter;                     /* of a lock: a thread that waits for it */
+    uint32_t worst_lock;                 /* of a head: the lock with the most threads behind it */
+    struct vs_finding_threads *involved; /* of a head */
 };
 typedef VS_VEC(struct link) links;
 
@@ -28,10 +28,10 @@ static bool is_lock(const struct vs_wait *wait)
 static uint32_t only_successor(const struct vs_graph *graph, uint32_t node)
 {
     uint32_t first = graph->out.start[node];
-    return graph->out.start[node + 1] == first + 1 ? graph->out.nodes[first] : VS_WORLD;
+    return graph->out.start[node + 1] == first + 1 ? graph->out.nodes[first] : VS_NODE_OUTSIDE;
 }
 
-/* The one thread that can end a thread's wait, or VS_WORLD. */
+/* The one thread that can end a thread's wait, or VS_NODE_OUTSIDE. */
 static uint32_t sole_holder(const struct vs_verdict *verdict, uint32_t waiter)
 {
     uint32_t owner = only_successor(&verdict->graph, waiter);
@@ -46,7 +46,7 @@ static void link_threads(struct vs_verdict *verdict, links *chain)
     struct vs_index locks = {0};
     for (uint32_t node = 0; node < count; node++) {
         const struct vs_wait *wait = vs_verdict_wait(verdict, node);
-        if (!wait || verdict->doomed[node])
+        if (!wait || verdict->blocked_forever[node])
             continue;
         if (wait->kind == VS_WAIT_JOIN) {
             chain->items[node].next = sole_holder(verdict, node);
@@ -116,8 +116,8 @@ static const char *holder_evidence(struct vs_verdict *verdict, uint32_t holder)
         since = vs_arena_format(verdict->scratch, " for %s",
                                 vs_phrase_bounded_age(thread->last_ran_ms, thread->last_ran_is_lower_bound).text);
     if (thread->wait && thread->wait->kind != VS_WAIT_OTHER)
-        return VS_SAY(verdict, "the holder has waited%s (%s), and may yet go on", since,
-                      vs_say_wait(verdict, thread->wait));
+        return VS_SENTENCE(verdict, "the holder has waited%s (%s), and may yet go on", since,
+                           vs_describe_wait(verdict, thread->wait));
     return thread->state == 'R' ? "the holder is running, and may just be slow" : "the holder may yet go on";
 }
 
@@ -127,20 +127,20 @@ static const char *holder_advice(struct vs_verdict *verdict, uint32_t holder)
     const struct vs_wait *wait = node->thread->wait;
     if (wait && wait->owners.count && wait->owners.items[0].pid != node->process->pid) {
         uint32_t peer = vs_verdict_find(verdict, (struct vs_id){wait->owners.items[0].pid, 0});
-        if (peer == VS_WORLD)
-            return VS_SAY(verdict, "look at PID %d, which the holder waits for", wait->owners.items[0].pid);
-        return VS_SAY(verdict, "look at %s, which the holder waits for", vs_say_process(verdict, peer));
+        if (peer == VS_NODE_OUTSIDE)
+            return VS_SENTENCE(verdict, "look at PID %d, which the holder waits for", wait->owners.items[0].pid);
+        return VS_SENTENCE(verdict, "look at %s, which the holder waits for", vs_describe_process(verdict, peer));
     }
     if (wait && wait->kind == VS_WAIT_SOCKET && wait->object)
-        return VS_SAY(verdict, "look at the other end of %s", wait->object);
-    return VS_SAY(verdict, "see whether the holder moves: vstack --watch 2 %d", node->process->pid);
+        return VS_SENTENCE(verdict, "look at the other end of %s", wait->object);
+    return VS_SENTENCE(verdict, "see whether the holder moves: vstack --watch 2 %d", node->process->pid);
 }
 
-static void describe_holder(struct vs_verdict *verdict, uint32_t holder, struct vs_party *party,
+static void describe_holder(struct vs_verdict *verdict, uint32_t holder, struct vs_finding_threads *involved,
                             struct vs_finding *finding)
 {
-    VS_APPEND(verdict->scratch, &party->culprits, holder);
-    finding->summary = VS_SAY(verdict, "%s, held up by %s", finding->summary, vs_say_who(verdict, holder));
+    VS_APPEND(verdict->scratch, &involved->culprits, holder);
+    finding->summary = VS_SENTENCE(verdict, "%s, held up by %s", finding->summary, vs_describe_who(verdict, holder));
     finding->evidence = holder_evidence(verdict, holder);
     finding->advice = holder_advice(verdict, holder);
 }
@@ -150,7 +150,7 @@ static void describe_lock(struct vs_verdict *verdict, uint32_t waiter, struct vs
 {
     const struct vs_wait *wait = vs_verdict_wait(verdict, waiter);
     if (!wait->owners.count) {
-        finding->summary = VS_SAY(verdict, "%s, holder unknown", finding->summary);
+        finding->summary = VS_SENTENCE(verdict, "%s, holder unknown", finding->summary);
         finding->evidence = wait->ownership == VS_OWNERSHIP_UNRECORDED
                                 ? "the lock records no owner, so a deadlock is not ruled out"
                                 : "the lock's owner was not found, so a deadlock is not ruled out";
@@ -161,27 +161,27 @@ static void describe_lock(struct vs_verdict *verdict, uint32_t waiter, struct vs
     VS_EACH (owner, &holders)
         VS_APPEND(verdict->snapshot->arena, &finding->threads, *owner);
     pid_t holder = wait->owners.items[0].pid;
-    finding->summary = VS_SAY(verdict, "%s, held up by PID %d%s", finding->summary, holder,
-                              vs_wait_owner_count(wait) > 1 ? " and others" : "");
+    finding->summary = VS_SENTENCE(verdict, "%s, held up by PID %d%s", finding->summary, holder,
+                                   vs_wait_owner_count(wait) > 1 ? " and others" : "");
     finding->evidence = "the holder may yet release the lock";
-    finding->advice = VS_SAY(verdict, "see whether the holder moves: vstack --watch 2 %d", holder);
+    finding->advice = VS_SENTENCE(verdict, "see whether the holder moves: vstack --watch 2 %d", holder);
 }
 
-static void report(struct vs_verdict *verdict, const links *chain, uint32_t head, struct vs_party *party)
+static void report(struct vs_verdict *verdict, const links *chain, uint32_t head, struct vs_finding_threads *involved)
 {
     uint32_t waiter = chain->items[chain->items[head].worst_lock].waiter;
     struct vs_finding finding = {
         .kind = VS_FINDING_PILE_UP,
-        .summary = VS_SAY(verdict, "%zu threads behind %s", party->victims.count,
-                          vs_say_wait(verdict, vs_verdict_wait(verdict, waiter))),
+        .summary = VS_SENTENCE(verdict, "%zu threads behind %s", involved->victims.count,
+                               vs_describe_wait(verdict, vs_verdict_wait(verdict, waiter))),
         .fingerprint = vs_fingerprint(verdict, VS_FINDING_PILE_UP, vs_hash_lock(verdict, waiter)),
-        .age_ms = pile_age(verdict, &party->victims),
+        .age_ms = pile_age(verdict, &involved->victims),
     };
     if (head < verdict->nodes.count)
-        describe_holder(verdict, head, party, &finding);
+        describe_holder(verdict, head, involved, &finding);
     else
         describe_lock(verdict, chain->items[head].waiter, &finding);
-    vs_verdict_report(verdict, party, finding);
+    vs_verdict_report(verdict, involved, finding);
 }
 
 void vs_find_pile_ups(struct vs_verdict *verdict)
@@ -193,11 +193,11 @@ void vs_find_pile_ups(struct vs_verdict *verdict)
         struct link *head = &chain.items[chain.items[node].head];
         if (!chain.items[node].next || !head->worst_lock)
             continue;
-        head->party = head->party ?: VS_NEW(verdict->scratch, struct vs_party);
-        VS_APPEND(verdict->scratch, &head->party->victims, node);
+        head->involved = head->involved ?: VS_NEW(verdict->scratch, struct vs_finding_threads);
+        VS_APPEND(verdict->scratch, &head->involved->victims, node);
     }
     for (uint32_t head = 0; head < chain.count; head++)
-        if (chain.items[head].party)
-            report(verdict, &chain, head, chain.items[head].party);
+        if (chain.items[head].involved)
+            report(verdict, &chain, head, chain.items[head].involved);
     free(chain.items);
 }

@@ -19,26 +19,29 @@ static const char *stopped_key(struct vs_verdict *verdict, const struct vs_node 
     return NULL;
 }
 
-static void describe_stopped(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding *finding)
+static void describe_stopped(struct vs_verdict *verdict, const struct vs_finding_threads *involved,
+                             struct vs_finding *finding)
 {
-    const struct vs_node *node = &verdict->nodes.items[party->culprits.items[0]];
+    const struct vs_node *node = &verdict->nodes.items[involved->culprits.items[0]];
     const struct vs_thread *thread = node->thread;
     const char *how = "stopped by a signal";
     finding->evidence = "it is in state T, as after SIGSTOP or Ctrl-Z";
-    finding->advice = VS_SAY(verdict, "let it go on: kill -CONT %d", node->process->pid);
+    finding->advice = VS_SENTENCE(verdict, "let it go on: kill -CONT %d", node->process->pid);
     if (is_frozen(thread)) {
         how = "frozen";
-        finding->evidence = VS_SAY(verdict, "its cgroup %s is frozen", thread->wait->object ?: "(unknown)");
+        finding->evidence = VS_SENTENCE(verdict, "its cgroup %s is frozen", thread->wait->object ?: "(unknown)");
         finding->advice = "thaw it: docker unpause, systemctl thaw, or 0 into cgroup.freeze";
     } else if (thread->state == 't') {
         how = "stopped by a debugger";
         finding->evidence = "it is in state t, where only its tracer can let it go on";
-        finding->advice = thread->tracer ? VS_SAY(verdict, "continue or detach in its tracer, PID %d", thread->tracer)
-                                         : "continue or detach in its tracer";
+        finding->advice = thread->tracer
+                              ? VS_SENTENCE(verdict, "continue or detach in its tracer, PID %d", thread->tracer)
+                              : "continue or detach in its tracer";
     }
-    size_t waiting = party->victims.count;
-    finding->summary = VS_SAY(verdict, "%s is %s%s%s", vs_say_process(verdict, party->culprits.items[0]), how,
-                              waiting ? ", and holds up " : "", waiting ? vs_say_threads(verdict, waiting) : "");
+    size_t waiting = involved->victims.count;
+    finding->summary =
+        VS_SENTENCE(verdict, "%s is %s%s%s", vs_describe_process(verdict, involved->culprits.items[0]), how,
+                    waiting ? ", and holds up " : "", waiting ? vs_describe_threads(verdict, waiting) : "");
     finding->fingerprint =
         vs_fingerprint(verdict, finding->kind, vs_hash_text(vs_hash_text(0, how), node->process->name));
 }
@@ -89,14 +92,14 @@ static struct sleep_site find_sleep_site(const struct vs_thread *thread)
     };
     struct sleep_site site = site_of(thread->wchan);
     for (size_t i = 0; !site.part_of_name && i < VS_MIN(thread->kernel_frames.count, (size_t)REACH); i++) {
-        site = site_of(thread->kernel_frames.items[i].place->function);
+        site = site_of(thread->kernel_frames.items[i].location->function);
         if (i && vs_same_text(site.part_of_name, "kernel_clone"))
             return (struct sleep_site){0};
     }
     return site;
 }
 
-static const char *say_call(struct vs_verdict *verdict, const struct vs_thread *thread)
+static const char *describe_call(struct vs_verdict *verdict, const struct vs_thread *thread)
 {
     const struct vs_wait *wait = thread->wait;
     const char *call = thread->syscall.name ?: thread->wchan ?: "the kernel";
@@ -112,42 +115,43 @@ static const char *uninterruptible_advice(struct vs_verdict *verdict, const stru
 {
     const struct vs_wait *wait = thread->wait;
     if (wait && wait->mount && wait->mount->server)
-        return VS_SAY(verdict, "look at the FUSE server, PID %d; ending it fails the call", wait->mount->server);
+        return VS_SENTENCE(verdict, "look at the FUSE server, PID %d; ending it fails the call", wait->mount->server);
     if (wait && wait->mount && vs_wait_mount_has_host(wait->mount))
-        return VS_SAY(verdict, "see whether the server of %s answers", wait->mount->source);
+        return VS_SENTENCE(verdict, "see whether the server of %s answers", wait->mount->source);
     if (wait && wait->owners.count)
-        return VS_SAY(verdict, "look at PID %d, which it waits for", wait->owners.items[0].pid);
+        return VS_SENTENCE(verdict, "look at PID %d, which it waits for", wait->owners.items[0].pid);
     return find_sleep_site(thread).advice ?: "see who else is stuck (vstack --all --state D), and read dmesg";
 }
 
-static const char *say_longest_sleep(struct vs_verdict *verdict, const struct vs_thread *oldest, size_t count)
+static const char *describe_longest_sleep(struct vs_verdict *verdict, const struct vs_thread *oldest, size_t count)
 {
     if (oldest->last_ran_ms < 0)
         return "";
     bool is_lower_bound = oldest->last_ran_is_lower_bound;
     struct vs_phrase age = vs_phrase_bounded_age(oldest->last_ran_ms, is_lower_bound);
     if (count > 1 && is_lower_bound)
-        return VS_SAY(verdict, " (one for %s)", age.text);
-    return VS_SAY(verdict, " for %s%s", count > 1 ? "up to " : "", age.text);
+        return VS_SENTENCE(verdict, " (one for %s)", age.text);
+    return VS_SENTENCE(verdict, " for %s%s", count > 1 ? "up to " : "", age.text);
 }
 
-static void describe_uninterruptible(struct vs_verdict *verdict, const struct vs_party *party,
+static void describe_uninterruptible(struct vs_verdict *verdict, const struct vs_finding_threads *involved,
                                      struct vs_finding *finding)
 {
-    uint32_t oldest = party->culprits.items[0];
-    VS_EACH (node, &party->culprits)
+    uint32_t oldest = involved->culprits.items[0];
+    VS_EACH (node, &involved->culprits)
         if (verdict->nodes.items[*node].thread->last_ran_ms > verdict->nodes.items[oldest].thread->last_ran_ms)
             oldest = *node;
     const struct vs_thread *thread = verdict->nodes.items[oldest].thread;
     finding->age_ms = VS_MAX(thread->last_ran_ms, VS_UNKNOWN);
     const char *sigkill = find_sleep_site(thread).sigkill;
-    size_t count = party->culprits.count;
-    finding->summary =
-        VS_SAY(verdict, "%s uninterruptible%s in %s%s%s%s%s",
-               count == 1 ? vs_say_who(verdict, oldest) : vs_say_threads(verdict, count),
-               say_longest_sleep(verdict, thread, count), say_call(verdict, thread), vs_say_behind(verdict, party),
-               sigkill ? "; SIGKILL " : "", sigkill ?: "", sigkill ? " end it" : "");
-    finding->evidence = VS_SAY(verdict, "state D, asleep in %s; the wait may yet end", thread->wchan ?: "the kernel");
+    size_t count = involved->culprits.count;
+    finding->summary = VS_SENTENCE(verdict, "%s uninterruptible%s in %s%s%s%s%s",
+                                   count == 1 ? vs_describe_who(verdict, oldest) : vs_describe_threads(verdict, count),
+                                   describe_longest_sleep(verdict, thread, count), describe_call(verdict, thread),
+                                   vs_describe_behind(verdict, involved), sigkill ? "; SIGKILL " : "", sigkill ?: "",
+                                   sigkill ? " end it" : "");
+    finding->evidence =
+        VS_SENTENCE(verdict, "state D, asleep in %s; the wait may yet end", thread->wchan ?: "the kernel");
     finding->advice = uninterruptible_advice(verdict, thread);
     finding->fingerprint = vs_fingerprint(verdict, finding->kind,
                                           vs_hash_text(0, uninterruptible_key(verdict, &verdict->nodes.items[oldest])));
@@ -160,18 +164,19 @@ static const char *spin_key(struct vs_verdict *verdict, const struct vs_node *no
     return vs_arena_format(verdict->scratch, "%d %s", node->process->pid, node->thread->hottest ?: "");
 }
 
-static void describe_spin(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding *finding)
+static void describe_spin(struct vs_verdict *verdict, const struct vs_finding_threads *involved,
+                          struct vs_finding *finding)
 {
-    uint32_t first = party->culprits.items[0];
+    uint32_t first = involved->culprits.items[0];
     const struct vs_node *node = &verdict->nodes.items[first];
     const char *where = node->thread->hottest ?: "code without a name";
-    size_t count = party->culprits.count;
-    finding->summary =
-        VS_SAY(verdict, "%s spinning in %s%s", count == 1 ? vs_say_who(verdict, first) : vs_say_threads(verdict, count),
-               where, vs_say_behind(verdict, party));
+    size_t count = involved->culprits.count;
+    finding->summary = VS_SENTENCE(verdict, "%s spinning in %s%s",
+                                   count == 1 ? vs_describe_who(verdict, first) : vs_describe_threads(verdict, count),
+                                   where, vs_describe_behind(verdict, involved));
     finding->evidence = "busy, and in the same loop at every look; a long computation looks alike";
     finding->advice =
-        VS_SAY(verdict, "watch for longer; if it stays there, restart %s", vs_say_process(verdict, first));
+        VS_SENTENCE(verdict, "watch for longer; if it stays there, restart %s", vs_describe_process(verdict, first));
     finding->age_ms = VS_UNKNOWN;
     finding->fingerprint =
         vs_fingerprint(verdict, finding->kind, vs_hash_text(vs_hash_text(0, where), node->process->name));
@@ -180,7 +185,7 @@ static void describe_spin(struct vs_verdict *verdict, const struct vs_party *par
 static const struct stall {
     enum vs_finding_kind kind;
     const char *(*key)(struct vs_verdict *verdict, const struct vs_node *node);
-    void (*describe)(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding *finding);
+    void (*describe)(struct vs_verdict *verdict, const struct vs_finding_threads *involved, struct vs_finding *finding);
 } stalls[] = {
     {VS_FINDING_STOPPED, stopped_key, describe_stopped},
     {VS_FINDING_UNINTERRUPTIBLE, uninterruptible_key, describe_uninterruptible},
@@ -189,19 +194,19 @@ static const struct stall {
 
 static void find(struct vs_verdict *verdict, const struct stall *stall)
 {
-    vs_parties parties = {0};
+    vs_finding_groups groups = {0};
     struct vs_index keys = {0};
     for (uint32_t node = 0; node < verdict->nodes.count; node++) {
         const char *key = verdict->nodes.items[node].thread ? stall->key(verdict, &verdict->nodes.items[node]) : NULL;
         if (key)
-            vs_party_join(verdict, &parties, &keys, key, node);
+            vs_finding_groups_join(verdict, &groups, &keys, key, node);
     }
     vs_index_free(&keys);
-    vs_parties_add_victims(verdict, &parties);
-    VS_EACH (party, &parties) {
-        struct vs_finding finding = {.kind = stall->kind, .age_ms = vs_verdict_age(verdict, &party->culprits)};
-        stall->describe(verdict, party, &finding);
-        vs_verdict_report(verdict, party, finding);
+    vs_finding_groups_add_victims(verdict, &groups);
+    VS_EACH (involved, &groups) {
+        struct vs_finding finding = {.kind = stall->kind, .age_ms = vs_verdict_age(verdict, &involved->culprits)};
+        stall->describe(verdict, involved, &finding);
+        vs_verdict_report(verdict, involved, finding);
     }
 }
 

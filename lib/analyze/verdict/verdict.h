@@ -14,15 +14,15 @@ struct vs_node {
     size_t set_size; /* 0 unless it is a set, which has no process */
 };
 enum {
-    VS_WORLD = 0 /* stands for all that the snapshot does not hold */
+    VS_NODE_OUTSIDE = 0 /* stands for all that the snapshot does not hold */
 };
 typedef VS_VEC(uint32_t) vs_nodes;
 
 /* Threads that share one fate. A label is the place of a group in its list, counted from 1. */
-struct vs_party {
+struct vs_finding_threads {
     vs_nodes culprits, victims;
 };
-typedef VS_VEC(struct vs_party) vs_parties;
+typedef VS_VEC(struct vs_finding_threads) vs_finding_groups;
 
 struct vs_verdict {
     struct vs_arena *scratch;
@@ -32,7 +32,7 @@ struct vs_verdict {
 
     struct vs_snapshot *snapshot; /* where findings and caveats go */
     int64_t min_age_ms;
-    uint32_t *doomed; /* set for the nodes that a deadlock or a dead owner accounts for */
+    uint32_t *blocked_forever; /* set for the nodes that a deadlock or a dead owner accounts for */
 };
 
 /* wait_graph.c */
@@ -45,24 +45,26 @@ const struct vs_wait *vs_verdict_wait(const struct vs_verdict *verdict, uint32_t
 /* A zero for each node. */
 uint32_t *vs_verdict_numbers(const struct vs_verdict *verdict);
 /* Makes the node a culprit of the party that `key` stands for, which is added if it is new. */
-void vs_party_join(struct vs_verdict *verdict, vs_parties *parties, struct vs_index *keys, const char *key,
-                   uint32_t node);
+void vs_finding_groups_join(struct vs_verdict *verdict, vs_finding_groups *groups, struct vs_index *keys,
+                            const char *key, uint32_t node);
 /* Gives each party the threads that cannot go on before its culprits do. Returns the label of each node. */
-uint32_t *vs_parties_add_victims(struct vs_verdict *verdict, vs_parties *parties);
+uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_groups *groups);
 
 /* findings.c. Text goes into the snapshot's arena. */
-#define VS_SAY(verdict, ...) vs_arena_format((verdict)->snapshot->arena, __VA_ARGS__)
+#define VS_SENTENCE(verdict, ...) vs_arena_format((verdict)->snapshot->arena, __VA_ARGS__)
 /* Fills in who is involved and adds the finding, unless it is too young or concerns outsiders alone. */
-void vs_verdict_report(struct vs_verdict *verdict, const struct vs_party *party, struct vs_finding finding);
+void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved,
+                       struct vs_finding finding);
 /* How long all these threads have been asleep at least, or VS_UNKNOWN. */
 int64_t vs_verdict_age(const struct vs_verdict *verdict, const vs_nodes *nodes);
 
 /* phrases.c */
-const char *vs_say_threads(struct vs_verdict *verdict, size_t count);  /* 1 thread, 2 threads */
-const char *vs_say_who(struct vs_verdict *verdict, uint32_t node);     /* 4713 "debit"; of a process, as the next */
-const char *vs_say_process(struct vs_verdict *verdict, uint32_t node); /* bankd (PID 4711) */
-const char *vs_say_wait(struct vs_verdict *verdict, const struct vs_wait *wait);     /* mutex accounts+0x40 */
-const char *vs_say_behind(struct vs_verdict *verdict, const struct vs_party *party); /* ", 2 more blocked behind it" */
+const char *vs_describe_threads(struct vs_verdict *verdict, size_t count); /* 1 thread, 2 threads */
+const char *vs_describe_who(struct vs_verdict *verdict, uint32_t node);    /* 4713 "debit"; of a process, as the next */
+const char *vs_describe_process(struct vs_verdict *verdict, uint32_t node);           /* bankd (PID 4711) */
+const char *vs_describe_wait(struct vs_verdict *verdict, const struct vs_wait *wait); /* mutex accounts+0x40 */
+const char *vs_describe_behind(struct vs_verdict *verdict,
+                               const struct vs_finding_threads *involved); /* ", 2 more blocked behind it" */
 
 /* fingerprint.c: built from what stays the same from run to run, so from no ID and no address. */
 uint64_t vs_hash_text(uint64_t hash, const char *text);

@@ -18,7 +18,7 @@ uint32_t vs_verdict_find(const struct vs_verdict *verdict, struct vs_id id)
     uint64_t key = key_of(id);
     struct vs_id_entry *entry;
     HASH_FIND(hh, verdict->by_id, &key, sizeof key, entry);
-    return entry ? entry->node : VS_WORLD;
+    return entry ? entry->node : VS_NODE_OUTSIDE;
 }
 
 struct vs_id vs_verdict_id(const struct vs_verdict *verdict, uint32_t node)
@@ -46,7 +46,7 @@ static uint32_t add_node(struct vs_verdict *verdict, const struct vs_process *pr
     struct vs_id id = vs_verdict_id(verdict, entry->node);
     entry->key = key_of(id);
     /* Two cores may hold the same IDs. The first keeps them, so that no cycle runs through both. */
-    if (vs_verdict_find(verdict, id) == VS_WORLD)
+    if (vs_verdict_find(verdict, id) == VS_NODE_OUTSIDE)
         HASH_ADD(hh, verdict->by_id, key, sizeof entry->key, entry);
     return entry->node;
 }
@@ -58,7 +58,7 @@ static void add_process(struct vs_verdict *verdict, const struct vs_process *pro
         if (!vs_thread_is_dead(thread))
             VS_PUSH(edges, (struct vs_edge){whole, add_node(verdict, process, thread)});
     if (process->thread_count > (int64_t)process->threads.count)
-        VS_PUSH(edges, (struct vs_edge){whole, VS_WORLD});
+        VS_PUSH(edges, (struct vs_edge){whole, VS_NODE_OUTSIDE});
 }
 
 /* A process that keeps both ends of its input open, for a signal handler or a later writer to use, is merely idle. */
@@ -80,7 +80,7 @@ static void add_owner_set(struct vs_verdict *verdict, const vs_ids *owners, cons
         vs_index_bytes(&waiting, &id, sizeof id);
         vs_index_bytes(&waiting, &(struct vs_id){id.pid, 0}, sizeof id);
     }
-    uint32_t node = (uint32_t)verdict->nodes.count, kept_out = VS_WORLD;
+    uint32_t node = (uint32_t)verdict->nodes.count, kept_out = VS_NODE_OUTSIDE;
     VS_PUSH(&verdict->nodes, (struct vs_node){.set_size = owners->count});
     VS_EACH (id, owners) {
         uint32_t owner = vs_verdict_find(verdict, *id);
@@ -117,7 +117,7 @@ static void add_waits(struct vs_verdict *verdict, vs_edges *edges)
                 VS_PUSH(edges, (struct vs_edge){node, vs_verdict_find(verdict, *owner)});
         }
         if (wait->owners_missing || listens_to_itself(wait, verdict->nodes.items[node].process))
-            VS_PUSH(edges, (struct vs_edge){node, VS_WORLD});
+            VS_PUSH(edges, (struct vs_edge){node, VS_NODE_OUTSIDE});
     }
     VS_EACH (alike, &waiters)
         add_owner_set(verdict, &vs_verdict_wait(verdict, alike->items[0])->owners, alike, edges);
@@ -142,26 +142,26 @@ void vs_verdict_destroy(struct vs_verdict *verdict)
     vs_arena_free(verdict->scratch);
 }
 
-void vs_party_join(struct vs_verdict *verdict, vs_parties *parties, struct vs_index *keys, const char *key,
-                   uint32_t node)
+void vs_finding_groups_join(struct vs_verdict *verdict, vs_finding_groups *groups, struct vs_index *keys,
+                            const char *key, uint32_t node)
 {
     size_t number = vs_index_text(keys, key);
-    if (number == parties->count)
-        VS_APPEND(verdict->scratch, parties, (struct vs_party){0});
-    VS_APPEND(verdict->scratch, &parties->items[number].culprits, node);
+    if (number == groups->count)
+        VS_APPEND(verdict->scratch, groups, (struct vs_finding_threads){0});
+    VS_APPEND(verdict->scratch, &groups->items[number].culprits, node);
 }
 
-uint32_t *vs_parties_add_victims(struct vs_verdict *verdict, vs_parties *parties)
+uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_groups *groups)
 {
     uint32_t *label = vs_verdict_numbers(verdict), *is_culprit = vs_verdict_numbers(verdict);
-    if (!parties->count)
+    if (!groups->count)
         return label;
-    VS_EACH (party, parties)
-        VS_EACH (node, &party->culprits)
-            is_culprit[*node] = label[*node] = (uint32_t)(party - parties->items) + 1;
+    VS_EACH (involved, groups)
+        VS_EACH (node, &involved->culprits)
+            is_culprit[*node] = label[*node] = (uint32_t)(involved - groups->items) + 1;
     vs_graph_spread(&verdict->graph, label);
     for (uint32_t node = 0; node < verdict->nodes.count; node++)
         if (label[node] && !is_culprit[node] && verdict->nodes.items[node].thread)
-            VS_APPEND(verdict->scratch, &parties->items[label[node] - 1].victims, node);
+            VS_APPEND(verdict->scratch, &groups->items[label[node] - 1].victims, node);
     return label;
 }

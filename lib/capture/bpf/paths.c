@@ -31,14 +31,14 @@ static void write_copier(struct vs_bpf_program *program, const struct vs_perf *p
     vs_bpf_exit_unless(program, BPF_JSGT, BPF_REG_0, 0, VS_BPF_KEEP_RECORD);
     vs_bpf_exit_unless(program, BPF_JLE, BPF_REG_0, VS_PERF_LONGEST_PATH + 1, VS_BPF_KEEP_RECORD);
     vs_bpf_copy(program, BPF_REG_5, BPF_REG_0);
-    vs_bpf_output(program, perf->outlets[VS_PERF_PATH], PATH_AT);
+    vs_bpf_output(program, perf->output_maps[VS_PERF_PATH], PATH_AT);
     vs_bpf_exit(program, VS_BPF_KEEP_RECORD);
 }
 
 int vs_perf_copy_paths(struct vs_perf *perf, const struct vs_tracepoints *tracepoints, const vs_path_calls *calls)
 {
     vs_perf_define(perf, VS_PERF_PATH, &(struct vs_perf_source){.trigger = VS_PERF_PROBE});
-    int status = vs_bpf_open_outlets(perf);
+    int status = vs_bpf_open_output_maps(perf);
     if (status < 0)
         return status;
     /* A kernel that lacks the first helper reads the target's memory with the second. */

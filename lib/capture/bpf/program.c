@@ -59,10 +59,10 @@ void vs_bpf_field(struct vs_bpf_program *program, uint8_t size, uint8_t to, size
     vs_bpf_emit(program, BPF_LDX | BPF_MEM | size, to, BPF_REG_6, (int16_t)offset, 0);
 }
 
-void vs_bpf_output(struct vs_bpf_program *program, int outlet, int32_t offset)
+void vs_bpf_output(struct vs_bpf_program *program, int output_map, int32_t offset)
 {
     vs_bpf_copy(program, BPF_REG_1, BPF_REG_6);
-    vs_bpf_map(program, BPF_REG_2, outlet);
+    vs_bpf_map(program, BPF_REG_2, output_map);
     vs_bpf_number(program, BPF_REG_3, BPF_F_CURRENT_CPU);
     vs_bpf_stack_address(program, BPF_REG_4, offset);
     vs_bpf_call(program, BPF_FUNC_perf_event_output);
@@ -164,7 +164,7 @@ int vs_bpf_attach_tracepoint(struct vs_perf *perf, uint64_t tracepoint, const st
     return ioctl(fd, PERF_EVENT_IOC_SET_BPF, loaded) < 0 ? -errno : 0;
 }
 
-static int open_outlet(struct vs_perf *perf, enum vs_perf_role role)
+static int open_output_map(struct vs_perf *perf, enum vs_perf_role role)
 {
     int map = vs_bpf_map_new(BPF_MAP_TYPE_PERF_EVENT_ARRAY, (uint32_t)perf->cpus.items[perf->cpus.count - 1] + 1);
     if (map < 0)
@@ -178,17 +178,17 @@ static int open_outlet(struct vs_perf *perf, enum vs_perf_role role)
             ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
     if (status == 0)
-        perf->outlets[role] = map;
+        perf->output_maps[role] = map;
     else
         close(map);
     return status;
 }
 
-int vs_bpf_open_outlets(struct vs_perf *perf)
+int vs_bpf_open_output_maps(struct vs_perf *perf)
 {
     int status = 0;
     for (int role = 0; role < VS_PERF_ROLES && status == 0; role++)
-        if (perf->sources[role].trigger == VS_PERF_PROBE && perf->outlets[role] < 0)
-            status = open_outlet(perf, role);
+        if (perf->sources[role].trigger == VS_PERF_PROBE && perf->output_maps[role] < 0)
+            status = open_output_map(perf, role);
     return status;
 }

@@ -31,7 +31,7 @@ void vs_bpf_exit_unless_target(struct vs_bpf_program *program, int targets, uint
 /* Loads from the program's context, which must be in r6. */
 void vs_bpf_field(struct vs_bpf_program *program, uint8_t size, uint8_t to, size_t offset);
 /* Writes a record of as many bytes as r5 says, from this offset on the stack. The program's context must be in r6. */
-void vs_bpf_output(struct vs_bpf_program *program, int outlet, int32_t offset);
+void vs_bpf_output(struct vs_bpf_program *program, int output_map, int32_t offset);
 
 /* These return a descriptor or 0, or else -errno. Keys and values are ints. */
 int vs_bpf_load(const struct vs_bpf_program *program, enum bpf_prog_type type, uint32_t attach_type);
@@ -42,5 +42,5 @@ int vs_bpf_map_set(int map, int key, int value);
 int vs_bpf_map_delete(int map, int key);
 /* Runs a program at this tracepoint for as long as `perf` lasts. */
 int vs_bpf_attach_tracepoint(struct vs_perf *perf, uint64_t tracepoint, const struct vs_bpf_program *program);
-/* Opens the outlet of each role that programs write to, unless it is open. */
-int vs_bpf_open_outlets(struct vs_perf *perf);
+/* Opens the output_map of each role that programs write to, unless it is open. */
+int vs_bpf_open_output_maps(struct vs_perf *perf);

@@ -28,13 +28,14 @@ static int load_program(const struct vs_perf *perf, const struct vs_perf_probe *
         LABEL_AT = -4
     };
     /* The stack goes first, so that the time to copy it is no part of the call's. */
-    const int outlets[] = {probe->role == VS_PERF_CALL ? perf->outlets[VS_PERF_STACK] : -1, perf->outlets[probe->role]};
+    const int output_maps[] = {probe->role == VS_PERF_CALL ? perf->output_maps[VS_PERF_STACK] : -1,
+                               perf->output_maps[probe->role]};
     struct vs_bpf_program program = {0};
     vs_bpf_copy(&program, BPF_REG_6, BPF_REG_1);
     vs_bpf_emit(&program, BPF_ST | BPF_MEM | BPF_W, BPF_REG_10, 0, LABEL_AT, (int32_t)probe->label);
-    for (size_t i = outlets[0] < 0; i < VS_COUNT(outlets); i++) {
+    for (size_t i = output_maps[0] < 0; i < VS_COUNT(output_maps); i++) {
         vs_bpf_number(&program, BPF_REG_5, sizeof probe->label);
-        vs_bpf_output(&program, outlets[i], LABEL_AT);
+        vs_bpf_output(&program, output_maps[i], LABEL_AT);
     }
     vs_bpf_exit(&program, 0);
     return vs_bpf_load(&program, BPF_PROG_TYPE_KPROBE, for_link ? VS_BPF_UPROBE_LINK : 0);
@@ -56,7 +57,7 @@ struct vs_error *vs_perf_allow_probes(struct vs_perf *perf)
         !vs_scan_decimal(&cursor, &perf->uprobe_type))
         return vs_error_hint(vs_error_new("cannot place probes: this kernel offers no uprobes"),
                              "it must be built with CONFIG_UPROBE_EVENTS, and /sys must be mounted");
-    int status = vs_bpf_open_outlets(perf);
+    int status = vs_bpf_open_output_maps(perf);
     struct vs_perf_probe nowhere = {.path = "/", .role = VS_PERF_CALL};
     VS_AUTOCLOSE int trial = status < 0 ? status : load_program(perf, &nowhere, true);
     if (trial < 0)

@@ -217,7 +217,8 @@ void vs_core_free(struct vs_core *core)
         free_file(core);
 }
 
-struct vs_space *vs_core_space(struct vs_core *core, struct vs_modules *modules, const char *exe, const char *sysroot)
+struct vs_address_space *vs_core_space(struct vs_core *core, struct vs_modules *modules, const char *exe,
+                                       const char *sysroot)
 {
     struct vs_core_space description = {
         .pid = core->pid,

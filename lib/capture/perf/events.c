@@ -105,7 +105,7 @@ int vs_perf_new(size_t ring_size, size_t stack_ring_size, struct vs_perf **resul
 {
     struct vs_perf *perf = vs_calloc(1, sizeof *perf);
     for (int role = 0; role < VS_PERF_ROLES; role++)
-        perf->outlets[role] = -1;
+        perf->output_maps[role] = -1;
     perf->targets = -1;
     list_online_cpus(&perf->cpus);
     int status = add_rings(perf, ring_size);
@@ -168,20 +168,21 @@ static bool is_wanted_on(const struct vs_perf_source *source, int cpu)
     return false;
 }
 
-static int open_event(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, enum vs_perf_reach reach,
+static int open_event(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, enum vs_perf_scope scope,
                       const struct vs_ring *ring)
 {
     struct vs_perf_source source = perf->sources[role];
     if (!is_wanted_on(&source, ring->cpu))
-        source = (struct vs_perf_source){.trigger = VS_PERF_NEVER, .news = source.news, .mappings = source.mappings};
+        source =
+            (struct vs_perf_source){.trigger = VS_PERF_NEVER, .sideband = source.sideband, .mappings = source.mappings};
     struct perf_event_attr attributes = vs_perf_attributes(&source);
-    attributes.inherit = reach != VS_PERF_HOST;
+    attributes.inherit = scope != VS_PERF_HOST;
     attributes.inherit_thread = attributes.inherit && perf->threads_only;
-    attributes.enable_on_exec = reach == VS_PERF_AFTER_EXEC;
+    attributes.enable_on_exec = scope == VS_PERF_AFTER_EXEC;
     attributes.read_format = perf->counts_lost ? FORMAT_LOST : 0;
 
-    struct vs_perf_event event = {.cpu = ring->cpu, .role = role, .waits_for_exec = reach == VS_PERF_AFTER_EXEC};
-    event.fd = vs_perf_open(&attributes, reach == VS_PERF_HOST ? -1 : tid, ring->cpu);
+    struct vs_perf_event event = {.cpu = ring->cpu, .role = role, .waits_for_exec = scope == VS_PERF_AFTER_EXEC};
+    event.fd = vs_perf_open(&attributes, scope == VS_PERF_HOST ? -1 : tid, ring->cpu);
     if (event.fd < 0)
         return event.fd;
     if (ioctl(event.fd, PERF_EVENT_IOC_ID, &event.id) < 0 || ioctl(event.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
@@ -194,11 +195,11 @@ static int open_event(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, e
     return 0;
 }
 
-int vs_perf_open_role(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, enum vs_perf_reach reach)
+int vs_perf_open_role(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, enum vs_perf_scope scope)
 {
     int status = 0;
     for (size_t i = 0; i < perf->cpus.count && status == 0; i++)
-        status = open_event(perf, role, tid, reach, rings_of(perf, role) + i);
+        status = open_event(perf, role, tid, scope, rings_of(perf, role) + i);
     return status;
 }
 
@@ -208,14 +209,14 @@ void vs_perf_drop_events(struct vs_perf *perf, size_t keep)
         close(perf->events.items[--perf->events.count].fd);
 }
 
-int vs_perf_attach(struct vs_perf *perf, pid_t tid, enum vs_perf_reach reach)
+int vs_perf_attach(struct vs_perf *perf, pid_t tid, enum vs_perf_scope scope)
 {
     size_t before = perf->events.count;
-    perf->may_overlap |= reach == VS_PERF_LATE_THREAD;
+    perf->may_overlap |= scope == VS_PERF_LATE_THREAD;
     int status = 0;
     for (int role = 0; role < VS_PERF_ROLES && status == 0; role++)
         if (follows_threads(perf, role))
-            status = vs_perf_open_role(perf, role, tid, reach);
+            status = vs_perf_open_role(perf, role, tid, scope);
     if (status < 0)
         vs_perf_drop_events(perf, before);
     return status;
@@ -243,18 +244,18 @@ void vs_perf_stop(struct vs_perf *perf)
         stop_role(perf, role);
 }
 
-enum reading {
+enum copy {
     READ_VALUE,
     READ_LOST
 };
 
-static uint64_t add_up(const struct vs_perf *perf, enum vs_perf_role role, enum reading which)
+static uint64_t add_up(const struct vs_perf *perf, enum vs_perf_role role, enum copy which)
 {
     uint64_t sum = 0;
     VS_EACH (event, &perf->events) {
-        uint64_t readings[2] = {0};
-        if (event->role == role && read(event->fd, readings, sizeof readings) > 0)
-            sum += readings[which];
+        uint64_t copies[2] = {0};
+        if (event->role == role && read(event->fd, copies, sizeof copies) > 0)
+            sum += copies[which];
     }
     return sum;
 }
@@ -281,7 +282,7 @@ void vs_perf_free(struct vs_perf *perf)
     vs_perf_close_probes(perf);
     vs_close_at(&perf->targets);
     for (int role = 0; role < VS_PERF_ROLES; role++)
-        vs_close_at(&perf->outlets[role]);
+        vs_close_at(&perf->output_maps[role]);
     vs_perf_drop_events(perf, 0);
     drop_rings(perf, 0);
     vs_perf_free_listeners(perf);

@@ -9,7 +9,7 @@ enum {
     RING_SIZE = 1 << 16
 };
 
-struct vs_perf_glimpse {
+struct vs_perf_oneshot {
     struct vs_perf_source source;
     int fd;
     struct vs_ring ring;
@@ -24,54 +24,54 @@ static int open_clock(struct vs_perf_source *source, pid_t tid)
     return vs_perf_open(&attributes, tid, -1);
 }
 
-struct vs_perf_glimpse *vs_perf_glimpse_start(pid_t tid, int64_t delay)
+struct vs_perf_oneshot *vs_perf_oneshot_start(pid_t tid, int64_t delay)
 {
-    struct vs_perf_glimpse *glimpse = vs_calloc(1, sizeof *glimpse);
-    glimpse->source = (struct vs_perf_source){
+    struct vs_perf_oneshot *oneshot = vs_calloc(1, sizeof *oneshot);
+    oneshot->source = (struct vs_perf_source){
         .trigger = VS_PERF_CLOCK,
         .config = (uint64_t)delay,
         .kernel = true,
         .registers = VS_PERF_ALL_REGISTERS,
         .stack_size = VS_PERF_MOST_STACK,
     };
-    glimpse->fd = open_clock(&glimpse->source, tid);
-    if (glimpse->fd == -EACCES) {
-        glimpse->source.kernel = false;
-        glimpse->fd = open_clock(&glimpse->source, tid);
+    oneshot->fd = open_clock(&oneshot->source, tid);
+    if (oneshot->fd == -EACCES) {
+        oneshot->source.kernel = false;
+        oneshot->fd = open_clock(&oneshot->source, tid);
     }
     /* "Refresh" starts the clock for just one tick. */
-    if (glimpse->fd >= 0 && vs_ring_map(&glimpse->ring, glimpse->fd, RING_SIZE) == 0 &&
-        ioctl(glimpse->fd, PERF_EVENT_IOC_REFRESH, 1) == 0)
-        return glimpse;
-    vs_perf_glimpse_free(glimpse);
+    if (oneshot->fd >= 0 && vs_ring_map(&oneshot->ring, oneshot->fd, RING_SIZE) == 0 &&
+        ioctl(oneshot->fd, PERF_EVENT_IOC_REFRESH, 1) == 0)
+        return oneshot;
+    vs_perf_oneshot_free(oneshot);
     return NULL;
 }
 
-int vs_perf_glimpse_descriptor(const struct vs_perf_glimpse *glimpse)
+int vs_perf_oneshot_descriptor(const struct vs_perf_oneshot *oneshot)
 {
-    return glimpse->fd;
+    return oneshot->fd;
 }
 
-bool vs_perf_glimpse_take(struct vs_perf_glimpse *glimpse, struct vs_perf_sight *sight)
+bool vs_perf_oneshot_take(struct vs_perf_oneshot *oneshot, struct vs_oneshot_sample *sample)
 {
-    vs_ring_sync(&glimpse->ring);
+    vs_ring_sync(&oneshot->ring);
     /* The first record of a fresh ring cannot wrap round. */
-    struct perf_event_header *header = vs_ring_peek(&glimpse->ring, NULL);
+    struct perf_event_header *header = vs_ring_peek(&oneshot->ring, NULL);
     struct vs_perf_record record;
     if (!header || header->type != PERF_RECORD_SAMPLE ||
-        !vs_perf_parse(&glimpse->source, header, header->size, &record) || !vs_perf_registers(&record, &sight->regs))
+        !vs_perf_parse(&oneshot->source, header, header->size, &record) || !vs_perf_registers(&record, &sample->regs))
         return false;
-    sight->arch = record.sample.arch;
-    sight->stack = record.sample.stack;
-    sight->stack_size = record.sample.stack ? record.sample.stack_size : 0;
+    sample->arch = record.sample.arch;
+    sample->stack = record.sample.stack;
+    sample->stack_size = record.sample.stack ? record.sample.stack_size : 0;
     return true;
 }
 
-void vs_perf_glimpse_free(struct vs_perf_glimpse *glimpse)
+void vs_perf_oneshot_free(struct vs_perf_oneshot *oneshot)
 {
-    if (!glimpse)
+    if (!oneshot)
         return;
-    vs_ring_unmap(&glimpse->ring);
-    vs_close_at(&glimpse->fd);
-    free(glimpse);
+    vs_ring_unmap(&oneshot->ring);
+    vs_close_at(&oneshot->fd);
+    free(oneshot);
 }

@@ -64,12 +64,12 @@ struct vs_perf {
     int targets; /* a BPF map, or -1 */
     bool clocks_cpus;
     VS_VEC(struct vs_placed_probe) probes;
-    int outlets[VS_PERF_ROLES]; /* BPF maps from a CPU to the role's event there, or -1 */
+    int output_maps[VS_PERF_ROLES]; /* BPF maps from a CPU to the role's event there, or -1 */
     uint64_t spare[VS_PERF_MOST_RECORD / sizeof(uint64_t)];
 };
 
 /* Opens the events of one role on every CPU. Returns 0 or -errno. */
-int vs_perf_open_role(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, enum vs_perf_reach reach);
+int vs_perf_open_role(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, enum vs_perf_scope scope);
 void vs_perf_drop_events(struct vs_perf *perf, size_t keep);
 void vs_perf_close_probes(struct vs_perf *perf);
 void vs_perf_free_listeners(struct vs_perf *perf);

@@ -56,7 +56,7 @@ static bool is_echo(struct vs_perf *perf, const struct vs_ring *ring, uint64_t i
         free(listener);
     }
     if (record->type != VS_PERF_SAMPLE)
-        return false; /* news that come twice change nothing */
+        return false; /* sideband records that come twice change nothing */
     if (!listener) {
         listener = vs_calloc(1, sizeof *listener + VS_PERF_ROLES * perf->cpus.count * sizeof id);
         listener->tid = record->tid;

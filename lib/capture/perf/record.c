@@ -82,9 +82,9 @@ struct perf_event_attr vs_perf_attributes(const struct vs_perf_source *source)
         .sample_id_all = true,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
-        .task = source->news,
-        .comm = source->news,
-        .comm_exec = source->news,
+        .task = source->sideband,
+        .comm = source->sideband,
+        .comm_exec = source->sideband,
         .mmap = source->mappings,
         .mmap2 = source->mappings,
     };

@@ -13,17 +13,17 @@ enum {
     MOST_DESCRIPTORS = 256 /* a process with more is taken to have a socket */
 };
 
-static int64_t read_bytes_moved(const struct vs_live *live, pid_t tid)
+static int64_t read_bytes_moved(const struct vs_live_process *live, pid_t tid)
 {
     char io[512];
-    VS_STEP(step, live->guard, "reading the threads of %d", live->pid);
+    VS_STEP(step, live->watchdog, "reading the threads of %d", live->pid);
     if (step.banned || vs_task_read(live->tasks, tid, "io", io, sizeof io) <= 0)
         return VS_UNKNOWN;
     int64_t read = vs_field_number(io, "rchar"), written = vs_field_number(io, "wchar");
     return read < 0 || written < 0 || read > INT64_MAX - written ? VS_UNKNOWN : read + written;
 }
 
-bool vs_run_stats_read(const struct vs_live *live, pid_t tid, struct vs_run_stats *stats)
+bool vs_run_stats_read(const struct vs_live_process *live, pid_t tid, struct vs_run_stats *stats)
 {
     struct vs_stat stat;
     struct vs_run_counters counters = {0};
@@ -42,7 +42,7 @@ bool vs_run_stats_read(const struct vs_live *live, pid_t tid, struct vs_run_stat
     return true;
 }
 
-bool vs_may_have_socket(const struct vs_live *live, pid_t tid)
+bool vs_may_have_socket(const struct vs_live_process *live, pid_t tid)
 {
     int folder = vs_task_open(live->tasks, tid, "fd");
     DIR *listing = folder < 0 ? NULL : fdopendir(folder);

@@ -13,129 +13,128 @@ enum {
 };
 
 /* On x86 before Linux 5.16, wchan may read 0 for every sleeper. The kernel stack starts at the same function. */
-static void wchan_from_stack(int tasks, struct vs_reading *reading)
+static void wchan_from_stack(int tasks, struct vs_thread_copy *copy)
 {
     char text[POINT_SIZE];
     const char *cursor = text;
     struct vs_kernel_line line;
-    bool sleeps = !reading->error && (reading->stat.state == 'S' || reading->stat.state == 'D');
-    reading->wchan[0] = '\0';
-    if (sleeps && vs_task_read(tasks, reading->tid, "stack", text, sizeof text) > 0 &&
+    bool sleeps = !copy->error && (copy->stat.state == 'S' || copy->stat.state == 'D');
+    copy->wchan[0] = '\0';
+    if (sleeps && vs_task_read(tasks, copy->tid, "stack", text, sizeof text) > 0 &&
         vs_kernel_line_parse(&cursor, &line) && !vs_starts_with(line.function, "__switch_to"))
-        (void)snprintf(reading->wchan, sizeof reading->wchan, "%.*s", (int)sizeof reading->wchan - 1, line.function);
+        (void)snprintf(copy->wchan, sizeof copy->wchan, "%.*s", (int)sizeof copy->wchan - 1, line.function);
 }
 
-static void read_state(int tasks, struct vs_reading *reading)
+static void read_state(int tasks, struct vs_thread_copy *copy)
 {
     char sched[VS_SCHED_HEAD_SIZE];
-    reading->error = vs_stat_read(tasks, reading->tid, &reading->stat) ? 0 : errno;
-    reading->read_at = vs_now();
-    vs_task_read(tasks, reading->tid, "sched", sched, sizeof sched);
-    reading->ran_at = vs_sched_last_ran(sched);
-    vs_task_read(tasks, reading->tid, "wchan", reading->wchan, sizeof reading->wchan);
-    if (strcmp(reading->wchan, "0") == 0)
-        wchan_from_stack(tasks, reading);
+    copy->error = vs_stat_read(tasks, copy->tid, &copy->stat) ? 0 : errno;
+    copy->read_at = vs_now();
+    vs_task_read(tasks, copy->tid, "sched", sched, sizeof sched);
+    copy->ran_at = vs_sched_last_ran(sched);
+    vs_task_read(tasks, copy->tid, "wchan", copy->wchan, sizeof copy->wchan);
+    if (strcmp(copy->wchan, "0") == 0)
+        wchan_from_stack(tasks, copy);
 }
 
-static void read_kernel_stack(int tasks, struct vs_reading *reading)
+static void read_kernel_stack(int tasks, struct vs_thread_copy *copy)
 {
     char text[KERNEL_STACK_SIZE];
-    ssize_t length = vs_task_read(tasks, reading->tid, "stack", text, sizeof text);
-    reading->kernel_stack_error = length < 0 ? (int)-length : 0;
+    ssize_t length = vs_task_read(tasks, copy->tid, "stack", text, sizeof text);
+    copy->kernel_stack_error = length < 0 ? (int)-length : 0;
     if (length > 0)
-        reading->kernel_stack = vs_strdup(text);
+        copy->kernel_stack = vs_strdup(text);
 }
 
-void vs_read_kernel_side(int tasks, struct vs_reading *reading, bool with_stack)
+void vs_read_kernel_state(int tasks, struct vs_thread_copy *copy, bool with_stack)
 {
-    read_state(tasks, reading);
+    read_state(tasks, copy);
     if (with_stack)
-        read_kernel_stack(tasks, reading);
+        read_kernel_stack(tasks, copy);
 }
 
-static void load_registers(const struct vs_arch *arch, struct vs_reading *reading)
+static void load_registers(const struct vs_arch *arch, struct vs_thread_copy *copy)
 {
-    struct vs_sleep_point *point = &reading->point;
-    reading->regs = (struct vs_regs){.pc = point->pc};
-    vs_regs_set(&reading->regs, arch->sp, point->sp);
+    struct vs_sleep_point *point = &copy->point;
+    copy->regs = (struct vs_regs){.pc = point->pc};
+    vs_regs_set(&copy->regs, arch->sp, point->sp);
     for (size_t i = 0; point->number >= 0 && i < VS_COUNT(point->args); i++) {
         point->args[i] = vs_arch_word(arch, &point->args[i], 0);
-        vs_regs_set(&reading->regs, arch->syscall_args[i], point->args[i]);
+        vs_regs_set(&copy->regs, arch->syscall_args[i], point->args[i]);
     }
 }
 
-static enum vs_sighting failure(struct vs_reading *reading, int code)
+static enum vs_read_result failure(struct vs_thread_copy *copy, int code)
 {
-    reading->error = code;
-    return vs_means_gone(code) ? VS_SEEN_GONE : VS_SEEN_REFUSED;
+    copy->error = code;
+    return vs_means_gone(code) ? VS_READ_GONE : VS_READ_REFUSED;
 }
 
-static void copy_sleeper(struct vs_reading *reading)
+static void copy_sleeper(struct vs_thread_copy *copy)
 {
-    load_registers(reading->live->arch, reading);
-    read_state(reading->live->tasks, reading);
-    if (reading->point.sp)
-        vs_stack_copy_take(reading);
-    if (reading->live->kernel_stacks || reading->stat.kernel_worker || !reading->stack.count ||
-        vs_is_stuck_in_kernel(reading))
-        read_kernel_stack(reading->live->tasks, reading);
+    load_registers(copy->live->arch, copy);
+    read_state(copy->live->tasks, copy);
+    if (copy->point.sp)
+        vs_stack_copy_take(copy);
+    if (copy->live->kernel_stacks || copy->stat.kernel_worker || !copy->stack.count || vs_is_stuck_in_kernel(copy))
+        read_kernel_stack(copy->live->tasks, copy);
 }
 
 /* The order matters: counters, sleep point, copy, sleep point, counters. Not every kernel counts a turn on the CPU as
  * it begins, so the counters alone would miss a thread that is running at the end. */
-static enum vs_sighting try_once(struct vs_reading *reading, int point_file, int schedstat)
+static enum vs_read_result try_once(struct vs_thread_copy *copy, int point_file, int schedstat)
 {
     struct vs_run_counters before, after;
     char first[POINT_SIZE], second[POINT_SIZE];
-    vs_reading_free(reading);
-    bool counted = vs_run_counters_reread(schedstat, reading->live->tasks, reading->tid, &before);
+    vs_thread_copy_free(copy);
+    bool counted = vs_run_counters_reread(schedstat, copy->live->tasks, copy->tid, &before);
     ssize_t length = vs_read_start(point_file, first, sizeof first);
     if (length < 0)
-        return failure(reading, (int)-length);
-    if (!vs_sleep_point_parse(first, &reading->point))
-        return failure(reading, EPROTO);
-    if (reading->point.running)
-        return VS_SEEN_RUNNING;
-    copy_sleeper(reading);
+        return failure(copy, (int)-length);
+    if (!vs_sleep_point_parse(first, &copy->point))
+        return failure(copy, EPROTO);
+    if (copy->point.running)
+        return VS_READ_RUNNING;
+    copy_sleeper(copy);
     length = vs_read_start(point_file, second, sizeof second);
     if (length < 0)
-        return failure(reading, (int)-length);
-    if (reading->error)
-        return failure(reading, reading->error);
-    if (reading->stat.state == 'Z' || reading->stat.state == 'X')
-        return VS_SEEN_GONE;
-    bool still = counted && strcmp(first, second) == 0 && reading->stat.state != 'R' &&
-                 vs_run_counters_reread(schedstat, reading->live->tasks, reading->tid, &after) &&
+        return failure(copy, (int)-length);
+    if (copy->error)
+        return failure(copy, copy->error);
+    if (copy->stat.state == 'Z' || copy->stat.state == 'X')
+        return VS_READ_GONE;
+    bool still = counted && strcmp(first, second) == 0 && copy->stat.state != 'R' &&
+                 vs_run_counters_reread(schedstat, copy->live->tasks, copy->tid, &after) &&
                  vs_run_counters_equal(&before, &after);
-    return still ? VS_SEEN_ASLEEP : VS_SEEN_RUNNING;
+    return still ? VS_READ_ASLEEP : VS_READ_RUNNING;
 }
 
-static enum vs_sighting try_a_few_times(struct vs_reading *reading)
+static enum vs_read_result try_a_few_times(struct vs_thread_copy *copy)
 {
-    VS_AUTOCLOSE int point_file = vs_task_open(reading->live->tasks, reading->tid, "syscall");
+    VS_AUTOCLOSE int point_file = vs_task_open(copy->live->tasks, copy->tid, "syscall");
     if (point_file < 0)
-        return failure(reading, -point_file);
-    VS_AUTOCLOSE int schedstat = vs_task_open(reading->live->tasks, reading->tid, "schedstat");
+        return failure(copy, -point_file);
+    VS_AUTOCLOSE int schedstat = vs_task_open(copy->live->tasks, copy->tid, "schedstat");
     for (unsigned tries = 1;; tries++) {
-        enum vs_sighting sighting = try_once(reading, point_file, schedstat);
-        if (sighting != VS_SEEN_RUNNING || reading->point.running || tries == TRIES)
-            return sighting;
+        enum vs_read_result result = try_once(copy, point_file, schedstat);
+        if (result != VS_READ_RUNNING || copy->point.running || tries == TRIES)
+            return result;
     }
 }
 
-void vs_read_sleeper(struct vs_reading *reading)
+void vs_read_sleeper(struct vs_thread_copy *copy)
 {
-    VS_STEP(step, reading->live->guard, "reading the threads of %d", reading->live->pid);
+    VS_STEP(step, copy->live->watchdog, "reading the threads of %d", copy->live->pid);
     if (step.banned) {
-        reading->sighting = failure(reading, EWOULDBLOCK);
+        copy->result = failure(copy, EWOULDBLOCK);
         return;
     }
-    reading->sighting = try_a_few_times(reading);
-    if (reading->sighting == VS_SEEN_ASLEEP) {
-        reading->pthread = vs_find_pthread(reading);
+    copy->result = try_a_few_times(copy);
+    if (copy->result == VS_READ_ASLEEP) {
+        copy->pthread = vs_find_pthread(copy);
         return;
     }
-    vs_reading_free(reading);
-    if (!reading->stat.state && !vs_stat_read(reading->live->tasks, reading->tid, &reading->stat))
-        reading->sighting = failure(reading, errno);
+    vs_thread_copy_free(copy);
+    if (!copy->stat.state && !vs_stat_read(copy->live->tasks, copy->tid, &copy->stat))
+        copy->result = failure(copy, errno);
 }

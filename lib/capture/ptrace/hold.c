@@ -70,15 +70,15 @@ static int seize(pid_t tid, struct vs_seize_alarm *alarm)
     return code;
 }
 
-static void end(struct vs_hold *hold, enum vs_sighting sighting)
+static void end(struct vs_hold *hold, enum vs_read_result result)
 {
     hold->phase = VS_HOLD_OVER;
-    hold->reading->sighting = sighting;
+    hold->copy->result = result;
 }
 
 void vs_hold_request(struct vs_hold *hold, struct vs_seize_alarm *alarm)
 {
-    pid_t tid = hold->reading->tid;
+    pid_t tid = hold->copy->tid;
     set_alarm(alarm, SEIZE_PATIENCE);
     int code = seize(tid, alarm);
     hold->requested_at = vs_now();
@@ -86,8 +86,8 @@ void vs_hold_request(struct vs_hold *hold, struct vs_seize_alarm *alarm)
     if ((code == 0 || code == EINTR) && ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0) {
         hold->phase = VS_HOLD_REQUESTED;
     } else if (code != EINTR) {
-        hold->reading->error = code;
-        end(hold, code == 0 || code == ESRCH ? VS_SEEN_GONE : VS_SEEN_REFUSED);
+        hold->copy->error = code;
+        end(hold, code == 0 || code == ESRCH ? VS_READ_GONE : VS_READ_REFUSED);
     }
     set_alarm(alarm, 0);
 }
@@ -107,68 +107,68 @@ static void undo_interruption(pid_t tid, const struct vs_arch *arch, const struc
     ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, regset);
 }
 
-static void mind_call(struct vs_reading *reading, const struct vs_arch *arch, struct iovec *regset, bool our_doing)
+static void mind_call(struct vs_thread_copy *copy, const struct vs_arch *arch, struct iovec *regset, bool our_doing)
 {
-    struct vs_sleep_point call = {.sp = reading->regs.value[arch->sp], .pc = reading->regs.pc};
+    struct vs_sleep_point call = {.sp = copy->regs.value[arch->sp], .pc = copy->regs.pc};
     call.number = vs_arch_signed(arch, vs_arch_word(arch, regset->iov_base, (size_t)arch->regset_syscall));
     for (size_t i = 0; i < VS_COUNT(call.args); i++)
-        call.args[i] = reading->regs.value[arch->syscall_args[i]];
+        call.args[i] = copy->regs.value[arch->syscall_args[i]];
     int64_t result = vs_arch_signed(arch, vs_arch_word(arch, regset->iov_base, (size_t)arch->regset_result));
     if (!arch->restarts_after_stop) /* nothing tells whether those registers hold a call */
         call.number = -1;
     if (call.number >= 0 && our_doing && result == -EINTR)
-        undo_interruption(reading->tid, arch, &call, regset);
-    reading->cut_short = our_doing && vs_call_was_cut_short(arch, &call, result);
+        undo_interruption(copy->tid, arch, &call, regset);
+    copy->cut_short = our_doing && vs_call_was_cut_short(arch, &call, result);
     if (result != -EINTR && (result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK))
         call.number = -1; /* it was over */
-    reading->point = call;
+    copy->point = call;
 }
 
-static bool read_registers(struct vs_reading *reading, const struct vs_arch *arch, bool our_doing)
+static bool read_registers(struct vs_thread_copy *copy, const struct vs_arch *arch, bool our_doing)
 {
     uint64_t words[MOST_REGSET_WORDS];
     struct iovec regset = {words, sizeof words};
-    if (ptrace(PTRACE_GETREGSET, reading->tid, NT_PRSTATUS, &regset) != 0 ||
+    if (ptrace(PTRACE_GETREGSET, copy->tid, NT_PRSTATUS, &regset) != 0 ||
         regset.iov_len != (size_t)arch->regset_words * arch->word_size)
         return false;
-    vs_regs_load(arch, &arch->regset, words, &reading->regs);
-    mind_call(reading, arch, &regset, our_doing);
+    vs_regs_load(arch, &arch->regset, words, &copy->regs);
+    mind_call(copy, arch, &regset, our_doing);
     return true;
 }
 
 void vs_hold_poll(struct vs_hold *hold)
 {
     /* WNOWAIT leaves a signal with the thread, so that it is delivered even if we are killed before the release. */
-    siginfo_t news = {0};
-    id_t tid = (id_t)hold->reading->tid;
-    if (waitid(P_PID, tid, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
-        end(hold, VS_SEEN_GONE); /* it called exec and took its leader's ID, or was the leader that this replaced */
+    siginfo_t sideband = {0};
+    id_t tid = (id_t)hold->copy->tid;
+    if (waitid(P_PID, tid, &sideband, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
+        end(hold, VS_READ_GONE); /* it called exec and took its leader's ID, or was the leader that this replaced */
         return;
     }
-    if (!news.si_pid)
+    if (!sideband.si_pid)
         return;
-    if (news.si_code != CLD_TRAPPED && news.si_code != CLD_STOPPED) {
+    if (sideband.si_code != CLD_TRAPPED && sideband.si_code != CLD_STOPPED) {
         /* Its parent, and any exec in its process, wait until its tracer has reaped it. */
-        waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
-        end(hold, VS_SEEN_GONE);
+        waitid(P_PID, tid, &sideband, WEXITED | WNOHANG | __WALL);
+        end(hold, VS_READ_GONE);
         return;
     }
     /* The stop is our interrupt, a signal on its way in, or the thread's part in a stop of the whole process. */
-    int event = news.si_status >> 8, number = news.si_status & 0xff;
+    int event = sideband.si_status >> 8, number = sideband.si_status & 0xff;
     hold->signal = event ? 0 : number;
     hold->phase = VS_HOLD_STOPPED;
-    hold->reading->sighting = VS_SEEN_HELD;
-    if (!read_registers(hold->reading, hold->reading->live->arch, !event || number == SIGTRAP)) {
+    hold->copy->result = VS_READ_HELD;
+    if (!read_registers(hold->copy, hold->copy->live->arch, !event || number == SIGTRAP)) {
         vs_hold_release(hold);
-        hold->reading->error = ENOEXEC;
-        hold->reading->sighting = VS_SEEN_REFUSED;
+        hold->copy->error = ENOEXEC;
+        hold->copy->result = VS_READ_REFUSED;
     }
 }
 
 void vs_hold_release(struct vs_hold *hold)
 {
     /* This fails only if the thread was killed meanwhile; it is then let go when the tracing thread ends. */
-    ptrace(PTRACE_DETACH, hold->reading->tid, 0, (long)hold->signal);
-    hold->reading->pause = vs_now() - hold->requested_at;
+    ptrace(PTRACE_DETACH, hold->copy->tid, 0, (long)hold->signal);
+    hold->copy->pause = vs_now() - hold->requested_at;
     hold->phase = VS_HOLD_OVER;
 }

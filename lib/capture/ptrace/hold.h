@@ -24,7 +24,7 @@ enum vs_hold_phase {
 };
 
 struct vs_hold {
-    struct vs_reading *reading;
+    struct vs_thread_copy *copy;
     enum vs_hold_phase phase;
     int64_t requested_at;
     int signal; /* the one that it stopped for, and must get on release; or 0 */

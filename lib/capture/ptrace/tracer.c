@@ -16,7 +16,7 @@
 
 #define SPIN (60 * VS_US)        /* a thread on a CPU stops sooner than we would wake from a sleep */
 #define HEAD_START (300 * VS_US) /* before the next is asked, so that none stands in line for its copy */
-#define WIND_UP (100 * VS_MS)
+#define TIME_TO_FINISH (100 * VS_MS)
 
 enum {
     /* An exec holds a seize up. Tries are counted and not timed, as a wait of ours for a CPU would use up any time. */
@@ -29,7 +29,7 @@ struct tracer {
     size_t count;
     VS_VEC(struct vs_hold *) requested;
     struct vs_seize_alarm alarm;
-    const struct vs_live *in_exec; /* the process that was last given up for that reason */
+    const struct vs_live_process *in_exec; /* the process that was last given up for that reason */
     pthread_t caller;
     atomic_bool told_to_end;
 };
@@ -41,7 +41,7 @@ static void poll_requested(struct tracer *tracer)
         struct vs_hold *hold = *entry;
         vs_hold_poll(hold);
         if (hold->phase == VS_HOLD_STOPPED && !tracer->terms->all_at_once) {
-            vs_stack_copy_take(hold->reading);
+            vs_stack_copy_take(hold->copy);
             vs_hold_release(hold);
         }
         if (hold->phase == VS_HOLD_REQUESTED)
@@ -53,56 +53,56 @@ static void poll_requested(struct tracer *tracer)
 /* Waits for this hold to get further, or for all if it is NULL, and serves whichever thread stops meanwhile. */
 static void await(struct tracer *tracer, const struct vs_hold *hold, int64_t patience)
 {
-    sigset_t news;
-    sigemptyset(&news);
-    sigaddset(&news, SIGCHLD);
+    sigset_t sideband;
+    sigemptyset(&sideband);
+    sigaddset(&sideband, SIGCHLD);
     for (int64_t began = vs_now();;) {
         poll_requested(tracer);
         int64_t waited = vs_now() - began;
         if (!tracer->requested.count || (hold && hold->phase != VS_HOLD_REQUESTED) || waited >= patience)
             return;
-        struct timespec rest = vs_timespec(VS_MIN(patience - waited, WIND_UP / 4));
-        if (waited > SPIN && sigtimedwait(&news, NULL, &rest) < 0 && tracer->told_to_end)
+        struct timespec rest = vs_timespec(VS_MIN(patience - waited, TIME_TO_FINISH / 4));
+        if (waited > SPIN && sigtimedwait(&sideband, NULL, &rest) < 0 && tracer->told_to_end)
             return;
     }
 }
 
-static bool still_computes(const struct vs_reading *reading)
+static bool still_computes(const struct vs_thread_copy *copy)
 {
     struct vs_run_stats now;
-    if (!reading->evidence || !vs_run_stats_read(reading->live, reading->tid, &now))
+    if (!copy->evidence || !vs_run_stats_read(copy->live, copy->tid, &now))
         return false;
-    now.stops = reading->evidence->stops;
-    return !vs_shows_transfer(reading->evidence, &now) && vs_time_in_calls(&reading->evidence->quiet_since, &now) <= 0;
+    now.stops = copy->evidence->stops;
+    return !vs_shows_transfer(copy->evidence, &now) && vs_time_in_calls(&copy->evidence->quiet_since, &now) <= 0;
 }
 
 /* It was last seen a while ago. Looking through its process's folder also shows that its ID was not used again. */
-static bool may_stop_now(const struct tracer *tracer, struct vs_reading *reading)
+static bool may_stop_now(const struct tracer *tracer, struct vs_thread_copy *copy)
 {
     char text[256];
     struct vs_sleep_point now;
-    ssize_t length = vs_task_read(reading->live->tasks, reading->tid, "syscall", text, sizeof text);
+    ssize_t length = vs_task_read(copy->live->tasks, copy->tid, "syscall", text, sizeof text);
     if (length <= 0 || !vs_sleep_point_parse(text, &now)) {
-        reading->error = length < 0 ? (int)-length : EPROTO;
-        reading->sighting = vs_means_gone(reading->error) ? VS_SEEN_GONE : VS_SEEN_REFUSED;
+        copy->error = length < 0 ? (int)-length : EPROTO;
+        copy->result = vs_means_gone(copy->error) ? VS_READ_GONE : VS_READ_REFUSED;
         return false;
     }
     if (tracer->terms->all_at_once)
         return true;
-    reading->sighting = VS_SEEN_FRAGILE;
+    copy->result = VS_READ_UNSAFE_TO_STOP;
     if (now.running)
-        return still_computes(reading);
-    struct vs_reading sleeper = {.tid = reading->tid, .point = now};
-    vs_read_kernel_side(reading->live->tasks, &sleeper, false);
-    return vs_stop_is_harmless(reading->live->arch, &sleeper);
+        return still_computes(copy);
+    struct vs_thread_copy sleeper = {.tid = copy->tid, .point = now};
+    vs_read_kernel_state(copy->live->tasks, &sleeper, false);
+    return vs_stop_is_harmless(copy->live->arch, &sleeper);
 }
 
 static void request(struct tracer *tracer, struct vs_hold *hold)
 {
-    for (int tries = 1; tracer->in_exec != hold->reading->live && !tracer->told_to_end; tries++) {
-        if (!may_stop_now(tracer, hold->reading))
+    for (int tries = 1; tracer->in_exec != hold->copy->live && !tracer->told_to_end; tries++) {
+        if (!may_stop_now(tracer, hold->copy))
             return;
-        hold->reading->sighting = VS_SEEN_LATE;
+        hold->copy->result = VS_READ_LATE;
         vs_hold_request(hold, &tracer->alarm);
         if (hold->phase == VS_HOLD_REQUESTED)
             VS_PUSH(&tracer->requested, hold);
@@ -110,7 +110,7 @@ static void request(struct tracer *tracer, struct vs_hold *hold)
             return;
         poll_requested(tracer);
         if (tries == MOST_SEIZES)
-            tracer->in_exec = hold->reading->live;
+            tracer->in_exec = hold->copy->live;
     }
 }
 
@@ -120,8 +120,8 @@ static void warm_up(const struct tracer *tracer)
     VS_AUTOFREE char *room = vs_realloc(NULL, VS_FIRST_PIECE_SIZE, 1);
     explicit_bzero(room, VS_FIRST_PIECE_SIZE / 4);
     for (size_t i = 0; i < tracer->count; i++)
-        if (!i || tracer->holds[i].reading->live != tracer->holds[i - 1].reading->live)
-            vs_find_pthread(tracer->holds[i].reading);
+        if (!i || tracer->holds[i].copy->live != tracer->holds[i - 1].copy->live)
+            vs_find_pthread(tracer->holds[i].copy);
 }
 
 static void *trace(void *argument)
@@ -139,7 +139,7 @@ static void *trace(void *argument)
     await(tracer, NULL, tracer->terms->timeout);
     for (struct vs_hold *hold = tracer->holds; hold < past; hold++)
         if (hold->phase == VS_HOLD_STOPPED)
-            vs_stack_copy_take(hold->reading);
+            vs_stack_copy_take(hold->copy);
     for (struct vs_hold *hold = tracer->holds; hold < past; hold++)
         if (hold->phase == VS_HOLD_STOPPED)
             vs_hold_release(hold);
@@ -151,7 +151,7 @@ static void *trace(void *argument)
 static void end_after_tracer(struct tracer *tracer, const sigset_t *signals)
 {
     tracer->told_to_end = true;
-    struct timespec patience = vs_timespec(WIND_UP);
+    struct timespec patience = vs_timespec(TIME_TO_FINISH);
     sigtimedwait(signals, NULL, &patience);
     (void)raise(SIGKILL);
 }
@@ -176,23 +176,23 @@ static bool run_tracer(struct tracer *tracer)
     return started;
 }
 
-void vs_read_stopped(struct vs_reading *readings, size_t count, const struct vs_stop_terms *terms)
+void vs_read_stopped(struct vs_thread_copy *copies, size_t count, const struct vs_stop_terms *terms)
 {
     VS_AUTOFREE struct vs_hold *holds = vs_calloc(count, sizeof *holds);
     for (size_t i = 0; i < count; i++) {
-        holds[i].reading = &readings[i];
-        readings[i].sighting = VS_SEEN_LATE;
+        holds[i].copy = &copies[i];
+        copies[i].result = VS_READ_LATE;
     }
     struct tracer tracer = {.terms = terms, .holds = holds, .count = count, .caller = pthread_self()};
     VS_RESERVE(NULL, &tracer.requested, count);
     bool traced = count && run_tracer(&tracer);
     free(tracer.requested.items);
-    for (struct vs_reading *reading = readings; reading < readings + count; reading++) {
+    for (struct vs_thread_copy *copy = copies; copy < copies + count; copy++) {
         if (!traced) {
-            reading->sighting = VS_SEEN_REFUSED;
-            reading->error = EAGAIN;
-        } else if (reading->sighting == VS_SEEN_HELD) {
-            reading->pthread = vs_find_pthread(reading);
+            copy->result = VS_READ_REFUSED;
+            copy->error = EAGAIN;
+        } else if (copy->result == VS_READ_HELD) {
+            copy->pthread = vs_find_pthread(copy);
         }
     }
 }

@@ -31,13 +31,13 @@ int vs_cli_count(const struct vs_cli *cli)
     struct vs_error *error = check_syscalls(cli) ?: check_key(cli);
     if (error)
         return vs_cli_fail(error, VS_STATUS_USAGE);
-    struct vs_observation observation = {
+    struct vs_profiler_request request = {
         .kind = cli->functions.count ? VS_COUNT_FUNCTIONS : VS_COUNT_SYSCALLS,
         .syscalls = cli->syscalls,
         .functions = cli->functions,
         .stacks = wants_stacks(cli),
         .files = cli->view.key == VS_KEY_FILE,
     };
-    return vs_cli_observe(cli, &observation,
-                          cli->functions.count ? "counting function calls of" : "counting system calls of");
+    return vs_cli_run_profiler(cli, &request,
+                               cli->functions.count ? "counting function calls of" : "counting system calls of");
 }

@@ -5,4 +5,4 @@
 
 /* Completes `observation` from the options that both commands have, runs it and reports. Returns the exit status.
  * `action` starts the line that says it has begun: "sampling". */
-int vs_cli_observe(const struct vs_cli *cli, struct vs_observation *observation, const char *action);
+int vs_cli_run_profiler(const struct vs_cli *cli, struct vs_profiler_request *request, const char *action);

@@ -15,7 +15,7 @@ enum {
 
 struct vs_kernel_names {
     struct vs_index line_numbers, name_numbers;
-    VS_VEC(const struct vs_place *) places;
+    VS_VEC(const struct vs_location *) locations;
     vs_strings names;
 };
 
@@ -28,7 +28,7 @@ void vs_kernel_names_free(struct vs_kernel_names *names)
 {
     vs_index_free(&names->line_numbers);
     vs_index_free(&names->name_numbers);
-    free(names->places.items);
+    free(names->locations.items);
     free(names->names.items);
     free(names);
 }
@@ -42,16 +42,16 @@ const char *vs_engine_keep_name(struct vs_engine *engine, const char *name)
     return known->names.items[number];
 }
 
-static const struct vs_place *new_place(struct vs_engine *engine, const struct vs_kernel_line *line)
+static const struct vs_location *new_location(struct vs_engine *engine, const struct vs_kernel_line *line)
 {
     if (!line->function[0])
-        return vs_symbolizer_kernel_place(engine->symbolizer, line->address);
-    struct vs_place *place = VS_NEW(engine->arena, struct vs_place);
-    place->function = vs_engine_keep_name(engine, line->function);
-    place->module = line->module[0] ? vs_engine_keep_name(engine, line->module) : VS_KERNEL_MODULE;
-    place->offset = line->offset;
-    place->kernel = true;
-    return place;
+        return vs_symbolizer_kernel_location(engine->symbolizer, line->address);
+    struct vs_location *location = VS_NEW(engine->arena, struct vs_location);
+    location->function = vs_engine_keep_name(engine, line->function);
+    location->module = line->module[0] ? vs_engine_keep_name(engine, line->module) : VS_KERNEL_MODULE;
+    location->offset = line->offset;
+    location->kernel = true;
+    return location;
 }
 
 static struct vs_frames parse_stack(struct vs_engine *engine, const char *text, struct vs_arena *frames_arena)
@@ -65,9 +65,9 @@ static struct vs_frames parse_stack(struct vs_engine *engine, const char *text, 
         if (!line.function[0] && (!line.address || line.address == UINT64_MAX))
             continue;
         size_t number = vs_index_bytes(&known->line_numbers, start, (size_t)(text - start));
-        if (number == known->places.count)
-            VS_PUSH(&known->places, new_place(engine, &line));
-        frames[count++] = (struct vs_frame){.pc = line.address, .place = known->places.items[number]};
+        if (number == known->locations.count)
+            VS_PUSH(&known->locations, new_location(engine, &line));
+        frames[count++] = (struct vs_frame){.pc = line.address, .location = known->locations.items[number]};
     }
     return (struct vs_frames){vs_arena_copy(frames_arena, frames, count, sizeof *frames), count};
 }
@@ -80,39 +80,39 @@ static void say_what_is_missing(struct vs_engine *engine, int code)
                       "run vstack as root on the host");
 }
 
-void vs_learn_clocks(struct vs_engine *engine, const struct vs_reading *readings, size_t count)
+void vs_learn_clocks(struct vs_engine *engine, const struct vs_thread_copy *copies, size_t count)
 {
-    for (const struct vs_reading *reading = readings; reading < readings + count; reading++)
-        if (reading->stat.state)
-            vs_cpu_clocks_ask(engine->cpu_clocks, reading->stat.cpu);
+    for (const struct vs_thread_copy *copy = copies; copy < copies + count; copy++)
+        if (copy->stat.state)
+            vs_cpu_clocks_ask(engine->cpu_clocks, copy->stat.cpu);
     vs_cpu_clocks_collect(engine->cpu_clocks);
 }
 
-void vs_record_kernel_side(struct vs_engine *engine, const struct vs_reading *reading, struct vs_arena *frames_arena,
-                           struct vs_thread *thread)
+void vs_record_kernel_state(struct vs_engine *engine, const struct vs_thread_copy *copy, struct vs_arena *frames_arena,
+                            struct vs_thread *thread)
 {
-    thread->wchan = reading->wchan[0] ? vs_engine_keep_name(engine, reading->wchan) : NULL;
-    int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, reading->stat.cpu, reading->ran_at, reading->read_at);
+    thread->wchan = copy->wchan[0] ? vs_engine_keep_name(engine, copy->wchan) : NULL;
+    int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, copy->stat.cpu, copy->ran_at, copy->read_at);
     thread->last_ran_ms = age < 0 ? VS_UNKNOWN : age / VS_MS;
-    thread->last_ran_is_lower_bound = age >= 0 && !vs_cpu_clocks_is_exact(engine->cpu_clocks, reading->stat.cpu);
-    say_what_is_missing(engine, reading->kernel_stack_error);
+    thread->last_ran_is_lower_bound = age >= 0 && !vs_cpu_clocks_is_exact(engine->cpu_clocks, copy->stat.cpu);
+    say_what_is_missing(engine, copy->kernel_stack_error);
     thread->kernel_frames.count = 0;
-    if (!reading->kernel_stack)
+    if (!copy->kernel_stack)
         return;
-    struct vs_frames frames = parse_stack(engine, reading->kernel_stack, frames_arena);
+    struct vs_frames frames = parse_stack(engine, copy->kernel_stack, frames_arena);
     thread->kernel_frames.items = frames.items;
     VS_PUBLISH();
     thread->kernel_frames.count = frames.count;
 }
 
-void vs_look_at_kernel_side(struct vs_engine *engine, int tasks, struct vs_arena *frames_arena,
-                            struct vs_thread *thread)
+void vs_look_at_kernel_state(struct vs_engine *engine, int tasks, struct vs_arena *frames_arena,
+                             struct vs_thread *thread)
 {
-    VS_CLEANUP(vs_reading_free) struct vs_reading reading = {.tid = thread->tid};
-    vs_read_kernel_side(tasks, &reading, true);
-    if (vs_means_gone(reading.error))
+    VS_CLEANUP(vs_thread_copy_free) struct vs_thread_copy copy = {.tid = thread->tid};
+    vs_read_kernel_state(tasks, &copy, true);
+    if (vs_means_gone(copy.error))
         vs_record_exit(thread);
-    thread->state = reading.stat.state ?: thread->state;
-    vs_learn_clocks(engine, &reading, 1);
-    vs_record_kernel_side(engine, &reading, frames_arena, thread);
+    thread->state = copy.stat.state ?: thread->state;
+    vs_learn_clocks(engine, &copy, 1);
+    vs_record_kernel_state(engine, &copy, frames_arena, thread);
 }

@@ -11,10 +11,10 @@ void vs_kernel_names_free(struct vs_kernel_names *names);
 const char *vs_engine_keep_name(struct vs_engine *engine, const char *name);
 
 /* Reads the clocks that the ages of these threads need; it comes before they are recorded. */
-void vs_learn_clocks(struct vs_engine *engine, const struct vs_reading *readings, size_t count);
+void vs_learn_clocks(struct vs_engine *engine, const struct vs_thread_copy *copies, size_t count);
 /* Its wchan, how long ago it ran, and its kernel stack, whose frames go into `frames_arena`. */
-void vs_record_kernel_side(struct vs_engine *engine, const struct vs_reading *reading, struct vs_arena *frames_arena,
-                           struct vs_thread *thread);
-/* Reads and records just that. */
-void vs_look_at_kernel_side(struct vs_engine *engine, int tasks, struct vs_arena *frames_arena,
+void vs_record_kernel_state(struct vs_engine *engine, const struct vs_thread_copy *copy, struct vs_arena *frames_arena,
                             struct vs_thread *thread);
+/* Reads and records just that. */
+void vs_look_at_kernel_state(struct vs_engine *engine, int tasks, struct vs_arena *frames_arena,
+                             struct vs_thread *thread);

@@ -50,30 +50,31 @@ void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, 
                                        process->ppid);
 }
 
-int vs_subject_open_tasks(const struct vs_subject *subject)
+int vs_process_handle_open_tasks(const struct vs_process_handle *handle)
 {
-    pid_t pid = subject->process->pid;
+    pid_t pid = handle->process->pid;
     int tasks = vs_proc_open_tasks(pid);
     struct vs_stat leader;
-    if (tasks < 0 || !subject->start_ticks)
+    if (tasks < 0 || !handle->start_ticks)
         return tasks;
-    int code = !vs_stat_read(tasks, pid, &leader) ? errno : leader.start_ticks == subject->start_ticks ? 0 : ESRCH;
+    int code = !vs_stat_read(tasks, pid, &leader) ? errno : leader.start_ticks == handle->start_ticks ? 0 : ESRCH;
     if (code)
         close(tasks);
     return code ? -code : tasks;
 }
 
-void vs_subject_fail(struct vs_engine *engine, struct vs_subject *subject, const char *origin, struct vs_error *cause)
+void vs_process_handle_fail(struct vs_engine *engine, struct vs_process_handle *handle, const char *origin,
+                            struct vs_error *cause)
 {
-    struct vs_process *process = subject->process;
+    struct vs_process *process = handle->process;
     process->error = vs_arena_strdup(engine->arena, cause->message);
     process->threads.count = 0;
     /* Those that a search turned up may be hundreds, so one line stands for all that fail alike. */
     VS_AUTOFREE char *message = origin ? vs_format("cannot read %d from %s: %s", process->pid, origin, cause->message)
-                                : subject->named ? vs_format("cannot read %d: %s", process->pid, cause->message)
-                                                 : vs_format("cannot read some processes: %s", cause->message);
+                                : handle->named ? vs_format("cannot read %d: %s", process->pid, cause->message)
+                                                : vs_format("cannot read some processes: %s", cause->message);
     if (!process->outsider) {
-        if (subject->named)
+        if (handle->named)
             vs_notice_append(engine->arena, &engine->snapshot->notices, message, cause->hint);
         else
             vs_notice_add(engine->arena, &engine->snapshot->notices, message, cause->hint);
@@ -89,16 +90,16 @@ static void read_stats(void *context, size_t chunk)
         vs_stat_read(listing->tasks, listing->tids.items[i], &listing->stats[i]);
 }
 
-static void add_thread(struct vs_engine *engine, struct vs_subject *subject, int tasks, pid_t tid,
+static void add_thread(struct vs_engine *engine, struct vs_process_handle *handle, int tasks, pid_t tid,
                        const struct vs_stat *stat)
 {
     struct vs_thread thread = vs_thread_blank(tid);
-    vs_record_stat(engine, subject->process, stat, &thread);
+    vs_record_stat(engine, handle->process, stat, &thread);
     vs_cpu_clocks_ask(engine->cpu_clocks, stat->cpu);
     /* Such a thread is what the user came for, and reading its process may be what uses up the time. */
     if (thread.state == 'D')
-        vs_look_at_kernel_side(engine, tasks, engine->arena, &thread);
-    VS_APPEND(engine->arena, &subject->process->threads, thread);
+        vs_look_at_kernel_state(engine, tasks, engine->arena, &thread);
+    VS_APPEND(engine->arena, &handle->process->threads, thread);
 }
 
 static void miss_thread(struct vs_engine *engine, pid_t pid, pid_t tid)
@@ -129,17 +130,17 @@ static void add_unread_threads(struct vs_engine *engine, struct vs_process *proc
 }
 
 /* Returns whether any of the threads exists. */
-static bool add_threads(struct vs_engine *engine, struct vs_subject *subject, struct listing *listing,
+static bool add_threads(struct vs_engine *engine, struct vs_process_handle *handle, struct listing *listing,
                         const struct vs_selected *selected, const char *states)
 {
     size_t count = listing->tids.count, found = 0;
     listing->stats = vs_calloc(count, sizeof *listing->stats);
-    vs_parallel_for((count + CHUNK - 1) / CHUNK, vs_guard_threads(engine->guard), read_stats, listing);
+    vs_parallel_for((count + CHUNK - 1) / CHUNK, vs_watchdog_threads(engine->watchdog), read_stats, listing);
     for (size_t i = 0; i < count; i++) {
         const struct vs_stat *stat = &listing->stats[i];
         found += stat->state != 0;
         if (stat->state && (!states || strchr(states, stat->state)))
-            add_thread(engine, subject, listing->tasks, listing->tids.items[i], stat);
+            add_thread(engine, handle, listing->tasks, listing->tids.items[i], stat);
         else if (!stat->state && selected->tids.count && selected->named)
             miss_thread(engine, selected->pid, listing->tids.items[i]);
     }
@@ -147,62 +148,63 @@ static bool add_threads(struct vs_engine *engine, struct vs_subject *subject, st
     return found;
 }
 
-static bool list_threads(struct vs_engine *engine, struct vs_subject *subject, int tasks,
+static bool list_threads(struct vs_engine *engine, struct vs_process_handle *handle, int tasks,
                          const struct vs_selected *selected, const char *states)
 {
     struct listing listing = {.tasks = tasks};
     VS_EACH (tid, &selected->tids)
         VS_PUSH(&listing.tids, *tid);
     if (!listing.tids.count)
-        list_ids(tasks, subject->process->thread_count, &listing.tids);
+        list_ids(tasks, handle->process->thread_count, &listing.tids);
     if (!states)
-        VS_RESERVE(engine->arena, &subject->process->threads, listing.tids.count);
+        VS_RESERVE(engine->arena, &handle->process->threads, listing.tids.count);
     /* The capture reads each thread's stat anyway, so for many threads it is not read here as well. */
     bool leave_unread = !states && !selected->tids.count && listing.tids.count > CHUNK;
     if (leave_unread)
-        add_unread_threads(engine, subject->process, &listing.tids);
-    bool exists = leave_unread || add_threads(engine, subject, &listing, selected, states);
+        add_unread_threads(engine, handle->process, &listing.tids);
+    bool exists = leave_unread || add_threads(engine, handle, &listing, selected, states);
     free(listing.tids.items);
     return exists;
 }
 
-static struct vs_error *list_process(struct vs_engine *engine, struct vs_subject *subject,
+static struct vs_error *list_process(struct vs_engine *engine, struct vs_process_handle *handle,
                                      const struct vs_selected *selected, const char *states, bool *exists)
 {
-    struct vs_process *process = subject->process;
-    VS_STEP(step, engine->guard, "listing the threads of %d", process->pid);
+    struct vs_process *process = handle->process;
+    VS_STEP(step, engine->watchdog, "listing the threads of %d", process->pid);
     if (step.banned)
-        return vs_explain_refusal(process->pid, EWOULDBLOCK);
+        return vs_explain_access_error(process->pid, EWOULDBLOCK);
     VS_AUTOCLOSE int tasks = vs_proc_open_tasks(process->pid);
     struct vs_stat leader;
     if (tasks < 0 || !vs_stat_read(tasks, process->pid, &leader)) {
         int code = tasks < 0 ? -tasks : errno;
         bool vanished = !selected->named && vs_means_gone(code);
-        return vanished ? NULL : vs_explain_refusal(process->pid, code);
+        return vanished ? NULL : vs_explain_access_error(process->pid, code);
     }
     process->name = vs_engine_keep_name(engine, leader.name);
     process->ppid = leader.ppid;
     process->kernel = leader.kernel;
     process->thread_count = leader.threads;
-    subject->start_ticks = leader.start_ticks;
-    *exists = list_threads(engine, subject, tasks, selected, states);
-    return *exists || selected->tids.count || !selected->named ? NULL : vs_explain_refusal(process->pid, ESRCH);
+    handle->start_ticks = leader.start_ticks;
+    *exists = list_threads(engine, handle, tasks, selected, states);
+    return *exists || selected->tids.count || !selected->named ? NULL : vs_explain_access_error(process->pid, ESRCH);
 }
 
-struct vs_subject *vs_engine_list(struct vs_engine *engine, const struct vs_selected *selected, const char *states)
+struct vs_process_handle *vs_engine_list(struct vs_engine *engine, const struct vs_selected *selected,
+                                         const char *states)
 {
-    struct vs_subject *subject = VS_NEW(engine->arena, struct vs_subject);
-    subject->process = vs_process_new(engine->arena, selected->pid);
-    subject->named = selected->named;
+    struct vs_process_handle *handle = VS_NEW(engine->arena, struct vs_process_handle);
+    handle->process = vs_process_new(engine->arena, selected->pid);
+    handle->named = selected->named;
     bool exists = false;
-    struct vs_error *error = list_process(engine, subject, selected, states, &exists);
+    struct vs_error *error = list_process(engine, handle, selected, states, &exists);
     if (error)
-        vs_subject_fail(engine, subject, selected->origin, error);
-    else if (!exists || (!subject->process->threads.count && !selected->named))
+        vs_process_handle_fail(engine, handle, selected->origin, error);
+    else if (!exists || (!handle->process->threads.count && !selected->named))
         return NULL;
-    VS_APPEND(engine->arena, &engine->snapshot->processes, subject->process);
-    if (subject->process->error)
+    VS_APPEND(engine->arena, &engine->snapshot->processes, handle->process);
+    if (handle->process->error)
         return NULL;
-    VS_PUSH(&engine->subjects, subject);
-    return subject;
+    VS_PUSH(&engine->handles, handle);
+    return handle;
 }

@@ -13,6 +13,7 @@ void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, 
 bool vs_has_user_stack(const struct vs_thread *thread);
 void vs_record_exit(struct vs_thread *thread);
 /* Opens /proc/PID/task if it still is the process that was listed; -errno otherwise. */
-int vs_subject_open_tasks(const struct vs_subject *subject);
+int vs_process_handle_open_tasks(const struct vs_process_handle *handle);
 /* Gives the process its `error` and the user a notice, and frees `cause`. `origin` is a pidfile, or NULL. */
-void vs_subject_fail(struct vs_engine *engine, struct vs_subject *subject, const char *origin, struct vs_error *cause);
+void vs_process_handle_fail(struct vs_engine *engine, struct vs_process_handle *handle, const char *origin,
+                            struct vs_error *cause);

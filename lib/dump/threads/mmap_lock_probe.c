@@ -7,50 +7,50 @@
 
 #define PATIENCE (100 * VS_MS)
 
-struct scout {
+struct probe {
     pid_t pid;
     atomic_int own_tid;
     pthread_t thread;
     bool out;
 };
 
-/* It opens nothing, so that a scout who never returns costs no descriptor. */
+/* It opens nothing, so that a probe who never returns costs no descriptor. */
 static void *touch_memory(void *argument)
 {
-    struct scout *scout = argument;
-    scout->own_tid = gettid();
+    struct probe *probe = argument;
+    probe->own_tid = gettid();
     char byte;
     /* The lock is taken before the address is found to be unmapped, and no page is touched. */
-    (void)process_vm_readv(scout->pid, &(struct iovec){&byte, 1}, 1, &(struct iovec){NULL, 1}, 1, 0);
+    (void)process_vm_readv(probe->pid, &(struct iovec){&byte, 1}, 1, &(struct iovec){NULL, 1}, 1, 0);
     return NULL;
 }
 
-static void await_scouts(struct scout *scouts, size_t count)
+static void await_probes(struct probe *probes, size_t count)
 {
     struct timespec until = vs_timespec(vs_now() + PATIENCE);
-    for (struct scout *scout = scouts; scout < scouts + count; scout++)
-        scout->out = scout->out && pthread_clockjoin_np(scout->thread, NULL, CLOCK_MONOTONIC, &until) != 0;
+    for (struct probe *probe = probes; probe < probes + count; probe++)
+        probe->out = probe->out && pthread_clockjoin_np(probe->thread, NULL, CLOCK_MONOTONIC, &until) != 0;
 }
 
 /* One that merely waits for a CPU proves nothing. */
-static bool is_blocked(int own_tasks, const struct scout *scout)
+static bool is_blocked(int own_tasks, const struct probe *probe)
 {
     struct vs_stat stat;
-    return scout->out && vs_stat_read(own_tasks, scout->own_tid, &stat) && stat.state == 'D';
+    return probe->out && vs_stat_read(own_tasks, probe->own_tid, &stat) && stat.state == 'D';
 }
 
-void vs_scout_memory_locks(struct vs_arena *arena, struct vs_subject **subjects, size_t count)
+void vs_probe_mmap_locks(struct vs_arena *arena, struct vs_process_handle **handles, size_t count)
 {
-    struct scout *scouts = vs_arena_alloc(arena, count, sizeof *scouts);
+    struct probe *probes = vs_arena_alloc(arena, count, sizeof *probes);
     for (size_t i = 0; i < count; i++) {
-        scouts[i].pid = subjects[i]->process->pid;
-        scouts[i].out = vs_thread_start(&scouts[i].thread, touch_memory, &scouts[i]);
+        probes[i].pid = handles[i]->process->pid;
+        probes[i].out = vs_thread_start(&probes[i].thread, touch_memory, &probes[i]);
     }
-    await_scouts(scouts, count);
+    await_probes(probes, count);
     VS_AUTOCLOSE int own_tasks = vs_proc_open_tasks(getpid());
     for (size_t i = 0; i < count; i++) {
-        subjects[i]->memory_locked = is_blocked(own_tasks, &scouts[i]);
-        if (scouts[i].out)
-            pthread_detach(scouts[i].thread);
+        handles[i]->memory_locked = is_blocked(own_tasks, &probes[i]);
+        if (probes[i].out)
+            pthread_detach(probes[i].thread);
     }
 }

@@ -3,6 +3,6 @@
 
 #include "vstack/dump/engine.h"
 
-/* Sets `memory_locked` of each such subject. Its scout, a thread, may stay blocked until the worker exits, and
+/* Sets `memory_locked` of each such handle. Its probe, a thread, may stay blocked until the worker exits, and
  * `arena` must last as long. */
-void vs_scout_memory_locks(struct vs_arena *arena, struct vs_subject **subjects, size_t count);
+void vs_probe_mmap_locks(struct vs_arena *arena, struct vs_process_handle **handles, size_t count);

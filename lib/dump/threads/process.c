@@ -61,7 +61,7 @@ static void read_memory_use(struct vs_process *process, int tasks, pid_t tid)
 /* Returns false if it blocked before: the kernel's lock on the process's memory is then held by a stuck thread. */
 static bool read_command_line(struct vs_engine *engine, struct vs_process *process, int tasks, pid_t tid)
 {
-    VS_STEP(step, engine->guard, "reading the command line of %d", process->pid);
+    VS_STEP(step, engine->watchdog, "reading the command line of %d", process->pid);
     if (step.banned)
         return false;
     VS_AUTOFREE char *text = vs_realloc(NULL, LONGEST_COMMAND_LINE, 1);
@@ -78,39 +78,39 @@ static bool read_command_line(struct vs_engine *engine, struct vs_process *proce
 }
 
 /* Returns the errno value that keeps us from the process, or 0. */
-static int open_through(struct vs_engine *engine, struct vs_member *member, pid_t tid)
+static int open_through(struct vs_engine *engine, struct vs_process_capture *captured, pid_t tid)
 {
-    struct vs_process *process = member->subject->process;
-    int tasks = member->live.tasks;
+    struct vs_process *process = captured->handle->process;
+    int tasks = captured->live.tasks;
     process->cmdline.count = 0;
     read_memory_use(process, tasks, tid);
-    int refusal = vs_probe_access(engine->guard, process->pid, tasks, tid);
-    if (refusal || member->subject->memory_locked || !read_command_line(engine, process, tasks, tid))
+    int refusal = vs_probe_access(engine->watchdog, process->pid, tasks, tid);
+    if (refusal || captured->handle->memory_locked || !read_command_line(engine, process, tasks, tid))
         return refusal;
-    struct vs_error *error = vs_space_open(engine->modules, process->pid, tid, &member->subject->space);
+    struct vs_error *error = vs_space_open(engine->modules, process->pid, tid, &captured->handle->space);
     if (error) {
-        vs_debug(engine->guard, "%s", error->message);
+        vs_debug(engine->watchdog, "%s", error->message);
         vs_error_free(error);
     }
     return 0;
 }
 
 /* Returns as open_through does. Several threads call this at once. */
-static int open_process(struct vs_engine *engine, struct vs_member *member)
+static int open_process(struct vs_engine *engine, struct vs_process_capture *captured)
 {
-    struct vs_subject *subject = member->subject;
-    pid_t pid = subject->process->pid;
-    VS_STEP(step, engine->guard, "opening process %d", pid);
-    int tasks = member->live.tasks = step.banned ? -EWOULDBLOCK : vs_subject_open_tasks(subject);
-    if (tasks < 0 || subject->process->kernel)
+    struct vs_process_handle *handle = captured->handle;
+    pid_t pid = handle->process->pid;
+    VS_STEP(step, engine->watchdog, "opening process %d", pid);
+    int tasks = captured->live.tasks = step.banned ? -EWOULDBLOCK : vs_process_handle_open_tasks(handle);
+    if (tasks < 0 || handle->process->kernel)
         return tasks < 0 ? -tasks : 0;
     /* The thread that we go through may exit meanwhile, and leave the others running. */
     pid_t tried = 0;
-    for (int tries = 0; tries < MOST_OPENINGS && !subject->space; tries++) {
+    for (int tries = 0; tries < MOST_OPENINGS && !handle->space; tries++) {
         pid_t tid = find_live_thread(pid, tasks);
         if (!tid || tid == tried)
             break;
-        int refusal = open_through(engine, member, tried = tid);
+        int refusal = open_through(engine, captured, tried = tid);
         if (refusal)
             return refusal;
     }
@@ -118,70 +118,72 @@ static int open_process(struct vs_engine *engine, struct vs_member *member)
 }
 
 struct opening {
-    struct vs_survey *survey;
+    struct vs_capture_rounds *rounds;
     int failures[MOST_TOGETHER];
 };
 
-static void open_member(void *context, size_t index)
+static void open_one(void *context, size_t index)
 {
     struct opening *opening = context;
-    opening->failures[index] = open_process(opening->survey->engine, &opening->survey->members[index]);
+    opening->failures[index] = open_process(opening->rounds->engine, &opening->rounds->processes[index]);
 }
 
 /* Returns whether that was the trouble. */
-static bool record_if_gone(struct vs_member *member, int code)
+static bool record_if_gone(struct vs_process_capture *captured, int code)
 {
     bool gone = vs_means_gone(code);
-    for (size_t i = 0; gone && i < member->thread_count; i++)
-        vs_record_exit(&member->threads[i]);
+    for (size_t i = 0; gone && i < captured->thread_count; i++)
+        vs_record_exit(&captured->threads[i]);
     return gone;
 }
 
-static void open_members(struct vs_survey *survey)
+static void open_all(struct vs_capture_rounds *rounds)
 {
-    struct opening opening = {.survey = survey};
-    unsigned threads = survey->member_count < WORTH_SHARING ? 1 : vs_guard_threads(survey->engine->guard);
-    vs_parallel_for(survey->member_count, threads, open_member, &opening);
-    for (size_t i = 0; i < survey->member_count; i++) {
-        struct vs_member *member = &survey->members[i];
+    struct opening opening = {.rounds = rounds};
+    unsigned threads = rounds->process_count < WORTH_SHARING ? 1 : vs_watchdog_threads(rounds->engine->watchdog);
+    vs_parallel_for(rounds->process_count, threads, open_one, &opening);
+    for (size_t i = 0; i < rounds->process_count; i++) {
+        struct vs_process_capture *captured = &rounds->processes[i];
         int code = opening.failures[i];
-        if (!code || record_if_gone(member, code))
+        if (!code || record_if_gone(captured, code))
             continue;
-        vs_subject_fail(survey->engine, member->subject, NULL, vs_explain_refusal(member->subject->process->pid, code));
-        member->thread_count = 0;
+        vs_process_handle_fail(rounds->engine, captured->handle, NULL,
+                               vs_explain_access_error(captured->handle->process->pid, code));
+        captured->thread_count = 0;
     }
 }
 
 /* Each process that blocks a worker costs a wait and a fresh start. So once one step has, all are tried at once. */
-static void set_locked_aside(struct vs_engine *engine, struct vs_subject **subjects, size_t count)
+static void set_locked_aside(struct vs_engine *engine, struct vs_process_handle **handles, size_t count)
 {
     const char *step, *reason;
-    if (count < 2 || !vs_guard_ban(engine->guard, 0, &step, &reason))
+    if (count < 2 || !vs_watchdog_ban(engine->watchdog, 0, &step, &reason))
         return;
-    vs_scout_memory_locks(engine->arena, subjects, count);
+    vs_probe_mmap_locks(engine->arena, handles, count);
     for (size_t i = 0; i < count; i++)
-        if (subjects[i]->memory_locked)
+        if (handles[i]->memory_locked)
             vs_notice_add(engine->arena, &engine->snapshot->notices,
                           "gave up reading the memory of some processes: the kernel keeps it locked", NULL);
 }
 
-static void capture_together(struct vs_engine *engine, struct vs_subject **subjects, size_t count,
+static void capture_together(struct vs_engine *engine, struct vs_process_handle **handles, size_t count,
                              enum vs_stop_policy stop)
 {
-    VS_AUTOFREE struct vs_member *members = vs_calloc(count, sizeof *members);
+    VS_AUTOFREE struct vs_process_capture *processes = vs_calloc(count, sizeof *processes);
     for (size_t i = 0; i < count; i++) {
-        struct vs_process *process = subjects[i]->process;
-        members[i] = (struct vs_member){subjects[i], process->threads.items, .thread_count = process->threads.count};
+        struct vs_process *process = handles[i]->process;
+        processes[i] =
+            (struct vs_process_capture){handles[i], process->threads.items, .thread_count = process->threads.count};
     }
-    struct vs_survey survey = {engine, stop, engine->arena, members, .member_count = count};
-    set_locked_aside(engine, subjects, count);
-    open_members(&survey);
-    vs_survey_run(&survey);
+    struct vs_capture_rounds rounds = {engine, stop, engine->arena, processes, .process_count = count};
+    set_locked_aside(engine, handles, count);
+    open_all(&rounds);
+    vs_capture_rounds_run(&rounds);
     for (size_t i = 0; i < count; i++) {
-        if (subjects[i]->space)
-            vs_space_list_modules(subjects[i]->space, engine->arena, subjects[i]->process);
-        vs_space_rest(subjects[i]->space);
-        vs_close_at(&members[i].live.tasks);
+        if (handles[i]->space)
+            vs_space_list_modules(handles[i]->space, engine->arena, handles[i]->process);
+        vs_space_close_fds(handles[i]->space);
+        vs_close_at(&processes[i].live.tasks);
     }
 }
 
@@ -193,29 +195,31 @@ static size_t most_together(void)
     return VS_MAX(VS_MIN(room, (rlim_t)MOST_TOGETHER), 1);
 }
 
-void vs_engine_capture(struct vs_engine *engine, struct vs_subject **subjects, size_t count, enum vs_stop_policy stop)
+void vs_engine_capture(struct vs_engine *engine, struct vs_process_handle **handles, size_t count,
+                       enum vs_stop_policy stop)
 {
     size_t most = most_together();
-    for (size_t done = 0; done < count && !vs_engine_must_wind_up(engine); done += most)
-        capture_together(engine, subjects + done, VS_MIN(most, count - done), stop);
+    for (size_t done = 0; done < count && !vs_engine_must_finish(engine); done += most)
+        capture_together(engine, handles + done, VS_MIN(most, count - done), stop);
 }
 
-void vs_engine_look_in_series(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads,
+void vs_engine_look_in_series(struct vs_engine *engine, struct vs_process_handle *handle, struct vs_thread *threads,
                               size_t count, const struct vs_look_series *series, struct vs_arena *scratch)
 {
     for (size_t i = 0; i < count; i++)
         threads[i] = vs_thread_blank(threads[i].tid);
-    VS_STEP(step, engine->guard, "opening process %d", subject->process->pid);
-    VS_AUTOCLOSE int tasks = step.banned ? -EWOULDBLOCK : vs_subject_open_tasks(subject);
+    VS_STEP(step, engine->watchdog, "opening process %d", handle->process->pid);
+    VS_AUTOCLOSE int tasks = step.banned ? -EWOULDBLOCK : vs_process_handle_open_tasks(handle);
     vs_step_leave(&step);
-    struct vs_member member = {subject, threads, count, series->histories, .live.tasks = tasks};
-    if (!record_if_gone(&member, -tasks))
-        vs_survey_run(&(struct vs_survey){engine, series->stop, scratch, &member, 1, .depth = series->depth});
-    vs_space_rest(subject->space);
+    struct vs_process_capture captured = {handle, threads, count, series->histories, .live.tasks = tasks};
+    if (!record_if_gone(&captured, -tasks))
+        vs_capture_rounds_run(
+            &(struct vs_capture_rounds){engine, series->stop, scratch, &captured, 1, .depth = series->depth});
+    vs_space_close_fds(handle->space);
 }
 
-void vs_engine_look(struct vs_engine *engine, struct vs_subject *subject, struct vs_thread *threads, size_t count,
+void vs_engine_look(struct vs_engine *engine, struct vs_process_handle *handle, struct vs_thread *threads, size_t count,
                     enum vs_stop_policy stop, struct vs_arena *scratch)
 {
-    vs_engine_look_in_series(engine, subject, threads, count, &(struct vs_look_series){.stop = stop}, scratch);
+    vs_engine_look_in_series(engine, handle, threads, count, &(struct vs_look_series){.stop = stop}, scratch);
 }

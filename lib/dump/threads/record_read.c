@@ -17,16 +17,16 @@ enum {
     LONGEST_CALL_INSTRUCTION = 4
 };
 
-static void finish(struct vs_case *item, const char *note)
+static void finish(struct vs_thread_capture *item, const char *note)
 {
     item->next = VS_NEXT_NONE;
     item->thread->note = note;
 }
 
-static void record_call(struct vs_survey *survey, const struct vs_reading *reading, struct vs_thread *thread)
+static void record_call(struct vs_capture_rounds *rounds, const struct vs_thread_copy *copy, struct vs_thread *thread)
 {
-    const struct vs_sleep_point *point = &reading->point;
-    thread->syscall.name = vs_syscall_name(survey->engine->syscall_names, reading->live->arch, point->number);
+    const struct vs_sleep_point *point = &copy->point;
+    thread->syscall.name = vs_syscall_name(rounds->engine->syscall_names, copy->live->arch, point->number);
     memcpy(thread->syscall.args, point->args, sizeof point->args);
 }
 
@@ -39,77 +39,80 @@ static void record_running(struct vs_thread *thread)
 }
 
 /* New mappings, or another program altogether, are worth one more try. */
-static bool renew_maps(struct vs_case *item)
+static bool renew_maps(struct vs_thread_capture *item)
 {
-    if (item->maps_renewed || !item->member->live.space)
+    if (item->maps_renewed || !item->captured->live.space)
         return false;
-    return item->maps_renewed = item->member->maps_stale = true;
+    return item->maps_renewed = item->captured->maps_stale = true;
 }
 
 /* Returns whether another copy would take the walk further. */
-static bool unwind(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading, enum vs_capture capture)
+static bool unwind(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, struct vs_thread_copy *copy,
+                   enum vs_capture capture)
 {
-    struct vs_engine *engine = survey->engine;
-    struct vs_walk *walk = &survey->walk;
-    struct vs_memory stack = vs_stack_copy_memory(&reading->stack);
-    vs_unwind(engine->unwinder, item->member->live.space, &reading->regs, &stack,
-              survey->depth ?: engine->options->depth, walk);
-    vs_engine_record_walk(engine, item->member->live.space, walk, survey->frames_arena, item->thread);
+    struct vs_engine *engine = rounds->engine;
+    struct vs_walk *walk = &rounds->walk;
+    struct vs_memory stack = vs_stack_copy_memory(&copy->stack);
+    vs_unwind(engine->unwinder, item->captured->live.space, &copy->regs, &stack,
+              rounds->depth ?: engine->options->depth, walk);
+    vs_engine_record_walk(engine, item->captured->live.space, walk, rounds->frames_arena, item->thread);
     item->thread->capture = capture;
-    item->thread->pthread = reading->pthread;
+    item->thread->pthread = copy->pthread;
     item->thread->note = NULL;
-    if ((walk->left_mappings || !reading->stack.count) && renew_maps(item))
+    if ((walk->left_mappings || !copy->stack.count) && renew_maps(item))
         return true;
-    if (!walk->missing_address || !reading->stack.count)
+    if (!walk->missing_address || !copy->stack.count)
         return false;
-    if (!vs_space_mapping(item->member->live.space, walk->missing_address))
+    if (!vs_space_mapping(item->captured->live.space, walk->missing_address))
         return renew_maps(item);
-    bool asked_before = item->wish.count && item->wish.further[item->wish.count - 1] == walk->missing_address;
-    return !asked_before && vs_stack_wish_add(&item->wish, walk->missing_address);
+    bool asked_before = item->request.count && item->request.further[item->request.count - 1] == walk->missing_address;
+    return !asked_before && vs_stack_request_add(&item->request, walk->missing_address);
 }
 
-static void note_tracer(struct vs_survey *survey, const struct vs_case *item)
+static void note_tracer(struct vs_capture_rounds *rounds, const struct vs_thread_capture *item)
 {
     struct vs_thread *thread = item->thread;
-    thread->tracer = vs_tracer_of(item->member->live.tasks, thread->tid);
+    thread->tracer = vs_tracer_of(item->captured->live.tasks, thread->tid);
     if (thread->tracer)
-        thread->note = vs_arena_format(survey->frames_arena, "not stopped: %d traces it", thread->tracer);
+        thread->note = vs_arena_format(rounds->frames_arena, "not stopped: %d traces it", thread->tracer);
 }
 
-static void settle_sleeper(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *reading)
+static void settle_sleeper(struct vs_capture_rounds *rounds, struct vs_thread_capture *item,
+                           const struct vs_thread_copy *copy)
 {
     item->next = VS_NEXT_NONE;
-    item->stoppable = vs_stop_is_possible(reading);
-    if (reading->stat.state == 't')
-        note_tracer(survey, item);
-    else if (!item->stoppable && survey->stop == VS_STOP_ALL)
+    item->stoppable = vs_stop_is_possible(copy);
+    if (copy->stat.state == 't')
+        note_tracer(rounds, item);
+    else if (!item->stoppable && rounds->stop == VS_STOP_ALL)
         item->thread->note = "not stopped: it cannot be, where it waits";
-    if (!survey->walk.wants_registers || item->late || item->stop_tries >= MOST_STOP_TRIES)
+    if (!rounds->walk.wants_registers || item->late || item->stop_tries >= MOST_STOP_TRIES)
         return;
-    struct vs_capture_facts facts = {survey->stop, .asleep = true,
-                                     .call_restarts = vs_stop_is_harmless(item->member->live.arch, reading)};
+    struct vs_capture_facts facts = {rounds->stop, .asleep = true,
+                                     .call_restarts = vs_stop_is_harmless(item->captured->live.arch, copy)};
     item->computes = false;
     item->next = vs_capture_policy(&facts);
-    if (!facts.call_restarts && survey->stop == VS_STOP_IF_NEEDED && item->stoppable && !item->thread->complete)
+    if (!facts.call_restarts && rounds->stop == VS_STOP_IF_NEEDED && item->stoppable && !item->thread->complete)
         item->thread->note = "not stopped for its registers: that would disturb its call (--stop-all does it anyway)";
 }
 
-static void digest_sleeper(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
+static void handle_sleeper(struct vs_capture_rounds *rounds, struct vs_thread_capture *item,
+                           struct vs_thread_copy *copy)
 {
     struct vs_thread *thread = item->thread;
-    thread->state = reading->stat.state;
-    record_call(survey, reading, thread);
-    vs_record_kernel_side(survey->engine, reading, survey->frames_arena, thread);
-    if (!item->member->live.space)
+    thread->state = copy->stat.state;
+    record_call(rounds, copy, thread);
+    vs_record_kernel_state(rounds->engine, copy, rounds->frames_arena, thread);
+    if (!item->captured->live.space)
         finish(item, "the memory of its process cannot be read");
-    else if (!unwind(survey, item, reading, VS_CAPTURE_NO_STOP))
-        settle_sleeper(survey, item, reading);
+    else if (!unwind(rounds, item, copy, VS_CAPTURE_NO_STOP))
+        settle_sleeper(rounds, item, copy);
 }
 
-static void extend_history(struct vs_survey *survey, struct vs_case *item)
+static void extend_history(struct vs_capture_rounds *rounds, struct vs_thread_capture *item)
 {
-    const struct vs_live *live = &item->member->live;
-    item->history = item->history ?: VS_NEW(survey->frames_arena, struct vs_run_history);
+    const struct vs_live_process *live = &item->captured->live;
+    item->history = item->history ?: VS_NEW(rounds->frames_arena, struct vs_run_history);
     struct vs_run_history *history = item->history;
     struct vs_run_stats now;
     if (!vs_run_stats_read(live, item->thread->tid, &now)) {
@@ -125,74 +128,75 @@ static void extend_history(struct vs_survey *survey, struct vs_case *item)
     vs_run_history_add(history, &now);
 }
 
-static struct vs_capture_facts facts_of_running(struct vs_survey *survey, struct vs_case *item)
+static struct vs_capture_facts facts_of_running(struct vs_capture_rounds *rounds, struct vs_thread_capture *item)
 {
-    struct vs_capture_facts facts = {survey->stop, .can_sample = !item->sample_failed && item->samples < MOST_SAMPLES};
-    if (facts.can_sample || survey->stop != VS_STOP_IF_NEEDED)
+    struct vs_capture_facts facts = {rounds->stop, .can_sample = !item->sample_failed && item->samples < MOST_SAMPLES};
+    if (facts.can_sample || rounds->stop != VS_STOP_IF_NEEDED)
         return facts;
-    extend_history(survey, item);
+    extend_history(rounds, item);
     item->waiting_since = item->waiting_since ?: vs_now();
     facts.history = item->history;
     facts.waited = vs_now() - item->waiting_since;
     /* A look that is one of many must not prefer sleep to work, and its history grows from look to look. */
-    const struct vs_run_options *options = survey->engine->options;
-    if (!item->member->histories)
+    const struct vs_run_options *options = rounds->engine->options;
+    if (!item->captured->histories)
         facts.patience = VS_MIN(options->stop_timeout * WAIT_IN_STOP_TIMEOUTS, options->timeout / WAIT_SHARE);
     return facts;
 }
 
-static const char *why_no_stack(const struct vs_survey *survey, const struct vs_case *item)
+static const char *why_no_stack(const struct vs_capture_rounds *rounds, const struct vs_thread_capture *item)
 {
     if (!item->sample_failed)
         return "it kept running, and no sample of it could be used";
-    if (survey->stop == VS_STOP_NEVER)
+    if (rounds->stop == VS_STOP_NEVER)
         return "it is running, and may not be stopped";
     return "not stopped: it may be in a read or write that a stop would cut short, and perf events cannot be had "
            "(--stop-all stops it anyway)";
 }
 
-static void digest_running(struct vs_survey *survey, struct vs_case *item)
+static void handle_running(struct vs_capture_rounds *rounds, struct vs_thread_capture *item)
 {
     if (!item->thread->frames.count) {
         record_running(item->thread);
-        item->thread->note = survey->stop == VS_STOP_ALL ? VS_NOT_REACHED : why_no_stack(survey, item);
+        item->thread->note = rounds->stop == VS_STOP_ALL ? VS_NOT_REACHED : why_no_stack(rounds, item);
     }
     item->stoppable = true;
-    if (!item->member->live.space) {
+    if (!item->captured->live.space) {
         finish(item, "the memory of its process cannot be read");
         return;
     }
-    struct vs_capture_facts facts = facts_of_running(survey, item);
+    struct vs_capture_facts facts = facts_of_running(rounds, item);
     item->next = item->stop_tries < MOST_STOP_TRIES ? vs_capture_policy(&facts) : VS_NEXT_NONE;
     item->computes = item->next == VS_NEXT_STOP;
-    survey->waiting |= item->next == VS_NEXT_ASLEEP;
+    rounds->waiting |= item->next == VS_NEXT_ASLEEP;
 }
 
 /* A sample ends at the first page of the stack that is not in memory, as in a buffer that was never used.
  * Reading such pages brings them in for the next. */
-static void touch_stack(const struct vs_reading *sample)
+static void touch_stack(const struct vs_thread_copy *sample)
 {
-    VS_CLEANUP(vs_reading_free)
-    struct vs_reading copy = {.live = sample->live, .wish = &(struct vs_stack_wish){.count = 0}, .regs = sample->regs};
+    VS_CLEANUP(vs_thread_copy_free)
+    struct vs_thread_copy copy = {
+        .live = sample->live, .request = &(struct vs_stack_request){.count = 0}, .regs = sample->regs};
     vs_stack_copy_take(&copy);
 }
 
-static void digest_sample(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
+static void handle_sample(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, struct vs_thread_copy *copy)
 {
     record_running(item->thread);
-    bool again = unwind(survey, item, reading, VS_CAPTURE_NO_STOP) || survey->walk.missing_address;
+    bool again = unwind(rounds, item, copy, VS_CAPTURE_NO_STOP) || rounds->walk.missing_address;
     /* The next try may find it asleep, where any depth can be read. */
     item->next = again ? VS_NEXT_ASLEEP : VS_NEXT_NONE;
     item->samples++;
-    if (!survey->walk.missing_address)
+    if (!rounds->walk.missing_address)
         return;
     item->thread->note = "a sample holds only the top of a stack; --stop-all gives the rest, but may cut a write short";
     if (item->samples == 1)
-        touch_stack(reading);
+        touch_stack(copy);
 }
 
 /* A stop is no way out: it needs a CPU too, and would end the call that the thread is in. */
-static void digest_starved(struct vs_case *item)
+static void handle_starved(struct vs_thread_capture *item)
 {
     if (++item->starvings < MOST_STARVINGS)
         item->next = VS_NEXT_ASLEEP;
@@ -203,7 +207,7 @@ static void digest_starved(struct vs_case *item)
 }
 
 /* Whether a held thread is in the sleep that was read before. Some kernels have moved its pc back onto the call. */
-static bool is_still_asleep(const struct vs_arch *arch, const struct vs_thread *thread, struct vs_reading *held)
+static bool is_still_asleep(const struct vs_arch *arch, const struct vs_thread *thread, struct vs_thread_copy *held)
 {
     if (thread->state == 'R' || !thread->frames.count)
         return false;
@@ -219,23 +223,23 @@ static bool is_still_asleep(const struct vs_arch *arch, const struct vs_thread *
     return true;
 }
 
-static void digest_held(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
+static void handle_held(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, struct vs_thread_copy *copy)
 {
     struct vs_thread *thread = item->thread;
-    if (!is_still_asleep(item->member->live.arch, thread, reading)) {
+    if (!is_still_asleep(item->captured->live.arch, thread, copy)) {
         record_running(thread);
-        record_call(survey, reading, thread);
+        record_call(rounds, copy, thread);
     }
-    bool again = unwind(survey, item, reading, VS_CAPTURE_PTRACE);
+    bool again = unwind(rounds, item, copy, VS_CAPTURE_PTRACE);
     if (!again || ++item->stop_tries >= MOST_STOP_TRIES)
         item->next = VS_NEXT_NONE;
     else /* each stop is judged anew */
-        item->next = survey->stop == VS_STOP_ALL || item->computes ? VS_NEXT_STOP : VS_NEXT_ASLEEP;
-    if (reading->cut_short)
+        item->next = rounds->stop == VS_STOP_ALL || item->computes ? VS_NEXT_STOP : VS_NEXT_ASLEEP;
+    if (copy->cut_short)
         thread->note = "the stop may have ended a write early, which then returned a short count";
 }
 
-static void digest_refusal(struct vs_survey *survey, struct vs_case *item, int code)
+static void handle_refusal(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, int code)
 {
     struct vs_thread *thread = item->thread;
     enum vs_next_read refused = item->next;
@@ -244,96 +248,97 @@ static void digest_refusal(struct vs_survey *survey, struct vs_case *item, int c
         return;
     }
     struct vs_stat stat;
-    if (vs_stat_read(item->member->live.tasks, thread->tid, &stat) ? stat.exiting : vs_means_gone(errno)) {
+    if (vs_stat_read(item->captured->live.tasks, thread->tid, &stat) ? stat.exiting : vs_means_gone(errno)) {
         item->next = VS_NEXT_NONE;
         vs_record_exit(thread);
         return;
     }
     const char *failed = refused == VS_NEXT_STOP ? "not stopped" : "not read";
-    finish(item, vs_arena_format(survey->frames_arena, "%s: %s", failed, strerror(code)));
+    finish(item, vs_arena_format(rounds->frames_arena, "%s: %s", failed, strerror(code)));
     if (refused != VS_NEXT_STOP || thread->frames.count)
         return;
-    note_tracer(survey, item);
+    note_tracer(rounds, item);
     thread->tracer = 0; /* it is traced, but not held */
     if (!item->sample_failed && !item->samples)
         item->next = VS_NEXT_SAMPLE;
 }
 
-static void digest_late(struct vs_survey *survey, struct vs_case *item)
+static void handle_late(struct vs_capture_rounds *rounds, struct vs_thread_capture *item)
 {
     item->thread->note = LATE_NOTE;
     /* It may have gone into a sleep that no signal ends, and can be read there. */
     bool first = !item->late && !item->thread->frames.count;
     item->late = true;
-    item->next = first && survey->stop != VS_STOP_ALL ? VS_NEXT_ASLEEP : VS_NEXT_NONE;
+    item->next = first && rounds->stop != VS_STOP_ALL ? VS_NEXT_ASLEEP : VS_NEXT_NONE;
     item->stoppable = false;
 }
 
 /* Returns false for a thread that has no user stack to look for. */
-static bool introduce(struct vs_survey *survey, struct vs_case *item, const struct vs_reading *reading)
+static bool introduce(struct vs_capture_rounds *rounds, struct vs_thread_capture *item,
+                      const struct vs_thread_copy *copy)
 {
     struct vs_thread *thread = item->thread;
     if (thread->frames.count)
         return true;
-    vs_record_stat(survey->engine, item->member->subject->process, &reading->stat, thread);
+    vs_record_stat(rounds->engine, item->captured->handle->process, &copy->stat, thread);
     if (vs_has_user_stack(thread))
         return true;
     item->next = VS_NEXT_NONE;
-    if (reading->sighting == VS_SEEN_ASLEEP)
-        vs_record_kernel_side(survey->engine, reading, survey->frames_arena, thread);
+    if (copy->result == VS_READ_ASLEEP)
+        vs_record_kernel_state(rounds->engine, copy, rounds->frames_arena, thread);
     return false;
 }
 
-static void count_stop(struct vs_case *item, const struct vs_reading *reading)
+static void count_stop(struct vs_thread_capture *item, const struct vs_thread_copy *copy)
 {
     item->thread->stops++;
-    item->thread->pause_us = VS_MAX(item->thread->pause_us, reading->pause / VS_US);
+    item->thread->pause_us = VS_MAX(item->thread->pause_us, copy->pause / VS_US);
     if (item->history)
         item->history->stops++;
 }
 
-void vs_survey_digest(struct vs_survey *survey, struct vs_case *item, struct vs_reading *reading)
+void vs_record_read(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, struct vs_thread_copy *copy)
 {
-    if (reading->pause)
-        count_stop(item, reading);
-    if (reading->stat.state && !introduce(survey, item, reading))
+    if (copy->pause)
+        count_stop(item, copy);
+    if (copy->stat.state && !introduce(rounds, item, copy))
         return;
-    switch (reading->sighting) {
-    case VS_SEEN_NOT:
+    switch (copy->result) {
+    case VS_READ_NOT_TRIED:
         break;
-    case VS_SEEN_ASLEEP:
-        digest_sleeper(survey, item, reading);
+    case VS_READ_ASLEEP:
+        handle_sleeper(rounds, item, copy);
         break;
-    case VS_SEEN_SAMPLED:
-        digest_sample(survey, item, reading);
+    case VS_READ_SAMPLED:
+        handle_sample(rounds, item, copy);
         break;
-    case VS_SEEN_HELD:
-        digest_held(survey, item, reading);
+    case VS_READ_HELD:
+        handle_held(rounds, item, copy);
         break;
-    case VS_SEEN_RUNNING:
+    case VS_READ_RUNNING:
         if (item->late)
             finish(item, LATE_NOTE);
         else
-            digest_running(survey, item);
+            handle_running(rounds, item);
         break;
-    case VS_SEEN_UNSAMPLED:
+    case VS_READ_UNSAMPLED:
         item->sample_failed = true;
         item->next = VS_NEXT_ASLEEP;
         break;
-    case VS_SEEN_STARVED:
-        digest_starved(item);
+    case VS_READ_STARVED:
+        handle_starved(item);
         break;
-    case VS_SEEN_FRAGILE:
+    case VS_READ_UNSAFE_TO_STOP:
         item->stop_tries++;
         item->next = VS_NEXT_ASLEEP;
         break;
-    case VS_SEEN_LATE:
-        digest_late(survey, item);
+    case VS_READ_LATE:
+        handle_late(rounds, item);
         break;
-    case VS_SEEN_REFUSED:
-        digest_refusal(survey, item, reading->error);
+    case VS_READ_REFUSED:
+        handle_refusal(rounds, item, copy->error);
         break;
-    case VS_SEEN_GONE:
+    case VS_READ_GONE:
         item->next = VS_NEXT_NONE;
         if (!item->thread->frames.count)
             vs_record_exit(item->thread);

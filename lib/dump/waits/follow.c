@@ -9,7 +9,7 @@
 
 enum {
     MOST_OUTSIDERS = 64,
-    MOST_THREADS_ON_TRIAL = 256,
+    MOST_TENTATIVE_THREADS = 256,
 };
 
 struct lead {
@@ -17,15 +17,15 @@ struct lead {
     int firm; /* it holds something up; else its waiter may just be idle. No bool, as a key must have no padding */
 };
 
-struct pursuit {
+struct follower {
     struct vs_engine *engine;
     struct vs_wait_decoder *decoder;
-    vs_pids *on_trial;
+    vs_pids *tentative;
     struct vs_index followed; /* by struct lead */
     struct vs_owner_sets owner_sets;
-    struct vs_index followed_sets;        /* by number and firmness */
-    struct vs_index pids;                 /* of the processes in the snapshot */
-    VS_VEC(struct vs_subject *) subjects; /* by the number of a PID; NULL where a process could not be read */
+    struct vs_index followed_sets;              /* by number and firmness */
+    struct vs_index pids;                       /* of the processes in the snapshot */
+    VS_VEC(struct vs_process_handle *) handles; /* by the number of a PID; NULL where a process could not be read */
     VS_VEC(struct lead) leads;
     size_t outsiders;
 };
@@ -55,47 +55,47 @@ static bool is_new(struct vs_index *index, const void *key, size_t size)
     return vs_index_bytes(index, key, size) == next;
 }
 
-static void add_leads(struct pursuit *pursuit, const struct vs_process *process, struct vs_index *holders,
+static void add_leads(struct follower *follower, const struct vs_process *process, struct vs_index *holders,
                       size_t holder_count)
 {
-    bool on_trial = vs_find_pid(pursuit->on_trial, process->pid);
+    bool tentative = vs_find_pid(follower->tentative, process->pid);
     bool holds = vs_index_bytes(holders, &(struct vs_id){process->pid, 0}, sizeof(struct vs_id)) < holder_count;
     VS_EACH (thread, &process->threads) {
         if (!thread->wait || !thread->wait->owners.count)
             continue;
         struct vs_id id = {process->pid, thread->tid};
-        bool firm = !on_trial && (!may_be_idle(thread->wait) || (holds && process->thread_count == 1) ||
-                                  vs_index_bytes(holders, &id, sizeof id) < holder_count);
-        size_t set[] = {vs_owner_set_number(&pursuit->owner_sets, &thread->wait->owners), firm};
-        if (!is_new(&pursuit->followed_sets, set, sizeof set))
+        bool firm = !tentative && (!may_be_idle(thread->wait) || (holds && process->thread_count == 1) ||
+                                   vs_index_bytes(holders, &id, sizeof id) < holder_count);
+        size_t set[] = {vs_owner_set_number(&follower->owner_sets, &thread->wait->owners), firm};
+        if (!is_new(&follower->followed_sets, set, sizeof set))
             continue;
         VS_EACH (owner, &thread->wait->owners) {
             struct lead lead = {*owner, firm};
-            if (is_new(&pursuit->followed, &lead, sizeof lead))
-                VS_PUSH(&pursuit->leads, lead);
+            if (is_new(&follower->followed, &lead, sizeof lead))
+                VS_PUSH(&follower->leads, lead);
         }
     }
 }
 
-static void gather_leads(struct pursuit *pursuit)
+static void gather_leads(struct follower *follower)
 {
     struct vs_index holders = {0};
-    list_holders(pursuit->engine->snapshot, &holders);
+    list_holders(follower->engine->snapshot, &holders);
     size_t holder_count = holders.count;
-    pursuit->leads.count = 0;
-    VS_EACH (subject, &pursuit->engine->subjects)
-        if ((*subject)->space && vs_space_is_live((*subject)->space))
-            add_leads(pursuit, (*subject)->process, &holders, holder_count);
+    follower->leads.count = 0;
+    VS_EACH (handle, &follower->engine->handles)
+        if ((*handle)->space && vs_space_is_live((*handle)->space))
+            add_leads(follower, (*handle)->process, &holders, holder_count);
     vs_index_free(&holders);
 }
 
 /* A cheap look at whether a process may be unable to go on: it is stopped, or each thread waits for somebody. */
 static bool may_be_stuck(struct vs_engine *engine, pid_t pid)
 {
-    VS_STEP(step, engine->guard, "looking at the calls of %d", pid);
+    VS_STEP(step, engine->watchdog, "looking at the calls of %d", pid);
     VS_AUTOCLOSE int tasks = vs_proc_open_tasks(pid);
     struct vs_stat stat;
-    if (step.banned || tasks < 0 || !vs_stat_read(tasks, pid, &stat) || stat.threads > MOST_THREADS_ON_TRIAL)
+    if (step.banned || tasks < 0 || !vs_stat_read(tasks, pid, &stat) || stat.threads > MOST_TENTATIVE_THREADS)
         return false;
     if (stat.state == 'T' || stat.state == 't' || stat.state == 'D')
         return true;
@@ -116,72 +116,72 @@ static bool may_be_stuck(struct vs_engine *engine, pid_t pid)
     return stuck;
 }
 
-static void note_process(struct pursuit *pursuit, pid_t pid, struct vs_subject *subject)
+static void note_process(struct follower *follower, pid_t pid, struct vs_process_handle *handle)
 {
-    if (is_new(&pursuit->pids, &pid, sizeof pid))
-        VS_PUSH(&pursuit->subjects, subject);
+    if (is_new(&follower->pids, &pid, sizeof pid))
+        VS_PUSH(&follower->handles, handle);
 }
 
-static void add_thread(struct pursuit *pursuit, struct vs_subject *subject, pid_t tid)
+static void add_thread(struct follower *follower, struct vs_process_handle *handle, pid_t tid)
 {
-    struct vs_engine *engine = pursuit->engine;
-    struct vs_process *process = subject->process;
-    if (!tid || is_whole(process) || !subject->space || !vs_space_is_live(subject->space))
+    struct vs_engine *engine = follower->engine;
+    struct vs_process *process = handle->process;
+    if (!tid || is_whole(process) || !handle->space || !vs_space_is_live(handle->space))
         return;
     VS_EACH (thread, &process->threads)
         if (thread->tid == tid)
             return;
     struct vs_thread thread = vs_thread_blank(tid);
-    vs_engine_look(engine, subject, &thread, 1, VS_STOP_NEVER, engine->arena);
+    vs_engine_look(engine, handle, &thread, 1, VS_STOP_NEVER, engine->arena);
     if (thread.exited || !thread.frames.count)
         return;
     vs_symbolizer_name(engine->symbolizer);
-    vs_wait_decode(pursuit->decoder, process, subject->space, &thread);
+    vs_wait_decode(follower->decoder, process, handle->space, &thread);
     VS_APPEND(engine->arena, &process->threads, thread);
 }
 
-static void add_outsider(struct pursuit *pursuit, const struct lead *lead)
+static void add_outsider(struct follower *follower, const struct lead *lead)
 {
-    struct vs_engine *engine = pursuit->engine;
+    struct vs_engine *engine = follower->engine;
     pid_t pid = lead->owner.pid;
-    if (pid == getpid() || pid == getppid() || pursuit->outsiders == MOST_OUTSIDERS ||
+    if (pid == getpid() || pid == getppid() || follower->outsiders == MOST_OUTSIDERS ||
         (!lead->firm && !may_be_stuck(engine, pid)))
         return;
-    if (vs_engine_must_wind_up(engine)) {
-        vs_guard_omit(engine->guard);
+    if (vs_engine_must_finish(engine)) {
+        vs_watchdog_omit(engine->watchdog);
         return;
     }
-    pursuit->outsiders++;
+    follower->outsiders++;
     bool partial = engine->snapshot->partial;
     size_t notices = engine->snapshot->notices.count, processes = engine->snapshot->processes.count;
-    struct vs_subject *subject = vs_engine_list(engine, &(struct vs_selected){.pid = pid}, NULL);
+    struct vs_process_handle *handle = vs_engine_list(engine, &(struct vs_selected){.pid = pid}, NULL);
     if (engine->snapshot->processes.count > processes) {
         engine->snapshot->processes.items[processes]->outsider = true;
-        note_process(pursuit, pid, subject);
+        note_process(follower, pid, handle);
     }
-    if (subject) {
-        vs_engine_capture(engine, &subject, 1, VS_STOP_NEVER);
+    if (handle) {
+        vs_engine_capture(engine, &handle, 1, VS_STOP_NEVER);
         vs_symbolizer_name(engine->symbolizer);
-        vs_decode_subject(pursuit->decoder, subject);
+        vs_decode_process_waits(follower->decoder, handle);
     }
     engine->snapshot->partial = partial;
     engine->snapshot->notices.count = notices;
     if (!lead->firm)
-        VS_PUSH(pursuit->on_trial, pid);
+        VS_PUSH(follower->tentative, pid);
 }
 
-static void follow(struct pursuit *pursuit, const struct lead *lead)
+static void follow(struct follower *follower, const struct lead *lead)
 {
-    pid_t pid = lead->owner.pid, *tried = vs_find_pid(pursuit->on_trial, pid);
+    pid_t pid = lead->owner.pid, *tried = vs_find_pid(follower->tentative, pid);
     if (tried && lead->firm)
-        *tried = pursuit->on_trial->items[--pursuit->on_trial->count];
-    if (!vs_index_has(&pursuit->pids, &pid, sizeof pid)) {
-        add_outsider(pursuit, lead);
+        *tried = follower->tentative->items[--follower->tentative->count];
+    if (!vs_index_has(&follower->pids, &pid, sizeof pid)) {
+        add_outsider(follower, lead);
         return;
     }
-    struct vs_subject *subject = pursuit->subjects.items[vs_index_bytes(&pursuit->pids, &pid, sizeof pid)];
-    if (subject)
-        add_thread(pursuit, subject, lead->owner.tid);
+    struct vs_process_handle *handle = follower->handles.items[vs_index_bytes(&follower->pids, &pid, sizeof pid)];
+    if (handle)
+        add_thread(follower, handle, lead->owner.tid);
 }
 
 static int firm_first(const void *left, const void *right)
@@ -190,22 +190,22 @@ static int firm_first(const void *left, const void *right)
     return VS_COMPARE(b->firm, a->firm) ?: VS_COMPARE(a->owner.pid, b->owner.pid);
 }
 
-void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *on_trial)
+void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *tentative)
 {
-    struct pursuit pursuit = {.engine = engine, .decoder = decoder, .on_trial = on_trial};
-    VS_EACH (subject, &engine->subjects)
-        note_process(&pursuit, (*subject)->process->pid, *subject);
+    struct follower follower = {.engine = engine, .decoder = decoder, .tentative = tentative};
+    VS_EACH (handle, &engine->handles)
+        note_process(&follower, (*handle)->process->pid, *handle);
     VS_EACH (process, &engine->snapshot->processes)
-        note_process(&pursuit, (*process)->pid, NULL);
-    for (gather_leads(&pursuit); pursuit.leads.count; gather_leads(&pursuit)) {
-        VS_SORT(&pursuit.leads, firm_first);
-        VS_EACH (lead, &pursuit.leads)
-            follow(&pursuit, lead);
+        note_process(&follower, (*process)->pid, NULL);
+    for (gather_leads(&follower); follower.leads.count; gather_leads(&follower)) {
+        VS_SORT(&follower.leads, firm_first);
+        VS_EACH (lead, &follower.leads)
+            follow(&follower, lead);
     }
-    vs_owner_sets_free(&pursuit.owner_sets);
-    vs_index_free(&pursuit.followed_sets);
-    vs_index_free(&pursuit.pids);
-    free(pursuit.subjects.items);
-    free(pursuit.leads.items);
-    vs_index_free(&pursuit.followed);
+    vs_owner_sets_free(&follower.owner_sets);
+    vs_index_free(&follower.followed_sets);
+    vs_index_free(&follower.pids);
+    free(follower.handles.items);
+    free(follower.leads.items);
+    vs_index_free(&follower.followed);
 }

@@ -20,7 +20,7 @@ enum {
 #define MIN_AGE (250 * VS_MS)
 
 struct rechecked_thread {
-    struct vs_subject *subject;
+    struct vs_process_handle *handle;
     struct vs_thread *thread;
     struct vs_run_counters counters;
     bool asleep;         /* in the call that the dump shows */
@@ -55,7 +55,7 @@ static bool sleeps_as_captured(const struct vs_engine *engine, int tasks, const 
     struct vs_sleep_point point;
     if (!read_sleep_point(tasks, it->thread->tid, &point) || point.running)
         return false;
-    const char *name = vs_syscall_name(engine->syscall_names, vs_space_arch(it->subject->space), point.number);
+    const char *name = vs_syscall_name(engine->syscall_names, vs_space_arch(it->handle->space), point.number);
     return (vs_same_text(name, captured->name) || vs_same_text(name, "restart_syscall")) &&
            memcmp(point.args, captured->args, sizeof point.args) == 0;
 }
@@ -64,8 +64,8 @@ static bool sleeps_as_captured(const struct vs_engine *engine, int tasks, const 
 static void read_state_and_age(struct vs_engine *engine, int tasks, struct rechecked_thread *it)
 {
     struct vs_thread *thread = it->thread;
-    VS_CLEANUP(vs_reading_free) struct vs_reading reading = {.tid = thread->tid};
-    vs_read_kernel_side(tasks, &reading, false);
+    VS_CLEANUP(vs_thread_copy_free) struct vs_thread_copy reading = {.tid = thread->tid};
+    vs_read_kernel_state(tasks, &reading, false);
     vs_learn_clocks(engine, &reading, 1);
     int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, reading.stat.cpu, reading.ran_at, reading.read_at);
     it->still_since = reading.read_at - VS_MAX(age, 0);
@@ -95,11 +95,11 @@ static void look_after(const struct vs_engine *engine, int tasks, struct recheck
 }
 
 /* A thread that began after the listing could end a wait too. Returns false if the process is not the one it was. */
-static bool recount_threads(int tasks, struct vs_subject *subject)
+static bool recount_threads(int tasks, struct vs_process_handle *handle)
 {
-    struct vs_process *process = subject->process;
+    struct vs_process *process = handle->process;
     struct vs_stat stat;
-    if (!vs_stat_read(tasks, process->pid, &stat) || stat.start_ticks != subject->start_ticks)
+    if (!vs_stat_read(tasks, process->pid, &stat) || stat.start_ticks != handle->start_ticks)
         return false;
     int ended = 0;
     VS_EACH (thread, &process->threads)
@@ -113,11 +113,11 @@ static void look_at_all(struct vs_engine *engine, rechecked_threads *all, bool b
 {
     int64_t limit = vs_now() + VS_RETURN_PATIENCE;
     for (struct rechecked_thread *it = all->items, *end = it + all->count; it < end;) {
-        struct vs_subject *subject = it->subject;
-        VS_STEP(step, engine->guard, "checking whether the threads of %d ran", subject->process->pid);
-        VS_AUTOCLOSE int tasks = step.banned ? -1 : vs_proc_open_tasks(subject->process->pid);
-        bool same = tasks >= 0 && (before || recount_threads(tasks, subject));
-        for (; it < end && it->subject == subject; it++) {
+        struct vs_process_handle *handle = it->handle;
+        VS_STEP(step, engine->watchdog, "checking whether the threads of %d ran", handle->process->pid);
+        VS_AUTOCLOSE int tasks = step.banned ? -1 : vs_proc_open_tasks(handle->process->pid);
+        bool same = tasks >= 0 && (before || recount_threads(tasks, handle));
+        for (; it < end && it->handle == handle; it++) {
             if (same && before) {
                 vs_await_return(tasks, it->thread, limit);
                 look_before(engine, tasks, it);
@@ -134,12 +134,12 @@ static bool attempt(struct vs_engine *engine, rechecked_threads *all)
     VS_EACH (it, all)
         it->asleep = it->unmoved = it->thread->unmoved = false;
     look_at_all(engine, all, true);
-    struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->guard, engine->symbolizer, true);
+    struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->watchdog, engine->symbolizer, true);
     VS_EACH (it, all) {
         if (it->asleep)
-            vs_wait_decode(decoder, it->subject->process, it->subject->space, it->thread);
-        if (it + 1 == all->items + all->count || it[1].subject != it->subject)
-            vs_space_rest(it->subject->space);
+            vs_wait_decode(decoder, it->handle->process, it->handle->space, it->thread);
+        if (it + 1 == all->items + all->count || it[1].handle != it->handle)
+            vs_space_close_fds(it->handle->space);
     }
     vs_wait_decoder_free(decoder);
     look_at_all(engine, all, false);
@@ -241,7 +241,7 @@ static void record_age(const struct rechecked_thread *it)
 /* After a delay, ages count up to its end. A thread that keeps waking, and not for a signal, gets what it waits for. */
 static void conclude_delay(struct vs_engine *engine, rechecked_threads *all, bool was_last)
 {
-    const struct vs_subject *asked = NULL;
+    const struct vs_process_handle *asked = NULL;
     bool catches_signals = false;
     VS_EACH (it, all) {
         struct vs_thread *thread = it->thread;
@@ -249,9 +249,9 @@ static void conclude_delay(struct vs_engine *engine, rechecked_threads *all, boo
             record_age(it);
         if (!was_last || !it->unmoved || !it->young)
             continue;
-        if (asked != it->subject)
-            catches_signals = vs_catches_signals(it->subject->process->pid);
-        asked = it->subject;
+        if (asked != it->handle)
+            catches_signals = vs_catches_signals(it->handle->process->pid);
+        asked = it->handle;
         if (!catches_signals) {
             thread->unmoved = false;
             forget_owners(engine, thread);
@@ -268,9 +268,9 @@ static void prove(struct vs_engine *engine, rechecked_threads *all)
         int64_t until = weigh_ages(engine, all, looked), cost = vs_now() - looked;
         if (!until || delays == MOST_DELAYS)
             break;
-        vs_debug(engine->guard, "waiting for a finding to stand");
+        vs_debug(engine->watchdog, "waiting for a finding to stand");
         if (until + cost > engine->capture_until || !vs_engine_sleep_until(engine, until)) {
-            vs_guard_omit(engine->guard);
+            vs_watchdog_omit(engine->watchdog);
             break;
         }
     }
@@ -278,17 +278,17 @@ static void prove(struct vs_engine *engine, rechecked_threads *all)
         conclude_delay(engine, all, delays == MOST_DELAYS);
 }
 
-static void list_rechecked(struct vs_engine *engine, const vs_thread_list *suspects, rechecked_threads *all)
+static void list_rechecked(struct vs_engine *engine, const vs_thread_list *threads, rechecked_threads *all)
 {
     struct vs_index index = {0};
-    VS_EACH (suspect, suspects)
-        vs_index_pointer(&index, *suspect);
-    VS_EACH (subject, &engine->subjects)
-        VS_EACH (thread, &(*subject)->process->threads) {
-            if (!(*subject)->space || vs_index_pointer(&index, thread) >= suspects->count)
+    VS_EACH (each, threads)
+        vs_index_pointer(&index, *each);
+    VS_EACH (handle, &engine->handles)
+        VS_EACH (thread, &(*handle)->process->threads) {
+            if (!(*handle)->space || vs_index_pointer(&index, thread) >= threads->count)
                 continue;
-            if (vs_space_is_live((*subject)->space))
-                VS_PUSH(all, (struct rechecked_thread){.subject = *subject, .thread = thread});
+            if (vs_space_is_live((*handle)->space))
+                VS_PUSH(all, (struct rechecked_thread){.handle = *handle, .thread = thread});
             else
                 thread->unmoved = true; /* a core is one instant */
         }
@@ -297,13 +297,13 @@ static void list_rechecked(struct vs_engine *engine, const vs_thread_list *suspe
 
 void vs_prove_waits(struct vs_engine *engine)
 {
-    vs_thread_list suspects = {0};
+    vs_thread_list threads = {0};
     rechecked_threads all = {0};
-    vs_list_suspects(engine->snapshot, &suspects);
-    if (suspects.count)
-        list_rechecked(engine, &suspects, &all);
+    vs_threads_to_recheck(engine->snapshot, &threads);
+    if (threads.count)
+        list_rechecked(engine, &threads, &all);
     if (all.count)
         prove(engine, &all);
     free(all.items);
-    free(suspects.items);
+    free(threads.items);
 }

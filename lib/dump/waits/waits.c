@@ -5,12 +5,12 @@
 
 #include <stdlib.h>
 
-void vs_decode_subject(struct vs_wait_decoder *decoder, struct vs_subject *subject)
+void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle)
 {
-    VS_EACH (thread, &subject->process->threads)
-        vs_wait_decode(decoder, subject->process, subject->space, thread);
-    if (subject->space)
-        vs_space_rest(subject->space);
+    VS_EACH (thread, &handle->process->threads)
+        vs_wait_decode(decoder, handle->process, handle->space, thread);
+    if (handle->space)
+        vs_space_close_fds(handle->space);
 }
 
 static bool lists_process(const vs_ids *ids, pid_t pid)
@@ -30,12 +30,12 @@ static bool is_involved(const struct vs_snapshot *snapshot, pid_t pid)
 }
 
 /* The other end of an idle pipe is no part of the dump that was asked for. */
-static void dismiss_bystanders(struct vs_snapshot *snapshot, const vs_pids *on_trial)
+static void drop_uninvolved(struct vs_snapshot *snapshot, const vs_pids *tentative)
 {
     vs_analyze(snapshot, 0);
     size_t kept = 0;
     VS_EACH (process, &snapshot->processes)
-        if (!vs_find_pid(on_trial, (*process)->pid) || is_involved(snapshot, (*process)->pid))
+        if (!vs_find_pid(tentative, (*process)->pid) || is_involved(snapshot, (*process)->pid))
             snapshot->processes.items[kept++] = *process;
     snapshot->processes.count = kept;
     snapshot->findings.count = snapshot->caveats.count = 0;
@@ -43,15 +43,15 @@ static void dismiss_bystanders(struct vs_snapshot *snapshot, const vs_pids *on_t
 
 void vs_engine_trace_waits(struct vs_engine *engine)
 {
-    struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->guard, engine->symbolizer, false);
-    vs_wait_decoder_expect(decoder, engine->subjects.count);
-    VS_EACH (subject, &engine->subjects)
-        vs_decode_subject(decoder, *subject);
-    vs_pids on_trial = {0};
-    vs_follow_owners(engine, decoder, &on_trial);
+    struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->watchdog, engine->symbolizer, false);
+    vs_wait_decoder_expect(decoder, engine->handles.count);
+    VS_EACH (handle, &engine->handles)
+        vs_decode_process_waits(decoder, *handle);
+    vs_pids tentative = {0};
+    vs_follow_owners(engine, decoder, &tentative);
     vs_wait_decoder_free(decoder);
     vs_prove_waits(engine);
-    if (on_trial.count)
-        dismiss_bystanders(engine->snapshot, &on_trial);
-    free(on_trial.items);
+    if (tentative.count)
+        drop_uninvolved(engine->snapshot, &tentative);
+    free(tentative.items);
 }

@@ -5,9 +5,9 @@
 #include "vstack/wait/wait.h"
 
 /* waits_follow.c: captures the owners that the snapshot lacks, and decodes their waits in turn. Those that were
- * captured only to see whether a cycle runs through them are appended to `on_trial`. */
-void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *on_trial);
-void vs_decode_subject(struct vs_wait_decoder *decoder, struct vs_subject *subject);
+ * captured only to see whether a cycle runs through them are appended to `tentative`. */
+void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *tentative);
+void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle);
 
 /* waits_proof.c: reads the evidence for each cycle and dead owner once more, and marks who slept all through that. */
 void vs_prove_waits(struct vs_engine *engine);

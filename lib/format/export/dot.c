@@ -5,8 +5,8 @@
 struct drawing {
     struct vs_out *out;
     struct vs_out label; /* escaped for a terminal, not yet for Graphviz */
-    struct vs_lineup lineup;
-    bool *awaited;          /* for each member of the lineup */
+    struct vs_thread_index thread_index;
+    bool *awaited;          /* for each member of the thread index */
     struct vs_index others; /* the nodes that are no threads of the dump */
     struct vs_owner_sets owner_sets;
 };
@@ -25,8 +25,8 @@ static void put_node_name(struct vs_out *out, struct vs_id id)
 
 static bool is_awaited(const struct drawing *drawing, struct vs_id id)
 {
-    const struct vs_listed *member = vs_lineup_find(&drawing->lineup, id);
-    return member && drawing->awaited[member - drawing->lineup.members.items];
+    const struct vs_thread_ref *member = vs_thread_index_find(&drawing->thread_index, id);
+    return member && drawing->awaited[member - drawing->thread_index.members.items];
 }
 
 static bool is_new(struct drawing *drawing, const void *key, size_t size)
@@ -35,11 +35,11 @@ static bool is_new(struct drawing *drawing, const void *key, size_t size)
     return vs_index_bytes(&drawing->others, key, size) == known;
 }
 
-static void put_threads(struct drawing *drawing, const vs_members *members, enum vs_role role)
+static void put_threads(struct drawing *drawing, const vs_thread_refs *members, enum vs_role role)
 {
     struct vs_out *out = drawing->out, *label = &drawing->label;
     vs_out_text(out, "  ");
-    put_node_name(out, vs_member_id(members->items));
+    put_node_name(out, vs_thread_ref_id(members->items));
     vs_out_text(out, " [label=\"");
     if (members->count > 1)
         vs_out_printf(label, "%zu threads ", members->count);
@@ -56,7 +56,7 @@ static void put_threads(struct drawing *drawing, const vs_members *members, enum
 /* A whole process, or a thread that the dump does not hold. */
 static void put_other_owner(struct drawing *drawing, struct vs_id id)
 {
-    const struct vs_listed *member = vs_lineup_find(&drawing->lineup, id);
+    const struct vs_thread_ref *member = vs_thread_index_find(&drawing->thread_index, id);
     if ((member && member->thread) || !is_new(drawing, &id, sizeof id))
         return;
     vs_out_text(drawing->out, "  ");
@@ -117,46 +117,46 @@ static size_t put_owner_set(struct drawing *drawing, const vs_ids *owners)
     return number;
 }
 
-static void put_waits(struct drawing *drawing, const struct vs_listed *member, enum vs_role role)
+static void put_waits(struct drawing *drawing, const struct vs_thread_ref *member, enum vs_role role)
 {
     const struct vs_wait *wait = member->thread->wait;
     if (!wait)
         return;
     if (vs_wait_is_ownerless_lock(wait))
-        put_ownerless_lock(drawing, vs_member_id(member), wait);
+        put_ownerless_lock(drawing, vs_thread_ref_id(member), wait);
     if (vs_wait_has_many_owners(wait)) {
         size_t number = put_owner_set(drawing, &wait->owners);
         vs_out_text(drawing->out, "  ");
-        put_node_name(drawing->out, vs_member_id(member));
+        put_node_name(drawing->out, vs_thread_ref_id(member));
         vs_out_printf(drawing->out, " -> owners%zu", number);
         put_wait_label(drawing->out, wait, role);
         return;
     }
     VS_EACH (owner, &wait->owners) {
         put_other_owner(drawing, *owner);
-        begin_edge(drawing->out, vs_member_id(member), *owner);
+        begin_edge(drawing->out, vs_thread_ref_id(member), *owner);
         put_wait_label(drawing->out, wait, role);
     }
 }
 
-static void put_node(struct drawing *drawing, const vs_members *members, enum vs_role role)
+static void put_node(struct drawing *drawing, const vs_thread_refs *members, enum vs_role role)
 {
     put_threads(drawing, members, role);
     put_waits(drawing, members->items, role);
     struct vs_id home = {members->items->process->pid, 0};
     if (is_awaited(drawing, home)) {
-        begin_edge(drawing->out, home, vs_member_id(members->items));
+        begin_edge(drawing->out, home, vs_thread_ref_id(members->items));
         vs_out_text(drawing->out, " [style=dotted];\n");
     }
 }
 
 /* Threads that nobody waits for share a node, so that a pile-up of thousands can still be laid out. */
-static void put_part(struct drawing *drawing, struct vs_arena *arena, const vs_members *part, enum vs_role role)
+static void put_part(struct drawing *drawing, struct vs_arena *arena, const vs_thread_refs *part, enum vs_role role)
 {
-    vs_members crowd = {0};
+    vs_thread_refs crowd = {0};
     VS_EACH (member, part)
-        if (is_awaited(drawing, vs_member_id(member)))
-            put_node(drawing, &(vs_members){member, 1, 1}, role);
+        if (is_awaited(drawing, vs_thread_ref_id(member)))
+            put_node(drawing, &(vs_thread_refs){member, 1, 1}, role);
         else
             VS_APPEND(arena, &crowd, *member);
     const struct vs_wait *wait = part->items->thread->wait;
@@ -166,23 +166,23 @@ static void put_part(struct drawing *drawing, struct vs_arena *arena, const vs_m
 
 static void put_title(struct drawing *drawing, const struct vs_snapshot *snapshot)
 {
-    struct vs_page page = vs_page_on(NULL, &(struct vs_view){0});
+    struct vs_terminal terminal = vs_terminal_on(NULL, &(struct vs_view){0});
     if (snapshot->findings.count)
-        vs_text_finding(&page, snapshot->findings.items);
+        vs_text_finding(&terminal, snapshot->findings.items);
     else
-        vs_out_text(&page.text, snapshot->inconclusive ? "No verdict" : "No findings");
+        vs_out_text(&terminal.text, snapshot->inconclusive ? "No verdict" : "No findings");
     vs_out_text(drawing->out, "  label=\"");
-    vs_out_escaped(drawing->out, vs_out_string(&page.text), VS_ESCAPE_DOT);
+    vs_out_escaped(drawing->out, vs_out_string(&terminal.text), VS_ESCAPE_DOT);
     vs_out_text(drawing->out, "\";\n");
-    vs_page_free(&page);
+    vs_terminal_free(&terminal);
 }
 
 void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
 {
     (void)view;
     struct vs_arena *arena = vs_arena_new();
-    struct drawing drawing = {.out = out, .label = VS_OUT_MEMORY, .lineup = vs_lineup_of(snapshot)};
-    drawing.awaited = vs_lineup_awaited(arena, &drawing.lineup);
+    struct drawing drawing = {.out = out, .label = VS_OUT_MEMORY, .thread_index = vs_thread_index_of(snapshot)};
+    drawing.awaited = vs_thread_index_awaited(arena, &drawing.thread_index);
     vs_out_text(out, "digraph waits {\n"
                      "  graph [fontname=\"sans-serif\", labelloc=t, rankdir=LR];\n"
                      "  node [fontname=\"sans-serif\", shape=box, style=filled, fillcolor=white];\n"
@@ -195,7 +195,7 @@ void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const s
     vs_out_text(out, "}\n");
     vs_index_free(&drawing.others);
     vs_owner_sets_free(&drawing.owner_sets);
-    vs_lineup_free(&drawing.lineup);
+    vs_thread_index_free(&drawing.thread_index);
     vs_out_discard(&drawing.label);
     vs_arena_free(arena);
 }

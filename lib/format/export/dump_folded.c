@@ -12,18 +12,18 @@ struct line {
 static void put_frames(struct vs_out *out, const struct vs_frames *frames, const char *suffix)
 {
     for (size_t i = frames->count; i-- > 0;) {
-        const struct vs_place *place = frames->items[i].place;
+        const struct vs_location *location = frames->items[i].location;
         vs_out_char(out, ';');
-        VS_AUTOFREE char *bare = place->function ? vs_bare_function(place->function) : NULL;
+        VS_AUTOFREE char *bare = location->function ? vs_bare_function(location->function) : NULL;
         if (bare)
             vs_out_escaped(out, bare, VS_ESCAPE_FOLDED);
         else
-            vs_out_place(out, place, VS_ESCAPE_FOLDED);
+            vs_out_location(out, location, VS_ESCAPE_FOLDED);
         vs_out_text(out, suffix);
     }
 }
 
-static const char *spell(struct vs_out *out, struct vs_listed member)
+static const char *spell(struct vs_out *out, struct vs_thread_ref member)
 {
     const char *name = member.process->kernel ? VS_KERNEL_MODULE : member.process->name;
     out->size = 0;
@@ -48,7 +48,7 @@ void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, cons
     VS_VEC(struct line) lines = {0};
     vs_groups groups = vs_group_threads(arena, snapshot, true);
     VS_EACH (group, &groups) {
-        struct vs_listed first = group->members.items[0];
+        struct vs_thread_ref first = group->members.items[0];
         if (!first.process->outsider)
             VS_APPEND(arena, &lines, (struct line){vs_arena_strdup(arena, spell(&text, first)), group->members.count});
     }

@@ -60,7 +60,7 @@ struct encoder {
     struct vs_arena *arena;
     struct vs_index strings, mappings, functions, locations;
     struct vs_index names; /* of the made-up places of tallies without a stack */
-    VS_VEC(struct vs_place *) named_places;
+    VS_VEC(struct vs_location *) named_locations;
 };
 
 static void put_varint(struct vs_out *out, uint64_t value)
@@ -116,12 +116,12 @@ static uint64_t mapping_of(struct encoder *encoder, const char *module)
     return id;
 }
 
-static uint64_t function_of(struct encoder *encoder, const struct vs_place *place)
+static uint64_t function_of(struct encoder *encoder, const struct vs_location *location)
 {
     uint64_t strings[3], id;
-    strings[0] = string_of(encoder, vs_place_key(encoder->arena, place));
-    strings[1] = string_of(encoder, place->function);
-    strings[2] = string_of(encoder, place->file);
+    strings[0] = string_of(encoder, vs_location_key(encoder->arena, location));
+    strings[1] = string_of(encoder, location->function);
+    strings[2] = string_of(encoder, location->file);
     if (is_new(&encoder->functions, strings, sizeof strings, &id)) {
         MESSAGE(function);
         put_number(&function, FUNCTION_ID, id);
@@ -133,31 +133,31 @@ static uint64_t function_of(struct encoder *encoder, const struct vs_place *plac
     return id;
 }
 
-static uint64_t location_of(struct encoder *encoder, const struct vs_place *place)
+static uint64_t location_of(struct encoder *encoder, const struct vs_location *location)
 {
-    uint64_t address = (uintptr_t)place, id;
+    uint64_t address = (uintptr_t)location, id;
     if (is_new(&encoder->locations, &address, sizeof address, &id)) {
         MESSAGE(line);
-        put_number(&line, LINE_FUNCTION, function_of(encoder, place));
-        put_number(&line, LINE_NUMBER, place->line);
-        MESSAGE(location);
-        put_number(&location, LOCATION_ID, id);
-        put_number(&location, LOCATION_MAPPING, mapping_of(encoder, place->module));
-        put_number(&location, LOCATION_ADDRESS, place->offset);
-        put_message(&location, LOCATION_LINE, &line);
-        put_message(&encoder->top, PROFILE_LOCATION, &location);
+        put_number(&line, LINE_FUNCTION, function_of(encoder, location));
+        put_number(&line, LINE_NUMBER, location->line);
+        MESSAGE(message);
+        put_number(&message, LOCATION_ID, id);
+        put_number(&message, LOCATION_MAPPING, mapping_of(encoder, location->module));
+        put_number(&message, LOCATION_ADDRESS, location->offset);
+        put_message(&message, LOCATION_LINE, &line);
+        put_message(&encoder->top, PROFILE_LOCATION, &message);
     }
     return id;
 }
 
-static const struct vs_place *place_named(struct encoder *encoder, const char *name)
+static const struct vs_location *location_named(struct encoder *encoder, const char *name)
 {
     size_t number = vs_index_text(&encoder->names, name);
-    if (number == encoder->named_places.count) {
-        VS_APPEND(encoder->arena, &encoder->named_places, VS_NEW(encoder->arena, struct vs_place));
-        encoder->named_places.items[number]->function = name;
+    if (number == encoder->named_locations.count) {
+        VS_APPEND(encoder->arena, &encoder->named_locations, VS_NEW(encoder->arena, struct vs_location));
+        encoder->named_locations.items[number]->function = name;
     }
-    return encoder->named_places.items[number];
+    return encoder->named_locations.items[number];
 }
 
 static void put_label(struct encoder *encoder, struct vs_out *sample, const struct vs_tally *tally, enum vs_key key)
@@ -177,11 +177,11 @@ static void put_sample(struct encoder *encoder, const struct vs_profile *profile
 {
     MESSAGE(locations);
     if (vs_tally_has_stack(tally)) {
-        VS_EACH (place, tally->stack)
-            put_varint(&locations, location_of(encoder, *place));
+        VS_EACH (location, tally->stack)
+            put_varint(&locations, location_of(encoder, *location));
     } else {
         const char *name = vs_tally_key(encoder->arena, tally, VS_KEY_FUNCTION, VS_WITH_IDS);
-        put_varint(&locations, location_of(encoder, place_named(encoder, name)));
+        put_varint(&locations, location_of(encoder, location_named(encoder, name)));
     }
 
     MESSAGE(sample);
@@ -238,7 +238,7 @@ static void put_header(struct encoder *encoder, const struct vs_profile *profile
 static void put_program(struct encoder *encoder, const struct vs_profile *profile)
 {
     VS_EACH (stack, &profile->stacks) {
-        const struct vs_place *outermost = (*stack)->count ? (*stack)->items[(*stack)->count - 1] : NULL;
+        const struct vs_location *outermost = (*stack)->count ? (*stack)->items[(*stack)->count - 1] : NULL;
         if (outermost && vs_same_text(outermost->function, "_start")) {
             mapping_of(encoder, outermost->module);
             return;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct line {
-    const struct vs_paths *paths;
+    const struct vs_folded_stacks *paths;
     size_t path;
 };
 
@@ -13,7 +13,7 @@ static int compare_lines(const void *left, const void *right)
 {
     const struct line *a = left, *b = right;
     const struct vs_label *labels = a->paths->labels.items;
-    const struct vs_path *x = &a->paths->paths.items[a->path], *y = &b->paths->paths.items[b->path];
+    const struct vs_folded_stack *x = &a->paths->paths.items[a->path], *y = &b->paths->paths.items[b->path];
     for (size_t i = 0; i < x->count && i < y->count; i++) {
         if (x->items[i] == y->items[i])
             continue;
@@ -24,7 +24,8 @@ static int compare_lines(const void *left, const void *right)
 }
 
 /* `before` may be NULL. */
-static void put_lines(struct vs_out *out, const struct vs_paths *paths, const uint64_t *before, const uint64_t *after)
+static void put_lines(struct vs_out *out, const struct vs_folded_stacks *paths, const uint64_t *before,
+                      const uint64_t *after)
 {
     size_t count = paths->paths.count;
     VS_AUTOFREE struct line *lines = vs_calloc(count, sizeof *lines);
@@ -33,7 +34,7 @@ static void put_lines(struct vs_out *out, const struct vs_paths *paths, const ui
     vs_sort(lines, count, sizeof *lines, compare_lines);
 
     for (const struct line *line = lines; line < lines + count; line++) {
-        const struct vs_path *path = &paths->paths.items[line->path];
+        const struct vs_folded_stack *path = &paths->paths.items[line->path];
         for (size_t i = 0; i < path->count; i++) {
             const char *name = paths->labels.items[path->items[i]].name;
             vs_out_escaped(out, *name ? name : "??", VS_ESCAPE_FOLDED);
@@ -50,15 +51,16 @@ static void put_lines(struct vs_out *out, const struct vs_paths *paths, const ui
 
 void vs_profile_folded(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
 {
-    struct vs_paths *paths = vs_paths_of(profile, view->key);
-    put_lines(out, paths, NULL, vs_paths_weigh(paths, profile));
-    vs_paths_free(paths);
+    struct vs_folded_stacks *paths = vs_folded_stacks_of(profile, view->key);
+    put_lines(out, paths, NULL, vs_folded_stacks_weigh(paths, profile));
+    vs_folded_stacks_free(paths);
 }
 
 void vs_changes_folded(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
     (void)view;
-    struct vs_paths *paths = vs_paths_of_diff(diff);
-    put_lines(out, paths, vs_paths_weigh(paths, diff->before->profile), vs_paths_weigh(paths, diff->after->profile));
-    vs_paths_free(paths);
+    struct vs_folded_stacks *paths = vs_folded_stacks_of_diff(diff);
+    put_lines(out, paths, vs_folded_stacks_weigh(paths, diff->before->profile),
+              vs_folded_stacks_weigh(paths, diff->after->profile));
+    vs_folded_stacks_free(paths);
 }

@@ -27,19 +27,19 @@ static void put_address(struct vs_out *out, uint64_t pc)
     vs_out_bytes(out, text, sizeof text - 1);
 }
 
-static void put_place(struct vs_out *out, const struct vs_place *place)
+static void put_location(struct vs_out *out, const struct vs_location *location)
 {
     /* With debug info gdb shows arguments in place of a C++ function's parameters. */
-    bool strip = place->file && place->function && strchr(place->function, '(');
-    VS_AUTOFREE char *bare = strip ? vs_bare_function(place->function) : NULL;
-    vs_out_safe(out, bare ?: place->function ?: "??");
+    bool strip = location->file && location->function && strchr(location->function, '(');
+    VS_AUTOFREE char *bare = strip ? vs_bare_function(location->function) : NULL;
+    vs_out_safe(out, bare ?: location->function ?: "??");
     vs_out_text(out, " ()");
-    if (place->file && place->line) {
+    if (location->file && location->line) {
         vs_out_text(out, " at ");
-        vs_out_source(out, place, true);
-    } else if (place->module && strstr(vs_basename(place->module), ".so")) {
+        vs_out_source(out, location, true);
+    } else if (location->module && strstr(vs_basename(location->module), ".so")) {
         vs_out_text(out, " from ");
-        vs_out_safe(out, place->module);
+        vs_out_safe(out, location->module);
     }
 }
 
@@ -50,13 +50,13 @@ static void put_frames(struct vs_out *out, const struct vs_frames *frames)
         vs_out_char(out, '#');
         vs_out_decimal(out, i);
         vs_out_text(out, i < 10 ? "  " : " ");
-        if (i + 1 < frames->count && frame[1].method == VS_METHOD_SIGNAL && !frame->place->inlined) {
+        if (i + 1 < frames->count && frame[1].method == VS_METHOD_SIGNAL && !frame->location->inlined) {
             vs_out_text(out, "<signal handler called>\n");
             continue;
         }
-        if (i == 0 || !frame[-1].place->inlined)
+        if (i == 0 || !frame[-1].location->inlined)
             put_address(out, frame->pc);
-        put_place(out, frame->place);
+        put_location(out, frame->location);
         vs_out_char(out, '\n');
     }
 }

@@ -1,7 +1,7 @@
 /* speedscope's file format: one sampled profile of everything, then one for each thread if there are several. */
 #include "format/profile_formats.h"
 
-static void put_profile(struct vs_json *json, const struct vs_paths *paths, const char *name,
+static void put_profile(struct vs_json *json, const struct vs_folded_stacks *paths, const char *name,
                         const struct vs_weight *weights, size_t count)
 {
     vs_json_object(json, NULL, VS_JSON_LINES);
@@ -30,16 +30,17 @@ static void put_profile(struct vs_json *json, const struct vs_paths *paths, cons
     vs_json_end(json);
 }
 
-static void put_whole(struct vs_json *json, struct vs_paths *paths, const struct vs_profile *profile, const char *title)
+static void put_whole(struct vs_json *json, struct vs_folded_stacks *paths, const struct vs_profile *profile,
+                      const char *title)
 {
-    const uint64_t *counts = vs_paths_weigh(paths, profile);
+    const uint64_t *counts = vs_folded_stacks_weigh(paths, profile);
     struct vs_weight *weights = vs_arena_alloc(paths->arena, paths->paths.count, sizeof *weights);
     for (size_t i = 0; i < paths->paths.count; i++)
         weights[i] = (struct vs_weight){i, counts[i]};
     put_profile(json, paths, title, weights, paths->paths.count);
 }
 
-static void put_frames(struct vs_json *json, const struct vs_paths *paths)
+static void put_frames(struct vs_json *json, const struct vs_folded_stacks *paths)
 {
     vs_json_object(json, "shared", VS_JSON_LINES);
     vs_json_array(json, "frames", VS_JSON_LINES);
@@ -56,8 +57,8 @@ static void put_frames(struct vs_json *json, const struct vs_paths *paths)
 
 void vs_profile_speedscope(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
 {
-    struct vs_paths *paths = vs_paths_of(profile, view->key);
-    struct vs_paths_by_task tasks = vs_paths_weigh_tasks(paths, profile);
+    struct vs_folded_stacks *paths = vs_folded_stacks_of(profile, view->key);
+    struct vs_weights_by_thread tasks = vs_folded_stacks_weigh_threads(paths, profile);
     const char *title = vs_profile_title(paths->arena, profile);
 
     struct vs_json json = {.out = out};
@@ -71,9 +72,9 @@ void vs_profile_speedscope(struct vs_out *out, const struct vs_profile *profile,
     put_whole(&json, paths, profile, title);
     if (tasks.count > 1)
         VS_EACH (each, &tasks)
-            put_profile(&json, paths, vs_task_key(paths->arena, each->task, VS_KEY_THREAD, VS_WITH_IDS),
+            put_profile(&json, paths, vs_profile_thread_key(paths->arena, each->task, VS_KEY_THREAD, VS_WITH_IDS),
                         each->weights.items, each->weights.count);
     vs_json_end(&json);
     vs_json_end(&json);
-    vs_paths_free(paths);
+    vs_folded_stacks_free(paths);
 }

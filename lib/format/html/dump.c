@@ -6,7 +6,7 @@
 enum {
     OPEN_UP_TO = 6, /* groups; of more, only the most pressing are unfolded */
     OPEN_AT_MOST = 20,
-    TRAIL_ROOM = 160,
+    CALLERS_ROOM = 160,
     PAGE_WIDTH = 400, /* the browser breaks lines; this only keeps one vast name from widening a whole table */
 };
 
@@ -55,7 +55,7 @@ void vs_html_flush(struct vs_dump_html *html)
     put_lines(html->out, lines + strspn(lines, "\n"));
 }
 
-const char *vs_html_guilt(const struct vs_dump_html *html, const struct vs_group *group)
+const char *vs_html_certainty_class(const struct vs_dump_html *html, const struct vs_group *group)
 {
     bool blamed = group && group->role == VS_ROLE_CULPRIT;
     return blamed ? vs_finding_certainty(&html->dump.snapshot->findings.items[group->rank]) : "plain";
@@ -64,9 +64,9 @@ const char *vs_html_guilt(const struct vs_dump_html *html, const struct vs_group
 static void put_head(struct vs_dump_html *html)
 {
     const struct vs_snapshot *snapshot = html->dump.snapshot;
-    html->dump.page.color = false;
+    html->dump.terminal.color = false;
     vs_text_opening(&html->dump);
-    html->dump.page.color = true;
+    html->dump.terminal.color = true;
     char *lines = take_text(html);
     vs_html_begin(html->out, strsep(&lines, "\n"));
     vs_html_stamp(html->out, snapshot->time, &snapshot->host);
@@ -95,7 +95,7 @@ static void put_group(struct vs_dump_html *html, const struct vs_group *group, s
     VS_AUTOFREE char *text = vs_strdup(take_text(html));
     char *stack = text;
     put_line(out, strsep(&stack, "\n"));
-    vs_out_trail(&html->text, group->members.items->thread, TRAIL_ROOM);
+    vs_out_callers(&html->text, group->members.items->thread, CALLERS_ROOM);
     vs_html_element(out, "div", "trail code faint", take_text(html));
     vs_out_text(out, "</summary>\n<div class=\"stack\">\n");
     put_lines(out, stack);
@@ -119,19 +119,20 @@ static void put_groups(struct vs_dump_html *html)
 
 static void find_groups(struct vs_dump_html *html)
 {
-    const struct vs_lineup *lineup = &html->dump.lineup;
-    html->group_of = vs_arena_alloc(html->arena, lineup->members.count, sizeof *html->group_of);
+    const struct vs_thread_index *thread_index = &html->dump.thread_index;
+    html->group_of = vs_arena_alloc(html->arena, thread_index->members.count, sizeof *html->group_of);
     VS_EACH (group, &html->dump.groups)
         VS_EACH (member, &group->members)
-            html->group_of[vs_lineup_find(lineup, vs_member_id(member)) - lineup->members.items] = group;
+            html->group_of[vs_thread_index_find(thread_index, vs_thread_ref_id(member)) - thread_index->members.items] =
+                group;
 }
 
 void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
 {
     struct vs_dump_html html = {.out = out, .arena = vs_arena_new(), .text = VS_OUT_MEMORY};
-    html.dump = (struct vs_dump_page){vs_page_on(&html.text, view), snapshot, vs_lineup_of(snapshot),
-                                      vs_group_threads(html.arena, snapshot, true), .shows_notices = true};
-    html.dump.page.width = PAGE_WIDTH;
+    html.dump = (struct vs_dump_terminal){vs_terminal_on(&html.text, view), snapshot, vs_thread_index_of(snapshot),
+                                          vs_group_threads(html.arena, snapshot, true), .shows_notices = true};
+    html.dump.terminal.width = PAGE_WIDTH;
 
     put_head(&html);
     vs_text_verdict(&html.dump);
@@ -146,8 +147,8 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     put_section(&html, "processes");
     vs_html_end(out, (const char *[]){html.dump.groups.count ? vs_web_dump : NULL, NULL});
 
-    vs_lineup_free(&html.dump.lineup);
-    vs_page_free(&html.dump.page);
+    vs_thread_index_free(&html.dump.thread_index);
+    vs_terminal_free(&html.dump.terminal);
     vs_out_discard(&html.text);
     vs_arena_free(html.arena);
 }

@@ -71,19 +71,19 @@ static void end_table(struct vs_out *out, size_t rows)
 
 static void put_histogram(struct vs_out *out, const struct vs_row *row)
 {
-    struct vs_spread spread = vs_histogram_spread(row->histogram);
-    if (!spread.tallest)
+    struct vs_bucket_range range = vs_histogram_range(row->histogram);
+    if (!range.tallest)
         return;
     vs_out_text(out, "<section>\n<h2>Latency of ");
     vs_html_element(out, "code", NULL, row->key);
     vs_out_text(out, "</h2>\n<table class=\"rows\">\n");
-    for (size_t i = spread.first; i < spread.end; i++) {
+    for (size_t i = range.first; i < range.end; i++) {
         struct vs_bucket bucket = vs_bucket_bounds(i);
         vs_out_printf(out,
                       "<tr><td class=\"number\">%s to %s</td><td class=\"number\">%" PRIu64
                       "</td><td class=\"key\" style=\"--share:%.1f%%\"></td></tr>\n",
                       vs_phrase_ns(bucket.from_ns).text, vs_phrase_ns(bucket.to_ns).text, row->histogram[i],
-                      100 * (double)row->histogram[i] / (double)spread.tallest);
+                      100 * (double)row->histogram[i] / (double)range.tallest);
     }
     vs_out_text(out, "</table>\n</section>\n");
 }
@@ -100,9 +100,10 @@ static void put_rows(struct vs_out *out, const struct vs_report *report)
         put_histogram(out, &rows[i]);
 }
 
-static void put_weights(struct vs_json *json, const char *key, struct vs_paths *paths, const struct vs_profile *profile)
+static void put_weights(struct vs_json *json, const char *key, struct vs_folded_stacks *paths,
+                        const struct vs_profile *profile)
 {
-    const uint64_t *weights = vs_paths_weigh(paths, profile);
+    const uint64_t *weights = vs_folded_stacks_weigh(paths, profile);
     vs_json_array(json, key, VS_JSON_FLAT);
     for (size_t i = 0; i < paths->paths.count; i++)
         vs_json_uint(json, NULL, weights[i]);
@@ -117,7 +118,7 @@ static void put_name(struct vs_json *json, const char *key, const char *name)
 }
 
 /* What flame.js reads. */
-static struct vs_json begin_data(struct vs_out *out, struct vs_paths *paths, const struct vs_profile *profile)
+static struct vs_json begin_data(struct vs_out *out, struct vs_folded_stacks *paths, const struct vs_profile *profile)
 {
     struct vs_json json = {.out = out, .in_script = true};
     vs_out_text(out, "<script id=\"data\" type=\"application/json\">");
@@ -151,16 +152,16 @@ static void end_data(struct vs_json *json)
 }
 
 /* What timeline.js reads. */
-static void put_threads(struct vs_json *json, struct vs_paths *paths, const struct vs_profile *profile)
+static void put_threads(struct vs_json *json, struct vs_folded_stacks *paths, const struct vs_profile *profile)
 {
     vs_json_uint(json, "rate_hz", vs_profile_is_count(profile) ? 0 : profile->rate_hz);
     vs_json_real(json, "slice_s", (double)profile->slice_ns / VS_SECOND);
     vs_json_real(json, "duration_s", (double)profile->duration_ns / VS_SECOND);
-    struct vs_paths_by_task tasks = vs_paths_weigh_tasks(paths, profile);
+    struct vs_weights_by_thread tasks = vs_folded_stacks_weigh_threads(paths, profile);
     vs_json_array(json, "threads", VS_JSON_LINES);
     VS_EACH (each, &tasks) {
         vs_json_object(json, NULL, VS_JSON_FLAT);
-        put_name(json, "name", vs_task_key(paths->arena, each->task, VS_KEY_THREAD, VS_WITH_IDS));
+        put_name(json, "name", vs_profile_thread_key(paths->arena, each->task, VS_KEY_THREAD, VS_WITH_IDS));
         vs_json_timeline(json, each->task);
         vs_json_array(json, "weights", VS_JSON_FLAT);
         VS_EACH (weight, &each->weights) {
@@ -189,11 +190,11 @@ void vs_profile_html(struct vs_out *out, const struct vs_profile *profile, const
     put_rows(out, report);
     vs_report_free(report);
 
-    struct vs_paths *paths = vs_paths_of(profile, view->key);
+    struct vs_folded_stacks *paths = vs_folded_stacks_of(profile, view->key);
     struct vs_json json = begin_data(out, paths, profile);
     put_threads(&json, paths, profile);
     end_data(&json);
-    vs_paths_free(paths);
+    vs_folded_stacks_free(paths);
     vs_html_end(out, (const char *[]){vs_web_flame, vs_web_timeline, NULL});
 }
 
@@ -223,10 +224,10 @@ void vs_changes_html(struct vs_out *out, const struct vs_profile_diff *diff, con
     end_table(out, diff->rows.count);
     vs_html_element(out, "p", "faint", vs_change_legend(diff));
 
-    struct vs_paths *paths = vs_paths_of_diff(diff);
+    struct vs_folded_stacks *paths = vs_folded_stacks_of_diff(diff);
     struct vs_json json = begin_data(out, paths, diff->after->profile);
     put_weights(&json, "before", paths, diff->before->profile);
     end_data(&json);
-    vs_paths_free(paths);
+    vs_folded_stacks_free(paths);
     vs_html_end(out, (const char *[]){vs_web_flame, NULL});
 }

@@ -27,7 +27,7 @@ enum box_kind {
 struct box {
     enum box_kind kind;
     struct vs_id id;
-    vs_members members;           /* empty if the dump does not hold them; of a lock, one who waits for it */
+    vs_thread_refs members;       /* empty if the dump does not hold them; of a lock, one who waits for it */
     const struct vs_group *group; /* of the members, or NULL */
     VS_VEC(int) owners;           /* the first is the box that this one is placed beside */
     bool on_cycle, placed;
@@ -36,15 +36,15 @@ struct box {
 
 struct graph {
     struct vs_dump_html *html;
-    const struct vs_lineup *lineup;
-    bool *awaited; /* by place in the lineup */
+    const struct vs_thread_index *thread_index;
+    bool *awaited; /* by place in the thread index */
     struct vs_index keys, locks;
     VS_VEC(struct box) boxes;
     size_t left_out;
     int width, height;
 };
 
-static int box_of(struct graph *graph, enum box_kind kind, struct vs_id id, const struct vs_listed *member)
+static int box_of(struct graph *graph, enum box_kind kind, struct vs_id id, const struct vs_thread_ref *member)
 {
     int32_t key[] = {kind, id.pid, id.tid};
     size_t number = vs_index_bytes(&graph->keys, key, sizeof key);
@@ -53,7 +53,9 @@ static int box_of(struct graph *graph, enum box_kind kind, struct vs_id id, cons
         if (member)
             VS_APPEND(graph->html->arena, &box.members, *member);
         if (member && kind != BOX_LOCK)
-            box.group = graph->html->group_of[vs_lineup_find(graph->lineup, id) - graph->lineup->members.items];
+            box.group =
+                graph->html
+                    ->group_of[vs_thread_index_find(graph->thread_index, id) - graph->thread_index->members.items];
         VS_APPEND(graph->html->arena, &graph->boxes, box);
     }
     return (int)number;
@@ -62,10 +64,10 @@ static int box_of(struct graph *graph, enum box_kind kind, struct vs_id id, cons
 /* A process with one thread is drawn as that thread. */
 static int box_of_owner(struct graph *graph, struct vs_id id)
 {
-    const struct vs_listed *member = vs_lineup_find(graph->lineup, id);
+    const struct vs_thread_ref *member = vs_thread_index_find(graph->thread_index, id);
     if (member && member->process->threads.count == 1 && member->process->thread_count <= 1)
         id.tid = member->process->threads.items->tid;
-    return box_of(graph, BOX_OWNER, id, vs_lineup_find(graph->lineup, id));
+    return box_of(graph, BOX_OWNER, id, vs_thread_index_find(graph->thread_index, id));
 }
 
 static void add_arrow(struct graph *graph, int from, int to)
@@ -73,7 +75,7 @@ static void add_arrow(struct graph *graph, int from, int to)
     VS_APPEND(graph->html->arena, &graph->boxes.items[from].owners, to);
 }
 
-static void add_arrows(struct graph *graph, int from, const struct vs_listed *member)
+static void add_arrows(struct graph *graph, int from, const struct vs_thread_ref *member)
 {
     const struct vs_wait *wait = member->thread->wait;
     for (size_t i = 0; i < wait->owners.count && i < OWNER_LIMIT; i++)
@@ -87,20 +89,21 @@ static void add_arrows(struct graph *graph, int from, const struct vs_listed *me
 
 static bool is_awaited(const struct graph *graph, struct vs_id id)
 {
-    return graph->awaited[vs_lineup_find(graph->lineup, id) - graph->lineup->members.items];
+    return graph->awaited[vs_thread_index_find(graph->thread_index, id) - graph->thread_index->members.items];
 }
 
 /* Whether a wait for the member's process is a wait for the member. */
-static bool stands_for_process(const struct graph *graph, const struct vs_group *group, const struct vs_listed *member)
+static bool stands_for_process(const struct graph *graph, const struct vs_group *group,
+                               const struct vs_thread_ref *member)
 {
     return is_awaited(graph, (struct vs_id){member->process->pid, 0}) &&
            (group->role <= VS_ROLE_CULPRIT ||
             (member->process->threads.count == 1 && member->process->thread_count <= 1));
 }
 
-static void add_owner(struct graph *graph, const struct vs_group *group, const struct vs_listed *member)
+static void add_owner(struct graph *graph, const struct vs_group *group, const struct vs_thread_ref *member)
 {
-    int box = box_of_owner(graph, vs_member_id(member));
+    int box = box_of_owner(graph, vs_thread_ref_id(member));
     add_arrows(graph, box, member);
     int home =
         stands_for_process(graph, group, member) ? box_of_owner(graph, (struct vs_id){member->process->pid, 0}) : box;
@@ -109,11 +112,11 @@ static void add_owner(struct graph *graph, const struct vs_group *group, const s
 }
 
 /* An owner never shares a box: the arrows into and out of a shared one could show a cycle where there is none. */
-static void add_part(struct graph *graph, const struct vs_group *group, const vs_members *part)
+static void add_part(struct graph *graph, const struct vs_group *group, const vs_thread_refs *part)
 {
     int crowd = NOBODY;
     VS_EACH (member, part) {
-        bool owner = is_awaited(graph, vs_member_id(member)) || stands_for_process(graph, group, member);
+        bool owner = is_awaited(graph, vs_thread_ref_id(member)) || stands_for_process(graph, group, member);
         if (!owner && crowd != NOBODY) {
             VS_APPEND(graph->html->arena, &graph->boxes.items[crowd].members, *member);
         } else if (graph->boxes.count >= BOX_LIMIT) {
@@ -121,7 +124,7 @@ static void add_part(struct graph *graph, const struct vs_group *group, const vs
         } else if (owner) {
             add_owner(graph, group, member);
         } else {
-            crowd = box_of(graph, BOX_WAITERS, vs_member_id(member), member);
+            crowd = box_of(graph, BOX_WAITERS, vs_thread_ref_id(member), member);
             add_arrows(graph, crowd, member);
         }
     }
@@ -147,7 +150,7 @@ static int first_owner(const struct graph *graph, int box)
 }
 
 /* Places a box in the next free row, and beside and below it all who wait for it. */
-static void place(struct graph *graph, int number, int x)
+static void location(struct graph *graph, int number, int x)
 {
     struct box *box = &graph->boxes.items[number];
     box->placed = true;
@@ -156,7 +159,7 @@ static void place(struct graph *graph, int number, int x)
     graph->width = VS_MAX(graph->width, x + WIDTH);
     for (int other = 0; other < (int)graph->boxes.count; other++)
         if (first_owner(graph, other) == number && !graph->boxes.items[other].on_cycle)
-            place(graph, other, x + COLUMN);
+            location(graph, other, x + COLUMN);
     graph->height = VS_MAX(graph->height, box->y + ROW);
 }
 
@@ -179,18 +182,19 @@ static void lay_out(struct graph *graph)
         for (int at = head; boxes[at].owners.count && !boxes[at].on_cycle; at = first_owner(graph, at))
             boxes[at].on_cycle = true;
         for (int at = head; at != NOBODY && !boxes[at].placed; at = first_owner(graph, at))
-            place(graph, at, MARGIN);
+            location(graph, at, MARGIN);
     }
 }
 
 static void put_arrow(const struct graph *graph, const struct box *from, const struct box *to)
 {
     struct vs_out *out = graph->html->out;
-    const char *guilt =
-        from->on_cycle && to->on_cycle ? vs_html_guilt(graph->html, from->group ? from->group : to->group) : "plain";
+    const char *certainty = from->on_cycle && to->on_cycle
+                                ? vs_html_certainty_class(graph->html, from->group ? from->group : to->group)
+                                : "plain";
     bool first = to == &graph->boxes.items[from->owners.items[0]];
     int start = from->y + HEIGHT / 2, end = to->y + HEIGHT / 2;
-    vs_out_printf(out, "<path class=\"edge %s\" marker-end=\"url(#%s)\" d=\"", guilt, guilt);
+    vs_out_printf(out, "<path class=\"edge %s\" marker-end=\"url(#%s)\" d=\"", certainty, certainty);
     if (from->x == to->x && from->on_cycle && first && to->y > from->y)
         vs_out_printf(out, "M%d %dV%d", from->x + WIDTH / 2, from->y + HEIGHT, to->y);
     else if (from->x == to->x)
@@ -207,22 +211,22 @@ static void put_arrow(const struct graph *graph, const struct box *from, const s
 static void put_arrows(const struct graph *graph)
 {
     struct vs_out *out = graph->html->out;
-    static const char *const guilts[] = {"plain", "suspected", "proven"};
+    static const char *const certainties[] = {"plain", "suspected", "proven"};
     vs_out_printf(out, "<svg width=\"%d\" height=\"%d\" aria-hidden=\"true\">\n", graph->width,
                   graph->height - ROW + HEIGHT);
-    for (size_t i = 0; i < VS_COUNT(guilts); i++)
+    for (size_t i = 0; i < VS_COUNT(certainties); i++)
         vs_out_printf(
             out,
             "<marker id=\"%s\" class=\"%s\" markerUnits=\"userSpaceOnUse\" markerWidth=\"10\" "
             "markerHeight=\"10\" refX=\"9\" refY=\"5\" orient=\"auto\"><path d=\"M0 0L10 5L0 10z\"/></marker>\n",
-            guilts[i], guilts[i]);
+            certainties[i], certainties[i]);
     VS_EACH (box, &graph->boxes)
         VS_EACH (owner, &box->owners)
             put_arrow(graph, box, &graph->boxes.items[*owner]);
     vs_out_text(out, "</svg>\n");
 }
 
-static void word_threads(struct vs_out *text, const vs_members *members)
+static void word_threads(struct vs_out *text, const vs_thread_refs *members)
 {
     const struct vs_thread *thread = members->items->thread;
     if (members->count > 1)
@@ -243,7 +247,7 @@ static void word_threads(struct vs_out *text, const vs_members *members)
 
 static void word_box(struct vs_out *text, const struct box *box)
 {
-    const struct vs_listed *member = box->members.items;
+    const struct vs_thread_ref *member = box->members.items;
     if (!member) {
         vs_out_printf(text, "%s %d\nnot in this dump", box->id.tid ? "thread" : "PID", box->id.tid ?: box->id.pid);
     } else if (box->kind == BOX_LOCK) {
@@ -261,7 +265,7 @@ static void word_box(struct vs_out *text, const struct box *box)
 static void put_box(struct vs_dump_html *html, const struct box *box)
 {
     vs_out_printf(html->out, "<a class=\"box %s\" style=\"left:%dpx;top:%dpx;width:%dpx;height:%dpx\"",
-                  vs_html_guilt(html, box->group), box->x, box->y, WIDTH, HEIGHT);
+                  vs_html_certainty_class(html, box->group), box->x, box->y, WIDTH, HEIGHT);
     if (box->group)
         vs_out_printf(html->out, " href=\"#group%td\"", box->group - html->dump.groups.items);
     vs_out_char(html->out, '>');
@@ -272,8 +276,8 @@ static void put_box(struct vs_dump_html *html, const struct box *box)
 
 void vs_html_wait_graph(struct vs_dump_html *html)
 {
-    struct graph graph = {.html = html, .lineup = &html->dump.lineup};
-    graph.awaited = vs_lineup_awaited(html->arena, graph.lineup);
+    struct graph graph = {.html = html, .thread_index = &html->dump.thread_index};
+    graph.awaited = vs_thread_index_awaited(html->arena, graph.thread_index);
     build(&graph);
     if (!graph.boxes.count)
         return;

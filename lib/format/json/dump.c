@@ -49,18 +49,18 @@ static void put_ids(struct vs_json *json, const char *key, const vs_ids *ids)
 
 static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool kernel)
 {
-    const struct vs_place *place = frame->place;
+    const struct vs_location *location = frame->location;
     struct vs_json json = {.out = out};
     vs_json_object(&json, NULL, VS_JSON_FLAT);
     if (!kernel)
         vs_json_hex(&json, "pc", frame->pc);
-    vs_json_string(&json, "function", place->function);
-    vs_json_string(&json, "module", place->module);
-    put_hex_if(&json, "offset", place->offset, kernel || place->module);
+    vs_json_string(&json, "function", location->function);
+    vs_json_string(&json, "module", location->module);
+    put_hex_if(&json, "offset", location->offset, kernel || location->module);
     if (!kernel) {
-        vs_json_string(&json, "file", place->file);
-        put_nonzero(&json, "line", place->line);
-        vs_json_bool(&json, "inlined", place->inlined);
+        vs_json_string(&json, "file", location->file);
+        put_nonzero(&json, "line", location->line);
+        vs_json_bool(&json, "inlined", location->inlined);
         vs_json_string(&json, "method", vs_method_names[frame->method]);
     }
     vs_json_end(&json);
@@ -71,7 +71,7 @@ static void put_frames(struct writer *writer, const char *key, const struct vs_f
 {
     vs_json_array(&writer->json, key, VS_JSON_LINES);
     VS_EACH (frame, frames) {
-        uint64_t identity[] = {frame->pc, (uintptr_t)frame->place, (uint64_t)frame->method << 1 | kernel};
+        uint64_t identity[] = {frame->pc, (uintptr_t)frame->location, (uint64_t)frame->method << 1 | kernel};
         size_t number = vs_index_bytes(&writer->frame_numbers, identity, sizeof identity);
         if (number == writer->frame_ends.count) {
             render_frame(&writer->frame_texts, frame, kernel);

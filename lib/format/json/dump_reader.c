@@ -63,11 +63,11 @@ static struct vs_id get_task(struct vs_json_reader *reader, json_t *object)
 static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
 {
     json_auto_t *tree = vs_read_object(reader, NULL, NULL);
-    struct vs_place *place = vs_get_place(reader, tree);
-    place->kernel = kernel;
+    struct vs_location *location = vs_get_location(reader, tree);
+    location->kernel = kernel;
     /* A method that is not known here is not trusted. */
     int method = kernel ? VS_METHOD_CFI : vs_get_name(reader, tree, "method", vs_method_names, VS_METHOD_SCAN);
-    return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"), .place = place, .method = method};
+    return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"), .location = location, .method = method};
 }
 
 static void read_frame(struct vs_json_reader *reader, struct frame_list *list, bool kernel)

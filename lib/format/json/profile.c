@@ -48,14 +48,14 @@ static void put_row(struct vs_json *json, const struct vs_report *report, const 
 
 /* Tallies refer to threads and stacks, and stacks to places, by their positions in the document's arrays. */
 struct positions {
-    struct vs_index tasks, stacks, places;
+    struct vs_index tasks, stacks, locations;
 };
 
 static void put_threads(struct vs_json *json, const struct vs_profile *profile, struct positions *positions)
 {
     vs_json_array(json, "threads", VS_JSON_LINES);
     VS_EACH (each, &profile->tasks) {
-        const struct vs_task *task = *each;
+        const struct vs_profile_thread *task = *each;
         vs_index_pointer(&positions->tasks, task);
         vs_json_object(json, NULL, VS_JSON_FLAT);
         vs_json_int(json, "pid", task->pid);
@@ -68,7 +68,7 @@ static void put_threads(struct vs_json *json, const struct vs_profile *profile, 
     vs_json_end(json);
 }
 
-void vs_json_timeline(struct vs_json *json, const struct vs_task *task)
+void vs_json_timeline(struct vs_json *json, const struct vs_profile_thread *task)
 {
     size_t slices = VS_TIMELINE_SLICES;
     while (slices && !task->timeline[slices - 1])
@@ -79,34 +79,34 @@ void vs_json_timeline(struct vs_json *json, const struct vs_task *task)
     vs_json_end(json);
 }
 
-static void put_place(struct vs_json *json, const struct vs_place *place)
+static void put_location(struct vs_json *json, const struct vs_location *location)
 {
     vs_json_object(json, NULL, VS_JSON_FLAT);
-    vs_json_string(json, "function", place->function);
-    vs_json_string(json, "module", place->module);
-    vs_json_hex(json, "offset", place->offset);
-    if (place->start && !place->function)
-        vs_json_hex(json, "start", place->start);
+    vs_json_string(json, "function", location->function);
+    vs_json_string(json, "module", location->module);
+    vs_json_hex(json, "offset", location->offset);
+    if (location->start && !location->function)
+        vs_json_hex(json, "start", location->start);
     else
         vs_json_null(json, "start");
-    vs_json_string(json, "file", place->file);
-    vs_json_known(json, "line", place->line ? (int64_t)place->line : VS_UNKNOWN);
-    vs_json_bool(json, "inlined", place->inlined);
-    vs_json_bool(json, "kernel", place->kernel);
+    vs_json_string(json, "file", location->file);
+    vs_json_known(json, "line", location->line ? (int64_t)location->line : VS_UNKNOWN);
+    vs_json_bool(json, "inlined", location->inlined);
+    vs_json_bool(json, "kernel", location->kernel);
     vs_json_end(json);
 }
 
 static void put_stacks(struct vs_json *json, const struct vs_profile *profile, struct positions *positions)
 {
-    VS_VEC(const struct vs_place *) places = {0};
+    VS_VEC(const struct vs_location *) locations = {0};
     vs_json_array(json, "stacks", VS_JSON_LINES);
     VS_EACH (stack, &profile->stacks) {
         vs_index_pointer(&positions->stacks, *stack);
         vs_json_array(json, NULL, VS_JSON_FLAT);
-        VS_EACH (place, *stack) {
-            size_t position = vs_index_pointer(&positions->places, *place);
-            if (position == places.count)
-                VS_PUSH(&places, *place);
+        VS_EACH (location, *stack) {
+            size_t position = vs_index_pointer(&positions->locations, *location);
+            if (position == locations.count)
+                VS_PUSH(&locations, *location);
             vs_json_uint(json, NULL, position);
         }
         vs_json_end(json);
@@ -114,10 +114,10 @@ static void put_stacks(struct vs_json *json, const struct vs_profile *profile, s
     vs_json_end(json);
 
     vs_json_array(json, "frames", VS_JSON_LINES);
-    VS_EACH (place, &places)
-        put_place(json, *place);
+    VS_EACH (location, &locations)
+        put_location(json, *location);
     vs_json_end(json);
-    free(places.items);
+    free(locations.items);
 }
 
 static void put_tally(struct vs_json *json, const struct vs_profile *profile, const struct vs_tally *tally,
@@ -177,7 +177,7 @@ void vs_profile_json(struct vs_out *out, const struct vs_profile *profile, const
     vs_json_end(&json);
     vs_index_free(&positions.tasks);
     vs_index_free(&positions.stacks);
-    vs_index_free(&positions.places);
+    vs_index_free(&positions.locations);
 }
 
 static void put_side(struct vs_json *json, const char *key, const struct vs_report *side)

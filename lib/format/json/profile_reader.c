@@ -14,7 +14,7 @@
 struct loader {
     struct vs_json_reader *reader;
     struct vs_profile *profile;
-    VS_VEC(const struct vs_place *) places;
+    VS_VEC(const struct vs_location *) locations;
     VS_VEC(uint64_t) place_bytes, stack_bytes; /* about what each takes when spelled out */
     uint64_t spelled_bytes, time_ns;
 };
@@ -43,15 +43,16 @@ static int64_t get_position(struct vs_json_reader *reader, json_t *object, const
     return VS_UNKNOWN;
 }
 
-static void read_place(struct vs_json_reader *reader, void *context)
+static void read_location(struct vs_json_reader *reader, void *context)
 {
     struct loader *loader = context;
     json_auto_t *object = vs_read_object(reader, NULL, NULL);
-    struct vs_place *place = vs_get_place(reader, object);
-    place->start = vs_get_hex(reader, object, "start");
-    place->kernel = vs_get_bool(reader, object, "kernel");
-    VS_APPEND(reader->arena, &loader->places, place);
-    VS_APPEND(reader->arena, &loader->place_bytes, 16 + length_of(place->function ? place->function : place->module));
+    struct vs_location *location = vs_get_location(reader, object);
+    location->start = vs_get_hex(reader, object, "start");
+    location->kernel = vs_get_bool(reader, object, "kernel");
+    VS_APPEND(reader->arena, &loader->locations, location);
+    VS_APPEND(reader->arena, &loader->place_bytes,
+              16 + length_of(location->function ? location->function : location->module));
 }
 
 static void read_stack(struct vs_json_reader *reader, void *context)
@@ -64,10 +65,10 @@ static void read_stack(struct vs_json_reader *reader, void *context)
     uint64_t bytes = 0;
     for (; stack->count < json_array_size(positions); stack->count++) {
         int64_t at =
-            get_position(reader, json_array_get(positions, stack->count), NULL, "frames", loader->places.count);
+            get_position(reader, json_array_get(positions, stack->count), NULL, "frames", loader->locations.count);
         if (at == VS_UNKNOWN)
             return;
-        stack->items[stack->count] = loader->places.items[at];
+        stack->items[stack->count] = loader->locations.items[at];
         bytes += loader->place_bytes.items[at];
     }
     VS_APPEND(reader->arena, &loader->profile->stacks, stack);
@@ -82,7 +83,7 @@ static void read_task(struct vs_json_reader *reader, void *context)
     int64_t tid = vs_get_int(reader, object, "tid", INT32_MAX, VS_UNKNOWN);
     if (pid == VS_UNKNOWN || tid == VS_UNKNOWN)
         vs_read_fail(reader, "a thread has no \"pid\" or no \"tid\"");
-    struct vs_task *task = VS_NEW(reader->arena, struct vs_task);
+    struct vs_profile_thread *task = VS_NEW(reader->arena, struct vs_profile_thread);
     task->pid = (pid_t)pid;
     task->tid = (pid_t)tid;
     task->process_name = vs_get_text(reader, object, "process");
@@ -195,8 +196,9 @@ void vs_read_profile(struct vs_json_reader *reader, struct vs_saved *saved)
     profile->arena = reader->arena;
     struct loader loader = {.reader = reader, .profile = profile};
 
-    static const struct vs_json_list first[] = {{"rows", skip_item},   {"frames", read_place}, {"threads", read_task},
-                                                {"stacks", skip_item}, {"tallies", skip_item}, {0}};
+    static const struct vs_json_list first[] = {{"rows", skip_item},    {"frames", read_location},
+                                                {"threads", read_task}, {"stacks", skip_item},
+                                                {"tallies", skip_item}, {0}};
     json_auto_t *object = vs_read_object(reader, first, &loader);
     const char *end = reader->at;
     get_header(reader, object, profile);

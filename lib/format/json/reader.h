@@ -55,7 +55,7 @@ bool vs_get_bool(struct vs_json_reader *reader, json_t *object, const char *key)
 /* The index of a string in `names`; `absent` also for one that a later release added. */
 int vs_get_name(struct vs_json_reader *reader, json_t *object, const char *key, const char *const *names, int absent);
 /* What the frames of a dump and of a profile have in common. */
-struct vs_place *vs_get_place(struct vs_json_reader *reader, json_t *object);
+struct vs_location *vs_get_location(struct vs_json_reader *reader, json_t *object);
 /* What vs_json_stamp and vs_json_notices wrote. */
 void vs_get_stamp(struct vs_json_reader *reader, json_t *object, const char **time, struct vs_host *host);
 void vs_get_notices(struct vs_json_reader *reader, json_t *object, vs_notices *notices);

@@ -65,13 +65,13 @@ static void from_utf16(struct vs_out *out, const char *bytes, size_t size, enum 
     }
 }
 
-static const char *unpacker_for(const char *bytes, size_t size)
+static const char *decompressor_for(const char *bytes, size_t size)
 {
-    static const char *const unpackers[][2] = {
+    static const char *const decompressors[][2] = {
         {"\x1f\x8b", "gzip"}, {"\x28\xb5\x2f\xfd", "zstd"}, {"\3757zXZ", "xz"}, {"BZh", "bzip2"}, {"\4\"M\30", "lz4"}};
-    for (size_t i = 0; i < VS_COUNT(unpackers); i++)
-        if (begins(bytes, size, unpackers[i][0]))
-            return unpackers[i][1];
+    for (size_t i = 0; i < VS_COUNT(decompressors); i++)
+        if (begins(bytes, size, decompressors[i][0]))
+            return decompressors[i][1];
     return NULL;
 }
 
@@ -105,9 +105,9 @@ static bool only_wrapping_follows(struct vs_json_reader *reader)
 
 struct vs_error *vs_saved_sniff(const char *bytes, size_t size)
 {
-    const char *unpacker = unpacker_for(bytes, size);
-    if (unpacker)
-        return vs_error_hint(vs_error_new("it is compressed"), "unpack it first, with %s -d", unpacker);
+    const char *decompressor = decompressor_for(bytes, size);
+    if (decompressor)
+        return vs_error_hint(vs_error_new("it is compressed"), "unpack it first, with %s -d", decompressor);
     if (size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)
         return vs_error_hint(vs_error_new("a core cannot be read from a pipe"), "save it to a file first");
     enum encoding encoding = take_encoding(&bytes, &size);

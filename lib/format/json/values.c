@@ -86,16 +86,16 @@ int vs_get_name(struct vs_json_reader *reader, json_t *object, const char *key, 
     return index < 0 ? absent : index;
 }
 
-struct vs_place *vs_get_place(struct vs_json_reader *reader, json_t *object)
+struct vs_location *vs_get_location(struct vs_json_reader *reader, json_t *object)
 {
-    struct vs_place *place = VS_NEW(reader->arena, struct vs_place);
-    place->function = vs_get_text(reader, object, "function");
-    place->module = vs_get_text(reader, object, "module");
-    place->file = vs_get_text(reader, object, "file");
-    place->offset = vs_get_hex(reader, object, "offset");
-    place->line = (uint32_t)vs_get_int(reader, object, "line", UINT32_MAX, 0);
-    place->inlined = vs_get_bool(reader, object, "inlined");
-    return place;
+    struct vs_location *location = VS_NEW(reader->arena, struct vs_location);
+    location->function = vs_get_text(reader, object, "function");
+    location->module = vs_get_text(reader, object, "module");
+    location->file = vs_get_text(reader, object, "file");
+    location->offset = vs_get_hex(reader, object, "offset");
+    location->line = (uint32_t)vs_get_int(reader, object, "line", UINT32_MAX, 0);
+    location->inlined = vs_get_bool(reader, object, "inlined");
+    return location;
 }
 
 void vs_get_stamp(struct vs_json_reader *reader, json_t *object, const char **time, struct vs_host *host)

@@ -7,25 +7,25 @@ enum {
     SCREEN_LINES = 24,
 };
 
-static void put_groups(struct vs_dump_page *dump, const struct vs_view *view)
+static void put_groups(struct vs_dump_terminal *dump, const struct vs_view *view)
 {
     if (!dump->groups.count)
         return;
     if (view->summary || (dump->groups.count >= OVERVIEW_FROM && !view->no_group && !view->verbose)) {
-        vs_page_blank(&dump->page);
+        vs_terminal_blank(&dump->terminal);
         vs_text_overview(dump, view->summary ? SIZE_MAX : OVERVIEW_ROWS);
     }
-    for (size_t i = 0; !view->summary && i < dump->groups.count && !dump->page.out->error; i++) {
-        vs_page_blank(&dump->page);
+    for (size_t i = 0; !view->summary && i < dump->groups.count && !dump->terminal.out->error; i++) {
+        vs_terminal_blank(&dump->terminal);
         vs_text_group(dump, &dump->groups.items[i]);
     }
 }
 
-static void put_pauses(struct vs_out *out, const struct vs_lineup *lineup)
+static void put_pauses(struct vs_out *out, const struct vs_thread_index *thread_index)
 {
     size_t live = 0, stopped = 0;
     int64_t stops = 0, longest = VS_UNKNOWN;
-    VS_EACH (member, &lineup->members) {
+    VS_EACH (member, &thread_index->members) {
         if (!member->thread)
             continue;
         live += member->thread->capture == VS_CAPTURE_NO_STOP;
@@ -44,44 +44,44 @@ static void put_pauses(struct vs_out *out, const struct vs_lineup *lineup)
 }
 
 /* A pasted report must say when and where it was taken. */
-static void put_stamp(struct vs_dump_page *dump)
+static void put_stamp(struct vs_dump_terminal *dump)
 {
     const struct vs_snapshot *snapshot = dump->snapshot;
     const char *const parts[][2] = {{" at ", snapshot->time},
                                     {" on ", snapshot->host.name},
                                     {", Linux ", snapshot->host.kernel},
                                     {", ", snapshot->host.arch}};
-    struct vs_page *page = &dump->page;
-    vs_page_style(page, VS_STYLE_FAINT);
-    vs_out_text(&page->text, "Dumped");
+    struct vs_terminal *terminal = &dump->terminal;
+    vs_terminal_style(terminal, VS_STYLE_FAINT);
+    vs_out_text(&terminal->text, "Dumped");
     for (size_t i = 0; i < VS_COUNT(parts); i++) {
-        vs_out_text(&page->text, parts[i][1] ? parts[i][0] : "");
-        vs_out_safe(&page->text, parts[i][1] ?: "");
+        vs_out_text(&terminal->text, parts[i][1] ? parts[i][0] : "");
+        vs_out_safe(&terminal->text, parts[i][1] ?: "");
     }
-    vs_out_char(&page->text, '.');
-    put_pauses(&page->text, &dump->lineup);
-    vs_page_style(page, VS_STYLE_PLAIN);
-    vs_page_paragraph(page, 0, 4);
+    vs_out_char(&terminal->text, '.');
+    put_pauses(&terminal->text, &dump->thread_index);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_terminal_paragraph(terminal, 0, 4);
 }
 
 /* Without a pager, the end of a long report is all that is left on the screen. */
-static void repeat_verdict(struct vs_dump_page *dump)
+static void repeat_verdict(struct vs_dump_terminal *dump)
 {
     size_t count = dump->snapshot->findings.count;
-    if (!count || dump->page.lines < SCREEN_LINES)
+    if (!count || dump->terminal.lines < SCREEN_LINES)
         return;
-    vs_out_text(&dump->page.text, "See the top: ");
-    vs_text_finding(&dump->page, dump->snapshot->findings.items);
+    vs_out_text(&dump->terminal.text, "See the top: ");
+    vs_text_finding(&dump->terminal, dump->snapshot->findings.items);
     if (count > 1)
-        vs_out_printf(&dump->page.text, "; and %zu more finding%s", count - 1, vs_plural(count - 1));
-    vs_page_paragraph(&dump->page, 0, 4);
+        vs_out_printf(&dump->terminal.text, "; and %zu more finding%s", count - 1, vs_plural(count - 1));
+    vs_terminal_paragraph(&dump->terminal, 0, 4);
 }
 
 void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
 {
     struct vs_arena *arena = vs_arena_new();
-    struct vs_dump_page dump = {vs_page_on(out, view), snapshot, vs_lineup_of(snapshot),
-                                vs_group_threads(arena, snapshot, true), .shows_notices = false};
+    struct vs_dump_terminal dump = {vs_terminal_on(out, view), snapshot, vs_thread_index_of(snapshot),
+                                    vs_group_threads(arena, snapshot, true), .shows_notices = false};
     vs_text_opening(&dump);
     vs_text_verdict(&dump);
     if (view->no_group)
@@ -90,7 +90,7 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     vs_text_processes(&dump, view->summary);
     put_stamp(&dump);
     repeat_verdict(&dump);
-    vs_lineup_free(&dump.lineup);
-    vs_page_free(&dump.page);
+    vs_thread_index_free(&dump.thread_index);
+    vs_terminal_free(&dump.terminal);
     vs_arena_free(arena);
 }

@@ -4,10 +4,10 @@
 #include "terminal.h"
 #include "vstack/analyze/groups.h"
 
-struct vs_dump_page {
-    struct vs_page page;
+struct vs_dump_terminal {
+    struct vs_terminal terminal;
     const struct vs_snapshot *snapshot;
-    struct vs_lineup lineup;
+    struct vs_thread_index thread_index;
     vs_groups groups;
     bool shows_notices; /* otherwise they are only on stderr */
 };
@@ -20,40 +20,40 @@ static inline void vs_out_safe(struct vs_out *out, const char *text)
 /* thread_wording.c. All of it is escaped for a terminal. */
 
 /* "4713,4715-4914,...": at most `most` runs of members that are in the order of their IDs. */
-void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most);
+void vs_out_tids(struct vs_out *out, const vs_thread_refs *members, size_t most);
 /* What a server such as PostgreSQL says in its command line of a process's job, if this is the main thread; or NULL. */
-const char *vs_title_of(const struct vs_listed *member);
+const char *vs_title_of(const struct vs_thread_ref *member);
 /* The members' titles or names in quotes, at most `most`; those that differ only in a final number are one, "worker-*".
  */
-void vs_out_names(struct vs_out *out, const vs_members *members, size_t most);
+void vs_out_names(struct vs_out *out, const vs_thread_refs *members, size_t most);
 /* How long the members have slept: "4m12s", or "2ms to 4m12s". False, with nothing written, if that is not known. */
-bool vs_out_ages(struct vs_out *out, const vs_members *members);
+bool vs_out_ages(struct vs_out *out, const vs_thread_refs *members);
 /* What the members of a group do: their one wait, "wait for 3 different condvars", or just their state. */
 void vs_out_doing(struct vs_out *out, const struct vs_group *group);
 /* A frame's function without parameters, and without the arguments of templates where they make it long. */
-void vs_out_short_place(struct vs_out *out, const struct vs_frame *frame);
+void vs_out_short_location(struct vs_out *out, const struct vs_frame *frame);
 /* "bank.c:41"; nothing if it is unknown. */
-void vs_out_source(struct vs_out *out, const struct vs_place *place, bool whole_path);
+void vs_out_source(struct vs_out *out, const struct vs_location *location, bool whole_path);
 /* "transfer at bank.c:41" */
 void vs_out_site(struct vs_out *out, const struct vs_thread *thread);
 /* "transfer < serve < main": outward from the telling frame, until `room` is used up. "<<" stands for frames
  * that are left out: those without a name, the runtime's, and repeats. */
-void vs_out_trail(struct vs_out *out, const struct vs_thread *thread, size_t room);
+void vs_out_callers(struct vs_out *out, const struct vs_thread *thread, size_t room);
 
 /* text_verdict.c */
-void vs_text_verdict(struct vs_dump_page *dump);
+void vs_text_verdict(struct vs_dump_terminal *dump);
 /* Adds "DEADLOCK (proven, 4m12s): 2 threads in a cycle" to the paragraph. */
-void vs_text_finding(struct vs_page *page, const struct vs_finding *finding);
+void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *finding);
 
 /* text_groups.c */
-void vs_text_group(struct vs_dump_page *dump, const struct vs_group *group);
+void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group);
 /* A line for each of the first `most` groups. */
-void vs_text_overview(struct vs_dump_page *dump, size_t most);
+void vs_text_overview(struct vs_dump_terminal *dump, size_t most);
 
 /* text_stack.c */
-void vs_text_stack(struct vs_page *page, const struct vs_thread *thread);
+void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread);
 
 /* text_processes.c */
-void vs_text_opening(struct vs_dump_page *dump);
+void vs_text_opening(struct vs_dump_terminal *dump);
 /* What is left to say of the processes after their stacks. */
-void vs_text_processes(struct vs_dump_page *dump, bool briefly);
+void vs_text_processes(struct vs_dump_terminal *dump, bool briefly);

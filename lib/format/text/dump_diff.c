@@ -3,7 +3,7 @@
 #include "vstack/base/index.h"
 
 enum {
-    TRAIL_ROOM = 100
+    CALLERS_ROOM = 100
 };
 
 enum section {
@@ -36,10 +36,10 @@ static enum section section_of(const struct vs_thread_change *change)
     return change->blind ? BLIND : change->ran == VS_RAN_YES ? CAME_BACK : SAME;
 }
 
-static void put_place(struct vs_out *out, const struct vs_thread_change *change)
+static void put_location(struct vs_out *out, const struct vs_thread_change *change)
 {
     if (change->move != VS_MOVE_MOVED) {
-        vs_out_trail(out, change->after ?: change->before, TRAIL_ROOM);
+        vs_out_callers(out, change->after ?: change->before, CALLERS_ROOM);
         return;
     }
     VS_CLEANUP(vs_out_discard) struct vs_out from = VS_OUT_MEMORY, to = VS_OUT_MEMORY;
@@ -52,10 +52,10 @@ static void put_place(struct vs_out *out, const struct vs_thread_change *change)
 /* Threads whose lines would read the same. */
 struct row {
     const struct vs_thread_change *first;
-    vs_members members;
+    vs_thread_refs members;
 };
 
-static void put_section(struct vs_page *page, struct vs_arena *arena, const struct vs_snapshot_diff *diff,
+static void put_section(struct vs_terminal *terminal, struct vs_arena *arena, const struct vs_snapshot_diff *diff,
                         enum section section, bool merge)
 {
     VS_CLEANUP(vs_index_free) struct vs_index texts = {0};
@@ -64,29 +64,29 @@ static void put_section(struct vs_page *page, struct vs_arena *arena, const stru
     VS_EACH (change, &diff->threads) {
         if (section_of(change) != section)
             continue;
-        put_place(&page->text, change);
-        size_t number = merge ? vs_index_text(&texts, vs_out_string(&page->text)) : rows.count;
-        page->text.size = 0;
+        put_location(&terminal->text, change);
+        size_t number = merge ? vs_index_text(&texts, vs_out_string(&terminal->text)) : rows.count;
+        terminal->text.size = 0;
         if (number == rows.count)
             VS_APPEND(arena, &rows, (struct row){.first = change});
         VS_APPEND(arena, &rows.items[number].members,
-                  (struct vs_listed){change->process, change->after ?: change->before});
+                  (struct vs_thread_ref){change->process, change->after ?: change->before});
         threads++;
     }
     if (!threads)
         return;
-    vs_page_blank(page);
-    vs_page_style(page, VS_STYLE_STRONG);
-    vs_out_printf(&page->text, "%s: %zu thread%s", headings[section], threads, vs_plural(threads));
-    vs_page_style(page, VS_STYLE_PLAIN);
-    vs_page_paragraph(page, 0, 4);
+    vs_terminal_blank(terminal);
+    vs_terminal_style(terminal, VS_STYLE_STRONG);
+    vs_out_printf(&terminal->text, "%s: %zu thread%s", headings[section], threads, vs_plural(threads));
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_terminal_paragraph(terminal, 0, 4);
     VS_EACH (row, &rows) {
-        vs_out_decimal(vs_page_cell(page, VS_STYLE_STRONG), row->members.count);
-        vs_out_tids(vs_page_cell(page, VS_STYLE_PLAIN), &row->members, page->verbose ? SIZE_MAX : 1);
-        vs_out_names(vs_page_cell(page, VS_STYLE_PLAIN), &row->members, 1);
-        put_place(vs_page_cell(page, VS_STYLE_PLAIN), row->first);
+        vs_out_decimal(vs_terminal_cell(terminal, VS_STYLE_STRONG), row->members.count);
+        vs_out_tids(vs_terminal_cell(terminal, VS_STYLE_PLAIN), &row->members, terminal->verbose ? SIZE_MAX : 1);
+        vs_out_names(vs_terminal_cell(terminal, VS_STYLE_PLAIN), &row->members, 1);
+        put_location(vs_terminal_cell(terminal, VS_STYLE_PLAIN), row->first);
     }
-    vs_page_table(page, 2, "rleE");
+    vs_terminal_table(terminal, 2, "rleE");
 }
 
 /* Findings are one if the same bug has hold of the same thread. */
@@ -99,8 +99,8 @@ static size_t finding_number(struct vs_index *known, const struct vs_finding *fi
 }
 
 /* The findings of `snapshot`, labelled by whether `other` has them too. A NULL label leaves those out. */
-static void put_findings(struct vs_page *page, const struct vs_snapshot *snapshot, const struct vs_snapshot *other,
-                         const char *shared_label, const char *own_label)
+static void put_findings(struct vs_terminal *terminal, const struct vs_snapshot *snapshot,
+                         const struct vs_snapshot *other, const char *shared_label, const char *own_label)
 {
     VS_CLEANUP(vs_index_free) struct vs_index known = {0};
     VS_EACH (finding, &other->findings)
@@ -110,53 +110,53 @@ static void put_findings(struct vs_page *page, const struct vs_snapshot *snapsho
         const char *label = finding_number(&known, finding) < in_other ? shared_label : own_label;
         if (!label)
             continue;
-        vs_out_text(&page->text, label);
-        vs_text_finding(page, finding);
-        vs_page_paragraph(page, 0, 4);
+        vs_out_text(&terminal->text, label);
+        vs_text_finding(terminal, finding);
+        vs_terminal_paragraph(terminal, 0, 4);
     }
 }
 
-static void put_opening(struct vs_page *page, const struct vs_snapshot_diff *diff, const struct vs_snapshot *before,
-                        const struct vs_snapshot *after)
+static void put_opening(struct vs_terminal *terminal, const struct vs_snapshot_diff *diff,
+                        const struct vs_snapshot *before, const struct vs_snapshot *after)
 {
     size_t counts[VS_MOVE_GONE + 1] = {0};
     VS_EACH (change, &diff->threads)
         counts[change->move]++;
-    struct vs_out *out = &page->text;
-    vs_page_style(page, VS_STYLE_STRONG);
+    struct vs_out *out = &terminal->text;
+    vs_terminal_style(terminal, VS_STYLE_STRONG);
     vs_out_text(out, "Two dumps");
     if (diff->has_elapsed && diff->elapsed_s)
         vs_out_printf(out, ", %s apart", vs_phrase_age(1000 * VS_MAX(diff->elapsed_s, -diff->elapsed_s)).text);
-    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
     vs_out_printf(out, ": %zu thread%s in the same place, %zu moved, %zu new, %zu gone", counts[VS_MOVE_SAME],
                   vs_plural(counts[VS_MOVE_SAME]), counts[VS_MOVE_MOVED], counts[VS_MOVE_NEW], counts[VS_MOVE_GONE]);
-    vs_page_paragraph(page, 0, 4);
+    vs_terminal_paragraph(terminal, 0, 4);
     vs_out_text(out, diff->elapsed_s < 0 ? "Note: the dump given first is the later one" : "");
-    vs_page_paragraph(page, 0, 4);
+    vs_terminal_paragraph(terminal, 0, 4);
     if (before->host.name && after->host.name && !vs_same_text(before->host.name, after->host.name))
         vs_out_text(out, "Note: the dumps are of different hosts, where equal IDs need not mean the same thread");
-    vs_page_paragraph(page, 0, 4);
+    vs_terminal_paragraph(terminal, 0, 4);
     if (before->partial || after->partial)
         vs_out_text(out, "Note: a dump is partial, so threads may only seem to be new or gone");
-    vs_page_paragraph(page, 0, 4);
+    vs_terminal_paragraph(terminal, 0, 4);
 }
 
-static void put_text(struct vs_page *page, struct vs_arena *arena, const struct vs_snapshot_diff *diff,
+static void put_text(struct vs_terminal *terminal, struct vs_arena *arena, const struct vs_snapshot_diff *diff,
                      const struct vs_snapshot *before, const struct vs_snapshot *after, bool merge)
 {
-    put_opening(page, diff, before, after);
+    put_opening(terminal, diff, before, after);
     if (before->findings.count || after->findings.count)
-        vs_page_blank(page);
-    put_findings(page, after, before, "In both: ", "New: ");
-    put_findings(page, before, after, NULL, "Gone: ");
+        vs_terminal_blank(terminal);
+    put_findings(terminal, after, before, "In both: ", "New: ");
+    put_findings(terminal, before, after, NULL, "Gone: ");
     for (enum section section = 0; section < SECTIONS; section++)
-        put_section(page, arena, diff, section, merge);
+        put_section(terminal, arena, diff, section, merge);
 }
 
 static void put_function(struct vs_json *json, const char *key, const struct vs_thread *thread)
 {
-    const struct vs_frame *frame = thread ? vs_telling_frame(thread) : NULL;
-    vs_json_string(json, key, frame ? frame->place->function : NULL);
+    const struct vs_frame *frame = thread ? vs_first_app_frame(thread) : NULL;
+    vs_json_string(json, key, frame ? frame->location->function : NULL);
 }
 
 static void put_json(struct vs_out *out, const struct vs_snapshot_diff *diff)
@@ -194,10 +194,10 @@ void vs_dump_diff(struct vs_out *out, const struct vs_snapshot *before, const st
 {
     struct vs_arena *arena = vs_arena_new();
     struct vs_snapshot_diff diff = vs_compare_snapshots(arena, before, after);
-    VS_CLEANUP(vs_page_free) struct vs_page page = vs_page_on(out, view);
+    VS_CLEANUP(vs_terminal_free) struct vs_terminal terminal = vs_terminal_on(out, view);
     if (view->format == VS_FORMAT_JSON)
         put_json(out, &diff);
     else
-        put_text(&page, arena, &diff, before, after, !view->no_group);
+        put_text(&terminal, arena, &diff, before, after, !view->no_group);
     vs_arena_free(arena);
 }

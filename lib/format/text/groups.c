@@ -6,10 +6,10 @@ enum {
     RUNS_SHOWN = 4,
     NAMES_SHOWN = 16,
     PARTS_SHOWN = 5,
-    TRAIL_ROOM = 100,
+    CALLERS_ROOM = 100,
 };
 
-static size_t count_processes(const vs_members *members)
+static size_t count_processes(const vs_thread_refs *members)
 {
     VS_CLEANUP(vs_index_free) struct vs_index processes = {0};
     VS_EACH (member, members)
@@ -17,7 +17,7 @@ static size_t count_processes(const vs_members *members)
     return processes.count;
 }
 
-static void put_home(struct vs_out *out, const vs_members *members)
+static void put_home(struct vs_out *out, const vs_thread_refs *members)
 {
     const struct vs_process *process = members->items->process;
     if (process->kernel) {
@@ -41,20 +41,20 @@ static void put_home(struct vs_out *out, const vs_members *members)
     vs_out_text(out, process->outsider ? " (not a target)" : "");
 }
 
-static void put_who(struct vs_dump_page *dump, const struct vs_group *group)
+static void put_who(struct vs_dump_terminal *dump, const struct vs_group *group)
 {
-    struct vs_page *page = &dump->page;
-    struct vs_out *out = &page->text;
-    const vs_members *members = &group->members;
-    vs_page_style(page, group->role <= VS_ROLE_CULPRIT ? VS_STYLE_ALARM : VS_STYLE_STRONG);
+    struct vs_terminal *terminal = &dump->terminal;
+    struct vs_out *out = &terminal->text;
+    const vs_thread_refs *members = &group->members;
+    vs_terminal_style(terminal, group->role <= VS_ROLE_CULPRIT ? VS_STYLE_ALARM : VS_STYLE_STRONG);
     if (members->count == 1)
         vs_out_text(out, "Thread ");
     else
         vs_out_printf(out, "%zu threads ", members->count);
-    vs_out_tids(out, members, page->verbose ? SIZE_MAX : RUNS_SHOWN);
+    vs_out_tids(out, members, terminal->verbose ? SIZE_MAX : RUNS_SHOWN);
     vs_out_text(out, members->items->thread->name ? " " : "");
-    vs_out_names(out, members, page->verbose ? SIZE_MAX : NAMES_SHOWN);
-    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_out_names(out, members, terminal->verbose ? SIZE_MAX : NAMES_SHOWN);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
     if (dump->snapshot->processes.count > 1)
         put_home(out, members);
 }
@@ -67,7 +67,7 @@ static void begin_clause(struct vs_out *out, const char **separator)
 }
 
 /* One thread that has slept far longer than its fellows is often the one that is stuck. */
-static void put_sleeper(struct vs_out *out, const vs_members *members)
+static void put_sleeper(struct vs_out *out, const vs_thread_refs *members)
 {
     const struct vs_thread *longest = members->items->thread;
     int64_t second = 0;
@@ -81,7 +81,7 @@ static void put_sleeper(struct vs_out *out, const vs_members *members)
         vs_out_printf(out, " (longest: %d)", longest->tid);
 }
 
-static void put_activity(struct vs_out *out, const vs_members *members)
+static void put_activity(struct vs_out *out, const vs_thread_refs *members)
 {
     const struct vs_thread *thread = members->items->thread;
     double user = 0, system = 0;
@@ -136,7 +136,7 @@ static bool is_anonymous(const struct vs_wait *wait)
 }
 
 /* A pool in which each thread has a condition variable or a client of its own is not worth a line for each. */
-static bool is_telling(const struct vs_group *group, const vs_members *part)
+static bool is_app_frame(const struct vs_group *group, const vs_thread_refs *part)
 {
     const struct vs_wait *wait = part->items->thread->wait;
     size_t most = group->parts.items[0].count, least = group->parts.items[group->parts.count - 1].count;
@@ -145,34 +145,34 @@ static bool is_telling(const struct vs_group *group, const vs_members *part)
     return part->count > 1 || wait->owners.count || group->parts.count <= PARTS_SHOWN;
 }
 
-static void put_parts(struct vs_page *page, const struct vs_group *group)
+static void put_parts(struct vs_terminal *terminal, const struct vs_group *group)
 {
     size_t shown = 0, left_out = 0;
     VS_EACH (part, &group->parts) {
         const struct vs_thread *thread = part->items->thread;
-        if (!page->verbose && (!is_telling(group, part) || shown == PARTS_SHOWN)) {
+        if (!terminal->verbose && (!is_app_frame(group, part) || shown == PARTS_SHOWN)) {
             left_out += part->count;
             continue;
         }
         shown++;
-        vs_out_tids(&page->text, part, page->verbose ? SIZE_MAX : RUNS_SHOWN);
+        vs_out_tids(&terminal->text, part, terminal->verbose ? SIZE_MAX : RUNS_SHOWN);
         if (part->count > 1)
-            vs_out_printf(&page->text, " (%zu threads)", part->count);
-        vs_out_char(&page->text, ' ');
-        vs_out_wait(&page->text, thread, part->count > 1, VS_ESCAPE_TERMINAL);
-        vs_page_paragraph(page, 2, 6);
+            vs_out_printf(&terminal->text, " (%zu threads)", part->count);
+        vs_out_char(&terminal->text, ' ');
+        vs_out_wait(&terminal->text, thread, part->count > 1, VS_ESCAPE_TERMINAL);
+        vs_terminal_paragraph(terminal, 2, 6);
     }
     if (shown && left_out) {
-        vs_out_printf(&page->text, "and %zu more thread%s; -v lists every wait", left_out, vs_plural(left_out));
-        vs_page_paragraph(page, 2, 6);
+        vs_out_printf(&terminal->text, "and %zu more thread%s; -v lists every wait", left_out, vs_plural(left_out));
+        vs_terminal_paragraph(terminal, 2, 6);
     }
 }
 
 /* With -v: the raw facts of one thread. */
-static void put_details(struct vs_page *page, const struct vs_thread *thread)
+static void put_details(struct vs_terminal *terminal, const struct vs_thread *thread)
 {
-    struct vs_out *out = &page->text;
-    vs_page_style(page, VS_STYLE_FAINT);
+    struct vs_out *out = &terminal->text;
+    vs_terminal_style(terminal, VS_STYLE_FAINT);
     vs_out_printf(out, "capture: %s", vs_capture_names[thread->capture]);
     if (thread->pause_us > 0)
         vs_out_printf(out, ", paused for %lld us", (long long)thread->pause_us);
@@ -193,21 +193,21 @@ static void put_details(struct vs_page *page, const struct vs_thread *thread)
         vs_out_text(out, "; wchan: ");
         vs_out_safe(out, thread->wchan);
     }
-    vs_page_style(page, VS_STYLE_PLAIN);
-    vs_page_paragraph(page, 2, 6);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_terminal_paragraph(terminal, 2, 6);
 }
 
-void vs_text_group(struct vs_dump_page *dump, const struct vs_group *group)
+void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group)
 {
-    struct vs_page *page = &dump->page;
+    struct vs_terminal *terminal = &dump->terminal;
     put_who(dump, group);
-    put_state(&page->text, group);
-    vs_page_paragraph(page, 0, 4);
+    put_state(&terminal->text, group);
+    vs_terminal_paragraph(terminal, 0, 4);
     if (group->parts.count > 1)
-        put_parts(page, group);
-    if (page->verbose && group->members.count == 1)
-        put_details(page, group->members.items->thread);
-    vs_text_stack(page, group->members.items->thread);
+        put_parts(terminal, group);
+    if (terminal->verbose && group->members.count == 1)
+        put_details(terminal, group->members.items->thread);
+    vs_text_stack(terminal, group->members.items->thread);
 }
 
 /* The wait without its verb and its owners, else the system call or the state. */
@@ -231,7 +231,7 @@ static void put_brief_state(struct vs_out *out, const struct vs_group *group)
         vs_out_safe(out, thread->syscall.name ?: "");
 }
 
-static void put_least_age(struct vs_out *out, const vs_members *members)
+static void put_least_age(struct vs_out *out, const vs_thread_refs *members)
 {
     const struct vs_thread *youngest = members->items->thread;
     bool known = true;
@@ -244,27 +244,28 @@ static void put_least_age(struct vs_out *out, const vs_members *members)
                 known ? vs_phrase_bounded_age(youngest->last_ran_ms, youngest->last_ran_is_lower_bound).text : "-");
 }
 
-static void put_overview_row(struct vs_page *page, const struct vs_group *group)
+static void put_overview_row(struct vs_terminal *terminal, const struct vs_group *group)
 {
-    const vs_members *members = &group->members;
+    const vs_thread_refs *members = &group->members;
     enum vs_style style = group->role <= VS_ROLE_CULPRIT ? VS_STYLE_ALARM : VS_STYLE_PLAIN;
-    vs_out_decimal(vs_page_cell(page, VS_STYLE_STRONG), members->count);
-    vs_out_decimal(vs_page_cell(page, style), (uint64_t)members->items->thread->tid);
-    vs_out_names(vs_page_cell(page, style), members, 1);
-    put_least_age(vs_page_cell(page, VS_STYLE_PLAIN), members);
-    put_brief_state(vs_page_cell(page, VS_STYLE_PLAIN), group);
-    vs_out_trail(vs_page_cell(page, VS_STYLE_PLAIN), members->items->thread, TRAIL_ROOM);
+    vs_out_decimal(vs_terminal_cell(terminal, VS_STYLE_STRONG), members->count);
+    vs_out_decimal(vs_terminal_cell(terminal, style), (uint64_t)members->items->thread->tid);
+    vs_out_names(vs_terminal_cell(terminal, style), members, 1);
+    put_least_age(vs_terminal_cell(terminal, VS_STYLE_PLAIN), members);
+    put_brief_state(vs_terminal_cell(terminal, VS_STYLE_PLAIN), group);
+    vs_out_callers(vs_terminal_cell(terminal, VS_STYLE_PLAIN), members->items->thread, CALLERS_ROOM);
 }
 
-void vs_text_overview(struct vs_dump_page *dump, size_t most)
+void vs_text_overview(struct vs_dump_terminal *dump, size_t most)
 {
     static const char *const headings[] = {"N", "TID", "NAME", "FOR", "WAIT", "WHERE"};
-    struct vs_page *page = &dump->page;
+    struct vs_terminal *terminal = &dump->terminal;
     for (size_t i = 0; i < VS_COUNT(headings); i++)
-        vs_out_text(vs_page_cell(page, VS_STYLE_FAINT), headings[i]);
+        vs_out_text(vs_terminal_cell(terminal, VS_STYLE_FAINT), headings[i]);
     for (size_t i = 0; i < dump->groups.count && i < most; i++)
-        put_overview_row(page, &dump->groups.items[i]);
+        put_overview_row(terminal, &dump->groups.items[i]);
     if (dump->groups.count > most)
-        vs_out_printf(vs_page_remark(page, VS_STYLE_FAINT), "... and %zu more below", dump->groups.count - most);
-    vs_page_table(page, 0, "rlereE");
+        vs_out_printf(vs_terminal_remark(terminal, VS_STYLE_FAINT), "... and %zu more below",
+                      dump->groups.count - most);
+    vs_terminal_table(terminal, 0, "rlereE");
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 /* These are sizes of mappings, not parts of the RSS. */
-static void put_mapped(struct vs_page *page, const struct vs_memory_use *memory, size_t indent)
+static void put_mapped(struct vs_terminal *terminal, const struct vs_memory_use *memory, size_t indent)
 {
     const struct {
         const char *name;
@@ -20,23 +20,23 @@ static void put_mapped(struct vs_page *page, const struct vs_memory_use *memory,
     } parts[] = {{"data", memory->data}, {"code", memory->exe}, {"libraries", memory->lib}, {"stack", memory->stack}};
     for (size_t i = 0; i < VS_COUNT(parts); i++)
         if (parts[i].bytes != VS_UNKNOWN)
-            vs_out_printf(&page->text, "%s%s %s", page->text.size ? ", " : "Mapped: ", parts[i].name,
+            vs_out_printf(&terminal->text, "%s%s %s", terminal->text.size ? ", " : "Mapped: ", parts[i].name,
                           vs_phrase_bytes(parts[i].bytes).text);
-    vs_page_paragraph(page, indent, indent + 4);
+    vs_terminal_paragraph(terminal, indent, indent + 4);
 }
 
-static void put_process(struct vs_page *page, const struct vs_process *process)
+static void put_process(struct vs_terminal *terminal, const struct vs_process *process)
 {
-    struct vs_out *out = &page->text;
-    vs_page_style(page, VS_STYLE_STRONG);
+    struct vs_out *out = &terminal->text;
+    vs_terminal_style(terminal, VS_STYLE_STRONG);
     vs_out_printf(out, "PID %d%s", process->pid, process->name ? " " : "");
     vs_out_safe(out, process->name ?: "");
-    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
     vs_out_text(out, ": ");
     if (process->error) {
         vs_out_text(out, "not read: ");
         vs_out_safe(out, process->error);
-        vs_page_paragraph(page, 0, 4);
+        vs_terminal_paragraph(terminal, 0, 4);
         return;
     }
     size_t listed = process->threads.count, total = VS_MAX(listed, (size_t)process->thread_count);
@@ -47,7 +47,7 @@ static void put_process(struct vs_page *page, const struct vs_process *process)
         vs_out_printf(out, ", RSS %s", vs_phrase_bytes(process->memory.rss).text);
     if (process->memory.swap > 0)
         vs_out_printf(out, ", swapped out %s", vs_phrase_bytes(process->memory.swap).text);
-    vs_page_paragraph(page, 0, 4);
+    vs_terminal_paragraph(terminal, 0, 4);
 }
 
 struct program {
@@ -62,7 +62,7 @@ static int compare_programs(const void *left, const void *right)
 }
 
 /* "5 processes, 40 threads: 4 x nginx, sh" */
-static void put_totals(struct vs_page *page, const struct vs_snapshot *snapshot)
+static void put_totals(struct vs_terminal *terminal, const struct vs_snapshot *snapshot)
 {
     VS_CLEANUP(vs_index_free) struct vs_index names = {0};
     VS_VEC(struct program) programs = {0};
@@ -76,10 +76,10 @@ static void put_totals(struct vs_page *page, const struct vs_snapshot *snapshot)
         threads += (*item)->threads.count;
     }
     VS_SORT(&programs, compare_programs);
-    struct vs_out *out = &page->text;
-    vs_page_style(page, VS_STYLE_STRONG);
+    struct vs_out *out = &terminal->text;
+    vs_terminal_style(terminal, VS_STYLE_STRONG);
     vs_out_printf(out, "%zu processes, %zu thread%s", snapshot->processes.count, threads, vs_plural(threads));
-    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
     for (size_t i = 0; i < programs.count && i < PROGRAMS_NAMED; i++) {
         vs_out_text(out, i ? ", " : ": ");
         if (programs.items[i].processes > 1)
@@ -87,7 +87,7 @@ static void put_totals(struct vs_page *page, const struct vs_snapshot *snapshot)
         vs_out_safe(out, programs.items[i].name);
     }
     vs_out_text(out, programs.count > PROGRAMS_NAMED ? ", ..." : "");
-    vs_page_paragraph(page, 0, 4);
+    vs_terminal_paragraph(terminal, 0, 4);
     free(programs.items);
 }
 
@@ -105,16 +105,16 @@ static const struct vs_process *sole_target(const struct vs_snapshot *snapshot)
     return sole;
 }
 
-void vs_text_opening(struct vs_dump_page *dump)
+void vs_text_opening(struct vs_dump_terminal *dump)
 {
     const struct vs_process *sole = sole_target(dump->snapshot);
     if (sole) {
-        put_process(&dump->page, sole);
+        put_process(&dump->terminal, sole);
     } else if (dump->snapshot->processes.count) {
-        put_totals(&dump->page, dump->snapshot);
+        put_totals(&dump->terminal, dump->snapshot);
     } else {
-        vs_out_text(&dump->page.text, "No thread matches.");
-        vs_page_paragraph(&dump->page, 0, 4);
+        vs_out_text(&dump->terminal.text, "No thread matches.");
+        vs_terminal_paragraph(&dump->terminal, 0, 4);
     }
 }
 
@@ -134,57 +134,58 @@ static void put_command(struct vs_out *out, const struct vs_process *process, si
         out->size--;
 }
 
-static void put_known(struct vs_page *page, int64_t number)
+static void put_known(struct vs_terminal *terminal, int64_t number)
 {
-    struct vs_out *out = vs_page_cell(page, VS_STYLE_PLAIN);
+    struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_PLAIN);
     if (number == VS_UNKNOWN)
         vs_out_char(out, '-');
     else
         vs_out_decimal(out, (uint64_t)number);
 }
 
-static void put_table(struct vs_page *page, const struct vs_snapshot *snapshot)
+static void put_table(struct vs_terminal *terminal, const struct vs_snapshot *snapshot)
 {
     static const char *const headings[] = {"PID", "PPID", "THREADS", "RSS", "COMMAND"};
     for (size_t i = 0; i < VS_COUNT(headings); i++)
-        vs_out_text(vs_page_cell(page, VS_STYLE_FAINT), headings[i]);
+        vs_out_text(vs_terminal_cell(terminal, VS_STYLE_FAINT), headings[i]);
     VS_EACH (item, &snapshot->processes) {
         const struct vs_process *process = *item;
         if (process->kernel)
             continue;
-        put_known(page, process->pid);
-        put_known(page, process->ppid);
-        put_known(page, process->error ? VS_UNKNOWN : VS_MAX((int64_t)process->threads.count, process->thread_count));
-        vs_out_text(vs_page_cell(page, VS_STYLE_PLAIN),
+        put_known(terminal, process->pid);
+        put_known(terminal, process->ppid);
+        put_known(terminal,
+                  process->error ? VS_UNKNOWN : VS_MAX((int64_t)process->threads.count, process->thread_count));
+        vs_out_text(vs_terminal_cell(terminal, VS_STYLE_PLAIN),
                     process->memory.rss == VS_UNKNOWN ? "-" : vs_phrase_bytes(process->memory.rss).text);
-        struct vs_out *out = vs_page_cell(page, process->error ? VS_STYLE_WARNING : VS_STYLE_PLAIN);
+        struct vs_out *out = vs_terminal_cell(terminal, process->error ? VS_STYLE_WARNING : VS_STYLE_PLAIN);
         vs_out_text(out, process->error ? "not read: " : process->outsider ? "(not a target) " : "");
         if (process->error)
             vs_out_safe(out, process->error);
         else
             put_command(out, process, COMMAND_ROOM);
     }
-    vs_page_table(page, 0, "rrrre");
+    vs_terminal_table(terminal, 0, "rrrre");
 }
 
-static void put_in_full(struct vs_page *page, const struct vs_process *process)
+static void put_in_full(struct vs_terminal *terminal, const struct vs_process *process)
 {
-    put_process(page, process);
-    vs_out_text(&page->text, "Command: ");
-    put_command(&page->text, process, SIZE_MAX);
-    vs_page_paragraph(page, 2, 6);
-    put_mapped(page, &process->memory, 2);
+    put_process(terminal, process);
+    vs_out_text(&terminal->text, "Command: ");
+    put_command(&terminal->text, process, SIZE_MAX);
+    vs_terminal_paragraph(terminal, 2, 6);
+    put_mapped(terminal, &process->memory, 2);
     VS_EACH (module, &process->modules) {
-        vs_out_safe(vs_page_cell(page, VS_STYLE_FAINT), module->build_id ?: "no build ID");
-        struct vs_out *out = vs_page_cell(page, VS_STYLE_PLAIN);
+        vs_out_safe(vs_terminal_cell(terminal, VS_STYLE_FAINT), module->build_id ?: "no build ID");
+        struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_PLAIN);
         vs_out_safe(out, module->path);
         vs_out_text(out, module->deleted ? " (deleted)" : "");
     }
-    vs_page_table(page, 2, "ll");
+    vs_terminal_table(terminal, 2, "ll");
 }
 
 /* After an upgrade, the files on disk no longer explain what runs. */
-static void put_deleted(struct vs_page *page, const struct vs_snapshot *snapshot)
+static void put_deleted(struct vs_terminal *terminal, const struct vs_snapshot *snapshot)
 {
     VS_CLEANUP(vs_index_free) struct vs_index paths = {0};
     VS_EACH (process, &snapshot->processes)
@@ -192,31 +193,31 @@ static void put_deleted(struct vs_page *page, const struct vs_snapshot *snapshot
             size_t known = paths.count;
             if (!module->deleted || vs_index_text(&paths, module->path) < known || known >= DELETED_NAMED)
                 continue;
-            vs_out_text(&page->text, known ? ", " : "Deleted or replaced on disk since it was loaded: ");
-            vs_out_safe(&page->text, module->path);
+            vs_out_text(&terminal->text, known ? ", " : "Deleted or replaced on disk since it was loaded: ");
+            vs_out_safe(&terminal->text, module->path);
         }
     if (paths.count > DELETED_NAMED)
-        vs_out_printf(&page->text, " and %zu more", paths.count - DELETED_NAMED);
-    vs_page_paragraph(page, 0, 4);
+        vs_out_printf(&terminal->text, " and %zu more", paths.count - DELETED_NAMED);
+    vs_terminal_paragraph(terminal, 0, 4);
 }
 
-void vs_text_processes(struct vs_dump_page *dump, bool briefly)
+void vs_text_processes(struct vs_dump_terminal *dump, bool briefly)
 {
     const struct vs_snapshot *snapshot = dump->snapshot;
-    struct vs_page *page = &dump->page;
-    if (page->verbose && !briefly) {
+    struct vs_terminal *terminal = &dump->terminal;
+    if (terminal->verbose && !briefly) {
         VS_EACH (process, &snapshot->processes) {
             if ((*process)->kernel)
                 continue;
-            vs_page_blank(page);
-            put_in_full(page, *process);
+            vs_terminal_blank(terminal);
+            put_in_full(terminal, *process);
         }
     } else if (snapshot->processes.count > 1 && !briefly) {
-        vs_page_blank(page);
-        put_table(page, snapshot);
+        vs_terminal_blank(terminal);
+        put_table(terminal, snapshot);
     }
-    vs_page_blank(page);
-    if (snapshot->processes.count == 1 && !page->verbose && !briefly)
-        put_mapped(page, &snapshot->processes.items[0]->memory, 0);
-    put_deleted(page, snapshot);
+    vs_terminal_blank(terminal);
+    if (snapshot->processes.count == 1 && !terminal->verbose && !briefly)
+        put_mapped(terminal, &snapshot->processes.items[0]->memory, 0);
+    put_deleted(terminal, snapshot);
 }

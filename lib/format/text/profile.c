@@ -20,7 +20,7 @@ enum {
 
 /* Its columns are the numbers, a module and a key. */
 struct table {
-    struct vs_page page;
+    struct vs_terminal terminal;
     struct vs_arena *arena;
     enum vs_key key;
     size_t numbers;
@@ -28,7 +28,7 @@ struct table {
 
 static void put_cell(struct table *table, enum vs_style style, const char *text)
 {
-    vs_out_escaped(vs_page_cell(&table->page, style), text, VS_ESCAPE_TERMINAL);
+    vs_out_escaped(vs_terminal_cell(&table->terminal, style), text, VS_ESCAPE_TERMINAL);
 }
 
 static void put_numbers(struct table *table, enum vs_style style, struct vs_cells cells)
@@ -48,10 +48,10 @@ static void put_below(struct table *table, enum vs_style style, const char *text
 /* The innermost frame ends the row, and its callers stand below it. */
 static void put_stack(struct table *table, const struct vs_stack *stack)
 {
-    size_t shown = table->page.verbose ? stack->count : VS_MIN(stack->count, (size_t)FRAME_LIMIT);
+    size_t shown = table->terminal.verbose ? stack->count : VS_MIN(stack->count, (size_t)FRAME_LIMIT);
     for (size_t i = 0; i < shown; i++)
         (i ? put_below : put_cell)(table, stack->items[i]->kernel ? VS_STYLE_SOURCE : VS_STYLE_PLAIN,
-                                   vs_place_key(table->arena, stack->items[i]));
+                                   vs_location_key(table->arena, stack->items[i]));
     if (shown < stack->count)
         put_below(table, VS_STYLE_FAINT, vs_arena_format(table->arena, "... %zu more", stack->count - shown));
 }
@@ -68,11 +68,11 @@ static void end_row(struct table *table, const char *key, const struct vs_stack 
 
 static void begin_table(struct table *table, struct vs_cells headings, bool modules)
 {
-    vs_page_blank(&table->page);
+    vs_terminal_blank(&table->terminal);
     table->numbers = headings.count;
     put_numbers(table, VS_STYLE_STRONG, headings);
     put_cell(table, VS_STYLE_STRONG, modules ? "MODULE" : "");
-    struct vs_out *out = vs_page_cell(&table->page, VS_STYLE_STRONG);
+    struct vs_out *out = vs_terminal_cell(&table->terminal, VS_STYLE_STRONG);
     for (const char *letter = vs_key_names[table->key]; *letter; letter++)
         vs_out_char(out, (char)toupper(*letter));
     vs_out_text(out, table->key == VS_KEY_STACK ? ", INNERMOST FIRST" : "");
@@ -80,52 +80,52 @@ static void begin_table(struct table *table, struct vs_cells headings, bool modu
 
 static void end_table(struct table *table)
 {
-    vs_page_table(&table->page, 0, vs_arena_format(table->arena, "%.*sem", (int)table->numbers, "rrrrrr"));
+    vs_terminal_table(&table->terminal, 0, vs_arena_format(table->arena, "%.*sem", (int)table->numbers, "rrrrrr"));
 }
 
 static size_t rows_shown(const struct table *table, size_t count)
 {
     size_t limit = table->key == VS_KEY_STACK ? STACK_LIMIT : ROW_LIMIT;
-    return table->page.verbose ? count : VS_MIN(count, limit);
+    return table->terminal.verbose ? count : VS_MIN(count, limit);
 }
 
-static void put_line(struct vs_page *page, enum vs_style style, size_t indent, const char *text)
+static void put_line(struct vs_terminal *terminal, enum vs_style style, size_t indent, const char *text)
 {
-    vs_page_style(page, style);
-    vs_out_escaped(&page->text, text, VS_ESCAPE_TERMINAL);
-    vs_page_style(page, VS_STYLE_PLAIN);
-    vs_page_paragraph(page, indent, indent + 4);
+    vs_terminal_style(terminal, style);
+    vs_out_escaped(&terminal->text, text, VS_ESCAPE_TERMINAL);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_terminal_paragraph(terminal, indent, indent + 4);
 }
 
 static void put_summary(struct table *table, const char *prefix, const struct vs_profile *profile)
 {
     struct vs_arena *arena = table->arena;
-    put_line(&table->page, VS_STYLE_STRONG, 0,
+    put_line(&table->terminal, VS_STYLE_STRONG, 0,
              vs_arena_format(arena, "%s%s", prefix, vs_profile_title(arena, profile)));
-    put_line(&table->page, VS_STYLE_PLAIN, strlen(prefix), vs_profile_extent(arena, profile));
+    put_line(&table->terminal, VS_STYLE_PLAIN, strlen(prefix), vs_profile_extent(arena, profile));
     vs_strings warnings = vs_profile_warnings(arena, profile, "stderr says why");
     VS_EACH (warning, &warnings)
-        put_line(&table->page, VS_STYLE_WARNING, strlen(prefix), *warning);
+        put_line(&table->terminal, VS_STYLE_WARNING, strlen(prefix), *warning);
 }
 
 static void put_histogram(struct table *table, const struct vs_row *row)
 {
-    struct vs_page *page = &table->page;
-    struct vs_spread spread = vs_histogram_spread(row->histogram);
-    if (!spread.tallest)
+    struct vs_terminal *terminal = &table->terminal;
+    struct vs_bucket_range range = vs_histogram_range(row->histogram);
+    if (!range.tallest)
         return;
-    vs_page_blank(page);
-    put_line(page, VS_STYLE_STRONG, 0, vs_arena_format(table->arena, "Latency of %s", row->key));
-    for (size_t i = spread.first; i < spread.end; i++) {
+    vs_terminal_blank(terminal);
+    put_line(terminal, VS_STYLE_STRONG, 0, vs_arena_format(table->arena, "Latency of %s", row->key));
+    for (size_t i = range.first; i < range.end; i++) {
         struct vs_bucket bucket = vs_bucket_bounds(i);
         uint64_t calls = row->histogram[i];
-        vs_out_printf(vs_page_cell(page, VS_STYLE_PLAIN), "%6s to %s", vs_phrase_ns(bucket.from_ns).text,
+        vs_out_printf(vs_terminal_cell(terminal, VS_STYLE_PLAIN), "%6s to %s", vs_phrase_ns(bucket.from_ns).text,
                       vs_phrase_ns(bucket.to_ns).text);
-        vs_out_decimal(vs_page_cell(page, VS_STYLE_PLAIN), calls);
-        vs_out_repeat(vs_page_cell(page, VS_STYLE_PLAIN), '#',
-                      calls ? (size_t)(1 + (BAR_WIDTH - 1) * (double)calls / (double)spread.tallest) : 0);
+        vs_out_decimal(vs_terminal_cell(terminal, VS_STYLE_PLAIN), calls);
+        vs_out_repeat(vs_terminal_cell(terminal, VS_STYLE_PLAIN), '#',
+                      calls ? (size_t)(1 + (BAR_WIDTH - 1) * (double)calls / (double)range.tallest) : 0);
     }
-    vs_page_table(page, 2, "lrl");
+    vs_terminal_table(terminal, 2, "lrl");
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -148,7 +148,7 @@ static row_list choose_rows(const struct table *table, const struct vs_report *r
         if (report->rows.items[i].total > report->rows.items[i].self)
             VS_APPEND(table->arena, &rows, &report->rows.items[i]);
     vs_sort(rows.items + *by_self, rows.count - *by_self, sizeof *rows.items, compare_totals);
-    if (!table->page.verbose)
+    if (!table->terminal.verbose)
         rows.count = VS_MIN(rows.count, *by_self + CALLER_LIMIT);
     return rows;
 }
@@ -174,24 +174,24 @@ static void put_rows(struct table *table, const struct vs_report *report)
     }
     end_table(table);
     if (rows.count < report->rows.count)
-        vs_out_printf(table->page.out, "... and %zu more, with %s between them; -v shows all\n",
+        vs_out_printf(table->terminal.out, "... and %zu more, with %s between them; -v shows all\n",
                       report->rows.count - rows.count, vs_phrase_percent(vs_profile_share(report->profile, rest)).text);
 
     size_t histograms = report->profile->kind == VS_COUNT_FUNCTIONS ? HISTOGRAM_LIMIT : 0;
-    for (size_t i = 0; i < rows.count && (i < histograms || table->page.verbose); i++)
+    for (size_t i = 0; i < rows.count && (i < histograms || table->terminal.verbose); i++)
         put_histogram(table, rows.items[i]);
 }
 
 void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
 {
     struct vs_report *report = vs_report_new(profile, view->key, VS_WITH_IDS);
-    struct table table = {.page = vs_page_on(out, view), .arena = report->arena, .key = view->key};
+    struct table table = {.terminal = vs_terminal_on(out, view), .arena = report->arena, .key = view->key};
     put_summary(&table, "", profile);
     if (report->rows.count)
         put_rows(&table, report);
     else if (profile->kind == VS_PROFILE_CPU && !profile->lost && !profile->partial)
         vs_out_text(out, "\nNo thread was seen on a CPU. With --wall, sleeping threads are sampled too.\n");
-    vs_page_free(&table.page);
+    vs_terminal_free(&table.terminal);
     vs_report_free(report);
 }
 
@@ -210,7 +210,7 @@ static change_list choose_changes(const struct table *table, const struct vs_pro
     size_t limit = rows_shown(table, diff->rows.count);
     VS_EACH (change, &diff->rows) {
         bool has_callees = change->before.total > change->before.self || change->after.total > change->after.self;
-        if (rows.count < limit && (table->page.verbose || rows.count < CHANCE_LIMIT || !change->self_by_chance))
+        if (rows.count < limit && (table->terminal.verbose || rows.count < CHANCE_LIMIT || !change->self_by_chance))
             VS_APPEND(table->arena, &rows, change);
         else if (has_callees && !change->total_by_chance)
             VS_APPEND(table->arena, &callers, change);
@@ -243,17 +243,17 @@ static void put_changes(struct table *table, const struct vs_profile_diff *diff)
     }
     end_table(table);
     if (shown < diff->rows.count)
-        vs_out_printf(table->page.out, "... and %zu more; -v shows all\n", diff->rows.count - shown);
-    vs_page_blank(&table->page);
-    put_line(&table->page, VS_STYLE_FAINT, 0, vs_change_legend(diff));
+        vs_out_printf(table->terminal.out, "... and %zu more; -v shows all\n", diff->rows.count - shown);
+    vs_terminal_blank(&table->terminal);
+    put_line(&table->terminal, VS_STYLE_FAINT, 0, vs_change_legend(diff));
 }
 
 void vs_changes_text(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
-    struct table table = {.page = vs_page_on(out, view), .arena = diff->after->arena, .key = view->key};
+    struct table table = {.terminal = vs_terminal_on(out, view), .arena = diff->after->arena, .key = view->key};
     put_summary(&table, "Before: ", diff->before->profile);
     put_summary(&table, "After:  ", diff->after->profile);
     if (diff->rows.count)
         put_changes(&table, diff);
-    vs_page_free(&table.page);
+    vs_terminal_free(&table.terminal);
 }

@@ -15,8 +15,8 @@ static bool same_function(const struct vs_frame *a, const struct vs_frame *b)
 {
     if (a->method == VS_METHOD_SIGNAL || b->method == VS_METHOD_SIGNAL)
         return false;
-    return a->place->function ? vs_same_text(a->place->function, b->place->function)
-                              : a->pc == b->pc && !b->place->function;
+    return a->location->function ? vs_same_text(a->location->function, b->location->function)
+                                 : a->pc == b->pc && !b->location->function;
 }
 
 /* The repetition from `frames` on that covers the most. */
@@ -46,81 +46,82 @@ static size_t rounds_to_show(const struct vs_frame *frames, struct recursion rec
     return (recursion.rounds - shown) * recursion.period < LEAST_FOLDED ? recursion.rounds : shown;
 }
 
-static void put_number(struct vs_page *page, char mark, size_t number)
+static void put_number(struct vs_terminal *terminal, char mark, size_t number)
 {
-    struct vs_out *out = vs_page_cell(page, VS_STYLE_FAINT);
+    struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_FAINT);
     vs_out_char(out, mark);
     vs_out_decimal(out, number);
 }
 
-static void put_kernel_frame(struct vs_page *page, const struct vs_frame *frame, size_t number)
+static void put_kernel_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number)
 {
-    const struct vs_place *place = frame->place;
-    put_number(page, 'k', number);
-    vs_page_cell(page, VS_STYLE_PLAIN);
-    struct vs_out *out = vs_page_cell(page, VS_STYLE_PLAIN);
-    vs_out_safe(out, place->function ?: "??");
-    if (page->verbose && place->function) {
+    const struct vs_location *location = frame->location;
+    put_number(terminal, 'k', number);
+    vs_terminal_cell(terminal, VS_STYLE_PLAIN);
+    struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_PLAIN);
+    vs_out_safe(out, location->function ?: "??");
+    if (terminal->verbose && location->function) {
         vs_out_char(out, '+');
-        vs_out_hex(out, place->offset);
+        vs_out_hex(out, location->offset);
     }
-    vs_page_cell(page, VS_STYLE_PLAIN);
-    vs_out_safe(vs_page_cell(page, VS_STYLE_FAINT), place->module ?: VS_KERNEL_MODULE);
+    vs_terminal_cell(terminal, VS_STYLE_PLAIN);
+    vs_out_safe(vs_terminal_cell(terminal, VS_STYLE_FAINT), location->module ?: VS_KERNEL_MODULE);
 }
 
-static void put_origin(struct vs_page *page, const struct vs_frame *frame)
+static void put_origin(struct vs_terminal *terminal, const struct vs_frame *frame)
 {
-    const struct vs_place *place = frame->place;
-    struct vs_out *out = vs_page_cell(page, VS_STYLE_FAINT);
-    if (place->inlined) {
+    const struct vs_location *location = frame->location;
+    struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_FAINT);
+    if (location->inlined) {
         vs_out_text(out, "(inlined)");
-    } else if (place->module && page->verbose) {
-        vs_out_safe(out, vs_basename(place->module));
+    } else if (location->module && terminal->verbose) {
+        vs_out_safe(out, vs_basename(location->module));
         vs_out_char(out, '+');
-        vs_out_hex(out, place->offset);
-    } else if (place->module && place->function) {
-        vs_out_safe(out, vs_basename(place->module));
+        vs_out_hex(out, location->offset);
+    } else if (location->module && location->function) {
+        vs_out_safe(out, vs_basename(location->module));
     }
-    if (page->verbose && !place->inlined && frame->method == VS_METHOD_FRAME_POINTER)
+    if (terminal->verbose && !location->inlined && frame->method == VS_METHOD_FRAME_POINTER)
         vs_out_text(out, " (by frame pointer)");
 }
 
-static void put_frame(struct vs_page *page, const struct vs_thread *thread, size_t number,
-                      const struct vs_frame *telling)
+static void put_frame(struct vs_terminal *terminal, const struct vs_thread *thread, size_t number,
+                      const struct vs_frame *app_frame)
 {
     const struct vs_frame *frame = &thread->frames.items[number];
-    if (frame->method == VS_METHOD_SIGNAL && number && !frame[-1].place->inlined)
-        vs_out_text(vs_page_remark(page, VS_STYLE_WARNING), "-- a signal interrupted the frame below --");
-    put_number(page, '#', number);
-    struct vs_out *out = vs_page_cell(page, VS_STYLE_FAINT);
-    if (page->verbose)
+    if (frame->method == VS_METHOD_SIGNAL && number && !frame[-1].location->inlined)
+        vs_out_text(vs_terminal_remark(terminal, VS_STYLE_WARNING), "-- a signal interrupted the frame below --");
+    put_number(terminal, '#', number);
+    struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_FAINT);
+    if (terminal->verbose)
         vs_out_hex(out, frame->pc);
 
-    bool faint = page->color && frame != telling && vs_is_runtime_frame(frame);
-    out = vs_page_cell(page, frame == telling ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN);
-    if (page->verbose)
-        vs_out_safe(out, frame->place->function ?: "??");
+    bool faint = terminal->color && frame != app_frame && vs_is_library_frame(frame);
+    out = vs_terminal_cell(terminal, frame == app_frame ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN);
+    if (terminal->verbose)
+        vs_out_safe(out, frame->location->function ?: "??");
     else
-        vs_out_short_place(out, frame);
+        vs_out_short_location(out, frame);
     vs_out_text(out, frame->method == VS_METHOD_SCAN ? " (guess)" : "");
-    vs_out_source(vs_page_cell(page, faint ? VS_STYLE_FAINT : VS_STYLE_SOURCE), frame->place, page->verbose);
-    put_origin(page, frame);
+    vs_out_source(vs_terminal_cell(terminal, faint ? VS_STYLE_FAINT : VS_STYLE_SOURCE), frame->location,
+                  terminal->verbose);
+    put_origin(terminal, frame);
 }
 
-static void put_frames(struct vs_page *page, const struct vs_thread *thread)
+static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thread)
 {
-    const struct vs_frame *telling = page->color ? vs_telling_frame(thread) : NULL;
+    const struct vs_frame *app_frame = terminal->color ? vs_first_app_frame(thread) : NULL;
     for (size_t at = 0; at < thread->frames.count;) {
         const struct vs_frame *rest = &thread->frames.items[at];
         struct recursion found =
-            page->verbose ? (struct recursion){1, 1} : find_recursion(rest, thread->frames.count - at);
+            terminal->verbose ? (struct recursion){1, 1} : find_recursion(rest, thread->frames.count - at);
         size_t shown = rounds_to_show(rest, found), from = at + shown * found.period;
         size_t end = at + found.rounds * found.period;
         for (; at < from; at++)
-            put_frame(page, thread, at, telling);
+            put_frame(terminal, thread, at, app_frame);
         if (from == end)
             continue;
-        struct vs_out *out = vs_page_remark(page, VS_STYLE_WARNING);
+        struct vs_out *out = vs_terminal_remark(terminal, VS_STYLE_WARNING);
         vs_out_printf(out, "... #%zu to #%zu: the ", from, end - 1);
         if (found.period > 1)
             vs_out_printf(out, "%zu ", found.period);
@@ -130,12 +131,12 @@ static void put_frames(struct vs_page *page, const struct vs_thread *thread)
     }
 }
 
-static void put_ending(struct vs_page *page, const struct vs_thread *thread)
+static void put_ending(struct vs_terminal *terminal, const struct vs_thread *thread)
 {
     const char *reason = thread->frames.count ? thread->stop_reason : thread->note ?: thread->stop_reason;
     if (thread->complete || (!thread->frames.count && !reason))
         return;
-    struct vs_out *out = vs_page_remark(page, VS_STYLE_FAINT);
+    struct vs_out *out = vs_terminal_remark(terminal, VS_STYLE_FAINT);
     vs_out_text(out, thread->frames.count ? "... incomplete" : "no user stack");
     if (reason) {
         vs_out_text(out, ": ");
@@ -147,11 +148,11 @@ static void put_ending(struct vs_page *page, const struct vs_thread *thread)
     }
 }
 
-void vs_text_stack(struct vs_page *page, const struct vs_thread *thread)
+void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread)
 {
     for (size_t i = 0; i < thread->kernel_frames.count; i++)
-        put_kernel_frame(page, &thread->kernel_frames.items[i], i);
-    put_frames(page, thread);
-    put_ending(page, thread);
-    vs_page_table(page, 2, "llmmm");
+        put_kernel_frame(terminal, &thread->kernel_frames.items[i], i);
+    put_frames(terminal, thread);
+    put_ending(terminal, thread);
+    vs_terminal_table(terminal, 2, "llmmm");
 }

@@ -22,31 +22,31 @@ struct span {
     const char *start, *end;
 };
 
-struct vs_page vs_page_on(struct vs_out *out, const struct vs_view *view)
+struct vs_terminal vs_terminal_on(struct vs_out *out, const struct vs_view *view)
 {
     size_t width = view->width ? VS_MIN(VS_MAX(view->width, LEAST_WIDTH), MOST_WIDTH) : PIPE_WIDTH;
-    return (struct vs_page){out, width, .color = view->color, .verbose = view->verbose, .text = VS_OUT_MEMORY};
+    return (struct vs_terminal){out, width, .color = view->color, .verbose = view->verbose, .text = VS_OUT_MEMORY};
 }
 
-void vs_page_free(struct vs_page *page)
+void vs_terminal_free(struct vs_terminal *terminal)
 {
-    vs_out_discard(&page->text);
-    free(page->cells.items);
+    vs_out_discard(&terminal->text);
+    free(terminal->cells.items);
 }
 
-static void put_style(const struct vs_page *page, struct vs_out *out, enum vs_style style)
+static void put_style(const struct vs_terminal *terminal, struct vs_out *out, enum vs_style style)
 {
     static const char *const codes[] = {
         [VS_STYLE_PLAIN] = "\33[0m",    [VS_STYLE_STRONG] = "\33[1m",     [VS_STYLE_FAINT] = "\33[2m",
         [VS_STYLE_ALARM] = "\33[1;31m", [VS_STYLE_WARNING] = "\33[1;33m", [VS_STYLE_SOURCE] = "\33[36m",
     };
-    if (page->color)
+    if (terminal->color)
         vs_out_text(out, codes[style]);
 }
 
-void vs_page_style(struct vs_page *page, enum vs_style style)
+void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style)
 {
-    put_style(page, &page->text, style);
+    put_style(terminal, &terminal->text, style);
 }
 
 /* Passes over a character or a style's code, and returns its columns. wcwidth would need a locale, and the report would
@@ -93,10 +93,10 @@ static void put_span(struct vs_out *out, const char *start, const char *end)
     vs_out_bytes(out, start, (size_t)(end - start));
 }
 
-void vs_page_blank(struct vs_page *page)
+void vs_terminal_blank(struct vs_terminal *terminal)
 {
-    vs_out_char(page->out, '\n');
-    page->lines++;
+    vs_out_char(terminal->out, '\n');
+    terminal->lines++;
 }
 
 /* How well a line ends after this character. */
@@ -127,51 +127,52 @@ static const char *line_end(struct span rest, size_t room)
     return column > room && best ? best : rest.end;
 }
 
-void vs_page_paragraph(struct vs_page *page, size_t indent, size_t hang)
+void vs_terminal_paragraph(struct vs_terminal *terminal, size_t indent, size_t hang)
 {
-    const char *text = vs_out_string(&page->text);
-    for (struct span rest = {text, text + page->text.size}; rest.start < rest.end; indent = hang) {
-        const char *end = line_end(rest, page->width - indent);
-        vs_out_repeat(page->out, ' ', indent);
-        put_span(page->out, rest.start, end);
-        vs_page_blank(page);
+    const char *text = vs_out_string(&terminal->text);
+    for (struct span rest = {text, text + terminal->text.size}; rest.start < rest.end; indent = hang) {
+        const char *end = line_end(rest, terminal->width - indent);
+        vs_out_repeat(terminal->out, ' ', indent);
+        put_span(terminal->out, rest.start, end);
+        vs_terminal_blank(terminal);
         rest.start = end + strspn(end, " ");
     }
-    page->text.size = 0;
+    terminal->text.size = 0;
 }
 
-struct vs_out *vs_page_cell(struct vs_page *page, enum vs_style style)
+struct vs_out *vs_terminal_cell(struct vs_terminal *terminal, enum vs_style style)
 {
-    VS_PUSH(&page->cells, (struct vs_cell){.start = page->text.size, .style = style});
-    return &page->text;
+    VS_PUSH(&terminal->cells, (struct vs_cell){.start = terminal->text.size, .style = style});
+    return &terminal->text;
 }
 
-struct vs_out *vs_page_remark(struct vs_page *page, enum vs_style style)
+struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style style)
 {
-    VS_PUSH(&page->cells, (struct vs_cell){.start = page->text.size, .style = style, .remark = true});
-    return &page->text;
+    VS_PUSH(&terminal->cells, (struct vs_cell){.start = terminal->text.size, .style = style, .remark = true});
+    return &terminal->text;
 }
 
-void vs_page_drop(struct vs_page *page)
+void vs_terminal_drop(struct vs_terminal *terminal)
 {
-    page->cells.count = page->text.size = 0;
+    terminal->cells.count = terminal->text.size = 0;
 }
 
-static struct span text_of(const struct vs_page *page, const struct vs_cell *cell)
+static struct span text_of(const struct vs_terminal *terminal, const struct vs_cell *cell)
 {
-    bool last = cell + 1 == page->cells.items + page->cells.count;
-    return (struct span){page->text.bytes + cell->start, page->text.bytes + (last ? page->text.size : cell[1].start)};
+    bool last = cell + 1 == terminal->cells.items + terminal->cells.count;
+    return (struct span){terminal->text.bytes + cell->start,
+                         terminal->text.bytes + (last ? terminal->text.size : cell[1].start)};
 }
 
 /* Fills in the width that each column would like, and returns that of the table. An empty column takes no room. */
-static size_t measure(struct vs_page *page, size_t count, size_t *widths)
+static size_t measure(struct vs_terminal *terminal, size_t count, size_t *widths)
 {
     size_t column = 0, total = 0;
-    vs_out_string(&page->text);
-    VS_EACH (cell, &page->cells) {
+    vs_out_string(&terminal->text);
+    VS_EACH (cell, &terminal->cells) {
         if (cell->remark)
             continue;
-        cell->columns = columns_of(text_of(page, cell));
+        cell->columns = columns_of(text_of(terminal, cell));
         widths[column] = VS_MAX(widths[column], cell->columns);
         column = (column + 1) % count;
     }
@@ -180,10 +181,10 @@ static size_t measure(struct vs_page *page, size_t count, size_t *widths)
     return total;
 }
 
-bool vs_page_table_fits(struct vs_page *page, size_t indent, const char *layout)
+bool vs_terminal_table_fits(struct vs_terminal *terminal, size_t indent, const char *layout)
 {
-    size_t widths[VS_PAGE_COLUMNS] = {0};
-    return indent + measure(page, strlen(layout), widths) <= page->width;
+    size_t widths[VS_TABLE_COLUMNS] = {0};
+    return indent + measure(terminal, strlen(layout), widths) <= terminal->width;
 }
 
 /* Takes from whichever column that may be cut is the widest. An 'E' column may stay twice as wide as the others. */
@@ -218,57 +219,57 @@ static size_t put_cut(struct vs_out *out, struct span text, size_t columns, size
 }
 
 /* `*owed` is the padding that is only printed if something follows. */
-static void put_cell(struct vs_page *page, const struct vs_cell *cell, char kind, size_t width, size_t *owed)
+static void put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, char kind, size_t width, size_t *owed)
 {
-    struct span text = text_of(page, cell);
+    struct span text = text_of(terminal, cell);
     size_t taken = cell->columns, before = kind == 'r' ? width - taken : 0;
     *owed += before;
     if (text.start < text.end) {
-        vs_out_repeat(page->out, ' ', *owed);
+        vs_out_repeat(terminal->out, ' ', *owed);
         *owed = 0;
         if (cell->style)
-            put_style(page, page->out, cell->style);
+            put_style(terminal, terminal->out, cell->style);
         if (taken > width)
-            taken = put_cut(page->out, text, taken, width, kind == 'm');
+            taken = put_cut(terminal->out, text, taken, width, kind == 'm');
         else
-            put_span(page->out, text.start, text.end);
+            put_span(terminal->out, text.start, text.end);
         if (cell->style)
-            put_style(page, page->out, VS_STYLE_PLAIN);
+            put_style(terminal, terminal->out, VS_STYLE_PLAIN);
     }
     *owed += width ? width - before - taken + GAP : 0;
 }
 
-static void put_remark(struct vs_page *page, const struct vs_cell *cell, size_t indent)
+static void put_remark(struct vs_terminal *terminal, const struct vs_cell *cell, size_t indent)
 {
-    struct span text = text_of(page, cell);
-    struct vs_page inner = *page;
+    struct span text = text_of(terminal, cell);
+    struct vs_terminal inner = *terminal;
     inner.text = VS_OUT_MEMORY;
-    vs_page_style(&inner, cell->style);
+    vs_terminal_style(&inner, cell->style);
     put_span(&inner.text, text.start, text.end);
-    vs_page_style(&inner, VS_STYLE_PLAIN);
-    vs_page_paragraph(&inner, indent, indent + GAP);
+    vs_terminal_style(&inner, VS_STYLE_PLAIN);
+    vs_terminal_paragraph(&inner, indent, indent + GAP);
     vs_out_discard(&inner.text);
-    page->lines = inner.lines;
+    terminal->lines = inner.lines;
 }
 
-void vs_page_table(struct vs_page *page, size_t indent, const char *layout)
+void vs_terminal_table(struct vs_terminal *terminal, size_t indent, const char *layout)
 {
-    size_t count = strlen(layout), widths[VS_PAGE_COLUMNS] = {0};
-    size_t wanted = indent + measure(page, count, widths);
-    if (wanted > page->width && !page->verbose)
-        shrink(layout, widths, wanted - page->width);
+    size_t count = strlen(layout), widths[VS_TABLE_COLUMNS] = {0};
+    size_t wanted = indent + measure(terminal, count, widths);
+    if (wanted > terminal->width && !terminal->verbose)
+        shrink(layout, widths, wanted - terminal->width);
     size_t column = 0, owed = indent;
-    VS_EACH (cell, &page->cells) {
+    VS_EACH (cell, &terminal->cells) {
         if (cell->remark) {
-            put_remark(page, cell, indent + (widths[0] ? VS_MIN(widths[0], (size_t)LEAST_CUT) + GAP : 0));
+            put_remark(terminal, cell, indent + (widths[0] ? VS_MIN(widths[0], (size_t)LEAST_CUT) + GAP : 0));
             continue;
         }
-        put_cell(page, cell, layout[column], widths[column], &owed);
+        put_cell(terminal, cell, layout[column], widths[column], &owed);
         if (++column == count) {
-            vs_page_blank(page);
+            vs_terminal_blank(terminal);
             column = 0;
             owed = indent;
         }
     }
-    vs_page_drop(page);
+    vs_terminal_drop(terminal);
 }

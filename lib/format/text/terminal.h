@@ -13,10 +13,10 @@ enum vs_style {
 };
 
 enum {
-    VS_PAGE_COLUMNS = 8
+    VS_TABLE_COLUMNS = 8
 };
 
-struct vs_page {
+struct vs_terminal {
     struct vs_out *out;
     size_t width, lines;
     bool color, verbose;
@@ -24,22 +24,22 @@ struct vs_page {
     VS_VEC(struct vs_cell) cells;
 };
 
-struct vs_page vs_page_on(struct vs_out *out, const struct vs_view *view);
-void vs_page_free(struct vs_page *page);
+struct vs_terminal vs_terminal_on(struct vs_out *out, const struct vs_view *view);
+void vs_terminal_free(struct vs_terminal *terminal);
 
 /* Changes the style within a paragraph, which must end plain. */
-void vs_page_style(struct vs_page *page, enum vs_style style);
+void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style);
 /* Prints `text` as a paragraph, whose further lines are indented by `hang`. */
-void vs_page_paragraph(struct vs_page *page, size_t indent, size_t hang);
-void vs_page_blank(struct vs_page *page);
+void vs_terminal_paragraph(struct vs_terminal *terminal, size_t indent, size_t hang);
+void vs_terminal_blank(struct vs_terminal *terminal);
 
 /* Begins the next cell of a table, and returns where to write it. */
-struct vs_out *vs_page_cell(struct vs_page *page, enum vs_style style);
+struct vs_out *vs_terminal_cell(struct vs_terminal *terminal, enum vs_style style);
 /* Begins a row of one cell, which starts in the second column and takes no part in the layout. */
-struct vs_out *vs_page_remark(struct vs_page *page, enum vs_style style);
+struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style style);
 /* A layout has a letter for each column: 'l' is aligned left and 'r' right. If the table is too wide and the page not
  * verbose, an 'e' or 'E' column loses the end of its cells and an 'm' column their middle. */
-bool vs_page_table_fits(struct vs_page *page, size_t indent, const char *layout);
-void vs_page_table(struct vs_page *page, size_t indent, const char *layout);
+bool vs_terminal_table_fits(struct vs_terminal *terminal, size_t indent, const char *layout);
+void vs_terminal_table(struct vs_terminal *terminal, size_t indent, const char *layout);
 /* Forgets the cells. */
-void vs_page_drop(struct vs_page *page);
+void vs_terminal_drop(struct vs_terminal *terminal);

@@ -11,9 +11,9 @@ enum {
     RECURSION_REACH = 8,
 };
 
-void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most)
+void vs_out_tids(struct vs_out *out, const vs_thread_refs *members, size_t most)
 {
-    const struct vs_listed *items = members->items;
+    const struct vs_thread_ref *items = members->items;
     for (size_t first = 0, runs = 0; first < members->count; runs++) {
         /* A long list has blanks, at which it can be wrapped. */
         vs_out_text(out, !runs ? "" : most == SIZE_MAX ? ", " : ",");
@@ -31,7 +31,7 @@ void vs_out_tids(struct vs_out *out, const vs_members *members, size_t most)
     }
 }
 
-const char *vs_title_of(const struct vs_listed *member)
+const char *vs_title_of(const struct vs_thread_ref *member)
 {
     const struct vs_process *process = member->process;
     if (member->thread->tid != process->pid || !process->name || !process->cmdline.count)
@@ -58,7 +58,7 @@ static size_t stem_length(const char *name)
     return stem;
 }
 
-void vs_out_names(struct vs_out *out, const vs_members *members, size_t most)
+void vs_out_names(struct vs_out *out, const vs_thread_refs *members, size_t most)
 {
     VS_CLEANUP(vs_index_free) struct vs_index stems = {0};
     VS_VEC(struct family) families = {0};
@@ -86,7 +86,7 @@ void vs_out_names(struct vs_out *out, const vs_members *members, size_t most)
     free(families.items);
 }
 
-bool vs_out_ages(struct vs_out *out, const vs_members *members)
+bool vs_out_ages(struct vs_out *out, const vs_thread_refs *members)
 {
     int64_t least = INT64_MAX, most = 0;
     bool is_lower_bound = false;
@@ -170,41 +170,41 @@ static void drop_template_arguments(char *name)
     *to = '\0';
 }
 
-void vs_out_short_place(struct vs_out *out, const struct vs_frame *frame)
+void vs_out_short_location(struct vs_out *out, const struct vs_frame *frame)
 {
-    const struct vs_place *place = frame->place;
-    if (place->function && strpbrk(place->function, "(<")) {
-        VS_AUTOFREE char *bare = vs_bare_function(place->function);
+    const struct vs_location *location = frame->location;
+    if (location->function && strpbrk(location->function, "(<")) {
+        VS_AUTOFREE char *bare = vs_bare_function(location->function);
         if (strlen(bare) > LONG_NAME)
             drop_template_arguments(bare);
         vs_out_safe(out, bare);
-    } else if (place->function || place->module) {
-        vs_out_place(out, place, VS_ESCAPE_TERMINAL);
+    } else if (location->function || location->module) {
+        vs_out_location(out, location, VS_ESCAPE_TERMINAL);
     } else {
         vs_out_hex(out, frame->pc);
     }
 }
 
-void vs_out_source(struct vs_out *out, const struct vs_place *place, bool whole_path)
+void vs_out_source(struct vs_out *out, const struct vs_location *location, bool whole_path)
 {
-    if (!place->file)
+    if (!location->file)
         return;
-    vs_out_safe(out, whole_path ? place->file : vs_basename(place->file));
-    if (place->line) {
+    vs_out_safe(out, whole_path ? location->file : vs_basename(location->file));
+    if (location->line) {
         vs_out_char(out, ':');
-        vs_out_decimal(out, place->line);
+        vs_out_decimal(out, location->line);
     }
 }
 
 static void put_frame(struct vs_out *out, const struct vs_frame *frame)
 {
-    vs_out_short_place(out, frame);
+    vs_out_short_location(out, frame);
     vs_out_text(out, frame->method == VS_METHOD_SCAN ? "?" : "");
 }
 
 static void put_kernel_site(struct vs_out *out, const struct vs_thread *thread)
 {
-    const char *function = thread->kernel_frames.count ? thread->kernel_frames.items->place->function : NULL;
+    const char *function = thread->kernel_frames.count ? thread->kernel_frames.items->location->function : NULL;
     function = thread->wchan ?: function;
     vs_out_safe(out, function ?: "(no stack)");
     vs_out_text(out, function ? " " VS_KERNEL_MODULE : "");
@@ -212,27 +212,27 @@ static void put_kernel_site(struct vs_out *out, const struct vs_thread *thread)
 
 void vs_out_site(struct vs_out *out, const struct vs_thread *thread)
 {
-    const struct vs_frame *frame = vs_telling_frame(thread);
+    const struct vs_frame *frame = vs_first_app_frame(thread);
     if (!frame) {
         put_kernel_site(out, thread);
         return;
     }
     put_frame(out, frame);
-    vs_out_text(out, frame->place->file ? " at " : "");
-    vs_out_source(out, frame->place, false);
+    vs_out_text(out, frame->location->file ? " at " : "");
+    vs_out_source(out, frame->location, false);
 }
 
 static bool recurs(const struct vs_frame *first, const struct vs_frame *frame)
 {
     for (const struct vs_frame *inner = frame - VS_MIN(frame - first, RECURSION_REACH); inner < frame; inner++)
-        if (vs_same_text(inner->place->function, frame->place->function))
+        if (vs_same_text(inner->location->function, frame->location->function))
             return true;
     return false;
 }
 
-void vs_out_trail(struct vs_out *out, const struct vs_thread *thread, size_t room)
+void vs_out_callers(struct vs_out *out, const struct vs_thread *thread, size_t room)
 {
-    const struct vs_frame *first = vs_telling_frame(thread);
+    const struct vs_frame *first = vs_first_app_frame(thread);
     if (!first) {
         put_kernel_site(out, thread);
         return;
@@ -242,7 +242,7 @@ void vs_out_trail(struct vs_out *out, const struct vs_thread *thread, size_t roo
     bool skipped = false;
     for (const struct vs_frame *frame = first + 1;
          frame < thread->frames.items + thread->frames.count && out->size - start < room; frame++) {
-        if (!frame->place->function || recurs(first, frame) || vs_is_runtime_frame(frame)) {
+        if (!frame->location->function || recurs(first, frame) || vs_is_library_frame(frame)) {
             skipped = true;
             continue;
         }

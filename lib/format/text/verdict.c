@@ -19,22 +19,22 @@ struct cast {
     size_t culprits_left_out;
 };
 
-void vs_text_finding(struct vs_page *page, const struct vs_finding *finding)
+void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *finding)
 {
-    struct vs_out *out = &page->text;
-    vs_page_style(page, finding->proven ? VS_STYLE_ALARM : VS_STYLE_WARNING);
+    struct vs_out *out = &terminal->text;
+    vs_terminal_style(terminal, finding->proven ? VS_STYLE_ALARM : VS_STYLE_WARNING);
     for (const char *letter = vs_finding_kind_names[finding->kind]; *letter; letter++)
         vs_out_char(out, (char)toupper((unsigned char)*letter));
     vs_out_printf(out, " (%s", vs_finding_certainty(finding));
     if (finding->age_ms != VS_UNKNOWN && finding->kind != VS_FINDING_UNINTERRUPTIBLE) /* whose summary has it */
         vs_out_printf(out, ", for %s", vs_phrase_bounded_age(finding->age_ms, true).text);
     vs_out_text(out, "):");
-    vs_page_style(page, VS_STYLE_PLAIN);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
     vs_out_char(out, ' ');
     vs_out_safe(out, finding->summary);
 }
 
-static void cast_one(struct cast *cast, struct vs_listed member)
+static void cast_one(struct cast *cast, struct vs_thread_ref member)
 {
     struct vs_group row = {.role = VS_ROLE_CULPRIT};
     VS_APPEND(cast->arena, &row.members, member);
@@ -42,7 +42,7 @@ static void cast_one(struct cast *cast, struct vs_listed member)
     VS_APPEND(cast->arena, &cast->rows, row);
 }
 
-static bool is_cast(const struct cast *cast, const struct vs_listed *member)
+static bool is_cast(const struct cast *cast, const struct vs_thread_ref *member)
 {
     VS_EACH (row, &cast->rows)
         if (row->members.items->thread == member->thread)
@@ -51,8 +51,8 @@ static bool is_cast(const struct cast *cast, const struct vs_listed *member)
 }
 
 /* The culprit that `member` waits for, or NULL. */
-static const struct vs_listed *awaited(const struct vs_dump_page *dump, const struct vs_finding *finding,
-                                       const struct vs_listed *member)
+static const struct vs_thread_ref *awaited(const struct vs_dump_terminal *dump, const struct vs_finding *finding,
+                                           const struct vs_thread_ref *member)
 {
     const struct vs_wait *wait = member->thread->wait;
     if (!wait || !wait->owners.count)
@@ -60,15 +60,15 @@ static const struct vs_listed *awaited(const struct vs_dump_page *dump, const st
     struct vs_id owner = wait->owners.items[0];
     VS_EACH (id, &finding->threads)
         if (id->pid == owner.pid && (!owner.tid || id->tid == owner.tid))
-            return vs_lineup_find(&dump->lineup, *id);
+            return vs_thread_index_find(&dump->thread_index, *id);
     return NULL;
 }
 
 /* One by one, each followed by the one that it waits for, so that a cycle reads as a story. */
-static void cast_culprits(const struct vs_dump_page *dump, const struct vs_finding *finding, struct cast *cast)
+static void cast_culprits(const struct vs_dump_terminal *dump, const struct vs_finding *finding, struct cast *cast)
 {
     VS_EACH (id, &finding->threads) {
-        const struct vs_listed *member = vs_lineup_find(&dump->lineup, *id);
+        const struct vs_thread_ref *member = vs_thread_index_find(&dump->thread_index, *id);
         for (; member && member->thread && cast->rows.count < CULPRITS_SHOWN && !is_cast(cast, member);
              member = awaited(dump, finding, member))
             cast_one(cast, *member);
@@ -116,48 +116,48 @@ static void put_doing(struct vs_out *out, const struct vs_group *row)
 }
 
 /* As a table if that fits, else as sentences: the name of a lock is not to be cut. */
-static void put_rows(struct vs_page *page, const vs_groups *rows)
+static void put_rows(struct vs_terminal *terminal, const vs_groups *rows)
 {
     VS_EACH (row, rows) {
-        put_who(vs_page_cell(page, row->role == VS_ROLE_CULPRIT ? VS_STYLE_STRONG : VS_STYLE_PLAIN), row);
-        put_doing(vs_page_cell(page, VS_STYLE_PLAIN), row);
-        vs_out_site(vs_page_cell(page, VS_STYLE_SOURCE), row->members.items->thread);
+        put_who(vs_terminal_cell(terminal, row->role == VS_ROLE_CULPRIT ? VS_STYLE_STRONG : VS_STYLE_PLAIN), row);
+        put_doing(vs_terminal_cell(terminal, VS_STYLE_PLAIN), row);
+        vs_out_site(vs_terminal_cell(terminal, VS_STYLE_SOURCE), row->members.items->thread);
     }
-    if (vs_page_table_fits(page, 2, "lll")) {
-        vs_page_table(page, 2, "lll");
+    if (vs_terminal_table_fits(terminal, 2, "lll")) {
+        vs_terminal_table(terminal, 2, "lll");
         return;
     }
-    vs_page_drop(page);
+    vs_terminal_drop(terminal);
     VS_EACH (row, rows) {
-        vs_page_style(page, row->role == VS_ROLE_CULPRIT ? VS_STYLE_STRONG : VS_STYLE_PLAIN);
-        put_who(&page->text, row);
-        vs_page_style(page, VS_STYLE_PLAIN);
-        vs_out_char(&page->text, ' ');
-        put_doing(&page->text, row);
-        vs_out_text(&page->text, ", in ");
-        vs_out_site(&page->text, row->members.items->thread);
-        vs_page_paragraph(page, 2, 6);
+        vs_terminal_style(terminal, row->role == VS_ROLE_CULPRIT ? VS_STYLE_STRONG : VS_STYLE_PLAIN);
+        put_who(&terminal->text, row);
+        vs_terminal_style(terminal, VS_STYLE_PLAIN);
+        vs_out_char(&terminal->text, ' ');
+        put_doing(&terminal->text, row);
+        vs_out_text(&terminal->text, ", in ");
+        vs_out_site(&terminal->text, row->members.items->thread);
+        vs_terminal_paragraph(terminal, 2, 6);
     }
 }
 
-static void put_labelled(struct vs_page *page, size_t indent, const char *label, const char *text)
+static void put_labelled(struct vs_terminal *terminal, size_t indent, const char *label, const char *text)
 {
     if (!text)
         return;
-    vs_page_style(page, VS_STYLE_STRONG);
-    vs_out_text(&page->text, label);
-    vs_page_style(page, VS_STYLE_PLAIN);
-    vs_out_char(&page->text, ' ');
-    vs_out_safe(&page->text, text);
-    vs_page_paragraph(page, indent, indent + 4);
+    vs_terminal_style(terminal, VS_STYLE_STRONG);
+    vs_out_text(&terminal->text, label);
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_out_char(&terminal->text, ' ');
+    vs_out_safe(&terminal->text, text);
+    vs_terminal_paragraph(terminal, indent, indent + 4);
 }
 
-static void put_finding(struct vs_dump_page *dump, size_t rank, struct vs_arena *arena)
+static void put_finding(struct vs_dump_terminal *dump, size_t rank, struct vs_arena *arena)
 {
-    struct vs_page *page = &dump->page;
+    struct vs_terminal *terminal = &dump->terminal;
     const struct vs_finding *finding = &dump->snapshot->findings.items[rank];
-    vs_text_finding(page, finding);
-    vs_page_paragraph(page, 0, 4);
+    vs_text_finding(terminal, finding);
+    vs_terminal_paragraph(terminal, 0, 4);
 
     struct cast cast = {.arena = arena};
     if (finding->kind == VS_FINDING_DEADLOCK || finding->threads.count <= 2)
@@ -166,32 +166,32 @@ static void put_finding(struct vs_dump_page *dump, size_t rank, struct vs_arena 
         cast.culprits_left_out = cast_groups(&dump->groups, VS_ROLE_CULPRIT, rank, CULPRIT_GROUPS_SHOWN, &cast);
     size_t left_out =
         cast.culprits_left_out + cast_groups(&dump->groups, VS_ROLE_VICTIM, rank, VICTIM_GROUPS_SHOWN, &cast);
-    put_rows(page, &cast.rows);
+    put_rows(terminal, &cast.rows);
     if (left_out) {
-        vs_out_printf(&page->text, "... and %zu more thread%s", left_out, vs_plural(left_out));
-        vs_page_paragraph(page, 2, 2);
+        vs_out_printf(&terminal->text, "... and %zu more thread%s", left_out, vs_plural(left_out));
+        vs_terminal_paragraph(terminal, 2, 2);
     }
-    put_labelled(page, 2, "Evidence:", finding->evidence);
-    put_labelled(page, 2, "Next:", finding->advice);
-    put_labelled(page, 2, "Fingerprint:", page->verbose ? finding->fingerprint : NULL);
+    put_labelled(terminal, 2, "Evidence:", finding->evidence);
+    put_labelled(terminal, 2, "Next:", finding->advice);
+    put_labelled(terminal, 2, "Fingerprint:", terminal->verbose ? finding->fingerprint : NULL);
 }
 
-static void put_findings(struct vs_dump_page *dump)
+static void put_findings(struct vs_dump_terminal *dump)
 {
-    struct vs_page *page = &dump->page;
+    struct vs_terminal *terminal = &dump->terminal;
     size_t count = dump->snapshot->findings.count;
-    size_t shown = page->verbose ? count : VS_MIN(count, (size_t)FINDINGS_SHOWN);
+    size_t shown = terminal->verbose ? count : VS_MIN(count, (size_t)FINDINGS_SHOWN);
     struct vs_arena *arena = vs_arena_new();
     for (size_t rank = 0; rank < shown; rank++) {
-        vs_page_blank(page);
+        vs_terminal_blank(terminal);
         put_finding(dump, rank, arena);
     }
     vs_arena_free(arena);
     if (shown < count) {
-        vs_page_blank(page);
-        vs_out_printf(&page->text, "... and %zu more finding%s; -v lists them", count - shown,
+        vs_terminal_blank(terminal);
+        vs_out_printf(&terminal->text, "... and %zu more finding%s; -v lists them", count - shown,
                       vs_plural(count - shown));
-        vs_page_paragraph(page, 0, 4);
+        vs_terminal_paragraph(terminal, 0, 4);
     }
 }
 
@@ -208,29 +208,29 @@ static void put_signal(struct vs_out *out, int number)
 }
 
 /* The cause of a core. Returns whether there was one. */
-static bool put_fatal_signals(struct vs_dump_page *dump)
+static bool put_fatal_signals(struct vs_dump_terminal *dump)
 {
-    struct vs_page *page = &dump->page;
+    struct vs_terminal *terminal = &dump->terminal;
     size_t count = 0;
     for (; count < dump->groups.count && dump->groups.items[count].role == VS_ROLE_FATAL; count++) {
         const struct vs_group *group = &dump->groups.items[count];
-        vs_page_blank(page);
-        vs_page_style(page, VS_STYLE_ALARM);
-        vs_out_text(&page->text, "KILLED by ");
-        put_signal(&page->text, group->members.items->process->fatal_signal);
-        vs_out_char(&page->text, ':');
-        vs_page_style(page, VS_STYLE_PLAIN);
-        vs_out_char(&page->text, ' ');
-        put_who(&page->text, group);
-        vs_out_text(&page->text, " took it in ");
-        vs_out_site(&page->text, group->members.items->thread);
-        vs_page_paragraph(page, 0, 4);
+        vs_terminal_blank(terminal);
+        vs_terminal_style(terminal, VS_STYLE_ALARM);
+        vs_out_text(&terminal->text, "KILLED by ");
+        put_signal(&terminal->text, group->members.items->process->fatal_signal);
+        vs_out_char(&terminal->text, ':');
+        vs_terminal_style(terminal, VS_STYLE_PLAIN);
+        vs_out_char(&terminal->text, ' ');
+        put_who(&terminal->text, group);
+        vs_out_text(&terminal->text, " took it in ");
+        vs_out_site(&terminal->text, group->members.items->thread);
+        vs_terminal_paragraph(terminal, 0, 4);
     }
     return count;
 }
 
 /* "No findings. Threads: 1 running, 202 asleep." It must not read as a promise that there is no deadlock. */
-static void put_census(struct vs_dump_page *dump)
+static void put_census(struct vs_dump_terminal *dump)
 {
     static const char states[] = "RDTtSIPZX";
     size_t counts[sizeof states] = {0};
@@ -239,54 +239,54 @@ static void put_census(struct vs_dump_page *dump)
         if (!thread->exited || thread->state == 'Z')
             counts[strchrnul(states, thread->state) - states] += group->members.count;
     }
-    struct vs_page *page = &dump->page;
-    vs_page_style(page, VS_STYLE_STRONG);
-    vs_out_text(&page->text, dump->snapshot->inconclusive ? "No verdict" : "No findings");
-    vs_page_style(page, VS_STYLE_PLAIN);
+    struct vs_terminal *terminal = &dump->terminal;
+    vs_terminal_style(terminal, VS_STYLE_STRONG);
+    vs_out_text(&terminal->text, dump->snapshot->inconclusive ? "No verdict" : "No findings");
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
     if (dump->snapshot->inconclusive)
-        vs_out_text(&page->text, ": not all waits could be checked, so a deadlock is not ruled out");
+        vs_out_text(&terminal->text, ": not all waits could be checked, so a deadlock is not ruled out");
     else if (dump->snapshot->min_age_ms)
-        vs_out_printf(&page->text, " with --min-age %s", vs_phrase_age(dump->snapshot->min_age_ms).text);
+        vs_out_printf(&terminal->text, " with --min-age %s", vs_phrase_age(dump->snapshot->min_age_ms).text);
     const char *separator = ". Threads: ";
     for (size_t i = 0; states[i]; i++) {
         if (!counts[i])
             continue;
-        vs_out_printf(&page->text, "%s%zu %s", separator, counts[i],
+        vs_out_printf(&terminal->text, "%s%zu %s", separator, counts[i],
                       vs_state_word(&(struct vs_thread){.state = states[i]}));
         separator = ", ";
     }
-    vs_out_char(&page->text, '.');
-    vs_page_paragraph(page, 0, 4);
+    vs_out_char(&terminal->text, '.');
+    vs_terminal_paragraph(terminal, 0, 4);
 }
 
-static void put_gaps(struct vs_dump_page *dump)
+static void put_gaps(struct vs_dump_terminal *dump)
 {
     const struct vs_snapshot *snapshot = dump->snapshot;
     size_t stackless = 0;
-    VS_EACH (member, &dump->lineup.members)
+    VS_EACH (member, &dump->thread_index.members)
         stackless +=
             member->thread && !member->process->outsider && vs_thread_lacks_stack(member->process, member->thread);
     VS_AUTOFREE char *lack = vs_format("%zu thread%s no user stack", stackless, stackless == 1 ? " has" : "s have");
     if (snapshot->findings.count && (snapshot->caveats.count || stackless || snapshot->partial))
-        vs_page_blank(&dump->page);
+        vs_terminal_blank(&dump->terminal);
     VS_EACH (caveat, &snapshot->caveats)
-        put_labelled(&dump->page, 0, "Note:", *caveat);
+        put_labelled(&dump->terminal, 0, "Note:", *caveat);
     if (snapshot->inconclusive && snapshot->findings.count)
-        put_labelled(&dump->page, 0,
+        put_labelled(&dump->terminal, 0,
                      "Partial:", "not all waits could be checked, so findings may be missing or unproven");
-    put_labelled(&dump->page, 0, "Partial:", stackless ? lack : NULL);
+    put_labelled(&dump->terminal, 0, "Partial:", stackless ? lack : NULL);
     VS_AUTOFREE char *gap = vs_format("not all that was asked for could be captured; %s why",
                                       dump->shows_notices ? "the notices above say" : "stderr says");
-    put_labelled(&dump->page, 0, "Partial:", snapshot->partial ? gap : NULL);
+    put_labelled(&dump->terminal, 0, "Partial:", snapshot->partial ? gap : NULL);
 }
 
-void vs_text_verdict(struct vs_dump_page *dump)
+void vs_text_verdict(struct vs_dump_terminal *dump)
 {
     bool killed = put_fatal_signals(dump);
     if (dump->snapshot->findings.count) {
         put_findings(dump);
     } else if (dump->groups.count && !killed) {
-        vs_page_blank(&dump->page);
+        vs_terminal_blank(&dump->terminal);
         put_census(dump);
     }
     put_gaps(dump);

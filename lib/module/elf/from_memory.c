@@ -26,7 +26,7 @@ static size_t image_size(const vs_segments *segments, size_t least)
 }
 
 /* In pieces, so that a long copy is seen to make progress. */
-static size_t copy_segment(struct vs_space *space, uint64_t address, uint8_t *copy, size_t size)
+static size_t copy_segment(struct vs_address_space *space, uint64_t address, uint8_t *copy, size_t size)
 {
     size_t done = 0, length;
     while (done < size &&
@@ -42,7 +42,7 @@ static bool holds_address(uint64_t tag)
 }
 
 /* glibc's loader adds the bias to these entries in place; musl's does not. */
-static void unrelocate_dynamic(struct vs_module *module, const struct vs_loaded *loaded)
+static void unrelocate_dynamic(struct vs_module *module, const struct vs_loaded_module *loaded)
 {
     const GElf_Phdr *dynamic = vs_module_segment(module, PT_DYNAMIC);
     if (!dynamic || !module->arch)
@@ -58,8 +58,8 @@ static void unrelocate_dynamic(struct vs_module *module, const struct vs_loaded 
     }
 }
 
-static struct vs_module *copy_image(struct vs_space *space, struct vs_bytes headers, const vs_segments *segments,
-                                    const struct vs_loaded *loaded)
+static struct vs_module *copy_image(struct vs_address_space *space, struct vs_bytes headers,
+                                    const vs_segments *segments, const struct vs_loaded_module *loaded)
 {
     size_t size = image_size(segments, headers.size);
     uint8_t *pages = size ? vs_image_pages(size) : NULL;
@@ -88,13 +88,14 @@ static struct vs_module *copy_image(struct vs_space *space, struct vs_bytes head
     return module;
 }
 
-struct vs_module *vs_space_rebuild(struct vs_space *space, const struct vs_mapping *mapping, bool *not_elf)
+struct vs_module *vs_space_module_from_memory(struct vs_address_space *space, const struct vs_mapping *mapping,
+                                              bool *not_elf)
 {
     uint8_t start[HEADERS_SIZE];
     struct vs_bytes headers = {start, vs_space_read_mapped(space, mapping, 0, start, sizeof start)};
     GElf_Ehdr header;
     vs_segments segments = {0};
-    struct vs_loaded loaded = {0};
+    struct vs_loaded_module loaded = {0};
     struct vs_module *module = NULL;
     if (!vs_image_headers(headers, &header, &segments))
         *not_elf = headers.size >= sizeof header;
@@ -117,7 +118,7 @@ static size_t copy_own_vdso(const struct vs_mapping *mapping, uint8_t *copy, siz
     return length;
 }
 
-struct vs_module *vs_space_vdso(struct vs_space *space, const struct vs_mapping *mapping)
+struct vs_module *vs_space_vdso(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     size_t size = VS_MIN(mapping->end - mapping->start, (uint64_t)LARGEST_VDSO);
     VS_AUTOFREE uint8_t *copy = vs_calloc(size, 1);

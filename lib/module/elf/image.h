@@ -36,7 +36,7 @@ struct vs_found {
 };
 
 struct vs_modules {
-    struct vs_guard *guard;
+    struct vs_watchdog *watchdog;
     struct vs_arena *arena;
     pthread_mutex_t lock; /* for `all` and `devices` */
     VS_VEC(struct vs_module *) all;
@@ -49,6 +49,6 @@ struct vs_modules {
 
 /* Numbers a parsed module and keeps it to the end of the run. Frees it and returns NULL if libelf refuses it. */
 struct vs_module *vs_modules_keep(struct vs_modules *modules, struct vs_module *module, const char *path);
-const struct vs_found *vs_modules_recall(const struct vs_modules *modules, const struct vs_file_key *key);
-void vs_modules_remember(struct vs_modules *modules, const struct vs_file_key *key, const struct vs_found *found);
+const struct vs_found *vs_modules_cached(const struct vs_modules *modules, const struct vs_file_key *key);
+void vs_modules_cache(struct vs_modules *modules, const struct vs_file_key *key, const struct vs_found *found);
 void vs_modules_forget_devices(struct vs_modules *modules);

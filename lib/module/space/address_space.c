@@ -11,16 +11,16 @@ enum {
     LONGEST_MAPS = 1 << 30
 };
 
-struct vs_space *vs_space_empty(struct vs_modules *modules, pid_t pid)
+struct vs_address_space *vs_space_empty(struct vs_modules *modules, pid_t pid)
 {
-    struct vs_space *space = vs_calloc(1, sizeof *space);
-    *space = (struct vs_space){.modules = modules, .arena = vs_arena_new(), .pid = pid, .tid = pid};
+    struct vs_address_space *space = vs_calloc(1, sizeof *space);
+    *space = (struct vs_address_space){.modules = modules, .arena = vs_arena_new(), .pid = pid, .tid = pid};
     for (int i = 0; i < VS_HANDLES; i++)
         space->handles[i] = -1;
     return space;
 }
 
-void vs_space_rest(struct vs_space *space)
+void vs_space_close_fds(struct vs_address_space *space)
 {
     for (int i = 0; space && i < VS_HANDLES; i++) {
         if (space->handles[i] >= 0)
@@ -29,11 +29,11 @@ void vs_space_rest(struct vs_space *space)
     }
 }
 
-void vs_space_free(struct vs_space *space)
+void vs_space_free(struct vs_address_space *space)
 {
     if (!space)
         return;
-    vs_space_rest(space);
+    vs_space_close_fds(space);
     if (space->core.release)
         space->core.release(space->core.memory.context);
     free(space->regions.items);
@@ -42,7 +42,7 @@ void vs_space_free(struct vs_space *space)
 }
 
 /* A thread that still has the process's memory. The one that the space was opened through may be gone by now. */
-static int open_live_thread(const struct vs_space *space)
+static int open_live_thread(const struct vs_address_space *space)
 {
     VS_AUTOCLOSE int process = vs_proc_open(space->pid);
     vs_pids tids = {0};
@@ -60,13 +60,13 @@ static int open_live_thread(const struct vs_space *space)
 }
 
 /* /proc/TID holds all that /proc/PID/task/TID does, and map_files besides. */
-static int open_proc(const struct vs_space *space)
+static int open_proc(const struct vs_address_space *space)
 {
     int thread = vs_proc_open(space->tid);
     return thread >= 0 ? thread : open_live_thread(space);
 }
 
-static int open_below_proc(struct vs_space *space, const char *name, int flags)
+static int open_below_proc(struct vs_address_space *space, const char *name, int flags)
 {
     int proc = vs_space_handle(space, VS_HANDLE_PROC);
     if (proc < 0)
@@ -81,7 +81,7 @@ static int open_below_proc(struct vs_space *space, const char *name, int flags)
     return fd < 0 ? -errno : fd;
 }
 
-static int open_handle(struct vs_space *space, enum vs_handle handle)
+static int open_handle(struct vs_address_space *space, enum vs_handle handle)
 {
     if (!vs_space_is_live(space))
         return handle == VS_HANDLE_ROOT ? vs_path_handle(AT_FDCWD, space->core.sysroot ?: "/") : -ESRCH;
@@ -97,7 +97,7 @@ static int open_handle(struct vs_space *space, enum vs_handle handle)
     }
 }
 
-int vs_space_handle(struct vs_space *space, enum vs_handle handle)
+int vs_space_handle(struct vs_address_space *space, enum vs_handle handle)
 {
     int held = __atomic_load_n(&space->handles[handle], __ATOMIC_ACQUIRE);
     if (held >= 0)
@@ -110,7 +110,7 @@ int vs_space_handle(struct vs_space *space, enum vs_handle handle)
     return held;
 }
 
-size_t vs_space_seek(const struct vs_space *space, uint64_t address)
+size_t vs_space_seek(const struct vs_address_space *space, uint64_t address)
 {
     size_t low = 0, high = space->regions.count;
     while (low < high) {
@@ -123,7 +123,7 @@ size_t vs_space_seek(const struct vs_space *space, uint64_t address)
     return low;
 }
 
-const struct vs_mapping *vs_space_mapping(const struct vs_space *space, uint64_t address)
+const struct vs_mapping *vs_space_mapping(const struct vs_address_space *space, uint64_t address)
 {
     size_t index = vs_space_seek(space, address);
     if (index == space->regions.count || space->regions.items[index]->mapping.start > address)
@@ -142,7 +142,7 @@ static const char *restore_newlines(char *path)
     return path;
 }
 
-static struct vs_region *new_region(struct vs_space *space, const struct vs_mapping *mapping)
+static struct vs_region *new_region(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     struct vs_region *region = VS_NEW(space->arena, struct vs_region);
     region->mapping = *mapping;
@@ -153,7 +153,7 @@ static struct vs_region *new_region(struct vs_space *space, const struct vs_mapp
 }
 
 /* The region that is already there for this very mapping, so that its module need not be worked out again. */
-static struct vs_region *unchanged_region(const struct vs_space *space, const struct vs_mapping *now)
+static struct vs_region *unchanged_region(const struct vs_address_space *space, const struct vs_mapping *now)
 {
     size_t index = vs_space_seek(space, now->start);
     if (index == space->regions.count)
@@ -165,7 +165,7 @@ static struct vs_region *unchanged_region(const struct vs_space *space, const st
     return same ? space->regions.items[index] : NULL;
 }
 
-static void set_mappings(struct vs_space *space, const vs_mappings *mappings)
+static void set_mappings(struct vs_address_space *space, const vs_mappings *mappings)
 {
     vs_regions regions = {0};
     VS_EACH (mapping, mappings) {
@@ -180,9 +180,9 @@ static void set_mappings(struct vs_space *space, const vs_mappings *mappings)
     space->regions = regions;
 }
 
-static struct vs_error *read_mappings(struct vs_space *space)
+static struct vs_error *read_mappings(struct vs_address_space *space)
 {
-    VS_STEP(step, space->modules->guard, "reading the mappings of %d", space->pid);
+    VS_STEP(step, space->modules->watchdog, "reading the mappings of %d", space->pid);
     if (step.banned)
         return vs_error_new("cannot read the mappings of %d: %s", space->pid, step.banned);
     int proc = vs_space_handle(space, VS_HANDLE_PROC);
@@ -203,7 +203,7 @@ static struct vs_error *read_mappings(struct vs_space *space)
     return NULL;
 }
 
-struct vs_error *vs_space_open(struct vs_modules *modules, pid_t pid, pid_t tid, struct vs_space **space)
+struct vs_error *vs_space_open(struct vs_modules *modules, pid_t pid, pid_t tid, struct vs_address_space **space)
 {
     *space = vs_space_empty(modules, pid);
     (*space)->tid = tid ? tid : pid;
@@ -215,25 +215,26 @@ struct vs_error *vs_space_open(struct vs_modules *modules, pid_t pid, pid_t tid,
     return error;
 }
 
-void vs_space_refresh(struct vs_space *space)
+void vs_space_refresh(struct vs_address_space *space)
 {
     if (!vs_space_is_live(space))
         return;
-    vs_space_rest(space); /* after an exec, the descriptors would still lead to the old memory */
+    vs_space_close_fds(space); /* after an exec, the descriptors would still lead to the old memory */
     struct vs_error *error = read_mappings(space);
     if (error)
         vs_error_free(error);
 }
 
-struct vs_space *vs_space_fork(const struct vs_space *parent, pid_t pid)
+struct vs_address_space *vs_space_fork(const struct vs_address_space *parent, pid_t pid)
 {
-    struct vs_space *space = vs_space_empty(parent->modules, pid);
+    struct vs_address_space *space = vs_space_empty(parent->modules, pid);
     VS_EACH (region, &parent->regions)
         VS_PUSH(&space->regions, new_region(space, &(*region)->mapping));
     return space;
 }
 
-static struct vs_region *part_of(struct vs_space *space, const struct vs_region *whole, uint64_t start, uint64_t end)
+static struct vs_region *part_of(struct vs_address_space *space, const struct vs_region *whole, uint64_t start,
+                                 uint64_t end)
 {
     struct vs_region *part = VS_NEW(space->arena, struct vs_region);
     part->mapping = whole->mapping;
@@ -243,7 +244,7 @@ static struct vs_region *part_of(struct vs_space *space, const struct vs_region 
     return part;
 }
 
-void vs_space_add(struct vs_space *space, const struct vs_mapping *mapping)
+void vs_space_add(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     if (mapping->start >= mapping->end || unchanged_region(space, mapping))
         return;
@@ -268,9 +269,9 @@ void vs_space_add(struct vs_space *space, const struct vs_mapping *mapping)
     regions->count = new_count;
 }
 
-struct vs_space *vs_space_of_core(struct vs_modules *modules, const struct vs_core_space *core)
+struct vs_address_space *vs_space_of_core(struct vs_modules *modules, const struct vs_core_space *core)
 {
-    struct vs_space *space = vs_space_empty(modules, core->pid);
+    struct vs_address_space *space = vs_space_empty(modules, core->pid);
     space->scope = ++modules->cores;
     space->core = *core;
     space->core.mappings = NULL;
@@ -282,17 +283,17 @@ struct vs_space *vs_space_of_core(struct vs_modules *modules, const struct vs_co
     return space;
 }
 
-pid_t vs_space_pid(const struct vs_space *space)
+pid_t vs_space_pid(const struct vs_address_space *space)
 {
     return space->pid;
 }
 
-bool vs_space_is_live(const struct vs_space *space)
+bool vs_space_is_live(const struct vs_address_space *space)
 {
     return space->scope == 0;
 }
 
-const struct vs_arch *vs_space_arch(struct vs_space *space)
+const struct vs_arch *vs_space_arch(struct vs_address_space *space)
 {
     if (!vs_space_is_live(space))
         return space->core.arch;
@@ -301,7 +302,7 @@ const struct vs_arch *vs_space_arch(struct vs_space *space)
         return vs_arch_native();
     VS_EACH (region, &space->regions) {
         const struct vs_mapping *mapping = &(*region)->mapping;
-        const struct vs_loaded *loaded = mapping->executable ? vs_space_module(space, mapping->start) : NULL;
+        const struct vs_loaded_module *loaded = mapping->executable ? vs_space_module(space, mapping->start) : NULL;
         if (loaded && loaded->module)
             return loaded->module->arch;
     }

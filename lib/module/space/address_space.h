@@ -9,7 +9,7 @@
 struct vs_region {
     struct vs_mapping mapping;
     bool resolved;
-    const struct vs_loaded *loaded;
+    const struct vs_loaded_module *loaded;
 };
 typedef VS_VEC(struct vs_region *) vs_regions;
 
@@ -21,7 +21,7 @@ enum vs_handle {
     VS_HANDLES
 };
 
-struct vs_space {
+struct vs_address_space {
     struct vs_modules *modules;
     struct vs_arena *arena;
     pid_t pid, tid;
@@ -49,9 +49,9 @@ static inline bool vs_mapping_same_file(const struct vs_mapping *a, const struct
 
 /* space.c */
 /* The first region that ends above this address, or the count of regions. */
-size_t vs_space_seek(const struct vs_space *space, uint64_t address);
+size_t vs_space_seek(const struct vs_address_space *space, uint64_t address);
 /* A descriptor that stays the space's own, or -errno. */
-int vs_space_handle(struct vs_space *space, enum vs_handle handle);
+int vs_space_handle(struct vs_address_space *space, enum vs_handle handle);
 
 /* mounts.c */
 struct vs_backing {
@@ -59,14 +59,14 @@ struct vs_backing {
     bool remote;       /* or not known to be local */
     const char *mount; /* names a remote file system in a message */
 };
-struct vs_backing vs_space_backing(struct vs_space *space, const struct vs_mapping *mapping);
+struct vs_backing vs_space_backing(struct vs_address_space *space, const struct vs_mapping *mapping);
 
 /* memory.c */
 /* Reads what the process or the core itself holds, with no help from files. */
-size_t vs_space_read(struct vs_space *space, uint64_t address, void *buffer, size_t size);
+size_t vs_space_read(struct vs_address_space *space, uint64_t address, void *buffer, size_t size);
 /* Reads part of the file that `mapping` maps, out of a read-only mapping of it nearby. */
-size_t vs_space_read_mapped(struct vs_space *space, const struct vs_mapping *mapping, uint64_t offset, void *buffer,
-                            size_t size);
+size_t vs_space_read_mapped(struct vs_address_space *space, const struct vs_mapping *mapping, uint64_t offset,
+                            void *buffer, size_t size);
 
 /* paths.c. A handle (O_PATH) names a file without opening it. All return a descriptor or -errno. */
 int vs_path_handle(int dir, const char *path);
@@ -77,17 +77,18 @@ int vs_path_walk_in_root(int root, const char *path);
 int vs_path_open(int handle, struct stat *status);
 
 /* find.c */
-struct vs_found vs_space_find(struct vs_space *space, const struct vs_mapping *mapping);
+struct vs_found vs_space_find(struct vs_address_space *space, const struct vs_mapping *mapping);
 
 /* rebuild.c */
-struct vs_module *vs_space_rebuild(struct vs_space *space, const struct vs_mapping *mapping, bool *not_elf);
-struct vs_module *vs_space_vdso(struct vs_space *space, const struct vs_mapping *mapping);
+struct vs_module *vs_space_module_from_memory(struct vs_address_space *space, const struct vs_mapping *mapping,
+                                              bool *not_elf);
+struct vs_module *vs_space_vdso(struct vs_address_space *space, const struct vs_mapping *mapping);
 
 /* layout.c */
 /* Sets the range and bias at which a file with these segments is loaded, if `mapping` is part of such a load. */
-bool vs_space_lay_out(const struct vs_space *space, const struct vs_mapping *mapping, const vs_segments *segments,
-                      struct vs_loaded *loaded);
+bool vs_space_lay_out(const struct vs_address_space *space, const struct vs_mapping *mapping,
+                      const vs_segments *segments, struct vs_loaded_module *loaded);
 
 /* loaded.c */
 /* Gives permissions to the file mappings for which a core tells none. */
-void vs_space_infer_permissions(struct vs_space *space);
+void vs_space_infer_permissions(struct vs_address_space *space);

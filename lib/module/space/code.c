@@ -3,16 +3,16 @@
 
 #include <string.h>
 
-const uint8_t *vs_space_code_before(struct vs_space *space, uint64_t pc, size_t size)
+const uint8_t *vs_space_code_before(struct vs_address_space *space, uint64_t pc, size_t size)
 {
-    const struct vs_loaded *loaded = vs_space_module(space, pc - 1);
+    const struct vs_loaded_module *loaded = vs_space_module(space, pc - 1);
     if (!loaded || !loaded->module)
         return NULL;
     struct vs_bytes code = vs_module_at(loaded->module, pc - loaded->bias - size);
     return code.size < size ? NULL : code.data;
 }
 
-uint64_t vs_space_sigreturn_at(struct vs_space *space, uint64_t pc)
+uint64_t vs_space_sigreturn_at(struct vs_address_space *space, uint64_t pc)
 {
     const struct vs_arch *arch = vs_space_arch(space);
     for (const struct vs_signal_return *known = arch ? arch->signal_returns : NULL; known && known->length; known++) {

@@ -16,14 +16,14 @@ static bool overlaps_in_file(const GElf_Phdr *segment, const struct vs_mapping *
 }
 
 /* Cores do not always tell permissions. */
-static bool may_execute(const struct vs_space *space, const struct vs_mapping *mapping)
+static bool may_execute(const struct vs_address_space *space, const struct vs_mapping *mapping)
 {
     return mapping->executable || (!vs_space_is_live(space) && !mapping->readable && !mapping->writable);
 }
 
 /* How many segments are mapped from the file where this bias puts them; 0 if something speaks against it. */
-static size_t count_in_place(const struct vs_space *space, const struct vs_mapping *mapping,
-                             const vs_segments *segments, uint64_t bias)
+static size_t count_in_location(const struct vs_address_space *space, const struct vs_mapping *mapping,
+                                const vs_segments *segments, uint64_t bias)
 {
     size_t count = 0;
     VS_EACH (segment, segments) {
@@ -47,7 +47,7 @@ static size_t count_in_place(const struct vs_space *space, const struct vs_mappi
     return count;
 }
 
-static void span_segments(const vs_segments *segments, struct vs_loaded *loaded)
+static void span_segments(const vs_segments *segments, struct vs_loaded_module *loaded)
 {
     uint64_t low = UINT64_MAX, high = 0;
     VS_EACH (segment, segments) {
@@ -60,8 +60,8 @@ static void span_segments(const vs_segments *segments, struct vs_loaded *loaded)
     loaded->end = loaded->bias + high;
 }
 
-bool vs_space_lay_out(const struct vs_space *space, const struct vs_mapping *mapping, const vs_segments *segments,
-                      struct vs_loaded *loaded)
+bool vs_space_lay_out(const struct vs_address_space *space, const struct vs_mapping *mapping,
+                      const vs_segments *segments, struct vs_loaded_module *loaded)
 {
     size_t best = 0;
     bool is_code = false;
@@ -69,7 +69,7 @@ bool vs_space_lay_out(const struct vs_space *space, const struct vs_mapping *map
         if (!is_loaded(segment) || !overlaps_in_file(segment, mapping))
             continue;
         uint64_t bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
-        size_t count = count_in_place(space, mapping, segments, bias);
+        size_t count = count_in_location(space, mapping, segments, bias);
         bool runs = mapping->executable && segment->p_flags & PF_X;
         if (count > best || (runs && !best))
             loaded->bias = bias;

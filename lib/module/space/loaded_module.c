@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct vs_mapping *mapping_at(const struct vs_space *space, size_t index)
+static const struct vs_mapping *mapping_at(const struct vs_address_space *space, size_t index)
 {
     return &space->regions.items[index]->mapping;
 }
@@ -15,7 +15,7 @@ static bool lacks_permissions(const struct vs_mapping *mapping)
 }
 
 /* Whether code lies in this direction, before any mapping of another named file. */
-static bool leads_to_code(const struct vs_space *space, size_t index, int direction)
+static bool leads_to_code(const struct vs_address_space *space, size_t index, int direction)
 {
     const struct vs_mapping *mapping = mapping_at(space, index);
     for (size_t i = index, steps = 0; i < space->regions.count && steps <= VS_NEIGHBOURS; i += direction, steps++) {
@@ -30,7 +30,7 @@ static bool leads_to_code(const struct vs_space *space, size_t index, int direct
 }
 
 /* Data files are never opened: a database has thousands mapped. */
-static bool may_be_module(const struct vs_space *space, size_t index)
+static bool may_be_module(const struct vs_address_space *space, size_t index)
 {
     const struct vs_mapping *mapping = mapping_at(space, index);
     return mapping->executable ||
@@ -38,7 +38,7 @@ static bool may_be_module(const struct vs_space *space, size_t index)
 }
 
 /* Without program headers: the run of mappings of this file, taken to start at its first byte. */
-static bool guess_layout(const struct vs_space *space, size_t index, struct vs_loaded *loaded)
+static bool guess_layout(const struct vs_address_space *space, size_t index, struct vs_loaded_module *loaded)
 {
     const struct vs_mapping *mapping = mapping_at(space, index);
     size_t first = index, last = index;
@@ -60,9 +60,10 @@ static bool guess_layout(const struct vs_space *space, size_t index, struct vs_l
 }
 
 /* Hands a module to all of its file's mappings within its range. */
-static void settle(struct vs_space *space, const struct vs_mapping *mapping, const struct vs_loaded *found)
+static void settle(struct vs_address_space *space, const struct vs_mapping *mapping,
+                   const struct vs_loaded_module *found)
 {
-    const struct vs_loaded *loaded = vs_arena_copy(space->arena, found, 1, sizeof *found);
+    const struct vs_loaded_module *loaded = vs_arena_copy(space->arena, found, 1, sizeof *found);
     for (size_t i = vs_space_seek(space, loaded->start);
          i < space->regions.count && mapping_at(space, i)->start < loaded->end; i++) {
         struct vs_region *region = space->regions.items[i];
@@ -73,9 +74,9 @@ static void settle(struct vs_space *space, const struct vs_mapping *mapping, con
     }
 }
 
-static void load_vdso(struct vs_space *space, const struct vs_mapping *mapping)
+static void load_vdso(struct vs_address_space *space, const struct vs_mapping *mapping)
 {
-    struct vs_loaded loaded = {.path = mapping->path, .start = mapping->start, .end = mapping->end};
+    struct vs_loaded_module loaded = {.path = mapping->path, .start = mapping->start, .end = mapping->end};
     loaded.module = vs_space_vdso(space, mapping);
     const GElf_Phdr *segment = loaded.module ? vs_module_segment(loaded.module, PT_LOAD) : NULL;
     loaded.bias = mapping->start - (segment ? segment->p_vaddr - segment->p_offset : 0);
@@ -84,14 +85,14 @@ static void load_vdso(struct vs_space *space, const struct vs_mapping *mapping)
 }
 
 /* The module that a mapping's own file makes it part of, if any. */
-static const struct vs_loaded *load_file(struct vs_space *space, size_t index)
+static const struct vs_loaded_module *load_file(struct vs_address_space *space, size_t index)
 {
     struct vs_region *region = space->regions.items[index];
     const struct vs_mapping *mapping = &region->mapping;
     if (region->resolved || !vs_mapping_has_file(mapping) || !may_be_module(space, index))
         return region->loaded;
     struct vs_found found = vs_space_find(space, mapping);
-    struct vs_loaded loaded = {
+    struct vs_loaded_module loaded = {
         .path = mapping->path, .deleted = mapping->deleted, .module = found.module, .problem = found.problem};
     loaded.unchecked = found.unchecked;
     if (found.module ? vs_space_lay_out(space, mapping, &found.module->segments, &loaded)
@@ -102,7 +103,7 @@ static const struct vs_loaded *load_file(struct vs_space *space, size_t index)
 
 /* Whether the mapping holds part of a segment with these flags. Between segments lie gaps, which the kernel gives to
  * any mapping. With nothing to go by, it is taken to: gcore leaves out code above all. */
-static bool holds_segment(const struct vs_loaded *loaded, const struct vs_mapping *mapping, uint32_t flags)
+static bool holds_segment(const struct vs_loaded_module *loaded, const struct vs_mapping *mapping, uint32_t flags)
 {
     if (!loaded->module)
         return true;
@@ -116,7 +117,7 @@ static bool holds_segment(const struct vs_loaded *loaded, const struct vs_mappin
 }
 
 /* .bss, and text that was moved to anonymous memory or huge pages, belong to the nearest module if that spans them. */
-static const struct vs_loaded *spanning_neighbour(struct vs_space *space, size_t index, int direction)
+static const struct vs_loaded_module *spanning_neighbour(struct vs_address_space *space, size_t index, int direction)
 {
     const struct vs_mapping *mapping = mapping_at(space, index);
     size_t i = index + direction;
@@ -124,7 +125,7 @@ static const struct vs_loaded *spanning_neighbour(struct vs_space *space, size_t
         const struct vs_mapping *other = mapping_at(space, i);
         if (!vs_mapping_has_file(other) || vs_mapping_same_file(other, mapping))
             continue;
-        const struct vs_loaded *loaded = load_file(space, i);
+        const struct vs_loaded_module *loaded = load_file(space, i);
         if (loaded && loaded->start < mapping->end && mapping->start < loaded->end)
             return holds_segment(loaded, mapping, 0) ? loaded : NULL;
         if (loaded || !other->deleted)
@@ -133,7 +134,7 @@ static const struct vs_loaded *spanning_neighbour(struct vs_space *space, size_t
     return NULL;
 }
 
-static const struct vs_loaded *resolve(struct vs_space *space, size_t index)
+static const struct vs_loaded_module *resolve(struct vs_address_space *space, size_t index)
 {
     struct vs_region *region = space->regions.items[index];
     const struct vs_mapping *mapping = &region->mapping;
@@ -150,12 +151,12 @@ static const struct vs_loaded *resolve(struct vs_space *space, size_t index)
     return region->loaded;
 }
 
-const struct vs_loaded *vs_space_module(struct vs_space *space, uint64_t address)
+const struct vs_loaded_module *vs_space_module(struct vs_address_space *space, uint64_t address)
 {
     size_t index = vs_space_seek(space, address);
     if (index == space->regions.count || mapping_at(space, index)->start > address)
         return NULL;
-    const struct vs_loaded *loaded = resolve(space, index);
+    const struct vs_loaded_module *loaded = resolve(space, index);
     return loaded && address >= loaded->start && address < loaded->end ? loaded : NULL;
 }
 
@@ -169,13 +170,13 @@ static const char *build_id_text(struct vs_arena *arena, const struct vs_module 
     return text;
 }
 
-void vs_space_each_module(struct vs_space *space, void (*visit)(void *context, const struct vs_loaded *loaded),
-                          void *context)
+void vs_space_each_module(struct vs_address_space *space,
+                          void (*visit)(void *context, const struct vs_loaded_module *loaded), void *context)
 {
     VS_VEC(bool) seen = {0}; /* by the module's index */
-    const struct vs_loaded *previous = NULL;
+    const struct vs_loaded_module *previous = NULL;
     for (size_t i = 0; i < space->regions.count; i++) {
-        const struct vs_loaded *loaded = mapping_at(space, i)->executable ? resolve(space, i) : NULL;
+        const struct vs_loaded_module *loaded = mapping_at(space, i)->executable ? resolve(space, i) : NULL;
         if (!loaded || loaded == previous)
             continue;
         previous = loaded;
@@ -196,7 +197,7 @@ struct listing {
     struct vs_process *process;
 };
 
-static void list_module(void *context, const struct vs_loaded *loaded)
+static void list_module(void *context, const struct vs_loaded_module *loaded)
 {
     struct listing *listing = context;
     struct vs_module_info info = {vs_arena_strdup(listing->arena, loaded->path),
@@ -204,16 +205,16 @@ static void list_module(void *context, const struct vs_loaded *loaded)
     VS_APPEND(listing->arena, &listing->process->modules, info);
 }
 
-void vs_space_list_modules(struct vs_space *space, struct vs_arena *arena, struct vs_process *process)
+void vs_space_list_modules(struct vs_address_space *space, struct vs_arena *arena, struct vs_process *process)
 {
     vs_space_each_module(space, list_module, &(struct listing){arena, process});
 }
 
-void vs_space_infer_permissions(struct vs_space *space)
+void vs_space_infer_permissions(struct vs_address_space *space)
 {
     for (size_t i = 0; i < space->regions.count; i++) {
         struct vs_mapping *mapping = &space->regions.items[i]->mapping;
-        const struct vs_loaded *loaded = lacks_permissions(mapping) ? load_file(space, i) : NULL;
+        const struct vs_loaded_module *loaded = lacks_permissions(mapping) ? load_file(space, i) : NULL;
         if (loaded) {
             mapping->readable = true;
             mapping->executable = holds_segment(loaded, mapping, PF_X);

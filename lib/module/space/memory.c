@@ -11,7 +11,7 @@ enum {
 
 /* How many bytes from this address on are in memory. To fault another page in, we would hold the target's mmap lock
  * for as long as the server takes. */
-static size_t resident_size(struct vs_space *space, uint64_t address, size_t size)
+static size_t resident_size(struct vs_address_space *space, uint64_t address, size_t size)
 {
     int pagemap = vs_space_handle(space, VS_HANDLE_PAGEMAP);
     uint64_t entries[PAGES_AT_ONCE], page_size = getpagesize(), first = address / page_size;
@@ -24,13 +24,13 @@ static size_t resident_size(struct vs_space *space, uint64_t address, size_t siz
 }
 
 /* Reads no further than the end of one mapping. */
-static size_t read_live(struct vs_space *space, uint64_t address, void *buffer, size_t size)
+static size_t read_live(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
 {
     const struct vs_mapping *mapping = vs_space_mapping(space, address);
     if (!mapping)
         return 0;
     struct vs_backing backing = vs_space_backing(space, mapping);
-    VS_STEP(step, space->modules->guard, "reading the memory of %d", space->pid);
+    VS_STEP(step, space->modules->watchdog, "reading the memory of %d", space->pid);
     if (step.banned || backing.device)
         return 0;
     size = VS_MIN(size, mapping->end - address);
@@ -41,7 +41,7 @@ static size_t read_live(struct vs_space *space, uint64_t address, void *buffer, 
     return length < 0 ? 0 : (size_t)length;
 }
 
-static size_t read_held(struct vs_space *space, uint64_t address, void *buffer, size_t size)
+static size_t read_held(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
 {
     if (vs_space_is_live(space))
         return read_live(space, address, buffer, size);
@@ -49,13 +49,13 @@ static size_t read_held(struct vs_space *space, uint64_t address, void *buffer, 
 }
 
 /* A core leaves out what its process could not have changed. */
-static size_t read_held_or_file(struct vs_space *space, uint64_t address, void *buffer, size_t size)
+static size_t read_held_or_file(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
 {
     size_t length = read_held(space, address, buffer, size);
     if (length || vs_space_is_live(space))
         return length;
     const struct vs_mapping *mapping = vs_space_mapping(space, address);
-    const struct vs_loaded *loaded = mapping && mapping->executable ? vs_space_module(space, address) : NULL;
+    const struct vs_loaded_module *loaded = mapping && mapping->executable ? vs_space_module(space, address) : NULL;
     if (!loaded || !loaded->module)
         return 0;
     struct vs_bytes bytes = vs_module_at(loaded->module, address - loaded->bias);
@@ -65,8 +65,8 @@ static size_t read_held_or_file(struct vs_space *space, uint64_t address, void *
     return length;
 }
 
-static size_t read_pieces(size_t (*read_piece)(struct vs_space *, uint64_t, void *, size_t), struct vs_space *space,
-                          uint64_t address, uint8_t *buffer, size_t size)
+static size_t read_pieces(size_t (*read_piece)(struct vs_address_space *, uint64_t, void *, size_t),
+                          struct vs_address_space *space, uint64_t address, uint8_t *buffer, size_t size)
 {
     size_t done = 0, length;
     size = VS_MIN(size, UINT64_MAX - address);
@@ -75,7 +75,7 @@ static size_t read_pieces(size_t (*read_piece)(struct vs_space *, uint64_t, void
     return done;
 }
 
-size_t vs_space_read(struct vs_space *space, uint64_t address, void *buffer, size_t size)
+size_t vs_space_read(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
 {
     return read_pieces(read_held, space, address, buffer, size);
 }
@@ -85,13 +85,13 @@ static size_t read_memory(void *space, uint64_t address, void *buffer, size_t si
     return read_pieces(read_held_or_file, space, address, buffer, size);
 }
 
-struct vs_memory vs_space_memory(struct vs_space *space)
+struct vs_memory vs_space_memory(struct vs_address_space *space)
 {
     return (struct vs_memory){read_memory, space};
 }
 
-size_t vs_space_read_mapped(struct vs_space *space, const struct vs_mapping *mapping, uint64_t offset, void *buffer,
-                            size_t size)
+size_t vs_space_read_mapped(struct vs_address_space *space, const struct vs_mapping *mapping, uint64_t offset,
+                            void *buffer, size_t size)
 {
     size_t index = vs_space_seek(space, mapping->start);
     size_t past = VS_MIN(index + VS_NEIGHBOURS + 1, space->regions.count);

@@ -17,9 +17,9 @@ enum {
 
 struct placing {
     struct vs_probes *probes;
-    struct vs_observer *observer;
-    struct vs_observed_process *process;
-    struct vs_space *space;
+    struct vs_profiler *profiler;
+    struct vs_profiled_process *process;
+    struct vs_address_space *space;
     pid_t tid; /* a live thread of it */
     bool has_new_module;
 };
@@ -39,12 +39,12 @@ static bool is_listed(const struct vs_probes *probes, const char *text)
     return false;
 }
 
-static void add_function(struct vs_probes *probes, struct vs_ledger *ledger, const char *text)
+static void add_function(struct vs_probes *probes, struct vs_aggregator *aggregator, const char *text)
 {
     const char *colon = module_end(text);
     struct vs_probed_function function = {
         .text = text,
-        .name = vs_ledger_text(ledger, colon ? colon + 1 : text),
+        .name = vs_aggregator_text(aggregator, colon ? colon + 1 : text),
         .module = colon ? vs_format("%.*s", (int)(colon - text), text) : NULL,
     };
     /* Two of one name would share a row, where a call of both would count twice. One of them has a module. */
@@ -52,16 +52,16 @@ static void add_function(struct vs_probes *probes, struct vs_ledger *ledger, con
         if (other->name != function.name)
             continue;
         struct vs_probed_function *qualified = function.module ? &function : other;
-        qualified->name = vs_ledger_text(ledger, qualified->text);
+        qualified->name = vs_aggregator_text(aggregator, qualified->text);
     }
     VS_PUSH(&probes->functions, function);
 }
 
-void vs_probes_init(struct vs_probes *probes, struct vs_observer *observer)
+void vs_probes_init(struct vs_probes *probes, struct vs_profiler *profiler)
 {
-    VS_EACH (text, &observer->asked->functions)
+    VS_EACH (text, &profiler->asked->functions)
         if (!is_listed(probes, *text))
-            add_function(probes, &observer->ledger, *text);
+            add_function(probes, &profiler->aggregator, *text);
 }
 
 void vs_probes_destroy(struct vs_probes *probes)
@@ -85,18 +85,18 @@ static bool runs_program(pid_t pid, const char *path)
 /* A probe on the file itself is in every child from its first instruction on, but slows all who share that file. */
 static bool may_probe_file(const struct placing *placing, const struct vs_mapping *mapping)
 {
-    const struct vs_roster *roster = &placing->observer->roster;
-    if (roster->everyone || !roster->descendants || !runs_program(placing->tid, mapping->path))
-        return roster->everyone;
+    const struct vs_thread_table *table = &placing->profiler->table;
+    if (table->everyone || !table->descendants || !runs_program(placing->tid, mapping->path))
+        return table->everyone;
     vs_pids pids = {0};
     bool shared = vs_proc_list(AT_FDCWD, "/proc", &pids) < 0;
     VS_EACH (pid, &pids)
-        shared = shared || (runs_program(*pid, mapping->path) && !vs_roster_descends(roster, *pid));
+        shared = shared || (runs_program(*pid, mapping->path) && !vs_thread_table_descends(table, *pid));
     free(pids.items);
     return !shared;
 }
 
-static struct vs_error *place_at(struct placing *placing, uint64_t address, enum vs_perf_role role, uint32_t label)
+static struct vs_error *location_at(struct placing *placing, uint64_t address, enum vs_perf_role role, uint32_t label)
 {
     struct vs_probes *probes = placing->probes;
     const struct vs_mapping *mapping = vs_space_mapping(placing->space, address);
@@ -119,9 +119,9 @@ static struct vs_error *place_at(struct placing *placing, uint64_t address, enum
     else
         probe.tid = placing->tid;
 
-    VS_STEP(step, placing->observer->guard, "placing probes in %s", mapping->path);
+    VS_STEP(step, placing->profiler->watchdog, "placing probes in %s", mapping->path);
     struct vs_error *error =
-        step.banned ? vs_error_new("%s", step.banned) : vs_perf_probe(placing->observer->perf, &probe);
+        step.banned ? vs_error_new("%s", step.banned) : vs_perf_probe(placing->profiler->perf, &probe);
     if (error)
         return error;
     vs_index_bytes(&probes->placed, key, sizeof key);
@@ -133,9 +133,9 @@ static struct vs_error *place_at(struct placing *placing, uint64_t address, enum
 
 static uint64_t find(const struct placing *placing, const char *module, const char *name)
 {
-    const struct vs_loaded *loaded;
+    const struct vs_loaded_module *loaded;
     uint64_t address;
-    bool found = vs_symbolizer_find_function(placing->observer->engine.symbolizer, placing->space, module, name,
+    bool found = vs_symbolizer_find_function(placing->profiler->engine.symbolizer, placing->space, module, name,
                                              &loaded, &address);
     return found ? address + loaded->bias : 0;
 }
@@ -144,48 +144,48 @@ static uint64_t bind_stub(void *context, uint64_t address)
 {
     static const char mark[] = "@plt";
     const struct placing *placing = context;
-    struct vs_symbolizer *symbolizer = placing->observer->engine.symbolizer;
-    const struct vs_place *place = vs_symbolizer_place(symbolizer, placing->space, address, false);
+    struct vs_symbolizer *symbolizer = placing->profiler->engine.symbolizer;
+    const struct vs_location *location = vs_symbolizer_location(symbolizer, placing->space, address, false);
     vs_symbolizer_name(symbolizer);
-    if (!place->function || !vs_ends_with(place->function, mark))
+    if (!location->function || !vs_ends_with(location->function, mark))
         return 0;
-    VS_AUTOFREE char *name = vs_format("%.*s", (int)(strlen(place->function) - strlen(mark)), place->function);
+    VS_AUTOFREE char *name = vs_format("%.*s", (int)(strlen(location->function) - strlen(mark)), location->function);
     return find(placing, NULL, name);
 }
 
 static struct vs_error *place_function(struct placing *placing, struct vs_probed_function *function, uint64_t address)
 {
-    struct vs_exits exits = {0};
+    struct vs_return_sites sites = {0};
     {
-        VS_STEP(step, placing->observer->guard, "reading the code of %s", function->text);
+        VS_STEP(step, placing->profiler->watchdog, "reading the code of %s", function->text);
         if (step.banned)
             return vs_error_new("%s", step.banned);
-        vs_find_exits(placing->observer->engine.unwinder, placing->space, address, MOST_RETURNS, bind_stub, placing,
-                      &exits);
+        vs_find_return_sites(placing->profiler->engine.unwinder, placing->space, address, MOST_RETURNS, bind_stub,
+                             placing, &sites);
     }
-    function->is_go = exits.is_go;
-    function->loops = exits.loops;
-    function->is_empty = exits.returns.count && exits.returns.items[0] == exits.entry;
-    placing->probes->unbound |= exits.unbound;
+    function->is_go = sites.is_go;
+    function->loops = sites.loops;
+    function->is_empty = sites.returns.count && sites.returns.items[0] == sites.entry;
+    placing->probes->unbound |= sites.unbound;
     /* A return without a probe only leaves its calls untimed. */
-    VS_EACH (site, &exits.returns) {
+    VS_EACH (site, &sites.returns) {
         struct vs_error *error =
-            function->is_empty ? NULL : place_at(placing, *site, VS_PERF_RETURN, exits.is_go ? VS_RETURN_OF_GO : 0);
+            function->is_empty ? NULL : location_at(placing, *site, VS_PERF_RETURN, sites.is_go ? VS_RETURN_OF_GO : 0);
         if (error)
             vs_error_free(error);
     }
-    free(exits.returns.items);
-    return place_at(placing, exits.entry, VS_PERF_CALL, (uint32_t)(function - placing->probes->functions.items));
+    free(sites.returns.items);
+    return location_at(placing, sites.entry, VS_PERF_CALL, (uint32_t)(function - placing->probes->functions.items));
 }
 
-static void note_module(void *context, const struct vs_loaded *loaded)
+static void note_module(void *context, const struct vs_loaded_module *loaded)
 {
     struct placing *placing = context;
     size_t known = placing->probes->modules.count;
     placing->has_new_module |= vs_index_pointer(&placing->probes->modules, loaded->module) == known;
 }
 
-static pid_t live_thread(const struct vs_observed_process *process)
+static pid_t live_thread(const struct vs_profiled_process *process)
 {
     char link[32], first;
     VS_EACH (thread, &process->threads) {
@@ -206,15 +206,15 @@ static void keep_error(struct vs_probes *probes, const struct vs_probed_function
     vs_error_free(cause);
 }
 
-void vs_probes_place(struct vs_probes *probes, struct vs_observer *observer, struct vs_observed_process *process)
+void vs_probes_place(struct vs_probes *probes, struct vs_profiler *profiler, struct vs_profiled_process *process)
 {
     process->probed = true;
-    struct placing placing = {probes, observer, process, .tid = process->probed_through ?: live_thread(process)};
-    if (!placing.tid || !(placing.space = vs_roster_space(observer, process)))
+    struct placing placing = {probes, profiler, process, .tid = process->probed_through ?: live_thread(process)};
+    if (!placing.tid || !(placing.space = vs_thread_table_space(profiler, process)))
         return;
     vs_space_refresh(placing.space);
     vs_space_each_module(placing.space, note_module, &placing);
-    if (observer->roster.everyone && !placing.has_new_module)
+    if (profiler->table.everyone && !placing.has_new_module)
         return;
 
     probes->unbound = false;
@@ -230,12 +230,12 @@ void vs_probes_place(struct vs_probes *probes, struct vs_observer *observer, str
     }
 }
 
-void vs_probes_leave(struct vs_probes *probes, struct vs_observer *observer, const struct vs_observed_thread *thread)
+void vs_probes_leave(struct vs_probes *probes, struct vs_profiler *profiler, const struct vs_profiled_thread *thread)
 {
-    struct vs_observed_process *process = thread->process;
+    struct vs_profiled_process *process = thread->process;
     if (process->probed_through != thread->tid)
         return;
-    probes->count -= vs_perf_forget_probes(observer->perf, thread->tid);
+    probes->count -= vs_perf_forget_probes(profiler->perf, thread->tid);
     process->probed_through = 0;
     process->probed = false;
 }

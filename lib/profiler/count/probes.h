@@ -8,7 +8,7 @@ struct vs_probed_function {
     const char *name; /* as rows show it */
     char *module;     /* or NULL */
     bool found;
-    bool is_go, loops; /* see struct vs_exits */
+    bool is_go, loops; /* see struct vs_return_sites */
     bool is_empty;     /* its first instruction returns */
 };
 
@@ -26,11 +26,11 @@ enum {
     VS_RETURN_OF_GO = 1
 };
 
-void vs_probes_init(struct vs_probes *probes, struct vs_observer *observer);
+void vs_probes_init(struct vs_probes *probes, struct vs_profiler *profiler);
 void vs_probes_destroy(struct vs_probes *probes);
 /* Adds the probes that a process lacks. */
-void vs_probes_place(struct vs_probes *probes, struct vs_observer *observer, struct vs_observed_process *process);
+void vs_probes_place(struct vs_probes *probes, struct vs_profiler *profiler, struct vs_profiled_process *process);
 /* The thread has exited, and so have the probes that hung on it. */
-void vs_probes_leave(struct vs_probes *probes, struct vs_observer *observer, const struct vs_observed_thread *thread);
+void vs_probes_leave(struct vs_probes *probes, struct vs_profiler *profiler, const struct vs_profiled_thread *thread);
 /* The first function that no target has; NULL if all were found. */
 struct vs_error *vs_probes_missing(const struct vs_probes *probes);

@@ -9,95 +9,95 @@
 
 #include <unistd.h>
 
-#define SURVEY_GAP (200 * VS_MS)
+#define RESCAN_GAP (200 * VS_MS)
 /* Past this, a later stack says nothing of the time that a thread ran without giving one. */
 #define MOST_OWED (150 * VS_MS)
 enum {
     SPARE_DESCRIPTORS = 256
 };
 
-struct sighting {
-    struct vs_observed_thread *thread;
+struct result {
+    struct vs_profiled_thread *thread;
     int cpu;
     bool running;
 };
 
-typedef VS_VEC(struct sighting) sightings;
+typedef VS_VEC(struct result) results;
 
 struct round {
-    struct vs_observer *observer;
+    struct vs_profiler *profiler;
     struct vs_poller *poller;
     bool wall;
     int64_t time, periods;
-    sightings due[2]; /* the sleepers and the runners of the process in hand that need a look */
+    results due[2]; /* the sleepers and the runners of the process in hand that need a look */
 };
 
-void vs_poll_pay(struct vs_observer *observer, const struct vs_poller *poller, struct vs_observed_thread *thread,
-                 const struct vs_event *sample)
+void vs_poll_charge(struct vs_profiler *profiler, const struct vs_poller *poller, struct vs_profiled_thread *thread,
+                    const struct vs_event *sample)
 {
     thread->running = *sample;
-    thread->running.weight = (uint64_t)(thread->owed / poller->period);
-    thread->owed %= poller->period;
+    thread->running.weight = (uint64_t)(thread->unsampled_ns / poller->period);
+    thread->unsampled_ns %= poller->period;
     if (thread->running.weight)
-        vs_ledger_add(&observer->ledger, &thread->running);
+        vs_aggregator_add(&profiler->aggregator, &thread->running);
 }
 
-void vs_poll_leave(struct vs_observer *observer, const struct vs_poller *poller, struct vs_observed_thread *thread,
+void vs_poll_leave(struct vs_profiler *profiler, const struct vs_poller *poller, struct vs_profiled_thread *thread,
                    int64_t time)
 {
-    if (thread->owed >= poller->period) {
+    if (thread->unsampled_ns >= poller->period) {
         struct vs_event sample = thread->running;
         if (!sample.task)
-            sample = (struct vs_event){.task = vs_roster_task(observer, thread), .cpu = VS_UNKNOWN};
+            sample = (struct vs_event){.task = vs_thread_table_record(profiler, thread), .cpu = VS_UNKNOWN};
         sample.time = time;
-        vs_poll_pay(observer, poller, thread, &sample);
+        vs_poll_charge(profiler, poller, thread, &sample);
     }
     vs_close_at(&thread->schedstat);
 }
 
-static void count_sleeper(const struct round *round, struct vs_observed_thread *thread)
+static void count_sleeper(const struct round *round, struct vs_profiled_thread *thread)
 {
     thread->event.time = round->time;
     thread->event.weight = (uint64_t)round->periods;
-    vs_ledger_add(&round->observer->ledger, &thread->event);
+    vs_aggregator_add(&round->profiler->aggregator, &thread->event);
 }
 
-static void take_in(const struct round *round, const struct sighting *sighting, const struct vs_thread *seen)
+static void take_in(const struct round *round, const struct result *result, const struct vs_thread *seen)
 {
-    struct vs_observer *observer = round->observer;
-    struct vs_observed_thread *thread = sighting->thread;
+    struct vs_profiler *profiler = round->profiler;
+    struct vs_profiled_thread *thread = result->thread;
     bool running = seen->state == 'R';
-    if (seen->exited || (sighting->running && !running))
+    if (seen->exited || (result->running && !running))
         return;
     struct vs_event event = {
-        .task = vs_roster_task(observer, thread),
-        .stack = vs_observer_thread_stack(observer, seen),
+        .task = vs_thread_table_record(profiler, thread),
+        .stack = vs_profiler_thread_stack(profiler, seen),
         .syscall = seen->syscall.name,
-        .cpu = running ? sighting->cpu : VS_UNKNOWN,
+        .cpu = running ? result->cpu : VS_UNKNOWN,
         .time = round->time,
     };
     if (vs_is_on_descriptor(event.syscall))
-        event.file = vs_descriptor_path_now(observer, thread, (int)seen->syscall.args[0]);
+        event.file = vs_descriptor_path_now(profiler, thread, (int)seen->syscall.args[0]);
     if (!running) {
         thread->event = event;
         count_sleeper(round, thread);
         return;
     }
-    thread->owed += sighting->running ? 0 : round->periods * round->poller->period;
-    if (event.stack || (!observer->perf && thread->owed > MOST_OWED))
-        vs_poll_pay(observer, round->poller, thread, &event);
+    thread->unsampled_ns += result->running ? 0 : round->periods * round->poller->period;
+    if (event.stack || (!profiler->perf && thread->unsampled_ns > MOST_OWED))
+        vs_poll_charge(profiler, round->poller, thread, &event);
 }
 
 /* Runners and sleepers go apart, because only runners may be stopped. */
-static void look_at(const struct round *round, struct vs_observed_process *process, bool running)
+static void look_at(const struct round *round, struct vs_profiled_process *process, bool running)
 {
-    const sightings *due = &round->due[running];
-    struct vs_observer *observer = round->observer;
+    const results *due = &round->due[running];
+    struct vs_profiler *profiler = round->profiler;
     if (!due->count)
         return;
     struct vs_process description = {.pid = process->pid, .name = process->name, .kernel = process->of_kernel};
-    struct vs_subject subject = {.process = &description, .start_ticks = process->start_ticks};
-    subject.space = process->of_kernel ? NULL : vs_roster_space(observer, process);
+    struct vs_process_handle subject = {.process = &description, .start_ticks = process->start_ticks};
+    subject.space = process->of_kernel ? NULL : vs_thread_table_space(profiler, process);
 
     struct vs_arena *scratch = vs_arena_new();
     struct vs_thread *seen = vs_arena_alloc(scratch, due->count, sizeof *seen);
@@ -106,32 +106,32 @@ static void look_at(const struct round *round, struct vs_observed_process *proce
         seen[i].tid = due->items[i].thread->tid;
         histories[i] = &due->items[i].thread->history;
     }
-    struct vs_look_series series = {running ? observer->options.stop : VS_STOP_NEVER, .histories = histories};
-    vs_engine_look_in_series(&observer->engine, &subject, seen, due->count, &series, scratch);
+    struct vs_look_series series = {running ? profiler->options.stop : VS_STOP_NEVER, .histories = histories};
+    vs_engine_look_in_series(&profiler->engine, &subject, seen, due->count, &series, scratch);
     for (size_t i = 0; i < due->count; i++)
         take_in(round, &due->items[i], &seen[i]);
     vs_arena_free(scratch);
 }
 
 /* The thread has run since the last round. */
-static void sight(struct round *round, struct vs_observed_thread *thread, int tasks, int64_t ran)
+static void sight(struct round *round, struct vs_profiled_thread *thread, int tasks, int64_t ran)
 {
-    struct vs_observer *observer = round->observer;
+    struct vs_profiler *profiler = round->profiler;
     struct vs_stat stat;
     thread->event.task = NULL;
     if (!vs_stat_read(tasks, thread->tid, &stat) || stat.state == 'Z' || stat.state == 'X') {
-        if (!observer->perf)
-            vs_roster_depart(observer, thread, round->time);
+        if (!profiler->perf)
+            vs_thread_table_remove(profiler, thread, round->time);
         return;
     }
-    if (!observer->perf)
-        vs_roster_renew(observer, thread, stat.name);
-    if (!vs_roster_wants(thread) || !vs_observer_wants_cpu(observer, stat.cpu))
+    if (!profiler->perf)
+        vs_thread_table_renew(profiler, thread, stat.name);
+    if (!vs_thread_table_wants(thread) || !vs_profiler_wants_cpu(profiler, stat.cpu))
         return;
     bool running = stat.state == 'R';
-    thread->owed += !round->wall ? ran : running ? round->periods * round->poller->period : 0;
-    if (running ? !observer->perf && thread->owed >= round->poller->period : round->wall)
-        VS_PUSH(&round->due[running], (struct sighting){thread, stat.cpu, running});
+    thread->unsampled_ns += !round->wall ? ran : running ? round->periods * round->poller->period : 0;
+    if (running ? !profiler->perf && thread->unsampled_ns >= round->poller->period : round->wall)
+        VS_PUSH(&round->due[running], (struct result){thread, stat.cpu, running});
 }
 
 /* A file that is kept open is read in a fraction of the time. */
@@ -144,7 +144,7 @@ static int open_counters(int tasks, pid_t tid)
     return -1;
 }
 
-static void poll_thread(struct round *round, struct vs_observed_thread *thread, int tasks)
+static void poll_thread(struct round *round, struct vs_profiled_thread *thread, int tasks)
 {
     if (!thread->polled)
         thread->schedstat = open_counters(tasks, thread->tid);
@@ -158,58 +158,58 @@ static void poll_thread(struct round *round, struct vs_observed_thread *thread, 
         sight(round, thread, tasks, known ? (int64_t)(thread->counters.run_ns - before.run_ns) : 0);
 }
 
-static void read_leader(struct vs_observer *observer, struct vs_observed_process *process, int tasks)
+static void read_leader(struct vs_profiler *profiler, struct vs_profiled_process *process, int tasks)
 {
     struct vs_stat leader;
     if (!vs_stat_read(tasks, process->pid, &leader))
         return;
     process->of_kernel = leader.kernel;
     process->start_ticks = process->start_ticks ?: leader.start_ticks;
-    /* Without news, a change in their number is the cheap sign of new threads. */
-    if (!observer->perf && leader.threads != process->thread_count)
-        vs_roster_list_threads(observer, process);
+    /* Without sideband records, a change in their number is the cheap sign of new threads. */
+    if (!profiler->perf && leader.threads != process->thread_count)
+        vs_thread_table_list_threads(profiler, process);
     process->thread_count = leader.threads;
 }
 
-static void poll_process(struct round *round, struct vs_observed_process *process)
+static void poll_process(struct round *round, struct vs_profiled_process *process)
 {
-    struct vs_observer *observer = round->observer;
+    struct vs_profiler *profiler = round->profiler;
     VS_AUTOCLOSE int tasks = vs_proc_open_tasks(process->pid);
-    if (!observer->perf || !process->thread_count)
-        read_leader(observer, process, tasks);
+    if (!profiler->perf || !process->thread_count)
+        read_leader(profiler, process, tasks);
     round->due[false].count = round->due[true].count = 0;
     VS_EACH (thread, &process->threads)
-        if (!(*thread)->exited && (vs_roster_wants(*thread) || (*thread)->tid == process->pid))
+        if (!(*thread)->exited && (vs_thread_table_wants(*thread) || (*thread)->tid == process->pid))
             poll_thread(round, *thread, tasks);
     look_at(round, process, false);
     look_at(round, process, true);
 }
 
-static void survey(struct vs_observer *observer, struct vs_poller *poller, int64_t now)
+static void survey(struct vs_profiler *profiler, struct vs_poller *poller, int64_t now)
 {
-    if (observer->perf || now - poller->surveyed < SURVEY_GAP)
+    if (profiler->perf || now - poller->scanned < RESCAN_GAP)
         return;
-    poller->surveyed = now;
-    vs_roster_select_again(observer);
-    VS_EACH_PROCESS (process, &observer->roster)
+    poller->scanned = now;
+    vs_thread_table_select_again(profiler);
+    VS_EACH_PROCESS (process, &profiler->table)
         process->thread_count = 0;
 }
 
-int64_t vs_poll(struct vs_observer *observer, struct vs_poller *poller)
+int64_t vs_poll(struct vs_profiler *profiler, struct vs_poller *poller)
 {
-    int64_t now = vs_now(), began = observer->ledger.began;
+    int64_t now = vs_now(), began = profiler->aggregator.began;
     if (now < poller->due)
         return poller->due;
     int64_t current = (now - began) / poller->period + 1;
     bool first = !poller->rounds;
-    struct round round = {observer, poller, observer->asked->kind == VS_PROFILE_WALL, now,
+    struct round round = {profiler, poller, profiler->asked->kind == VS_PROFILE_WALL, now,
                           .periods = first ? 1 : current - poller->periods};
     if (!round.periods)
         return poller->due;
     poller->rounds++;
     poller->periods = current;
-    survey(observer, poller, now);
-    VS_EACH_PROCESS (process, &observer->roster)
+    survey(profiler, poller, now);
+    VS_EACH_PROCESS (process, &profiler->table)
         if (process->member)
             poll_process(&round, process);
     free(round.due[false].items);

@@ -22,7 +22,7 @@ struct search {
 };
 
 /* A profiled process may have exited, and its root is then out of reach. Ours is the best guess. */
-static int open_in_target(struct vs_space *space, const char *path)
+static int open_in_target(struct vs_address_space *space, const char *path)
 {
     int fd = vs_space_open_file(space, path);
     bool root_is_gone = fd < 0 && vs_space_open_file(space, "/") != -EISDIR;
@@ -45,7 +45,7 @@ static void consider(struct search *search, const struct vs_module *file)
                     : libdeflate_crc32(0, file->image.data, file->image.size) != search->crc)
         search->object->wrong_debug_file = vs_arena_strdup(search->symbolizer->scratch, file->path);
     /* A link may lead back to the stripped file itself. */
-    else if (vs_table_full(file).count || vs_module_section(file, ".debug_info", NULL).size ||
+    else if (vs_symtab_full(file).count || vs_module_section(file, ".debug_info", NULL).size ||
              vs_module_section(file, ".debug_str", NULL).size)
         search->found = file;
 }
@@ -118,7 +118,7 @@ static void try_servers(struct search *search)
     struct vs_symbolizer *symbolizer = search->symbolizer;
     if (search->found || !symbolizer->options.debuginfod || !search->build_id.size)
         return;
-    VS_DETAIL_STEP(step, symbolizer->guard, "asking debuginfod about %s", search->object->loaded->path);
+    VS_DETAIL_STEP(step, symbolizer->watchdog, "asking debuginfod about %s", search->object->loaded->path);
     if (step.banned)
         return;
     vs_step_may_wait(&step);
@@ -133,13 +133,13 @@ const struct vs_module *vs_debug_file(struct vs_symbolizer *symbolizer, struct v
     if (object->sought_debug_file)
         return object->debug_file;
     object->sought_debug_file = true;
-    VS_DETAIL_STEP(step, symbolizer->guard, "looking for the debug file of %s", object->loaded->path);
+    VS_DETAIL_STEP(step, symbolizer->watchdog, "looking for the debug file of %s", object->loaded->path);
     if (step.banned)
         return NULL;
     struct search search = {symbolizer, object, .build_id = object->module->build_id};
     try_build_id(&search);
     try_debuglink(&search);
-    vs_debug(symbolizer->guard, "debug file of %s: %s", object->loaded->path,
+    vs_debug(symbolizer->watchdog, "debug file of %s: %s", object->loaded->path,
              search.found ? search.found->path : "none");
     object->debug_file_in_target = search.in_target;
     return object->debug_file = search.found;
@@ -163,7 +163,7 @@ const struct vs_module *vs_debug_file_common(struct vs_symbolizer *symbolizer, s
     const char *name = take_link_name(&search.build_id);
     if (!name || !search.build_id.size)
         return NULL;
-    VS_DETAIL_STEP(step, symbolizer->guard, "looking for the dwz file of %s", object->loaded->path);
+    VS_DETAIL_STEP(step, symbolizer->watchdog, "looking for the dwz file of %s", object->loaded->path);
     if (step.banned)
         return NULL;
     try_build_id(&search);

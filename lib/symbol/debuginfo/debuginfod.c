@@ -38,11 +38,11 @@ static int should_give_up(struct client *client, long done, long total)
 {
     (void)done, (void)total;
     void *(*user_data)(struct client *) = dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
-    const struct vs_guard *guard = user_data(client);
-    return vs_guard_interrupted(guard) || vs_now() > vs_guard_deadline(guard) - RESERVE;
+    const struct vs_watchdog *watchdog = user_data(client);
+    return vs_watchdog_interrupted(watchdog) || vs_now() > vs_watchdog_deadline(watchdog) - RESERVE;
 }
 
-static const char *start(struct vs_debuginfod *debuginfod, struct vs_guard *guard)
+static const char *start(struct vs_debuginfod *debuginfod, struct vs_watchdog *watchdog)
 {
     const char *urls = getenv("DEBUGINFOD_URLS");
     if (!urls || !*urls)
@@ -61,7 +61,7 @@ static const char *start(struct vs_debuginfod *debuginfod, struct vs_guard *guar
     debuginfod->client = begin();
     if (!debuginfod->client)
         return "its client did not start";
-    set_user_data(debuginfod->client, guard);
+    set_user_data(debuginfod->client, watchdog);
     set_progress(debuginfod->client, should_give_up);
     return NULL;
 }
@@ -70,7 +70,7 @@ int vs_debuginfod_fetch(struct vs_symbolizer *symbolizer, struct vs_bytes build_
 {
     if (!symbolizer->debuginfod) {
         symbolizer->debuginfod = vs_calloc(1, sizeof *symbolizer->debuginfod);
-        symbolizer->debuginfod_problem = start(symbolizer->debuginfod, symbolizer->guard);
+        symbolizer->debuginfod_problem = start(symbolizer->debuginfod, symbolizer->watchdog);
     }
     struct client *client = symbolizer->debuginfod->client;
     if (!client)

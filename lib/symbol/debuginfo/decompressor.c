@@ -6,19 +6,19 @@ enum {
     MOST_HELPERS = 3
 };
 
-struct vs_unpacker {
-    struct vs_guard *guard;
-    vs_unpack_tasks tasks;
+struct vs_decompressor {
+    struct vs_watchdog *watchdog;
+    vs_decompress_jobs tasks;
     pthread_t helpers[MOST_HELPERS];
     size_t helper_count;
-    struct vs_unpacker *earlier;
+    struct vs_decompressor *earlier;
 };
 
 /* The caller has its lock. */
-static void do_task(struct vs_unpacker *unpacker, struct vs_unpack_task *task, bool in_background)
+static void do_task(struct vs_decompressor *decompressor, struct vs_decompress_job *task, bool in_background)
 {
     if (!task->done) {
-        VS_DEBUG_INFO_STEP(step, unpacker->guard, task->path);
+        VS_DEBUG_INFO_STEP(step, decompressor->watchdog, task->path);
         if (in_background)
             vs_step_in_background(&step);
         if (!step.banned)
@@ -30,56 +30,57 @@ static void do_task(struct vs_unpacker *unpacker, struct vs_unpack_task *task, b
 
 static void *take_tasks(void *argument)
 {
-    struct vs_unpacker *unpacker = argument;
-    VS_EACH (task, &unpacker->tasks)
+    struct vs_decompressor *decompressor = argument;
+    VS_EACH (task, &decompressor->tasks)
         if (pthread_mutex_trylock(&task->lock) == 0)
-            do_task(unpacker, task, true);
+            do_task(decompressor, task, true);
     return NULL;
 }
 
 static int longest_first(const void *a, const void *b)
 {
-    return VS_COMPARE(((const struct vs_unpack_task *)b)->need.end, ((const struct vs_unpack_task *)a)->need.end);
+    return VS_COMPARE(((const struct vs_decompress_job *)b)->need.end, ((const struct vs_decompress_job *)a)->need.end);
 }
 
-void vs_unpacker_start(struct vs_unpacker **unpackers, struct vs_guard *guard, vs_unpack_tasks tasks)
+void vs_decompressor_start(struct vs_decompressor **decompressors, struct vs_watchdog *watchdog,
+                           vs_decompress_jobs tasks)
 {
     if (!tasks.count)
         return;
     VS_SORT(&tasks, longest_first);
     VS_EACH (task, &tasks)
         pthread_mutex_init(&task->lock, NULL);
-    struct vs_unpacker *unpacker = vs_calloc(1, sizeof *unpacker);
-    *unpacker = (struct vs_unpacker){guard, tasks, .earlier = *unpackers};
-    *unpackers = unpacker;
-    size_t wanted = VS_MIN(vs_guard_threads(guard) - 1, (unsigned)MOST_HELPERS);
-    while (unpacker->helper_count < wanted &&
-           vs_thread_start(&unpacker->helpers[unpacker->helper_count], take_tasks, unpacker))
-        unpacker->helper_count++;
+    struct vs_decompressor *decompressor = vs_calloc(1, sizeof *decompressor);
+    *decompressor = (struct vs_decompressor){watchdog, tasks, .earlier = *decompressors};
+    *decompressors = decompressor;
+    size_t wanted = VS_MIN(vs_watchdog_threads(watchdog) - 1, (unsigned)MOST_HELPERS);
+    while (decompressor->helper_count < wanted &&
+           vs_thread_start(&decompressor->helpers[decompressor->helper_count], take_tasks, decompressor))
+        decompressor->helper_count++;
 }
 
-static void do_tasks_of(struct vs_unpacker *unpackers, const void *owner, int (*lock)(pthread_mutex_t *))
+static void do_tasks_of(struct vs_decompressor *decompressors, const void *owner, int (*lock)(pthread_mutex_t *))
 {
-    for (struct vs_unpacker *unpacker = unpackers; unpacker; unpacker = unpacker->earlier)
-        VS_EACH (task, &unpacker->tasks)
+    for (struct vs_decompressor *decompressor = decompressors; decompressor; decompressor = decompressor->earlier)
+        VS_EACH (task, &decompressor->tasks)
             if (task->owner == owner && lock(&task->lock) == 0)
-                do_task(unpacker, task, false);
+                do_task(decompressor, task, false);
 }
 
-void vs_unpackers_finish_for(struct vs_unpacker *unpackers, const void *owner)
+void vs_decompressors_finish_for(struct vs_decompressor *decompressors, const void *owner)
 {
-    do_tasks_of(unpackers, owner, pthread_mutex_trylock);
-    do_tasks_of(unpackers, owner, pthread_mutex_lock);
+    do_tasks_of(decompressors, owner, pthread_mutex_trylock);
+    do_tasks_of(decompressors, owner, pthread_mutex_lock);
 }
 
-void vs_unpackers_finish(struct vs_unpacker **unpackers)
+void vs_decompressors_finish(struct vs_decompressor **decompressors)
 {
-    while (*unpackers) {
-        struct vs_unpacker *unpacker = *unpackers;
-        *unpackers = unpacker->earlier;
-        while (unpacker->helper_count)
-            pthread_join(unpacker->helpers[--unpacker->helper_count], NULL);
-        free(unpacker->tasks.items);
-        free(unpacker);
+    while (*decompressors) {
+        struct vs_decompressor *decompressor = *decompressors;
+        *decompressors = decompressor->earlier;
+        while (decompressor->helper_count)
+            pthread_join(decompressor->helpers[--decompressor->helper_count], NULL);
+        free(decompressor->tasks.items);
+        free(decompressor);
     }
 }

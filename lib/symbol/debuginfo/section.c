@@ -19,11 +19,11 @@ enum {
     MOST_HUGE_BYTES = 16 << 20
 };
 
-static struct vs_section packed_section(enum vs_packing packing, struct vs_bytes packed, uint64_t size)
+static struct vs_section packed_section(enum vs_compression compression, struct vs_bytes packed, uint64_t size)
 {
-    if (packing == VS_PACKING_NONE || size > VS_SECTION_LIMIT || size / BEST_RATIO > packed.size)
+    if (compression == VS_COMPRESSION_NONE || size > VS_SECTION_LIMIT || size / BEST_RATIO > packed.size)
         return (struct vs_section){.damaged = true};
-    return (struct vs_section){.packing = packing, .packed = packed, .size = size};
+    return (struct vs_section){.compression = compression, .packed = packed, .size = size};
 }
 
 /* Before ELF had a flag for it, a compressed section was renamed to .zdebug_*. */
@@ -33,7 +33,7 @@ static struct vs_section open_renamed(const struct vs_module *module, const char
     struct vs_bytes bytes = vs_module_section(module, renamed, NULL);
     if (bytes.size < 4 || memcmp(bytes.data, "ZLIB", 4) != 0)
         return (struct vs_section){0};
-    return packed_section(VS_PACKING_ZLIB, vs_bytes_from(bytes, 12), be64toh(vs_bytes_word(bytes, 4, 8)));
+    return packed_section(VS_COMPRESSION_ZLIB, vs_bytes_from(bytes, 12), be64toh(vs_bytes_word(bytes, 4, 8)));
 }
 
 struct vs_section vs_section_open(const struct vs_module *module, const char *name)
@@ -46,10 +46,10 @@ struct vs_section vs_section_open(const struct vs_module *module, const char *na
         return (struct vs_section){.ready = bytes, .size = bytes.size};
     size_t word = vs_module_is_wide(module) ? 8 : 4;
     uint64_t type = vs_bytes_word(bytes, 0, 4);
-    enum vs_packing packing = type == ELFCOMPRESS_ZLIB   ? VS_PACKING_ZLIB
-                              : type == ELFCOMPRESS_ZSTD ? VS_PACKING_ZSTD
-                                                         : VS_PACKING_NONE;
-    return packed_section(packing, vs_bytes_from(bytes, 3 * word), vs_bytes_word(bytes, word, word));
+    enum vs_compression compression = type == ELFCOMPRESS_ZLIB   ? VS_COMPRESSION_ZLIB
+                                      : type == ELFCOMPRESS_ZSTD ? VS_COMPRESSION_ZSTD
+                                                                 : VS_COMPRESSION_NONE;
+    return packed_section(compression, vs_bytes_from(bytes, 3 * word), vs_bytes_word(bytes, word, word));
 }
 
 static size_t room_for(const struct vs_section *section)
@@ -110,14 +110,14 @@ static size_t inflate_start(const struct vs_section *section, void *out, size_t 
 
 /* libdeflate is twice as fast as zlib, but cannot stop early: unless it succeeds, what it wrote is undefined. Then zlib
  * also puts back the start that may be in use. */
-static size_t unpack_zlib(const struct vs_section *section, uint8_t *out, size_t wanted)
+static size_t decompress_zlib(const struct vs_section *section, uint8_t *out, size_t wanted)
 {
     if (wanted > section->size / 2 && inflate_whole(section, out))
         return section->size;
     return inflate_start(section, out, wanted);
 }
 
-static size_t unpack_zstd(const struct vs_section *section, void *out, size_t wanted)
+static size_t decompress_zstd(const struct vs_section *section, void *out, size_t wanted)
 {
     ZSTD_DCtx *context = ZSTD_createDCtx();
     if (!context)
@@ -132,22 +132,22 @@ static size_t unpack_zstd(const struct vs_section *section, void *out, size_t wa
     return output.pos;
 }
 
-void vs_section_unpack(struct vs_section *section, uint64_t end)
+void vs_section_decompress(struct vs_section *section, uint64_t end)
 {
     if (section->damaged)
         return;
     size_t wanted = section->ready.data ? section->size : VS_MIN(end, section->size), made = 0;
     uint8_t *out = section->ready.data ? (uint8_t *)section->ready.data : map_room(room_for(section));
     if (out)
-        made =
-            section->packing == VS_PACKING_ZLIB ? unpack_zlib(section, out, wanted) : unpack_zstd(section, out, wanted);
+        made = section->compression == VS_COMPRESSION_ZLIB ? decompress_zlib(section, out, wanted)
+                                                           : decompress_zstd(section, out, wanted);
     section->damaged = made < wanted;
     section->ready = (struct vs_bytes){out, section->damaged ? section->ready.size : made};
 }
 
 void vs_section_close(struct vs_section *section)
 {
-    if (section->packing != VS_PACKING_NONE && section->ready.data)
+    if (section->compression != VS_COMPRESSION_NONE && section->ready.data)
         munmap((void *)section->ready.data, room_for(section));
     *section = (struct vs_section){0};
 }

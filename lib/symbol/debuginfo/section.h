@@ -3,15 +3,15 @@
 
 #include "vstack/module/module.h"
 
-enum vs_packing {
-    VS_PACKING_NONE,
-    VS_PACKING_ZLIB,
-    VS_PACKING_ZSTD
+enum vs_compression {
+    VS_COMPRESSION_NONE,
+    VS_COMPRESSION_ZLIB,
+    VS_COMPRESSION_ZSTD
 };
 
 /* All zero is a missing section. */
 struct vs_section {
-    enum vs_packing packing;
+    enum vs_compression compression;
     struct vs_bytes packed;
     struct vs_bytes ready; /* its start never moves, so pointers into it stay good */
     size_t size;           /* unpacked */
@@ -24,7 +24,7 @@ struct vs_section vs_section_open(const struct vs_module *module, const char *na
 void vs_section_close(struct vs_section *section);
 
 /* Unpacking cannot be resumed: a second call that needs more starts again, and goes to the end. */
-void vs_section_unpack(struct vs_section *section, uint64_t end);
+void vs_section_decompress(struct vs_section *section, uint64_t end);
 
 /* The memory that unpacking up to `end` takes. */
 size_t vs_section_memory(const struct vs_section *section, uint64_t end);
@@ -33,7 +33,7 @@ size_t vs_section_memory(const struct vs_section *section, uint64_t end);
 static inline struct vs_bytes vs_section_up_to(struct vs_section *section, uint64_t end)
 {
     if (section->ready.size < VS_MIN(end, section->size))
-        vs_section_unpack(section, end);
+        vs_section_decompress(section, end);
     return section->ready;
 }
 

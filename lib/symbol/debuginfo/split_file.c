@@ -33,7 +33,7 @@ struct vs_dwarf *vs_split_file(void *context, const char *folder, const char *na
             return *split;
 
     const char *module = object->loaded->path;
-    VS_STEP(step, given->symbolizer->guard, "looking for the split debug info of %s", module);
+    VS_STEP(step, given->symbolizer->watchdog, "looking for the split debug info of %s", module);
     if (step.banned)
         return NULL;
     struct search search = {given->symbolizer, object, .id = id};

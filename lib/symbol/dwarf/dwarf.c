@@ -116,7 +116,7 @@ static void end_sharing(struct sharing *sharing)
 static bool has_strays(const struct sharing *sharing)
 {
     for (size_t i = 0; i < sharing->queries->count; i++) {
-        const char *function = sharing->shares[i].query.place->function;
+        const char *function = sharing->shares[i].query.location->function;
         bool from_linker = function && (strcmp(function, "_start") == 0 || vs_ends_with(function, "@plt"));
         if (sharing->shares[i].unit == NO_UNIT && !from_linker)
             return true;
@@ -142,7 +142,7 @@ static void share_by_units(struct vs_dwarf *dwarf, struct sharing *sharing)
             continue;
         const struct vs_unit *unit = vs_unit_at(dwarf, sharing->unit);
         if (unit)
-            vs_entry_ranges(unit, &unit->root, share_range, sharing);
+            vs_die_ranges(unit, &unit->root, share_range, sharing);
     }
 }
 
@@ -164,7 +164,7 @@ static uint64_t end_of_shares(const struct sharing *sharing)
 void vs_dwarf_list_needs(struct vs_dwarf *dwarf, const vs_queries *queries, vs_needs *needs)
 {
     uint64_t info_end = UINT64_MAX;
-    if (queries && dwarf->sections[VS_DEBUG_INFO].packing != VS_PACKING_NONE) {
+    if (queries && dwarf->sections[VS_DEBUG_INFO].compression != VS_COMPRESSION_NONE) {
         VS_CLEANUP(end_sharing) struct sharing sharing = share_by_index(dwarf, queries);
         info_end = end_of_shares(&sharing);
     }
@@ -185,7 +185,8 @@ struct description {
     struct vs_arena *arena;
 };
 
-static void describe_place(struct description *description, struct vs_place *place, struct vs_line line, size_t number)
+static void describe_location(struct description *description, struct vs_location *location, struct vs_line line,
+                              size_t number)
 {
     struct vs_source_call calls[MOST_CALLS];
     for (size_t count = 0; count < MOST_CALLS;) {
@@ -193,10 +194,10 @@ static void describe_place(struct description *description, struct vs_place *pla
         const char *file = line.number ? vs_line_table_path(description->table, line.file, description->arena) : NULL;
         struct vs_source_call *call = &calls[count++];
         *call = (struct vs_source_call){.file = file, .line = file ? line.number : 0};
-        if (scope && (scope->outer || !place->function))
+        if (scope && (scope->outer || !location->function))
             call->function = vs_scope_name((struct vs_reference){description->unit, scope->at}, description->arena);
         if (!scope || !scope->outer) {
-            vs_place_set_calls(place, calls, count, description->arena);
+            vs_location_set_calls(location, calls, count, description->arena);
             return;
         }
         line = scope->call;
@@ -213,7 +214,7 @@ static void describe_unit(struct vs_unit *unit, const vs_queries *queries, const
     description.table = vs_line_table_read(unit, queries, lines);
     vs_scopes_find(description.unit, queries, &description.scopes, innermost);
     for (size_t i = 0; i < queries->count; i++)
-        describe_place(&description, queries->items[i].place, lines[i], innermost[i]);
+        describe_location(&description, queries->items[i].location, lines[i], innermost[i]);
     free(description.scopes.items);
     vs_line_table_free(description.table);
 }

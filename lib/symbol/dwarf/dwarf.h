@@ -46,6 +46,6 @@ struct vs_split_finder {
 };
 bool vs_dwarf_has_split_unit(struct vs_dwarf *split, uint64_t id);
 
-/* Fills in the places of sorted queries. A function's name is set only where there is none. */
+/* Fills in the locations of sorted queries. A function's name is set only where there is none. */
 void vs_dwarf_describe(struct vs_dwarf *dwarf, const vs_queries *queries, const struct vs_split_finder *finder,
                        struct vs_arena *arena);

@@ -46,15 +46,15 @@ struct vs_value {
 };
 
 /* The attributes that matter here. */
-struct vs_entry {
+struct vs_die {
     struct vs_value name, linkage_name, origin, sibling;
     struct vs_value low, high, ranges, call_file, call_line;
     struct vs_value language, lines, folder, split_name, split_id;
     struct vs_value strings_base, addresses_base, range_lists_base, split_ranges_base;
 };
 
-/* An abbreviation: the shape that entries share. */
-struct vs_shape {
+/* An abbreviation: the abbrev that entries share. */
+struct vs_abbrev {
     uint64_t code;
     const uint8_t *attributes;
     int32_t size; /* of an entry's values, or -1 if that varies */
@@ -68,19 +68,19 @@ struct vs_unit {
     struct vs_bytes bytes;    /* header included, as references count from its start */
     size_t root_at, first_at; /* the root entry and its first child */
     struct vs_encoding encoding;
-    struct vs_entry root;
+    struct vs_die root;
     uint64_t split_id;
     bool is_split;
 
-    VS_VEC(struct vs_shape) shapes; /* those read so far */
-    struct vs_reader more_shapes;
+    VS_VEC(struct vs_abbrev) abbrevs; /* those read so far */
+    struct vs_reader more_abbrevs;
 
     const struct vs_unit *skeleton; /* holds the addresses; the unit itself unless it is split */
     uint64_t base_address, strings_base, range_lists_base;
     UT_hash_handle hh;
 };
 
-/* An entry's place. `unit` is NULL for none. */
+/* An entry's location. `unit` is NULL for none. */
 struct vs_reference {
     struct vs_unit *unit;
     uint64_t at;
@@ -89,7 +89,7 @@ struct vs_reference {
 /* dwarf_unit.c */
 /* Where a unit's parts begin in a package of split units. All zero elsewhere. */
 struct vs_contribution {
-    uint64_t info, shapes, strings, range_lists;
+    uint64_t info, abbrevs, strings, range_lists;
 };
 struct vs_unit *vs_unit_open(struct vs_dwarf *dwarf, const struct vs_contribution *at);
 struct vs_unit *vs_unit_at(struct vs_dwarf *dwarf, uint64_t offset);
@@ -109,24 +109,24 @@ bool vs_value_address(const struct vs_unit *unit, struct vs_value value, uint64_
 struct vs_reference vs_value_reference(struct vs_unit *unit, struct vs_value value);
 
 /* dwarf_entry.c. Goes through a unit's entries in order; each must be read or skipped before the next. */
-struct vs_entries {
+struct vs_die_cursor {
     struct vs_unit *unit;
     struct vs_reader reader;
-    struct vs_shape shape; /* of the current entry, as are the next two */
+    struct vs_abbrev abbrev; /* of the current entry, as are the next two */
     uint64_t at;
     int64_t depth;
 };
-struct vs_entries vs_entries_from(struct vs_unit *unit, uint64_t at);
-bool vs_entries_next(struct vs_entries *entries);
-void vs_entries_read(struct vs_entries *entries, struct vs_entry *entry);
-void vs_entries_skip(struct vs_entries *entries);
+struct vs_die_cursor vs_dies_from(struct vs_unit *unit, uint64_t at);
+bool vs_dies_next(struct vs_die_cursor *dies);
+void vs_dies_read(struct vs_die_cursor *dies, struct vs_die *die);
+void vs_dies_skip(struct vs_die_cursor *dies);
 /* After reading an entry: passes over its children, if it says where they end and that is not beyond `limit`. */
-void vs_entries_leap(struct vs_entries *entries, const struct vs_entry *entry, uint64_t limit);
-bool vs_entry_at(struct vs_reference reference, struct vs_entry *entry);
+void vs_dies_skip_children(struct vs_die_cursor *dies, const struct vs_die *die, uint64_t limit);
+bool vs_die_at(struct vs_reference reference, struct vs_die *die);
 
 /* dwarf_ranges.c */
 typedef void vs_range_visitor(void *context, uint64_t start, uint64_t size);
-void vs_entry_ranges(const struct vs_unit *unit, const struct vs_entry *entry, vs_range_visitor *visit, void *context);
+void vs_die_ranges(const struct vs_unit *unit, const struct vs_die *die, vs_range_visitor *visit, void *context);
 /* Linkers leave the debug info of code that they dropped, at address 0, 1, -1 or -2. */
 static inline bool vs_is_dropped(uint64_t address)
 {

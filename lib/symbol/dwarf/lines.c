@@ -200,13 +200,13 @@ struct vs_line_table *vs_line_table_read(const struct vs_unit *unit, const vs_qu
     return table;
 }
 
-static void add_folder(struct vs_spelling *path, const char *folder)
+static void add_folder(struct vs_name_buffer *path, const char *folder)
 {
     if (!folder || !*folder)
         return;
-    vs_spelling_add(path, folder);
+    vs_name_append(path, folder);
     if (path->text[path->length - 1] != '/')
-        vs_spelling_add(path, "/");
+        vs_name_append(path, "/");
 }
 
 static const char *folder_at(const struct vs_line_table *table, uint64_t index)
@@ -224,7 +224,7 @@ const char *vs_line_table_path(struct vs_line_table *table, uint64_t file, struc
     const char *name = path->joined ? NULL : vs_value_string(table->unit, path->name);
     if (!name || !*name)
         return path->joined;
-    struct vs_spelling whole;
+    struct vs_name_buffer whole;
     whole.length = 0;
     if (name[0] != '/') {
         /* A reproducible build gives a relative working folder, which would only be in the way. */
@@ -233,7 +233,7 @@ const char *vs_line_table_path(struct vs_line_table *table, uint64_t file, struc
             add_folder(&whole, working);
         add_folder(&whole, folder);
     }
-    vs_spelling_add(&whole, name);
+    vs_name_append(&whole, name);
     return path->joined = vs_arena_strdup(arena, whole.text);
 }
 

@@ -8,7 +8,7 @@ enum {
 };
 
 struct vs_known_name {
-    const uint8_t *entry;
+    const uint8_t *die;
     const char *text;
     UT_hash_handle hh;
 };
@@ -22,13 +22,13 @@ struct declaration {
 static struct declaration declaration_of(struct vs_reference reference)
 {
     struct declaration found = {0};
-    struct vs_entry entry;
-    for (int hops = 0; hops < MOST_HOPS && !found.mangled && vs_entry_at(reference, &entry); hops++) {
-        const char *linkage_name = vs_value_string(reference.unit, entry.linkage_name);
+    struct vs_die die;
+    for (int hops = 0; hops < MOST_HOPS && !found.mangled && vs_die_at(reference, &die); hops++) {
+        const char *linkage_name = vs_value_string(reference.unit, die.linkage_name);
         found.where = reference;
         found.mangled = linkage_name && vs_is_mangled(linkage_name) ? linkage_name : NULL;
-        found.name = found.name ? found.name : vs_value_string(reference.unit, entry.name);
-        reference = vs_value_reference(reference.unit, entry.origin);
+        found.name = found.name ? found.name : vs_value_string(reference.unit, die.name);
+        reference = vs_value_reference(reference.unit, die.origin);
     }
     return found;
 }
@@ -57,26 +57,26 @@ static struct ancestor qualifier_of(struct vs_reference child)
 {
     struct ancestor trail[MOST_SCOPES];
     size_t count = 0;
-    for (struct vs_entries entries = vs_entries_from(child.unit, child.unit->first_at); vs_entries_next(&entries);) {
-        while (count && trail[count - 1].depth >= entries.depth)
+    for (struct vs_die_cursor dies = vs_dies_from(child.unit, child.unit->first_at); vs_dies_next(&dies);) {
+        while (count && trail[count - 1].depth >= dies.depth)
             count--;
         /* Member by member: clang 14 at -O2 takes `trail` for unwritten here, and drops a copy of the whole. */
-        if (count && entries.at == child.at)
+        if (count && dies.at == child.at)
             return (struct ancestor){.at = trail[count - 1].at, .tag = trail[count - 1].tag};
-        if (entries.at >= child.at)
+        if (dies.at >= child.at)
             break;
-        if (entries.shape.has_sibling) {
-            struct vs_entry entry;
-            vs_entries_read(&entries, &entry);
-            vs_entries_leap(&entries, &entry, child.at);
+        if (dies.abbrev.has_sibling) {
+            struct vs_die die;
+            vs_dies_read(&dies, &die);
+            vs_dies_skip_children(&dies, &die, child.at);
         } else {
-            vs_entries_skip(&entries);
+            vs_dies_skip(&dies);
         }
-        if (!entries.shape.has_children || !is_qualifier(entries.shape.tag))
+        if (!dies.abbrev.has_children || !is_qualifier(dies.abbrev.tag))
             continue;
         if (count == MOST_SCOPES)
             break;
-        trail[count++] = (struct ancestor){entries.at, entries.depth, entries.shape.tag};
+        trail[count++] = (struct ancestor){dies.at, dies.depth, dies.abbrev.tag};
     }
     return (struct ancestor){0};
 }
@@ -89,7 +89,7 @@ static const char *name_for_unnamed(struct ancestor scope, const char *member)
 }
 
 /* gcc gives no mangled name to static functions, lambdas and what is in an anonymous namespace. */
-static void spell(struct declaration declaration, struct vs_spelling *spelling)
+static void spell(struct declaration declaration, struct vs_name_buffer *buffer)
 {
     const char *parts[MOST_SCOPES];
     size_t count = 0;
@@ -102,12 +102,12 @@ static void spell(struct declaration declaration, struct vs_spelling *spelling)
         declaration = declaration_of((struct vs_reference){unit, parent.at});
         name = declaration.name ? declaration.name : name_for_unnamed(parent, name);
     }
-    spelling->length = 0;
+    buffer->length = 0;
     if (declaration.mangled)
-        vs_spell(declaration.mangled, spelling);
+        vs_demangle(declaration.mangled, buffer);
     while (count) {
-        vs_spelling_add(spelling, spelling->length ? "::" : "");
-        vs_spelling_add(spelling, parts[--count]);
+        vs_name_append(buffer, buffer->length ? "::" : "");
+        vs_name_append(buffer, parts[--count]);
     }
 }
 
@@ -117,15 +117,15 @@ const char *vs_scope_name(struct vs_reference scope, struct vs_arena *arena)
     if (!declaration.mangled && (!declaration.name || !*declaration.name))
         return NULL;
     struct vs_dwarf *dwarf = declaration.where.unit->dwarf;
-    const uint8_t *entry = declaration.where.unit->bytes.data + declaration.where.at;
+    const uint8_t *die = declaration.where.unit->bytes.data + declaration.where.at;
     struct vs_known_name *known;
-    HASH_FIND_PTR(dwarf->names, &entry, known);
+    HASH_FIND_PTR(dwarf->names, &die, known);
     if (!known) {
-        struct vs_spelling spelling;
-        spell(declaration, &spelling);
+        struct vs_name_buffer buffer;
+        spell(declaration, &buffer);
         known = vs_calloc(1, sizeof *known);
-        *known = (struct vs_known_name){.entry = entry, .text = vs_arena_strdup(arena, spelling.text)};
-        HASH_ADD_PTR(dwarf->names, entry, known);
+        *known = (struct vs_known_name){.die = die, .text = vs_arena_strdup(arena, buffer.text)};
+        HASH_ADD_PTR(dwarf->names, die, known);
     }
     return known->text;
 }

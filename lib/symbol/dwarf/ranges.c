@@ -95,14 +95,14 @@ static void read_list(struct listing *listing, struct vs_value ranges)
         continue;
 }
 
-void vs_entry_ranges(const struct vs_unit *unit, const struct vs_entry *entry, vs_range_visitor *visit, void *context)
+void vs_die_ranges(const struct vs_unit *unit, const struct vs_die *die, vs_range_visitor *visit, void *context)
 {
     struct listing listing = {unit, visit, context, .base = unit->skeleton->base_address};
     uint64_t low, high;
-    if (entry->ranges.form && unit->encoding.version >= 5)
-        read_list(&listing, entry->ranges);
-    else if (entry->ranges.form)
-        read_pairs(&listing, entry->ranges.number);
-    else if (entry->high.form && vs_value_address(unit, entry->low, &low))
-        add(&listing, low, vs_value_address(unit, entry->high, &high) ? high : low + entry->high.number);
+    if (die->ranges.form && unit->encoding.version >= 5)
+        read_list(&listing, die->ranges);
+    else if (die->ranges.form)
+        read_pairs(&listing, die->ranges.number);
+    else if (die->high.form && vs_value_address(unit, die->low, &low))
+        add(&listing, low, vs_value_address(unit, die->high, &high) ? high : low + die->high.number);
 }

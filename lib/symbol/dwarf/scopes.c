@@ -29,19 +29,19 @@ static void claim(void *context, uint64_t start, uint64_t size)
 }
 
 /* Returns the entry's number as a scope, or 0. */
-static size_t consider(struct search *search, struct vs_entries *entries, size_t outer)
+static size_t consider(struct search *search, struct vs_die_cursor *dies, size_t outer)
 {
-    struct vs_entry entry;
-    vs_entries_read(entries, &entry);
+    struct vs_die die;
+    vs_dies_read(dies, &die);
     search->outer = outer;
     search->claimed = 0;
-    vs_entry_ranges(entries->unit, &entry, claim, search);
+    vs_die_ranges(dies->unit, &die, claim, search);
     if (!search->claimed)
         return 0;
     if (!outer)
         search->homeless -= search->claimed;
-    struct vs_line call = {entry.call_file.number, entry.call_file.form ? (uint32_t)entry.call_line.number : 0};
-    VS_PUSH(search->scopes, (struct vs_scope){entries->at, call, outer});
+    struct vs_line call = {die.call_file.number, die.call_file.form ? (uint32_t)die.call_line.number : 0};
+    VS_PUSH(search->scopes, (struct vs_scope){dies->at, call, outer});
     return search->scopes->count;
 }
 
@@ -50,20 +50,20 @@ void vs_scopes_find(struct vs_unit *unit, const vs_queries *queries, vs_scopes *
 {
     struct search search = {.queries = queries, .scopes = scopes, .homeless = queries->count};
     search.innermost = innermost;
-    for (struct vs_entries entries = vs_entries_from(unit, unit->first_at); vs_entries_next(&entries);) {
-        while (search.open.count && search.open.items[search.open.count - 1].depth >= entries.depth)
+    for (struct vs_die_cursor dies = vs_dies_from(unit, unit->first_at); vs_dies_next(&dies);) {
+        while (search.open.count && search.open.items[search.open.count - 1].depth >= dies.depth)
             search.open.count--;
         if (!search.homeless && !search.open.count)
             break;
-        bool is_function = entries.shape.tag == DW_TAG_subprogram;
-        bool is_call = entries.shape.tag == DW_TAG_inlined_subroutine;
+        bool is_function = dies.abbrev.tag == DW_TAG_subprogram;
+        bool is_call = dies.abbrev.tag == DW_TAG_inlined_subroutine;
         size_t outer = is_call && search.open.count ? search.open.items[search.open.count - 1].number : 0, number = 0;
-        if (entries.shape.has_code && (is_function || outer))
-            number = consider(&search, &entries, outer);
+        if (dies.abbrev.has_code && (is_function || outer))
+            number = consider(&search, &dies, outer);
         else
-            vs_entries_skip(&entries);
-        if ((is_function || is_call) && entries.shape.has_children)
-            VS_PUSH(&search.open, (struct open_scope){entries.depth, number});
+            vs_dies_skip(&dies);
+        if ((is_function || is_call) && dies.abbrev.has_children)
+            VS_PUSH(&search.open, (struct open_scope){dies.depth, number});
     }
     free(search.open.items);
 }

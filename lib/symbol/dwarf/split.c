@@ -22,7 +22,7 @@ static bool find_in_package(struct vs_bytes index, uint64_t id, struct vs_contri
         if (section == DW_SECT_INFO)
             at->info = offset;
         else if (section == DW_SECT_ABBREV)
-            at->shapes = offset;
+            at->abbrevs = offset;
         else if (section == DW_SECT_STR_OFFSETS)
             at->strings = offset;
         else if (section == DW_SECT_RNGLISTS)

@@ -21,7 +21,7 @@ static struct vs_bytes unit_bytes(struct vs_dwarf *dwarf, uint64_t offset)
     return reader.failed || size > rest.size ? VS_NO_BYTES : (struct vs_bytes){rest.data, size};
 }
 
-static bool read_header(struct vs_unit *unit, uint64_t *shapes)
+static bool read_header(struct vs_unit *unit, uint64_t *abbrevs)
 {
     struct vs_encoding *encoding = &unit->encoding;
     struct vs_reader reader = vs_reader_of(unit->bytes);
@@ -31,9 +31,9 @@ static bool read_header(struct vs_unit *unit, uint64_t *shapes)
     if (encoding->version >= 5) {
         type = vs_take(&reader, 1);
         encoding->address_size = (uint8_t)vs_take(&reader, 1);
-        *shapes = vs_take(&reader, encoding->offset_size);
+        *abbrevs = vs_take(&reader, encoding->offset_size);
     } else {
-        *shapes = vs_take(&reader, encoding->offset_size);
+        *abbrevs = vs_take(&reader, encoding->offset_size);
         encoding->address_size = (uint8_t)vs_take(&reader, 1);
     }
     if (type == DW_UT_skeleton || type == DW_UT_split_compile)
@@ -48,13 +48,13 @@ static bool read_header(struct vs_unit *unit, uint64_t *shapes)
 
 static bool read_root(struct vs_unit *unit, const struct vs_contribution *at)
 {
-    struct vs_entries entries = vs_entries_from(unit, unit->root_at);
-    if (!vs_entries_next(&entries))
+    struct vs_die_cursor dies = vs_dies_from(unit, unit->root_at);
+    if (!vs_dies_next(&dies))
         return false;
-    vs_entries_read(&entries, &unit->root);
-    unit->first_at = unit->bytes.size - entries.reader.left;
+    vs_dies_read(&dies, &unit->root);
+    unit->first_at = unit->bytes.size - dies.reader.left;
 
-    const struct vs_entry *root = &unit->root;
+    const struct vs_die *root = &unit->root;
     if (root->split_id.form)
         unit->split_id = root->split_id.number;
     /* A split unit does not say where its tables begin: they follow a header, from DWARF 5 on. */
@@ -62,12 +62,12 @@ static bool read_root(struct vs_unit *unit, const struct vs_contribution *at)
     unit->strings_base = unit->is_split ? at->strings + length_size + 4 : at->strings + root->strings_base.number;
     unit->range_lists_base = unit->is_split ? at->range_lists + length_size + 8 : root->range_lists_base.number;
     vs_value_address(unit, root->low, &unit->base_address);
-    return !entries.reader.failed;
+    return !dies.reader.failed;
 }
 
 static void free_unit(struct vs_unit *unit)
 {
-    free(unit->shapes.items);
+    free(unit->abbrevs.items);
     free(unit);
 }
 
@@ -80,9 +80,9 @@ struct vs_unit *vs_unit_open(struct vs_dwarf *dwarf, const struct vs_contributio
     unit = vs_calloc(1, sizeof *unit);
     *unit = (struct vs_unit){.offset = at->info, .dwarf = dwarf, .skeleton = unit};
     unit->bytes = unit_bytes(dwarf, at->info);
-    uint64_t shapes;
-    if (read_header(unit, &shapes)) {
-        unit->more_shapes = vs_reader_of(vs_section_from(&dwarf->sections[VS_DEBUG_ABBREV], at->shapes + shapes));
+    uint64_t abbrevs;
+    if (read_header(unit, &abbrevs)) {
+        unit->more_abbrevs = vs_reader_of(vs_section_from(&dwarf->sections[VS_DEBUG_ABBREV], at->abbrevs + abbrevs));
         if (read_root(unit, at)) {
             HASH_ADD(hh, dwarf->units, offset, sizeof unit->offset, unit);
             return unit;

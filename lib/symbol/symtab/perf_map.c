@@ -11,7 +11,7 @@ enum {
 };
 
 /* Done at the first sight of such code, since a profiled process may be gone when its frames are named. */
-static void identify(struct vs_generated *generated, pid_t pid)
+static void identify(struct vs_jit_code *jit_code, pid_t pid)
 {
     VS_AUTOCLOSE int proc = vs_proc_open(pid);
     char text[VS_STATUS_SIZE];
@@ -20,79 +20,79 @@ static void identify(struct vs_generated *generated, pid_t pid)
         vs_read_small(proc, "status", text, sizeof text) < 0)
         return;
     pid_t local = vs_status_local_id(text);
-    generated->local_pid = local ? local : pid;
+    jit_code->local_pid = local ? local : pid;
 
     const char *users = vs_field(text, "Uid");
     uint64_t real, effective;
     bool known = users && vs_scan_decimal(&users, &real) && vs_scan_decimal(&users, &effective);
-    generated->user = known ? (int64_t)effective : VS_UNKNOWN;
+    jit_code->user = known ? (int64_t)effective : VS_UNKNOWN;
 
     struct timespec uptime;
     clock_gettime(CLOCK_BOOTTIME, &uptime);
-    generated->started = time(NULL) - uptime.tv_sec + (time_t)(stat.start_ticks / (uint64_t)sysconf(_SC_CLK_TCK));
+    jit_code->started = time(NULL) - uptime.tv_sec + (time_t)(stat.start_ticks / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-struct vs_generated *vs_generated_of(struct vs_symbolizer *symbolizer, struct vs_space *space)
+struct vs_jit_code *vs_jit_code_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space)
 {
-    struct vs_generated *generated;
-    HASH_FIND_PTR(symbolizer->generated, &space, generated);
-    if (!generated) {
-        generated = VS_NEW(symbolizer->scratch, struct vs_generated);
-        generated->space = space;
+    struct vs_jit_code *jit_code;
+    HASH_FIND_PTR(symbolizer->jit_code, &space, jit_code);
+    if (!jit_code) {
+        jit_code = VS_NEW(symbolizer->scratch, struct vs_jit_code);
+        jit_code->space = space;
         if (vs_space_is_live(space))
-            identify(generated, vs_space_pid(space));
-        HASH_ADD_PTR(symbolizer->generated, space, generated);
+            identify(jit_code, vs_space_pid(space));
+        HASH_ADD_PTR(symbolizer->jit_code, space, jit_code);
     }
-    return generated;
+    return jit_code;
 }
 
-static const char *refusal_of(const struct vs_generated *generated, int fd)
+static const char *refusal_of(const struct vs_jit_code *jit_code, int fd)
 {
     struct stat file;
     if (fstat(fd, &file) != 0)
         return "it cannot be read";
-    if (file.st_uid != 0 && file.st_uid != generated->user)
+    if (file.st_uid != 0 && file.st_uid != jit_code->user)
         return "it belongs to another user";
-    if (file.st_mtime < generated->started - CLOCK_SLACK_S)
+    if (file.st_mtime < jit_code->started - CLOCK_SLACK_S)
         return "it is older than the process";
     return file.st_size > VS_PERF_MAP_LIMIT ? "it is larger than 256 MiB" : NULL;
 }
 
 /* The runtime writes it inside its namespaces. Scripts copy it out for perf, and it also outlasts the process. */
-static int open_perf_map(struct vs_symbolizer *symbolizer, struct vs_generated *generated)
+static int open_perf_map(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code)
 {
-    generated->map = vs_arena_format(symbolizer->scratch, "/tmp/perf-%d.map", generated->local_pid);
-    int fd = vs_space_open_file(generated->space, generated->map);
-    vs_space_rest(generated->space);
+    jit_code->map = vs_arena_format(symbolizer->scratch, "/tmp/perf-%d.map", jit_code->local_pid);
+    int fd = vs_space_open_file(jit_code->space, jit_code->map);
+    vs_space_close_fds(jit_code->space);
     if (fd >= 0)
         return fd;
-    generated->map = vs_arena_format(symbolizer->scratch, "/tmp/perf-%d.map", vs_space_pid(generated->space));
-    return vs_open_regular(generated->map);
+    jit_code->map = vs_arena_format(symbolizer->scratch, "/tmp/perf-%d.map", vs_space_pid(jit_code->space));
+    return vs_open_regular(jit_code->map);
 }
 
-static void read_perf_map(struct vs_symbolizer *symbolizer, struct vs_generated *generated)
+static void read_perf_map(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code)
 {
-    VS_STEP(step, symbolizer->guard, "reading the perf map of %d", vs_space_pid(generated->space));
+    VS_STEP(step, symbolizer->watchdog, "reading the perf map of %d", vs_space_pid(jit_code->space));
     if (step.banned)
         return;
-    VS_AUTOCLOSE int fd = open_perf_map(symbolizer, generated);
-    if (fd < 0 || (generated->refusal = refusal_of(generated, fd)))
+    VS_AUTOCLOSE int fd = open_perf_map(symbolizer, jit_code);
+    if (fd < 0 || (jit_code->refusal = refusal_of(jit_code, fd)))
         return;
     FILE *file = fdopen(dup(fd), "r");
     if (!file)
         return;
-    vs_queries_sort(&generated->to_name);
-    vs_perf_map_name(file, &generated->to_name, symbolizer->arena);
+    vs_queries_sort(&jit_code->to_name);
+    vs_perf_map_name(file, &jit_code->to_name, symbolizer->arena);
     fclose(file);
 }
 
-void vs_generated_name(struct vs_symbolizer *symbolizer, struct vs_generated *generated)
+void vs_jit_code_name(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code)
 {
-    if (generated->local_pid)
-        read_perf_map(symbolizer, generated);
-    VS_EACH (query, &generated->to_name) {
-        const struct vs_mapping *mapping = vs_space_mapping(generated->space, query->address);
-        generated->nameless |= !query->place->module && mapping && mapping->executable;
+    if (jit_code->local_pid)
+        read_perf_map(symbolizer, jit_code);
+    VS_EACH (query, &jit_code->to_name) {
+        const struct vs_mapping *mapping = vs_space_mapping(jit_code->space, query->address);
+        jit_code->nameless |= !query->location->module && mapping && mapping->executable;
     }
-    generated->to_name.count = 0;
+    jit_code->to_name.count = 0;
 }

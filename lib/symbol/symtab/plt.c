@@ -23,7 +23,7 @@ static uint64_t slot_of(const struct vs_module *module, const char *section, uin
     return module->arch ? slot_of_stub(module->arch, stub, header.sh_addr + start) : 0;
 }
 
-static const char *target_of(const struct vs_module *module, const struct vs_table *dynamic, uint64_t slot)
+static const char *target_of(const struct vs_module *module, const struct vs_symtab *dynamic, uint64_t slot)
 {
     static const char *const sections[] = {".rela.plt", ".rela.dyn"};
     for (size_t i = 0; i < VS_COUNT(sections); i++) {
@@ -32,13 +32,13 @@ static const char *target_of(const struct vs_module *module, const struct vs_tab
             if (vs_bytes_word(relocations, at, 8) != slot)
                 continue;
             size_t index = ELF64_R_SYM(vs_bytes_word(relocations, at + offsetof(Elf64_Rela, r_info), 8));
-            return index < dynamic->count ? vs_table_symbol(dynamic, index).name : "";
+            return index < dynamic->count ? vs_symtab_symbol(dynamic, index).name : "";
         }
     }
     return "";
 }
 
-void vs_plt_name(const struct vs_module *module, const struct vs_table *dynamic, vs_queries *queries,
+void vs_plt_name(const struct vs_module *module, const struct vs_symtab *dynamic, vs_queries *queries,
                  struct vs_arena *arena)
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
@@ -49,9 +49,9 @@ void vs_plt_name(const struct vs_module *module, const struct vs_table *dynamic,
         const char *target = slot ? target_of(module, dynamic, slot) : "";
         if (!*target)
             continue;
-        struct vs_spelling name;
-        vs_spell(target, &name);
-        query->place->function = vs_arena_format(arena, "%s@plt", name.text);
+        struct vs_name_buffer name;
+        vs_demangle(target, &name);
+        query->location->function = vs_arena_format(arena, "%s@plt", name.text);
     }
     vs_queries_drop_named(queries);
 }

@@ -9,7 +9,7 @@ enum {
     MINI_LIMIT = 256 << 20
 };
 
-static bool unpack_xz(struct vs_bytes packed, int fd)
+static bool decompress_xz(struct vs_bytes packed, int fd)
 {
     VS_CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
     lzma_ret status = lzma_stream_decoder(&stream, MINI_LIMIT, 0);
@@ -30,22 +30,23 @@ static bool unpack_xz(struct vs_bytes packed, int fd)
 /* MiniDebugInfo: a compressed ELF file with the symbols that the dynamic table lacks. */
 static const struct vs_module *mini_of(struct vs_symbolizer *symbolizer, struct vs_object *object)
 {
-    if (object->unpacked_mini)
+    if (object->decompressed_mini)
         return object->mini;
-    object->unpacked_mini = true;
+    object->decompressed_mini = true;
     struct vs_bytes packed = vs_module_section(object->module, ".gnu_debugdata", NULL);
     VS_AUTOCLOSE int fd = packed.size ? memfd_create("minidebuginfo", MFD_CLOEXEC) : -1;
-    if (fd >= 0 && unpack_xz(packed, fd))
+    if (fd >= 0 && decompress_xz(packed, fd))
         object->mini = vs_modules_map_file(symbolizer->modules, fd, object->loaded->path);
     return object->mini;
 }
 
-struct vs_table vs_object_table(struct vs_symbolizer *symbolizer, struct vs_object *object, enum vs_table_source source)
+struct vs_symtab vs_object_symtab(struct vs_symbolizer *symbolizer, struct vs_object *object,
+                                  enum vs_symtab_source source)
 {
-    if (source == VS_TABLE_DYNAMIC)
-        return vs_table_dynamic(object->module);
-    const struct vs_module *file = source == VS_TABLE_FULL   ? object->module
-                                   : source == VS_TABLE_MINI ? mini_of(symbolizer, object)
-                                                             : vs_debug_file(symbolizer, object);
-    return file ? vs_table_full(file) : (struct vs_table){0};
+    if (source == VS_SYMTAB_DYNAMIC)
+        return vs_symtab_dynamic(object->module);
+    const struct vs_module *file = source == VS_SYMTAB_FULL   ? object->module
+                                   : source == VS_SYMTAB_MINI ? mini_of(symbolizer, object)
+                                                              : vs_debug_file(symbolizer, object);
+    return file ? vs_symtab_full(file) : (struct vs_symtab){0};
 }

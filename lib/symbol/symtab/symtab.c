@@ -14,19 +14,19 @@ bool vs_module_is_wide(const struct vs_module *module)
     return module->image.size > EI_CLASS && module->image.data[EI_CLASS] == ELFCLASS64;
 }
 
-static struct vs_table table_of(const struct vs_module *module, struct vs_bytes entries, struct vs_bytes strings)
+static struct vs_symtab table_of(const struct vs_module *module, struct vs_bytes entries, struct vs_bytes strings)
 {
     const uint8_t *last = strings.size ? memrchr(strings.data, 0, strings.size) : NULL;
     if (!last)
-        return (struct vs_table){0};
+        return (struct vs_symtab){0};
     bool wide = vs_module_is_wide(module);
-    return (struct vs_table){.entries = entries,
-                             .strings = {strings.data, (size_t)(last - strings.data) + 1},
-                             .count = entries.size / (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
-                             .wide = wide};
+    return (struct vs_symtab){.entries = entries,
+                              .strings = {strings.data, (size_t)(last - strings.data) + 1},
+                              .count = entries.size / (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
+                              .wide = wide};
 }
 
-struct vs_table vs_table_full(const struct vs_module *module)
+struct vs_symtab vs_symtab_full(const struct vs_module *module)
 {
     return table_of(module, vs_module_section(module, ".symtab", NULL), vs_module_section(module, ".strtab", NULL));
 }
@@ -71,12 +71,12 @@ static size_t count_by_gnu_hash(struct vs_bytes hash, bool wide)
     return 0;
 }
 
-struct vs_table vs_table_dynamic(const struct vs_module *module)
+struct vs_symtab vs_symtab_dynamic(const struct vs_module *module)
 {
     struct vs_bytes strings = dynamic_bytes(module, DT_STRTAB);
     uint64_t strings_size = dynamic_value(module, DT_STRSZ);
     strings.size = VS_MIN(strings.size, strings_size);
-    struct vs_table table = table_of(module, dynamic_bytes(module, DT_SYMTAB), strings);
+    struct vs_symtab table = table_of(module, dynamic_bytes(module, DT_SYMTAB), strings);
     table.versions = dynamic_bytes(module, DT_VERSYM);
 
     size_t count = vs_bytes_word(dynamic_bytes(module, DT_HASH), 4, 4);
@@ -107,9 +107,9 @@ static enum vs_symbol_kind kind_of(const Elf64_Sym *entry)
     }
 }
 
-struct vs_symbol vs_table_symbol(const struct vs_table *table, size_t index)
+struct vs_symbol vs_symtab_symbol(const struct vs_symtab *table, size_t index)
 {
-    Elf64_Sym entry = vs_table_entry(table, index);
+    Elf64_Sym entry = vs_symtab_entry(table, index);
     bool named = entry.st_name && entry.st_name < table->strings.size;
     return (struct vs_symbol){.name = named ? (const char *)table->strings.data + entry.st_name : "",
                               .start = entry.st_value,
@@ -146,18 +146,18 @@ static bool is_better(const struct vs_symbol *symbol, const struct vs_symbol *be
     return symbol->start != best->start ? symbol->start > best->start : vs_symbol_compare_aliases(symbol, best) < 0;
 }
 
-void vs_table_name(const struct vs_table *table, vs_queries *queries, struct vs_arena *arena)
+void vs_symtab_name(const struct vs_symtab *table, vs_queries *queries, struct vs_arena *arena)
 {
     if (!queries->count || !table->count)
         return;
     VS_AUTOFREE struct vs_symbol *best = vs_calloc(queries->count, sizeof *best);
     for (size_t index = 0; index < table->count; index++) {
-        Elf64_Sym entry = vs_table_entry(table, index);
+        Elf64_Sym entry = vs_symtab_entry(table, index);
         /* Without a size, a symbol vouches for its first byte alone. */
         uint64_t size = VS_MAX(entry.st_size, 1);
         VS_QUERIES_IN(i, queries, entry.st_value, size)
         {
-            struct vs_symbol symbol = vs_table_symbol(table, index);
+            struct vs_symbol symbol = vs_symtab_symbol(table, index);
             if (symbol.kind == VS_SYMBOL_OTHER || symbol.kind == VS_SYMBOL_VARIABLE)
                 break;
             if (*symbol.name && is_better(&symbol, &best[i]))
@@ -166,9 +166,9 @@ void vs_table_name(const struct vs_table *table, vs_queries *queries, struct vs_
     }
     for (size_t i = 0; i < queries->count; i++) {
         if (i && best[i].name && best[i].name == best[i - 1].name)
-            queries->items[i].place->function = queries->items[i - 1].place->function;
+            queries->items[i].location->function = queries->items[i - 1].location->function;
         else if (best[i].name)
-            queries->items[i].place->function = vs_spell_into(arena, best[i].name);
+            queries->items[i].location->function = vs_demangle_into(arena, best[i].name);
     }
     vs_queries_drop_named(queries);
 }

@@ -5,7 +5,7 @@
 #include "vstack/module/module.h"
 
 /* All zero is an empty table. */
-struct vs_table {
+struct vs_symtab {
     struct vs_bytes entries, strings; /* `strings` ends in a NUL */
     struct vs_bytes versions;         /* of a dynamic table */
     size_t count;
@@ -29,12 +29,12 @@ struct vs_symbol {
 };
 
 bool vs_module_is_wide(const struct vs_module *module);
-struct vs_table vs_table_full(const struct vs_module *module);
+struct vs_symtab vs_symtab_full(const struct vs_module *module);
 /* Found through the program headers, so it needs no sections. */
-struct vs_table vs_table_dynamic(const struct vs_module *module);
+struct vs_symtab vs_symtab_dynamic(const struct vs_module *module);
 
 /* For passes over a whole table, in which few entries need a closer look. */
-static inline Elf64_Sym vs_table_entry(const struct vs_table *table, size_t index)
+static inline Elf64_Sym vs_symtab_entry(const struct vs_symtab *table, size_t index)
 {
     if (table->wide) {
         Elf64_Sym entry;
@@ -46,12 +46,12 @@ static inline Elf64_Sym vs_table_entry(const struct vs_table *table, size_t inde
     return (Elf64_Sym){entry.st_name, entry.st_info, entry.st_other, entry.st_shndx, entry.st_value, entry.st_size};
 }
 
-struct vs_symbol vs_table_symbol(const struct vs_table *table, size_t index);
+struct vs_symbol vs_symtab_symbol(const struct vs_symtab *table, size_t index);
 
 /* Negative if, of two names for one thing, `a` is the one that a programmer would write. */
 int vs_symbol_compare_aliases(const struct vs_symbol *a, const struct vs_symbol *b);
 /* Names each of the sorted queries that a function covers, and drops it from the list. */
-void vs_table_name(const struct vs_table *table, vs_queries *queries, struct vs_arena *arena);
+void vs_symtab_name(const struct vs_symtab *table, vs_queries *queries, struct vs_arena *arena);
 /* The same for stubs that lead to another module, as "name@plt". */
-void vs_plt_name(const struct vs_module *module, const struct vs_table *dynamic, vs_queries *queries,
+void vs_plt_name(const struct vs_module *module, const struct vs_symtab *dynamic, vs_queries *queries,
                  struct vs_arena *arena);

@@ -48,16 +48,17 @@ static bool parse_kernel_symbol(const char *line, uint64_t *start, bool *is_code
     return true;
 }
 
-static void name_kernel_place(const struct vs_query *query, const struct kernel_symbol *symbol, struct vs_arena *arena)
+static void name_kernel_location(const struct vs_query *query, const struct kernel_symbol *symbol,
+                                 struct vs_arena *arena)
 {
     char name[sizeof symbol->text];
     memcpy(name, symbol->text, sizeof name);
     char *module = strchr(name, '[');
     name[strcspn(name, "\t [")] = '\0';
     if (module)
-        query->place->module = vs_arena_strndup(arena, module + 1, strcspn(module + 1, "]"));
-    query->place->offset = query->address - symbol->start;
-    query->place->function = vs_spell_into(arena, name);
+        query->location->module = vs_arena_strndup(arena, module + 1, strcspn(module + 1, "]"));
+    query->location->offset = query->address - symbol->start;
+    query->location->function = vs_demangle_into(arena, name);
 }
 
 void vs_kallsyms_name(FILE *file, vs_queries *queries, struct vs_arena *arena)
@@ -89,7 +90,7 @@ void vs_kallsyms_name(FILE *file, vs_queries *queries, struct vs_arena *arena)
         if (nearest[i].start)
             symbol = &nearest[i];
         if (symbol->is_code && queries->items[i].address - symbol->start < LONGEST_KERNEL_FUNCTION)
-            name_kernel_place(&queries->items[i], symbol, arena);
+            name_kernel_location(&queries->items[i], symbol, arena);
     }
     vs_queries_drop_named(queries);
 }
@@ -113,7 +114,7 @@ void vs_perf_map_name(FILE *file, vs_queries *queries, struct vs_arena *arena)
         }
     }
     for (size_t i = 0; i < queries->count; i++) {
-        queries->items[i].place->function = vs_arena_strdup(arena, latest[i]);
+        queries->items[i].location->function = vs_arena_strdup(arena, latest[i]);
         free(latest[i]);
     }
     vs_queries_drop_named(queries);

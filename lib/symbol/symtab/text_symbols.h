@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* "ADDRESS TYPE NAME [MODULE]". Also sets each place's offset and module. */
+/* "ADDRESS TYPE NAME [MODULE]". Also sets each location's offset and module. */
 void vs_kallsyms_name(FILE *file, vs_queries *queries, struct vs_arena *arena);
 
 enum {

@@ -15,14 +15,14 @@ struct vs_libunwind;
 struct vs_libunwind *vs_libunwind_new(void);
 void vs_libunwind_free(struct vs_libunwind *libunwind);
 /* Also tells the function that holds `pc`. */
-enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct vs_loaded *loaded, uint64_t pc,
-                                  struct vs_stride *stride, struct vs_extent *function);
+enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct vs_loaded_module *loaded, uint64_t pc,
+                                  struct vs_unwind_step *step, struct vs_extent *function);
 
 /* For what libunwind cannot read: another word size, tables without an index, and .debug_frame. */
 struct vs_libdw;
 struct vs_libdw *vs_libdw_new(void);
 void vs_libdw_free(struct vs_libdw *libdw);
-enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc, bool is_return,
-                              struct vs_stride *stride);
+enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc,
+                              bool is_return, struct vs_unwind_step *step);
 /* Where the function that holds `pc` begins to build its frame; 0 if the tables do not show it. */
-uint64_t vs_libdw_function_start(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc);
+uint64_t vs_libdw_function_start(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc);

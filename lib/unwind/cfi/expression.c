@@ -9,7 +9,7 @@ enum {
 
 struct machine {
     const struct vs_expression *expression;
-    struct vs_stride *stride;
+    struct vs_unwind_step *step;
     uint64_t stack[STACK_SIZE];
     size_t depth;
 };
@@ -24,12 +24,12 @@ static enum vs_outcome push(struct machine *machine, uint64_t value)
 
 static enum vs_outcome push_register(struct machine *machine, uint64_t number, uint64_t offset)
 {
-    struct vs_stride *stride = machine->stride;
-    if (number == stride->arch->register_count)
+    struct vs_unwind_step *step = machine->step;
+    if (number == step->arch->register_count)
         return push(machine, machine->expression->pc + offset);
-    if (number < VS_MAX_REGISTERS && vs_regs_has(stride->regs, (int)number))
-        return push(machine, stride->regs->value[number] + offset);
-    stride->missing = number;
+    if (number < VS_MAX_REGISTERS && vs_regs_has(step->regs, (int)number))
+        return push(machine, step->regs->value[number] + offset);
+    step->missing = number;
     return VS_LACKS_REGISTER;
 }
 
@@ -74,7 +74,7 @@ static enum vs_outcome operate_on_top(struct machine *machine, const Dwarf_Op *o
         *top += operation->number;
         return VS_STEPPED;
     case DW_OP_deref:
-        return vs_stride_read(machine->stride, *top, top) ? VS_STEPPED : VS_NO_MEMORY;
+        return vs_step_read_word(machine->step, *top, top) ? VS_STEPPED : VS_NO_MEMORY;
     case DW_OP_dup:
         return push(machine, *top);
     case DW_OP_drop:
@@ -98,7 +98,7 @@ static enum vs_outcome operate(struct machine *machine, const Dwarf_Op *operatio
         return push_register(machine, operation->number, operation->number2);
     case DW_OP_regx:
         /* A row that leaves the pc as it is would make the frame its own caller. */
-        if (operation->number == machine->stride->arch->register_count)
+        if (operation->number == machine->step->arch->register_count)
             return VS_NO_RULE;
         return push_register(machine, operation->number, 0);
     case DW_OP_call_frame_cfa:
@@ -108,10 +108,10 @@ static enum vs_outcome operate(struct machine *machine, const Dwarf_Op *operatio
     }
 }
 
-enum vs_outcome vs_expression_evaluate(const struct vs_expression *expression, struct vs_stride *stride,
+enum vs_outcome vs_expression_evaluate(const struct vs_expression *expression, struct vs_unwind_step *step,
                                        uint64_t *value)
 {
-    struct machine machine = {.expression = expression, .stride = stride};
+    struct machine machine = {.expression = expression, .step = step};
     for (size_t i = 0; i < expression->count; i++) {
         enum vs_outcome outcome = operate(&machine, &expression->operations[i]);
         if (outcome != VS_STEPPED)
@@ -120,7 +120,7 @@ enum vs_outcome vs_expression_evaluate(const struct vs_expression *expression, s
     if (!machine.depth)
         return VS_NO_RULE;
     *value = machine.stack[machine.depth - 1];
-    if (stride->arch->word_size == 4)
+    if (step->arch->word_size == 4)
         *value = (uint32_t)*value;
     return VS_STEPPED;
 }

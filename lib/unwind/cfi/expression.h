@@ -12,5 +12,5 @@ struct vs_expression {
 };
 
 /* VS_STEPPED with the value on top of the expression's stack, or why there is none. */
-enum vs_outcome vs_expression_evaluate(const struct vs_expression *expression, struct vs_stride *stride,
+enum vs_outcome vs_expression_evaluate(const struct vs_expression *expression, struct vs_unwind_step *step,
                                        uint64_t *value);

@@ -69,14 +69,15 @@ static bool agree(const struct vs_arch *arch, const struct vs_regs *a, const str
     return true;
 }
 
-enum vs_outcome vs_rule_learn(const struct vs_arch *arch, enum vs_outcome (*step)(void *context, struct vs_stride *),
-                              void *context, struct vs_rule *rule, bool *simple)
+enum vs_outcome vs_rule_extract(const struct vs_arch *arch,
+                                enum vs_outcome (*take_step)(void *context, struct vs_unwind_step *), void *context,
+                                struct vs_rule *rule, bool *simple)
 {
     const struct vs_memory memory = {.read = read_made_up};
     struct vs_regs regs, caller = {0}, predicted = {0};
-    struct vs_stride stride = {.arch = arch, .stack = &memory, .regs = &regs, .caller = &caller};
+    struct vs_unwind_step step = {.arch = arch, .stack = &memory, .regs = &regs, .caller = &caller};
     make_up_registers(arch, 0, &regs);
-    enum vs_outcome outcome = step(context, &stride);
+    enum vs_outcome outcome = take_step(context, &step);
     if (outcome != VS_STEPPED)
         return outcome;
     /* A realigned frame keeps the caller's sp in memory. */
@@ -86,8 +87,8 @@ enum vs_outcome vs_rule_learn(const struct vs_arch *arch, enum vs_outcome (*step
     *rule = describe(arch, &regs, &caller);
 
     make_up_registers(arch, 0x1238, &regs);
-    *simple = step(context, &stride) == VS_STEPPED;
-    stride.caller = &predicted;
-    *simple = *simple && vs_rule_apply(rule, &stride) == VS_STEPPED && agree(arch, &caller, &predicted);
+    *simple = take_step(context, &step) == VS_STEPPED;
+    step.caller = &predicted;
+    *simple = *simple && vs_rule_apply(rule, &step) == VS_STEPPED && agree(arch, &caller, &predicted);
     return VS_STEPPED;
 }

@@ -57,7 +57,7 @@ static const struct tables *tables_of(struct vs_libdw *libdw, const struct vs_mo
 }
 
 /* The row of the table that covers `pc`, on the heap; or NULL. */
-static Dwarf_Frame *row_at(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc)
+static Dwarf_Frame *row_at(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc)
 {
     const struct tables *tables = tables_of(libdw, loaded->module);
     Dwarf_Frame *row = NULL;
@@ -70,7 +70,7 @@ static Dwarf_Frame *row_at(struct vs_libdw *libdw, const struct vs_loaded *loade
 
 /* VS_OUTERMOST stands for a register that the row leaves undefined. */
 static enum vs_outcome caller_value(Dwarf_Frame *row, int number, struct vs_expression expression,
-                                    struct vs_stride *stride, uint64_t *value)
+                                    struct vs_unwind_step *step, uint64_t *value)
 {
     Dwarf_Op room[3], *operations, unchanged = {.atom = DW_OP_regx, .number = (Dwarf_Word)number};
     if (dwarf_frame_register(row, number, room, &operations, &expression.count) != 0)
@@ -79,15 +79,15 @@ static enum vs_outcome caller_value(Dwarf_Frame *row, int number, struct vs_expr
         return VS_OUTERMOST;
     expression.operations = expression.count ? operations : &unchanged;
     expression.count = VS_MAX(expression.count, 1);
-    enum vs_outcome outcome = vs_expression_evaluate(&expression, stride, value);
+    enum vs_outcome outcome = vs_expression_evaluate(&expression, step, value);
     uint8_t last = expression.operations[expression.count - 1].atom;
     if (outcome != VS_STEPPED || last == DW_OP_stack_value || last == DW_OP_regx)
         return outcome;
-    return vs_stride_read(stride, *value, value) ? VS_STEPPED : VS_NO_MEMORY;
+    return vs_step_read_word(step, *value, value) ? VS_STEPPED : VS_NO_MEMORY;
 }
 
-enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc, bool is_return,
-                              struct vs_stride *stride)
+enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc,
+                              bool is_return, struct vs_unwind_step *step)
 {
     VS_AUTOFREE Dwarf_Frame *row = row_at(libdw, loaded, pc - is_return);
     Dwarf_Op *operations;
@@ -95,18 +95,17 @@ enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded *lo
     if (!row || dwarf_frame_cfa(row, &operations, &expression.count) != 0)
         return VS_NO_RULE;
     expression.operations = operations;
-    struct vs_regs *caller = stride->caller;
+    struct vs_regs *caller = step->caller;
     *caller = (struct vs_regs){0};
-    enum vs_outcome outcome = vs_expression_evaluate(&expression, stride, &expression.cfa);
+    enum vs_outcome outcome = vs_expression_evaluate(&expression, step, &expression.cfa);
     if (outcome == VS_STEPPED)
-        outcome = caller_value(row, dwarf_frame_info(row, NULL, NULL, NULL), expression, stride, &caller->pc);
+        outcome = caller_value(row, dwarf_frame_info(row, NULL, NULL, NULL), expression, step, &caller->pc);
     if (outcome != VS_STEPPED)
         return outcome;
-    vs_regs_set(caller, stride->arch->sp, expression.cfa);
-    for (int number = 0; number < stride->arch->register_count; number++) {
+    vs_regs_set(caller, step->arch->sp, expression.cfa);
+    for (int number = 0; number < step->arch->register_count; number++) {
         uint64_t value;
-        if (stride->arch->preserved >> number & 1 &&
-            caller_value(row, number, expression, stride, &value) == VS_STEPPED)
+        if (step->arch->preserved >> number & 1 && caller_value(row, number, expression, step, &value) == VS_STEPPED)
             vs_regs_set(caller, number, value);
     }
     return VS_STEPPED;
@@ -124,7 +123,7 @@ static int64_t height_of(Dwarf_Frame *row, const struct vs_arch *arch)
 }
 
 /* libdw tells only the bounds of a row. An empty frame that the next row makes deeper is an entry, not an epilogue. */
-uint64_t vs_libdw_function_start(struct vs_libdw *libdw, const struct vs_loaded *loaded, uint64_t pc)
+uint64_t vs_libdw_function_start(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc)
 {
     const struct vs_arch *arch = loaded->module->arch;
     int64_t empty = vs_rule_at_entry(arch).cfa_offset, next_height = -1;

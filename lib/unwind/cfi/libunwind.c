@@ -20,9 +20,9 @@ struct vs_libunwind {
 };
 
 struct request {
-    const struct vs_loaded *loaded;
+    const struct vs_loaded_module *loaded;
     uint64_t pc;
-    struct vs_stride *stride;
+    struct vs_unwind_step *step;
     unw_dyn_info_t table;
     struct vs_extent function;
     enum vs_outcome failure;
@@ -31,7 +31,7 @@ struct request {
 };
 
 /* libunwind is shown only the entry that matters: each probe of its own search would cost several calls back to us. */
-static bool find_table(const struct vs_loaded *loaded, uint64_t pc, unw_dyn_info_t *table)
+static bool find_table(const struct vs_loaded_module *loaded, uint64_t pc, unw_dyn_info_t *table)
 {
     struct vs_frame_entry entry;
     if (!vs_module_frame_entry(loaded->module, pc - loaded->bias, &entry))
@@ -57,7 +57,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 }
 
 /* libunwind reads aligned words, which may straddle the edge of a segment. */
-static unw_word_t module_word(const struct vs_loaded *loaded, uint64_t address)
+static unw_word_t module_word(const struct vs_loaded_module *loaded, uint64_t address)
 {
     unw_word_t word = 0;
     for (size_t done = 0; done < sizeof word;) {
@@ -74,7 +74,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 {
     (void)space;
     struct request *request = argument;
-    const struct vs_loaded *loaded = request->loaded;
+    const struct vs_loaded_module *loaded = request->loaded;
     if (write || ++request->reads > MOST_READS)
         return -UNW_EINVAL;
     uint64_t into = address - request->table.u.rti.segbase;
@@ -84,13 +84,13 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
     }
     if (address >= loaded->start && address < loaded->end) {
         /* A stack may lie in the module's own data. */
-        uint64_t sp = request->stride->regs->value[request->stride->arch->sp];
+        uint64_t sp = request->step->regs->value[request->step->arch->sp];
         bool near_sp = sp >= loaded->start && address >= sp;
-        if (!near_sp || !vs_stride_read(request->stride, address, value))
+        if (!near_sp || !vs_step_read_word(request->step, address, value))
             *value = module_word(loaded, address);
         return 0;
     }
-    if (vs_stride_read(request->stride, address, value))
+    if (vs_step_read_word(request->step, address, value))
         return 0;
     request->failure = VS_NO_MEMORY;
     return -UNW_EINVAL;
@@ -101,16 +101,16 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 {
     (void)space;
     struct request *request = argument;
-    const struct vs_regs *regs = request->stride->regs;
+    const struct vs_regs *regs = request->step->regs;
     if (write)
         return -UNW_EREADONLYREG;
-    if (number == request->stride->arch->register_count) {
+    if (number == request->step->arch->register_count) {
         *value = request->pc;
         return 0;
     }
     if (!vs_regs_has(regs, number)) {
         request->failure = VS_LACKS_REGISTER;
-        request->stride->missing = (uint64_t)number;
+        request->step->missing = (uint64_t)number;
         return -UNW_EBADREG;
     }
     *value = regs->value[number];
@@ -165,23 +165,23 @@ void vs_libunwind_free(struct vs_libunwind *libunwind)
     free(libunwind);
 }
 
-static void read_caller(unw_cursor_t *cursor, const struct vs_stride *stride)
+static void read_caller(unw_cursor_t *cursor, const struct vs_unwind_step *step)
 {
-    const struct vs_arch *arch = stride->arch;
+    const struct vs_arch *arch = step->arch;
     unw_word_t value = 0;
     unw_get_reg(cursor, UNW_REG_IP, &value);
-    *stride->caller = (struct vs_regs){.pc = value};
+    *step->caller = (struct vs_regs){.pc = value};
     for (int number = 0; number < arch->register_count; number++)
         if ((arch->preserved >> number & 1 || number == arch->sp) && unw_get_reg(cursor, number, &value) == 0)
-            vs_regs_set(stride->caller, number, value);
+            vs_regs_set(step->caller, number, value);
 }
 
-enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct vs_loaded *loaded, uint64_t pc,
-                                  struct vs_stride *stride, struct vs_extent *function)
+enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct vs_loaded_module *loaded, uint64_t pc,
+                                  struct vs_unwind_step *step, struct vs_extent *function)
 {
-    struct request request = {.loaded = loaded, .pc = pc, .stride = stride, .failure = VS_NO_RULE};
+    struct request request = {.loaded = loaded, .pc = pc, .step = step, .failure = VS_NO_RULE};
     unw_cursor_t cursor;
-    if (stride->arch != vs_arch_native() || !find_table(loaded, pc, &request.table) ||
+    if (step->arch != vs_arch_native() || !find_table(loaded, pc, &request.table) ||
         unw_init_remote(&cursor, libunwind->space, &request) < 0)
         return VS_NO_RULE;
     request.tables = vs_module_at(loaded->module, request.table.u.rti.segbase - loaded->bias);
@@ -191,6 +191,6 @@ enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct v
         return VS_NO_RULE;
     if (stepped <= 0)
         return stepped == 0 ? VS_OUTERMOST : request.failure;
-    read_caller(&cursor, stride);
+    read_caller(&cursor, step);
     return VS_STEPPED;
 }

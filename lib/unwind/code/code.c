@@ -19,7 +19,7 @@ static struct vs_bytes from_window(struct vs_code *code, uint64_t address)
 
 struct vs_bytes vs_code_at(struct vs_code *code, uint64_t address)
 {
-    const struct vs_loaded *loaded = vs_space_module(code->space, address);
+    const struct vs_loaded_module *loaded = vs_space_module(code->space, address);
     if (loaded && loaded->module)
         return vs_module_at(loaded->module, address - loaded->bias);
     return from_window(code, address);

@@ -4,7 +4,7 @@
 #include "unwind/cfi/cfi.h"
 
 struct vs_code {
-    struct vs_space *space;
+    struct vs_address_space *space;
     const struct vs_arch *arch;
     /* Code outside any module costs a system call to read, so a stretch of it is kept. */
     uint64_t window_start;
@@ -35,11 +35,11 @@ enum vs_answer {
     VS_YES
 };
 /* Whether a call of `entry` can come to `pc` without a further call, and by how much the stack has then grown. */
-struct vs_arrival {
+struct vs_reachability {
     enum vs_answer answer;
     int64_t depth; /* negative unless the code tells */
 };
-struct vs_arrival vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc);
+struct vs_reachability vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc);
 
 /* The rule at `pc`, from what the code does on its way to return. False if it finds no such way. */
 bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule);

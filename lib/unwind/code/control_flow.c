@@ -15,32 +15,32 @@ struct visited {
 typedef VS_VEC(struct vs_code_path) paths;
 
 /* A call may never return, and what follows it is then unrelated code. So paths past calls wait their turn. */
-struct explorer {
-    struct vs_exploration *exploration;
+struct tracker {
+    struct vs_flow_search *flow;
     struct visited *visited;
     paths now, past_calls;
     size_t past_calls_taken;
 };
 
-static bool is_new(struct explorer *explorer, const struct vs_code_path *path)
+static bool is_new(struct tracker *tracker, const struct vs_code_path *path)
 {
-    struct vs_exploration *exploration = explorer->exploration;
-    if (exploration->bounds.end && (path->pc < exploration->bounds.start || path->pc >= exploration->bounds.end))
+    struct vs_flow_search *flow = tracker->flow;
+    if (flow->bounds.end && (path->pc < flow->bounds.start || path->pc >= flow->bounds.end))
         return false;
     struct visited *entry;
-    HASH_FIND(hh, explorer->visited, &path->pc, sizeof path->pc, entry);
+    HASH_FIND(hh, tracker->visited, &path->pc, sizeof path->pc, entry);
     if (entry) {
-        exploration->irregular |= entry->sp != path->sp;
+        flow->irregular |= entry->sp != path->sp;
         return false;
     }
-    if (HASH_COUNT(explorer->visited) == MOST_INSTRUCTIONS) {
-        exploration->gaps = true;
+    if (HASH_COUNT(tracker->visited) == MOST_INSTRUCTIONS) {
+        flow->gaps = true;
         return false;
     }
     entry = vs_calloc(1, sizeof *entry);
     entry->pc = path->pc;
     entry->sp = path->sp;
-    HASH_ADD(hh, explorer->visited, pc, sizeof entry->pc, entry);
+    HASH_ADD(hh, tracker->visited, pc, sizeof entry->pc, entry);
     return true;
 }
 
@@ -73,10 +73,10 @@ static void take_sp_from_fp(const struct vs_arch *arch, struct vs_code_path *pat
     note_loads(arch, path, instruction, path->fp);
 }
 
-static void track_stack(struct vs_exploration *exploration, struct vs_code_path *path,
+static void track_stack(struct vs_flow_search *flow, struct vs_code_path *path,
                         const struct vs_instruction *instruction)
 {
-    const struct vs_arch *arch = exploration->code->arch;
+    const struct vs_arch *arch = flow->code->arch;
     switch (instruction->effect) {
     case VS_STACK_ADD:
         if (!path->sp_unknown)
@@ -99,17 +99,17 @@ static void track_stack(struct vs_exploration *exploration, struct vs_code_path 
     case VS_STACK_ADD_PREPARED:
         path->sp += path->prepared * instruction->amount;
         if (!path->prepared)
-            path->sp_unknown = exploration->irregular = true;
+            path->sp_unknown = flow->irregular = true;
         break;
     case VS_STACK_GROW:
     case VS_STACK_UNTRACKED:
-        path->sp_unknown = exploration->irregular = true;
+        path->sp_unknown = flow->irregular = true;
         break;
     }
 }
 
 /* Moves the path on; false where it ends for now. */
-static bool track_flow(struct explorer *explorer, struct vs_code_path *path, const struct vs_instruction *instruction)
+static bool track_flow(struct tracker *tracker, struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     path->pc += instruction->length;
     switch (instruction->flow) {
@@ -117,48 +117,48 @@ static bool track_flow(struct explorer *explorer, struct vs_code_path *path, con
         return true;
     case VS_FLOW_CALL:
         path->prepared = 0;
-        VS_PUSH(&explorer->past_calls, *path);
+        VS_PUSH(&tracker->past_calls, *path);
         return false;
     case VS_FLOW_BRANCH:
-        VS_PUSH(&explorer->now, *path);
-        explorer->now.items[explorer->now.count - 1].pc = instruction->target;
+        VS_PUSH(&tracker->now, *path);
+        tracker->now.items[tracker->now.count - 1].pc = instruction->target;
         return true;
     case VS_FLOW_JUMP:
-        path->pc = vs_code_target(explorer->exploration->code, instruction);
-        explorer->exploration->gaps |= !path->pc;
+        path->pc = vs_code_target(tracker->flow->code, instruction);
+        tracker->flow->gaps |= !path->pc;
         return path->pc;
     default:
         return false;
     }
 }
 
-static bool follow(struct explorer *explorer, struct vs_code_path path)
+static bool follow(struct tracker *tracker, struct vs_code_path path)
 {
-    struct vs_exploration *exploration = explorer->exploration;
-    while (is_new(explorer, &path)) {
+    struct vs_flow_search *flow = tracker->flow;
+    while (is_new(tracker, &path)) {
         struct vs_instruction instruction;
-        if (!vs_code_decode(exploration->code, path.pc, &instruction)) {
-            exploration->gaps = true;
+        if (!vs_code_decode(flow->code, path.pc, &instruction)) {
+            flow->gaps = true;
             break;
         }
-        if (exploration->visit(exploration->context, &path, &instruction))
+        if (flow->visit(flow->context, &path, &instruction))
             return true;
-        track_stack(exploration, &path, &instruction);
-        if (!track_flow(explorer, &path, &instruction))
+        track_stack(flow, &path, &instruction);
+        if (!track_flow(tracker, &path, &instruction))
             break;
     }
     return false;
 }
 
-bool vs_explore(struct vs_exploration *exploration, uint64_t start)
+bool vs_follow_control_flow(struct vs_flow_search *flow, uint64_t start)
 {
-    struct explorer explorer = {.exploration = exploration};
-    bool ended = follow(&explorer, (struct vs_code_path){.pc = start, .base = exploration->code->arch->sp});
-    while (!ended && (explorer.now.count || explorer.past_calls_taken < explorer.past_calls.count))
-        ended = follow(&explorer, explorer.now.count ? explorer.now.items[--explorer.now.count]
-                                                     : explorer.past_calls.items[explorer.past_calls_taken++]);
-    VS_HASH_FREE(explorer.visited);
-    free(explorer.now.items);
-    free(explorer.past_calls.items);
+    struct tracker tracker = {.flow = flow};
+    bool ended = follow(&tracker, (struct vs_code_path){.pc = start, .base = flow->code->arch->sp});
+    while (!ended && (tracker.now.count || tracker.past_calls_taken < tracker.past_calls.count))
+        ended = follow(&tracker, tracker.now.count ? tracker.now.items[--tracker.now.count]
+                                                   : tracker.past_calls.items[tracker.past_calls_taken++]);
+    VS_HASH_FREE(tracker.visited);
+    free(tracker.now.items);
+    free(tracker.past_calls.items);
     return ended;
 }

@@ -16,7 +16,7 @@ struct vs_code_path {
     int32_t loaded_from[VS_MAX_REGISTERS];
 };
 
-struct vs_exploration {
+struct vs_flow_search {
     struct vs_code *code;
     struct vs_extent bounds; /* all zero for none */
     /* Called once for each instruction, those reached without passing a call first. True ends the exploration. */
@@ -28,4 +28,4 @@ struct vs_exploration {
 };
 
 /* Returns whether `visit` ended it. */
-bool vs_explore(struct vs_exploration *exploration, uint64_t start);
+bool vs_follow_control_flow(struct vs_flow_search *flow, uint64_t start);

@@ -16,18 +16,18 @@ struct way_in {
 
 static bool visit_until_pc(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
-    struct way_in *way = context;
-    way->depth = path->sp_unknown || path->base != way->arch->sp ? -1 : -path->sp;
-    return arrives(way->pc, path, instruction);
+    struct way_in *source = context;
+    source->depth = path->sp_unknown || path->base != source->arch->sp ? -1 : -path->sp;
+    return arrives(source->pc, path, instruction);
 }
 
-struct vs_arrival vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc)
+struct vs_reachability vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc)
 {
-    struct way_in way = {.arch = code->arch, .pc = pc};
-    struct vs_exploration exploration = {.code = code, .visit = visit_until_pc, .context = &way};
-    if (vs_explore(&exploration, entry))
-        return (struct vs_arrival){VS_YES, exploration.irregular ? -1 : way.depth};
-    return (struct vs_arrival){exploration.gaps ? VS_PERHAPS : VS_NO, -1};
+    struct way_in source = {.arch = code->arch, .pc = pc};
+    struct vs_flow_search flow = {.code = code, .visit = visit_until_pc, .context = &source};
+    if (vs_follow_control_flow(&flow, entry))
+        return (struct vs_reachability){VS_YES, flow.irregular ? -1 : source.depth};
+    return (struct vs_reachability){flow.gaps ? VS_PERHAPS : VS_NO, -1};
 }
 
 struct way_out {
@@ -59,19 +59,19 @@ static bool visit_until_return(void *context, const struct vs_code_path *path, c
     enum {
         LARGEST_FRAME = 1 << 28
     };
-    const struct way_out *way = context;
+    const struct way_out *source = context;
     bool leaves = instruction->flow == VS_FLOW_RETURN || (instruction->flow == VS_FLOW_JUMP && instruction->pointer);
     if (!leaves || path->sp_unknown || path->sp < 0 || path->sp > LARGEST_FRAME)
         return false;
-    write_rule(way->arch, path, way->rule);
+    write_rule(source->arch, path, source->rule);
     return true;
 }
 
 bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule)
 {
-    struct way_out way = {code->arch, rule};
-    struct vs_exploration exploration = {.code = code, .visit = visit_until_return, .context = &way};
-    return vs_explore(&exploration, pc);
+    struct way_out source = {code->arch, rule};
+    struct vs_flow_search flow = {.code = code, .visit = visit_until_return, .context = &source};
+    return vs_follow_control_flow(&flow, pc);
 }
 
 struct measurement {
@@ -102,11 +102,10 @@ static bool visit_to_measure(void *context, const struct vs_code_path *path, con
 struct vs_frame_size vs_code_frame_size(struct vs_code *code, struct vs_extent function, uint64_t pc)
 {
     struct measurement measurement = {.pc = pc};
-    struct vs_exploration exploration = {
-        .code = code, .bounds = function, .visit = visit_to_measure, .context = &measurement};
+    struct vs_flow_search flow = {.code = code, .bounds = function, .visit = visit_to_measure, .context = &measurement};
     if (function.start)
-        vs_explore(&exploration, function.start);
+        vs_follow_control_flow(&flow, function.start);
     if (!measurement.reached)
         return (struct vs_frame_size){.bytes = measurement.least};
-    return (struct vs_frame_size){.bytes = measurement.at_pc, .exact = !exploration.irregular};
+    return (struct vs_frame_size){.bytes = measurement.at_pc, .exact = !flow.irregular};
 }

@@ -2,10 +2,10 @@
 
 enum {
     SCAN_BYTES = 256 << 10,
-    TRIAL_FRAMES = 48,
+    CANDIDATE_FRAMES = 48,
     CHECKED_FRAMES = 16,
     CONVINCING_FRAMES = 3,
-    MOST_NESTED_TRIALS = 3
+    MOST_NESTED_CANDIDATES = 3
 };
 
 struct attempt {
@@ -29,11 +29,11 @@ static void end_attempt(struct attempt *attempt)
 static void place_by_frame_record(struct vs_walker *walker, struct vs_cursor *caller)
 {
     const struct vs_arch *arch = walker->code.arch;
-    const struct vs_rule *rule = &caller->site->rule;
+    const struct vs_rule *rule = &caller->info->rule;
     if (!caller->loaded || !vs_regs_has(&caller->regs, arch->fp))
         return;
-    enum vs_way way = vs_site_way(walker->unwinder, &walker->code, caller);
-    if ((way != VS_WAY_RULE && way != VS_WAY_CODE) || rule->cfa_register != arch->sp)
+    enum vs_rule_source source = vs_pc_rule_source(walker->unwinder, &walker->code, caller);
+    if ((source != VS_SOURCE_RULE && source != VS_SOURCE_CODE) || rule->cfa_register != arch->sp)
         return;
     for (size_t i = 0; i < rule->saved_count; i++) {
         uint64_t sp = caller->regs.value[arch->fp] - (uint64_t)rule->saved[i].offset - (uint64_t)rule->cfa_offset;
@@ -42,31 +42,31 @@ static void place_by_frame_record(struct vs_walker *walker, struct vs_cursor *ca
     }
 }
 
-bool vs_trial_step(const struct vs_trial *trial, const struct vs_regs *regs, enum vs_method method)
+bool vs_candidate_step(const struct vs_candidate *candidate, const struct vs_regs *regs, enum vs_method method)
 {
-    struct vs_walker *walker = trial->walker;
+    struct vs_walker *walker = candidate->walker;
     VS_CLEANUP(end_attempt) struct attempt attempt;
     begin_attempt(&attempt, walker);
-    struct vs_stride stride = vs_walker_stride(walker, regs, trial->caller);
-    enum vs_outcome outcome =
-        trial->rule ? vs_rule_apply(trial->rule, &stride) : vs_site_step(walker->unwinder, trial->cursor, &stride);
+    struct vs_unwind_step step = vs_walker_begin_step(walker, regs, candidate->caller);
+    enum vs_outcome outcome = candidate->rule ? vs_rule_apply(candidate->rule, &step)
+                                              : vs_pc_step(walker->unwinder, candidate->cursor, &step);
     if (outcome != VS_STEPPED)
         return false;
     /* Most words are no address at all, and the module behind one that points at data need not be opened. */
     const struct vs_mapping *mapping =
-        vs_space_mapping(walker->code.space, trial->caller->regs.pc & stride.arch->address_mask);
-    if (!mapping || !mapping->executable || vs_walker_arrive(walker, outcome, &stride, trial->caller, method))
+        vs_space_mapping(walker->code.space, candidate->caller->regs.pc & step.arch->address_mask);
+    if (!mapping || !mapping->executable || vs_walker_finish_step(walker, outcome, &step, candidate->caller, method))
         return false;
     /* Nothing tells a return address from any other pointer into code that cannot be read. */
-    if (method == VS_METHOD_SCAN && trial->caller->site->unreadable)
+    if (method == VS_METHOD_SCAN && candidate->caller->info->unreadable)
         return false;
-    trial->caller->sp_is_least = trial->rule && trial->rule->least_sp;
-    if (trial->caller->sp_is_least && stride.arch->link != VS_NO_REGISTER)
-        place_by_frame_record(walker, trial->caller);
+    candidate->caller->sp_is_least = candidate->rule && candidate->rule->least_sp;
+    if (candidate->caller->sp_is_least && step.arch->link != VS_NO_REGISTER)
+        place_by_frame_record(walker, candidate->caller);
     return true;
 }
 
-bool vs_trial_any_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+bool vs_candidate_any_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
     VS_CLEANUP(end_attempt) struct attempt attempt;
     begin_attempt(&attempt, walker);
@@ -75,83 +75,83 @@ bool vs_trial_any_step(struct vs_walker *walker, const struct vs_cursor *cursor,
 
 /* Where calls push nothing, the place of a return address says little of its frame's size, but the code from the call
  * on says all. False if the frame ends below the address, which is then an old one or that of a caller further out. */
-static bool place_by_depth(const struct vs_trial *trial, const struct vs_regs *regs, int64_t depth)
+static bool place_by_depth(const struct vs_candidate *candidate, const struct vs_regs *regs, int64_t depth)
 {
-    const struct vs_arch *arch = trial->walker->code.arch;
-    const struct vs_rule *rule = trial->rule;
-    if (arch->link == VS_NO_REGISTER || !rule || depth < 0 || trial->cursor->sp_is_least)
+    const struct vs_arch *arch = candidate->walker->code.arch;
+    const struct vs_rule *rule = candidate->rule;
+    if (arch->link == VS_NO_REGISTER || !rule || depth < 0 || candidate->cursor->sp_is_least)
         return true;
     uint64_t end = regs->value[arch->sp] + (uint64_t)depth;
     if (rule->return_register == VS_NO_REGISTER &&
         regs->value[rule->cfa_register] + (uint64_t)rule->cfa_offset + (uint64_t)rule->return_offset >= end)
         return false;
-    trial->caller->regs.value[arch->sp] = end;
-    trial->caller->sp_is_least = false;
+    candidate->caller->regs.value[arch->sp] = end;
+    candidate->caller->sp_is_least = false;
     return true;
 }
 
 /* `regs` are those from which the step was taken. */
-static enum vs_answer was_called_by(const struct vs_trial *trial, const struct vs_regs *regs)
+static enum vs_answer was_called_by(const struct vs_candidate *candidate, const struct vs_regs *regs)
 {
-    struct vs_code *code = &trial->walker->code;
+    struct vs_code *code = &candidate->walker->code;
     struct vs_instruction call;
     /* Runtimes patch their calls while those are under way. */
-    if (trial->caller->site->generated || trial->caller->site->signal_return ||
-        !vs_code_call_before(code, trial->caller->regs.pc, &call))
+    if (candidate->caller->info->generated || candidate->caller->info->signal_return ||
+        !vs_code_call_before(code, candidate->caller->regs.pc, &call))
         return VS_PERHAPS;
     uint64_t target = vs_code_target(code, &call);
     if (!target)
         return VS_PERHAPS;
-    struct vs_arrival arrival = vs_site_reached_from(code, trial->cursor, target);
-    return place_by_depth(trial, regs, arrival.depth) ? arrival.answer : VS_NO;
+    struct vs_reachability reachability = vs_pc_reached_from(code, candidate->cursor, target);
+    return place_by_depth(candidate, regs, reachability.depth) ? reachability.answer : VS_NO;
 }
 
-enum vs_answer vs_trial_check(const struct vs_trial *trial, enum vs_method method)
+enum vs_answer vs_candidate_check(const struct vs_candidate *candidate, enum vs_method method)
 {
-    const struct vs_regs *regs = &trial->cursor->regs;
-    return vs_trial_step(trial, regs, method) ? was_called_by(trial, regs) : VS_NO;
+    const struct vs_regs *regs = &candidate->cursor->regs;
+    return vs_candidate_step(candidate, regs, method) ? was_called_by(candidate, regs) : VS_NO;
 }
 
-bool vs_trial_rest(struct vs_walker *walker, const struct vs_cursor *start)
+bool vs_candidate_rest(struct vs_walker *walker, const struct vs_cursor *start)
 {
-    if (walker->trial_depth == MOST_NESTED_TRIALS)
+    if (walker->candidate_depth == MOST_NESTED_CANDIDATES)
         return true; /* as many frames in a row have passed the checks */
     VS_CLEANUP(end_attempt) struct attempt attempt;
     begin_attempt(&attempt, walker);
-    walker->trial_depth++;
+    walker->candidate_depth++;
     struct vs_cursor cursors[2];
     const struct vs_cursor *cursor = start;
     const char *end = NULL;
     int frames = 0;
     bool met_signal = false; /* beyond it may lie another stack, of which there is no copy yet */
-    while (frames < TRIAL_FRAMES && !end) {
-        struct vs_trial next = {walker, cursor, NULL, &cursors[frames % 2]};
+    while (frames < CANDIDATE_FRAMES && !end) {
+        struct vs_candidate next = {walker, cursor, NULL, &cursors[frames % 2]};
         end = vs_walker_step(walker, cursor, next.caller);
         /* Old frames can lie whole on a stack, but where they join the live ones, a call leads elsewhere. */
         if (!end && frames < CHECKED_FRAMES && next.caller->method == VS_METHOD_CFI &&
             was_called_by(&next, &cursor->regs) == VS_NO)
             end = "the call does not lead here";
         frames += !end;
-        met_signal |= cursor->site->signal_return != NULL;
+        met_signal |= cursor->info->signal_return != NULL;
         cursor = next.caller;
     }
-    walker->trial_depth--;
+    walker->candidate_depth--;
     return !end || end == vs_outermost || (end == vs_stack_unreadable && (frames >= CONVINCING_FRAMES || met_signal));
 }
 
 /* A realigned frame is left through a pointer that it holds, and any old pointer would do for that. But the frame also
  * has a copy of its return address, in the usual place. */
-static bool lacks_frame_record(const struct vs_trial *trial, int number, uint64_t address)
+static bool lacks_frame_record(const struct vs_candidate *candidate, int number, uint64_t address)
 {
-    const struct vs_arch *arch = trial->walker->code.arch;
-    enum vs_way way = trial->cursor->site->way;
+    const struct vs_arch *arch = candidate->walker->code.arch;
+    enum vs_rule_source source = candidate->cursor->info->source;
     uint64_t copy;
-    return number == arch->fp && !trial->rule && (way == VS_WAY_LIBUNWIND || way == VS_WAY_LIBDW) &&
-           !(vs_memory_word(trial->walker->stack, address + arch->word_size, arch->word_size, &copy) &&
-             (copy & arch->address_mask) == trial->caller->regs.pc);
+    return number == arch->fp && !candidate->rule && (source == VS_SOURCE_LIBUNWIND || source == VS_SOURCE_LIBDW) &&
+           !(vs_memory_word(candidate->walker->stack, address + arch->word_size, arch->word_size, &copy) &&
+             (copy & arch->address_mask) == candidate->caller->regs.pc);
 }
 
-bool vs_trial_reaches(struct vs_walker *walker, uint64_t from, uint64_t address)
+bool vs_candidate_reaches(struct vs_walker *walker, uint64_t from, uint64_t address)
 {
     uint64_t word;
     if (vs_memory_word(walker->stack, address, walker->code.arch->word_size, &word))
@@ -162,22 +162,22 @@ bool vs_trial_reaches(struct vs_walker *walker, uint64_t from, uint64_t address)
     return false;
 }
 
-enum vs_answer vs_trial_scan(const struct vs_trial *trial, struct vs_scan scan)
+enum vs_answer vs_candidate_scan(const struct vs_candidate *candidate, struct vs_scan scan)
 {
-    struct vs_walker *walker = trial->walker;
+    struct vs_walker *walker = candidate->walker;
     size_t word_size = walker->code.arch->word_size;
     uint64_t length = scan.below ? VS_MIN(scan.below - scan.from, (uint64_t)SCAN_BYTES) : SCAN_BYTES;
-    struct vs_regs regs = trial->cursor->regs;
+    struct vs_regs regs = candidate->cursor->regs;
     for (uint64_t address = scan.from; address - scan.from < length && walker->effort_left > 0; address += word_size) {
-        if (!vs_trial_reaches(walker, scan.from, address))
+        if (!vs_candidate_reaches(walker, scan.from, address))
             break;
         vs_regs_set(&regs, scan.number, address);
         walker->effort_left -= VS_EFFORT_OF_WORD;
-        if (!vs_trial_step(trial, &regs, VS_METHOD_SCAN) || lacks_frame_record(trial, scan.number, address))
+        if (!vs_candidate_step(candidate, &regs, VS_METHOD_SCAN) || lacks_frame_record(candidate, scan.number, address))
             continue;
         walker->effort_left -= VS_EFFORT_OF_CANDIDATE;
-        enum vs_answer answer = was_called_by(trial, &regs);
-        if (answer != VS_NO && answer >= scan.least && vs_trial_rest(walker, trial->caller))
+        enum vs_answer answer = was_called_by(candidate, &regs);
+        if (answer != VS_NO && answer >= scan.least && vs_candidate_rest(walker, candidate->caller))
             return answer;
     }
     return VS_NO;

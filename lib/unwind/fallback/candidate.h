@@ -7,7 +7,7 @@
 
 #include "unwind/walker.h"
 
-struct vs_trial {
+struct vs_candidate {
     struct vs_walker *walker;
     const struct vs_cursor *cursor;
     const struct vs_rule *rule; /* NULL for the site's own way */
@@ -15,17 +15,17 @@ struct vs_trial {
 };
 
 /* Steps from registers that may be a hypothesis. False unless that leads to a return address further out. */
-bool vs_trial_step(const struct vs_trial *trial, const struct vs_regs *regs, enum vs_method method);
+bool vs_candidate_step(const struct vs_candidate *candidate, const struct vs_regs *regs, enum vs_method method);
 /* Steps from the cursor's registers, and tells whether the caller's call can have led to the cursor's frame. */
-enum vs_answer vs_trial_check(const struct vs_trial *trial, enum vs_method method);
+enum vs_answer vs_candidate_check(const struct vs_candidate *candidate, enum vs_method method);
 
 /* Steps in whatever way a walk would. */
-bool vs_trial_any_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
+bool vs_candidate_any_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
 /* Whether the walk from this frame goes on to the end, or far enough to convince. */
-bool vs_trial_rest(struct vs_walker *walker, const struct vs_cursor *start);
+bool vs_candidate_rest(struct vs_walker *walker, const struct vs_cursor *start);
 
 /* Whether the copy of the stack at `from` goes on to `address`. Notes it if only the copy ends there, not the stack. */
-bool vs_trial_reaches(struct vs_walker *walker, uint64_t from, uint64_t address);
+bool vs_candidate_reaches(struct vs_walker *walker, uint64_t from, uint64_t address);
 
 struct vs_scan {
     int number; /* the register that is given each stack address in turn */
@@ -33,4 +33,4 @@ struct vs_scan {
     uint64_t below;       /* 0 for as far as a frame is likely to reach */
     enum vs_answer least; /* how sure the check must be, if more than VS_PERHAPS */
 };
-enum vs_answer vs_trial_scan(const struct vs_trial *trial, struct vs_scan scan);
+enum vs_answer vs_candidate_scan(const struct vs_candidate *candidate, struct vs_scan scan);

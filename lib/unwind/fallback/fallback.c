@@ -2,28 +2,29 @@
 #include "candidate.h"
 
 /* Works the frame pointer out from the function's prologue, and where the frame has no fixed size, scans for it. */
-static enum vs_answer find_frame_pointer(const struct vs_trial *trial)
+static enum vs_answer find_frame_pointer(const struct vs_candidate *candidate)
 {
-    struct vs_walker *walker = trial->walker;
+    struct vs_walker *walker = candidate->walker;
     const struct vs_arch *arch = walker->code.arch;
-    struct vs_frame_size size = vs_site_frame_size(walker->unwinder, &walker->code, trial->cursor);
-    struct vs_regs regs = trial->cursor->regs;
+    struct vs_frame_size size = vs_pc_frame_size(walker->unwinder, &walker->code, candidate->cursor);
+    struct vs_regs regs = candidate->cursor->regs;
     vs_regs_set(&regs, arch->fp, regs.value[arch->sp] + (uint64_t)size.bytes);
-    if (size.exact && vs_trial_step(trial, &regs, VS_METHOD_FRAME_POINTER))
+    if (size.exact && vs_candidate_step(candidate, &regs, VS_METHOD_FRAME_POINTER))
         return VS_YES;
-    return vs_trial_scan(trial, (struct vs_scan){.number = arch->fp, .from = regs.value[arch->fp]});
+    return vs_candidate_scan(candidate, (struct vs_scan){.number = arch->fp, .from = regs.value[arch->fp]});
 }
 
 const char *vs_step_without_register(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller,
                                      uint64_t number)
 {
     const struct vs_arch *arch = walker->code.arch;
-    struct vs_trial trial = {walker, cursor, NULL, caller};
+    struct vs_candidate candidate = {walker, cursor, NULL, caller};
     enum vs_answer answer = VS_NO;
     if (number == (uint64_t)arch->fp)
-        answer = find_frame_pointer(&trial);
+        answer = find_frame_pointer(&candidate);
     else if (number < arch->register_count && number != (uint64_t)arch->link)
-        answer = vs_trial_scan(&trial, (struct vs_scan){.number = (int)number, .from = cursor->regs.value[arch->sp]});
+        answer = vs_candidate_scan(&candidate,
+                                   (struct vs_scan){.number = (int)number, .from = cursor->regs.value[arch->sp]});
     walker->walk->wants_registers |= answer != VS_YES;
     return answer == VS_NO ? "the next frame is found through a register whose value is not known" : NULL;
 }
@@ -31,9 +32,9 @@ const char *vs_step_without_register(struct vs_walker *walker, const struct vs_c
 const char *vs_step_without_exact_sp(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
     int sp = (int)walker->code.arch->sp;
-    struct vs_trial trial = {walker, cursor, NULL, caller};
-    if (vs_trial_check(&trial, VS_METHOD_CFI) != VS_NO ||
-        vs_trial_scan(&trial, (struct vs_scan){.number = sp, .from = cursor->regs.value[sp]}) != VS_NO)
+    struct vs_candidate candidate = {walker, cursor, NULL, caller};
+    if (vs_candidate_check(&candidate, VS_METHOD_CFI) != VS_NO ||
+        vs_candidate_scan(&candidate, (struct vs_scan){.number = sp, .from = cursor->regs.value[sp]}) != VS_NO)
         return NULL;
     if (walker->walk->missing_address)
         return vs_stack_unreadable;
@@ -45,34 +46,34 @@ static enum vs_method method_of(const struct vs_arch *arch, const struct vs_rule
     return rule->cfa_register == arch->fp ? VS_METHOD_FRAME_POINTER : VS_METHOD_SCAN;
 }
 
-static bool try_rule(struct vs_trial trial, const struct vs_rule *rule)
+static bool try_rule(struct vs_candidate candidate, const struct vs_rule *rule)
 {
-    trial.rule = rule;
-    return vs_trial_check(&trial, method_of(trial.walker->code.arch, rule)) != VS_NO;
+    candidate.rule = rule;
+    return vs_candidate_check(&candidate, method_of(candidate.walker->code.arch, rule)) != VS_NO;
 }
 
 bool vs_step_despite_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
     struct vs_rule rule;
     return vs_code_rule_at(&walker->code, cursor->regs.pc, &rule) &&
-           try_rule((struct vs_trial){walker, cursor, NULL, caller}, &rule);
+           try_rule((struct vs_candidate){walker, cursor, NULL, caller}, &rule);
 }
 
-static enum vs_answer scan_for_return_address(struct vs_trial trial, uint64_t below, enum vs_answer least)
+static enum vs_answer scan_for_return_address(struct vs_candidate candidate, uint64_t below, enum vs_answer least)
 {
-    const struct vs_arch *arch = trial.walker->code.arch;
-    const struct vs_cursor *cursor = trial.cursor;
+    const struct vs_arch *arch = candidate.walker->code.arch;
+    const struct vs_cursor *cursor = candidate.cursor;
     struct vs_rule rule = vs_rule_of_frame_pointer(arch);
     /* Generated code keeps a return address in a frame record. Where calls push nothing, other code mostly does, but
      * may also put it in the frame's lowest word. Elsewhere it may lie beside anything. */
-    bool in_record = cursor->site->generated && cursor->is_return;
+    bool in_record = cursor->info->generated && cursor->is_return;
     rule.least_sp = in_record || arch->link != VS_NO_REGISTER;
     if (!in_record)
         rule.cfa_offset = arch->word_size;
     if (!rule.least_sp)
         rule.saved_count = 0;
-    trial.rule = &rule;
-    return vs_trial_scan(&trial, (struct vs_scan){arch->fp, cursor->regs.value[arch->sp], below, least});
+    candidate.rule = &rule;
+    return vs_candidate_scan(&candidate, (struct vs_scan){arch->fp, cursor->regs.value[arch->sp], below, least});
 }
 
 /* Whether the frame pointer could be this frame's. */
@@ -82,75 +83,77 @@ static bool points_into_stack(struct vs_walker *walker, const struct vs_cursor *
     uint64_t fp = cursor->regs.value[arch->fp], sp = cursor->regs.value[arch->sp];
     if (!vs_regs_has(&cursor->regs, arch->fp) || fp < sp || fp % arch->word_size)
         return false;
-    vs_trial_reaches(walker, sp, fp + arch->word_size);
+    vs_candidate_reaches(walker, sp, fp + arch->word_size);
     return true;
 }
 
-static bool try_frame_pointer(struct vs_trial trial)
+static bool try_frame_pointer(struct vs_candidate candidate)
 {
-    const struct vs_arch *arch = trial.walker->code.arch;
-    const struct vs_cursor *cursor = trial.cursor;
+    const struct vs_arch *arch = candidate.walker->code.arch;
+    const struct vs_cursor *cursor = candidate.cursor;
     struct vs_rule rule = vs_rule_of_frame_pointer(arch);
-    trial.rule = &rule;
-    if (!points_into_stack(trial.walker, cursor) || !vs_trial_step(&trial, &cursor->regs, VS_METHOD_FRAME_POINTER))
+    candidate.rule = &rule;
+    if (!points_into_stack(candidate.walker, cursor) ||
+        !vs_candidate_step(&candidate, &cursor->regs, VS_METHOD_FRAME_POINTER))
         return false;
     /* A runtime's code is entered in ways that its calls do not show. */
-    enum vs_answer answer = cursor->site->generated ? VS_YES : vs_trial_check(&trial, VS_METHOD_FRAME_POINTER);
+    enum vs_answer answer = cursor->info->generated ? VS_YES : vs_candidate_check(&candidate, VS_METHOD_FRAME_POINTER);
     /* A function that keeps no frame pointer leaves that of some caller in place, which would skip frames.
      * With a link register, a frame record mostly lies below the locals, so what lies below that is seldom old. */
     enum vs_answer least = arch->link == VS_NO_REGISTER ? VS_YES : VS_PERHAPS;
     struct vs_cursor nearer;
-    struct vs_trial search = {trial.walker, cursor, NULL, &nearer};
+    struct vs_candidate search = {candidate.walker, cursor, NULL, &nearer};
     if (answer == VS_PERHAPS && scan_for_return_address(search, cursor->regs.value[arch->fp], least) != VS_NO)
-        vs_cursor_copy(trial.caller, &nearer);
+        vs_cursor_copy(candidate.caller, &nearer);
     return answer != VS_NO;
 }
 
-static bool try_code(struct vs_trial trial)
+static bool try_code(struct vs_candidate candidate)
 {
-    struct vs_walker *walker = trial.walker;
-    const struct vs_cursor *cursor = trial.cursor;
-    const struct vs_rule *rule = &cursor->site->rule;
+    struct vs_walker *walker = candidate.walker;
+    const struct vs_cursor *cursor = candidate.cursor;
+    const struct vs_rule *rule = &cursor->info->rule;
     int sp = (int)walker->code.arch->sp;
-    if (vs_site_way(walker->unwinder, &walker->code, cursor) != VS_WAY_CODE)
+    if (vs_pc_rule_source(walker->unwinder, &walker->code, cursor) != VS_SOURCE_CODE)
         return false;
-    if (try_rule(trial, rule))
+    if (try_rule(candidate, rule))
         return true;
     return cursor->sp_is_least && rule->cfa_register == sp &&
-           vs_trial_scan(&trial, (struct vs_scan){.number = sp, .from = cursor->regs.value[sp]}) != VS_NO;
+           vs_candidate_scan(&candidate, (struct vs_scan){.number = sp, .from = cursor->regs.value[sp]}) != VS_NO;
 }
 
 /* After a call, the link register points back into the very function that made it. */
-static bool link_is_stale(const struct vs_trial *trial)
+static bool link_is_stale(const struct vs_candidate *candidate)
 {
-    struct vs_code *code = &trial->walker->code;
-    return vs_code_leads_to(code, trial->caller->regs.pc, trial->cursor->regs.pc).answer == VS_YES;
+    struct vs_code *code = &candidate->walker->code;
+    return vs_code_leads_to(code, candidate->caller->regs.pc, candidate->cursor->regs.pc).answer == VS_YES;
 }
 
 /* A frame that has just grown may have an old return address at its top, from which the walk comes to no good end. */
-static void prefer_frame_pointer_to_dead_end(struct vs_trial trial)
+static void prefer_frame_pointer_to_dead_end(struct vs_candidate candidate)
 {
     struct vs_cursor other;
-    struct vs_trial second = {trial.walker, trial.cursor, NULL, &other};
-    if (!vs_trial_rest(trial.walker, trial.caller) && try_frame_pointer(second) && vs_trial_rest(trial.walker, &other))
-        vs_cursor_copy(trial.caller, &other);
+    struct vs_candidate second = {candidate.walker, candidate.cursor, NULL, &other};
+    if (!vs_candidate_rest(candidate.walker, candidate.caller) && try_frame_pointer(second) &&
+        vs_candidate_rest(candidate.walker, &other))
+        vs_cursor_copy(candidate.caller, &other);
 }
 
 /* A call through a bad pointer, or a stub that only jumps on. With a link register, also any function that has made no
  * call yet, however far its stack has grown. */
-static bool try_as_just_called(struct vs_trial trial)
+static bool try_as_just_called(struct vs_candidate candidate)
 {
-    const struct vs_arch *arch = trial.walker->code.arch;
+    const struct vs_arch *arch = candidate.walker->code.arch;
     struct vs_rule rule = vs_rule_at_entry(arch);
-    rule.least_sp = arch->link != VS_NO_REGISTER && trial.cursor->site->is_code;
-    trial.rule = &rule;
-    enum vs_answer answer = trial.cursor->is_return ? VS_NO : vs_trial_check(&trial, VS_METHOD_SCAN);
+    rule.least_sp = arch->link != VS_NO_REGISTER && candidate.cursor->info->is_code;
+    candidate.rule = &rule;
+    enum vs_answer answer = candidate.cursor->is_return ? VS_NO : vs_candidate_check(&candidate, VS_METHOD_SCAN);
     if (answer != VS_PERHAPS)
         return answer == VS_YES;
-    if (rule.least_sp && link_is_stale(&trial))
+    if (rule.least_sp && link_is_stale(&candidate))
         return false;
-    if (trial.cursor->site->is_code)
-        prefer_frame_pointer_to_dead_end(trial);
+    if (candidate.cursor->info->is_code)
+        prefer_frame_pointer_to_dead_end(candidate);
     return true;
 }
 
@@ -158,31 +161,33 @@ static bool try_as_just_called(struct vs_trial trial)
  * frames are those whose return addresses follow no call. */
 static bool may_skip_frames(const struct vs_cursor *cursor, const struct vs_cursor *caller)
 {
-    return cursor->site->can_be_returned_to && !caller->site->can_be_returned_to;
+    return cursor->info->can_be_returned_to && !caller->info->can_be_returned_to;
 }
 
 const char *vs_step_without_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
     const struct vs_arch *arch = walker->code.arch;
-    struct vs_trial trial = {walker, cursor, NULL, caller};
+    struct vs_candidate candidate = {walker, cursor, NULL, caller};
     bool fp_known = vs_regs_has(&cursor->regs, arch->fp);
-    if (cursor->site->generated && cursor->is_return && try_frame_pointer(trial) && !may_skip_frames(cursor, caller))
+    if (cursor->info->generated && cursor->is_return && try_frame_pointer(candidate) &&
+        !may_skip_frames(cursor, caller))
         return NULL;
-    if (try_code(trial) || try_as_just_called(trial) || try_frame_pointer(trial))
+    if (try_code(candidate) || try_as_just_called(candidate) || try_frame_pointer(candidate))
         return NULL;
     if (walker->walk->missing_address)
         return vs_stack_unreadable;
-    enum vs_answer answer = scan_for_return_address(trial, 0, VS_PERHAPS);
+    enum vs_answer answer = scan_for_return_address(candidate, 0, VS_PERHAPS);
     walker->walk->wants_registers |=
-        !fp_known && answer != VS_YES && (cursor->site->generated || cursor->site->way == VS_WAY_CODE);
+        !fp_known && answer != VS_YES && (cursor->info->generated || cursor->info->source == VS_SOURCE_CODE);
     if (answer != VS_NO)
         return NULL;
     if (walker->walk->missing_address)
         return vs_stack_unreadable;
-    if (cursor->site->unreadable)
+    if (cursor->info->unreadable)
         return "the code of this frame is not at hand, and no caller passed the checks";
     /* The ABI marks a thread's first frame by a zero frame pointer; its code must also have no way to return. */
-    bool first_frame = fp_known && !cursor->regs.value[arch->fp] && cursor->loaded && cursor->site->way == VS_WAY_NONE;
+    bool first_frame =
+        fp_known && !cursor->regs.value[arch->fp] && cursor->loaded && cursor->info->source == VS_SOURCE_NONE;
     if (first_frame)
         return vs_outermost;
     return "no unwind table covers this frame, and no caller passed the checks";

@@ -7,35 +7,35 @@
 #include "unwind/code/control_flow.h"
 
 enum {
-    MOST_DEPARTURES = 32,
+    MOST_LEAF_CALLS = 32,
     SCAN_BYTES = 64 << 10
 };
 
 /* The instructions by which the function at `entry`, or one that it jumps to, may have gone to the leaf. */
-struct vs_departures {
-    struct departures_key {
-        const struct vs_site *leaf_site, *return_site;
+struct vs_leaf_calls {
+    struct leaf_calls_key {
+        const struct vs_pc_info *leaf_site, *return_site;
         uint64_t leaf, entry;
     } key;
-    size_t count; /* above MOST_DEPARTURES if some were left out */
-    struct departure {
+    size_t count; /* above MOST_LEAF_CALLS if some were left out */
+    struct leaf_call {
         uint64_t pc;
         uint64_t return_address; /* 0 if only the run knows where the instruction goes */
         int64_t depth;           /* of the stack, since the entry; 0 if the code does not tell */
-    } items[MOST_DEPARTURES];
+    } items[MOST_LEAF_CALLS];
     UT_hash_handle hh;
 };
 
-void vs_departures_free(struct vs_departures *departures)
+void vs_leaf_calls_free(struct vs_leaf_calls *leaf_calls)
 {
-    VS_HASH_FREE(departures);
+    VS_HASH_FREE(leaf_calls);
 }
 
 struct search {
     struct vs_walker *walker;
     const struct vs_cursor *leaf;
     uint64_t sp; /* the missing frame's */
-    struct vs_departures *departures;
+    struct vs_leaf_calls *leaf_calls;
 };
 
 /* Past a call that never returns, an exploration runs on into the next function, but with the wrong depth of stack. */
@@ -43,83 +43,83 @@ static bool visit_until_leaf(void *context, const struct vs_code_path *path, con
 {
     (void)instruction;
     const struct vs_cursor *leaf = ((const struct search *)context)->leaf;
-    return path->pc == leaf->regs.pc && -path->sp == leaf->site->rule.cfa_offset;
+    return path->pc == leaf->regs.pc && -path->sp == leaf->info->rule.cfa_offset;
 }
 
 static bool calls_leaf(struct search *search, const struct vs_instruction *call)
 {
-    struct vs_exploration exploration = {.code = &search->walker->code, .visit = visit_until_leaf, .context = search};
-    return vs_explore(&exploration, call->target);
+    struct vs_flow_search flow = {.code = &search->walker->code, .visit = visit_until_leaf, .context = search};
+    return vs_follow_control_flow(&flow, call->target);
 }
 
-static bool visit_for_departures(void *context, const struct vs_code_path *path,
+static bool visit_for_leaf_calls(void *context, const struct vs_code_path *path,
                                  const struct vs_instruction *instruction)
 {
     struct search *search = context;
-    struct vs_departures *departures = search->departures;
+    struct vs_leaf_calls *leaf_calls = search->leaf_calls;
     bool is_call = instruction->flow == VS_FLOW_CALL;
     /* A switch may hide a call. */
     bool unknown = (is_call || instruction->flow == VS_FLOW_JUMP) && !instruction->target && !instruction->pointer;
     bool has_frame = path->sp || path->sp_unknown;
     if (!has_frame || !(unknown || (is_call && calls_leaf(search, instruction))))
         return false;
-    if (departures->count++ == MOST_DEPARTURES)
+    if (leaf_calls->count++ == MOST_LEAF_CALLS)
         return true;
-    departures->items[departures->count - 1] =
-        (struct departure){path->pc, unknown ? 0 : path->pc + instruction->length, path->sp_unknown ? 0 : -path->sp};
+    leaf_calls->items[leaf_calls->count - 1] =
+        (struct leaf_call){path->pc, unknown ? 0 : path->pc + instruction->length, path->sp_unknown ? 0 : -path->sp};
     return false;
 }
 
-static const struct vs_departures *departures_from(struct search *search, uint64_t entry, const struct vs_cursor *outer)
+static const struct vs_leaf_calls *leaf_calls_from(struct search *search, uint64_t entry, const struct vs_cursor *outer)
 {
     struct vs_unwinder *unwinder = search->walker->unwinder;
-    struct departures_key key = {search->leaf->site, outer->loaded ? outer->site : NULL, search->leaf->regs.pc, entry};
+    struct leaf_calls_key key = {search->leaf->info, outer->loaded ? outer->info : NULL, search->leaf->regs.pc, entry};
     unsigned hash = (unsigned)((key.entry + key.leaf) / sizeof(uint32_t));
-    HASH_FIND_BYHASHVALUE(hh, unwinder->departures, &key, sizeof key, hash, search->departures);
-    if (search->departures)
-        return search->departures;
-    search->departures = vs_calloc(1, sizeof *search->departures);
-    search->departures->key = key;
-    HASH_ADD_BYHASHVALUE(hh, unwinder->departures, key, sizeof key, hash, search->departures);
-    struct vs_exploration exploration = {
-        .code = &search->walker->code, .visit = visit_for_departures, .context = search};
-    vs_explore(&exploration, entry);
-    return search->departures;
+    HASH_FIND_BYHASHVALUE(hh, unwinder->leaf_calls, &key, sizeof key, hash, search->leaf_calls);
+    if (search->leaf_calls)
+        return search->leaf_calls;
+    search->leaf_calls = vs_calloc(1, sizeof *search->leaf_calls);
+    search->leaf_calls->key = key;
+    HASH_ADD_BYHASHVALUE(hh, unwinder->leaf_calls, key, sizeof key, hash, search->leaf_calls);
+    struct vs_flow_search flow = {.code = &search->walker->code, .visit = visit_for_leaf_calls, .context = search};
+    vs_follow_control_flow(&flow, entry);
+    return search->leaf_calls;
 }
 
 /* Whether the stack looks as it would had the thread left by `departure`; if so, gives the frame outside. */
-static bool fits(const struct search *search, const struct departure *departure, uint64_t outer_pc, uint64_t *function,
+static bool fits(const struct search *search, const struct leaf_call *leaf_call, uint64_t outer_pc, uint64_t *function,
                  struct vs_cursor *outer)
 {
     struct vs_walker *walker = search->walker;
-    struct vs_cursor missing = {.regs.pc = departure->pc, .method = VS_METHOD_SCAN};
+    struct vs_cursor missing = {.regs.pc = leaf_call->pc, .method = VS_METHOD_SCAN};
     vs_regs_set(&missing.regs, walker->code.arch->sp, search->sp);
-    vs_site_find(walker->unwinder, &walker->code, &missing);
-    enum vs_way way = vs_site_way(walker->unwinder, &walker->code, &missing);
-    const struct vs_rule *rule = &missing.site->rule;
-    if (departure->depth && way == VS_WAY_RULE && rule->cfa_register == walker->code.arch->sp &&
-        rule->cfa_offset != departure->depth)
+    vs_pc_info_find(walker->unwinder, &walker->code, &missing);
+    enum vs_rule_source source = vs_pc_rule_source(walker->unwinder, &walker->code, &missing);
+    const struct vs_rule *rule = &missing.info->rule;
+    if (leaf_call->depth && source == VS_SOURCE_RULE && rule->cfa_register == walker->code.arch->sp &&
+        rule->cfa_offset != leaf_call->depth)
         return false;
-    *function = vs_site_function_start(walker->unwinder, &missing);
-    return vs_trial_any_step(walker, &missing, outer) && outer->regs.pc == outer_pc;
+    *function = vs_pc_function_start(walker->unwinder, &missing);
+    return vs_candidate_any_step(walker, &missing, outer) && outer->regs.pc == outer_pc;
 }
 
 /* The missing frame is its return address if only one call fits, else the start of its function, else 0. */
-static bool choose(const struct search *search, const struct vs_departures *departures, struct vs_walk_frame *frame,
+static bool choose(const struct search *search, const struct vs_leaf_calls *leaf_calls, struct vs_walk_frame *frame,
                    struct vs_cursor *outer)
 {
-    const struct departure *chosen = NULL;
+    const struct leaf_call *chosen = NULL;
     uint64_t outer_pc = outer->regs.pc, function, chosen_function = 0;
-    bool alone = departures->count <= MOST_DEPARTURES, one_function = alone;
-    for (size_t i = 0; i < VS_MIN(departures->count, MOST_DEPARTURES); i++) {
+    bool alone = leaf_calls->count <= MOST_LEAF_CALLS, one_function = alone;
+    for (size_t i = 0; i < VS_MIN(leaf_calls->count, MOST_LEAF_CALLS); i++) {
         struct vs_cursor tried;
-        if (!fits(search, &departures->items[i], outer_pc, &function, &tried) || !vs_trial_rest(search->walker, &tried))
+        if (!fits(search, &leaf_calls->items[i], outer_pc, &function, &tried) ||
+            !vs_candidate_rest(search->walker, &tried))
             continue;
         if (chosen) {
             alone = false;
             one_function &= function == chosen_function;
         } else {
-            chosen = &departures->items[i];
+            chosen = &leaf_calls->items[i];
             chosen_function = function;
         }
     }
@@ -139,7 +139,7 @@ static bool try_slot(struct search *search, uint64_t slot, struct vs_walk_frame 
     struct vs_regs regs = {0};
     vs_regs_set(&regs, arch->sp, search->sp);
     vs_regs_set(&regs, arch->fp, slot - arch->word_size);
-    if (!vs_trial_step(&(struct vs_trial){walker, search->leaf, &record, outer}, &regs, VS_METHOD_SCAN))
+    if (!vs_candidate_step(&(struct vs_candidate){walker, search->leaf, &record, outer}, &regs, VS_METHOD_SCAN))
         return false;
     walker->effort_left -= VS_EFFORT_OF_CANDIDATE;
     struct vs_instruction call = {0};
@@ -147,18 +147,18 @@ static bool try_slot(struct search *search, uint64_t slot, struct vs_walk_frame 
     if (vs_code_call_before(&walker->code, outer->regs.pc, &call))
         entry = vs_code_target(&walker->code, &call);
     if (entry)
-        return choose(search, departures_from(search, entry, outer), frame, outer);
-    return vs_trial_rest(walker, outer);
+        return choose(search, leaf_calls_from(search, entry, outer), frame, outer);
+    return vs_candidate_rest(walker, outer);
 }
 
 const char *vs_step_without_link(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
     const struct vs_arch *arch = walker->code.arch;
-    struct search search = {walker, cursor, cursor->regs.value[arch->sp] + (uint64_t)cursor->site->rule.cfa_offset,
+    struct search search = {walker, cursor, cursor->regs.value[arch->sp] + (uint64_t)cursor->info->rule.cfa_offset,
                             NULL};
     struct vs_walk_frame missing = {.method = VS_METHOD_SCAN};
     for (uint64_t slot = search.sp; slot - search.sp < SCAN_BYTES && walker->effort_left > 0; slot += arch->word_size) {
-        if (!vs_trial_reaches(walker, search.sp, slot))
+        if (!vs_candidate_reaches(walker, search.sp, slot))
             break;
         if (try_slot(&search, slot, &missing, caller)) {
             VS_PUSH(&walker->walk->frames, missing);

@@ -31,7 +31,7 @@ const struct vs_descriptor *vs_descriptor(const struct vs_waiter *waiter, uint64
 {
     bool fresh;
     struct vs_descriptor *descriptor =
-        VS_RECALL(waiter->decoder, VS_MEMO_DESCRIPTOR, struct vs_descriptor, &fresh, waiter->serial, (uint32_t)fd);
+        VS_CACHED(waiter->decoder, VS_CACHE_DESCRIPTOR, struct vs_descriptor, &fresh, waiter->serial, (uint32_t)fd);
     if (!fresh)
         return descriptor;
     char link[PATH_MAX];
@@ -48,7 +48,7 @@ const struct vs_descriptor *vs_descriptor(const struct vs_waiter *waiter, uint64
 static vs_holders *holders_record(struct vs_wait_decoder *decoder, const char *link)
 {
     const char *key = link[0] == '/' ? strrchr(link, '/') : link;
-    return vs_recall(decoder, VS_MEMO_HOLDERS, key, strlen(key), sizeof(vs_holders), NULL);
+    return vs_cached(decoder, VS_CACHE_HOLDERS, key, strlen(key), sizeof(vs_holders), NULL);
 }
 
 /* Returns the number of descriptors, or -errno. */
@@ -96,7 +96,7 @@ static bool note_process(void *decoder, pid_t pid)
 const vs_holders *vs_holders_of(struct vs_wait_decoder *decoder, const char *link)
 {
     if (!decoder->descriptors.done)
-        decoder->descriptors = vs_sweep(decoder, "listing the descriptors of", note_process, decoder);
+        decoder->descriptors = vs_process_scan(decoder, "listing the descriptors of", note_process, decoder);
     return holders_record(decoder, link);
 }
 

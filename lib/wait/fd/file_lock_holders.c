@@ -20,7 +20,7 @@ typedef VS_VEC(struct held_lock) held_locks;
 /* `source` tells apart the places that locks were read from. */
 static held_locks *locks_record(struct vs_wait_decoder *decoder, const void *source, const struct vs_file_lock *on)
 {
-    return VS_RECALL(decoder, VS_MEMO_FILE_LOCKS, held_locks, NULL, (uintptr_t)source, on->device, on->inode);
+    return VS_CACHED(decoder, VS_CACHE_FILE_LOCKS, held_locks, NULL, (uintptr_t)source, on->device, on->inode);
 }
 
 static void note_lock(struct vs_wait_decoder *decoder, const void *source, const struct held_lock *held)
@@ -35,7 +35,7 @@ static const held_locks *locks_in_fdinfo(struct vs_wait_decoder *decoder, const 
 {
     const vs_holders *holders = vs_holders_of(decoder, link);
     bool fresh;
-    VS_RECALL(decoder, VS_MEMO_FILE_LOCKS, char, &fresh, (uintptr_t)holders);
+    VS_CACHED(decoder, VS_CACHE_FILE_LOCKS, char, &fresh, (uintptr_t)holders);
     for (size_t i = 0; fresh && i < holders->count; i++) {
         struct vs_fdinfo info;
         struct held_lock held = {.holder = holders->items[i]};
@@ -51,7 +51,7 @@ static const held_locks *locks_in_fdinfo(struct vs_wait_decoder *decoder, const 
 static const held_locks *locks_in_table(struct vs_wait_decoder *decoder, const struct vs_file_lock *wanted)
 {
     bool fresh;
-    VS_RECALL(decoder, VS_MEMO_FILE_LOCKS, char, &fresh, 0);
+    VS_CACHED(decoder, VS_CACHE_FILE_LOCKS, char, &fresh, 0);
     VS_AUTOFREE char *text = fresh ? vs_read_all(AT_FDCWD, "/proc/locks", LONGEST_LOCK_TABLE, NULL) : NULL;
     struct held_lock held = {.holder.fd = -1};
     struct vs_stat stat;
@@ -91,7 +91,7 @@ static vs_ids list_conflicts(struct vs_wait_decoder *decoder, const held_locks *
 
 static held_locks *locks_of_owner(struct vs_wait_decoder *decoder, const held_locks *locks, struct lock_owner owner)
 {
-    return VS_RECALL(decoder, VS_MEMO_OWN_LOCKS, held_locks, NULL, (uintptr_t)locks, (uint64_t)owner.family,
+    return VS_CACHED(decoder, VS_CACHE_OWN_LOCKS, held_locks, NULL, (uintptr_t)locks, (uint64_t)owner.family,
                      (uint64_t)owner.pid, (uint64_t)owner.fd);
 }
 
@@ -100,7 +100,7 @@ static bool is_upgrade(struct vs_wait_decoder *decoder, const held_locks *locks,
                        struct lock_owner own)
 {
     bool fresh;
-    VS_RECALL(decoder, VS_MEMO_OWN_LOCKS, char, &fresh, (uintptr_t)locks);
+    VS_CACHED(decoder, VS_CACHE_OWN_LOCKS, char, &fresh, (uintptr_t)locks);
     for (size_t i = 0; fresh && i < locks->count; i++) {
         held_locks *its = locks_of_owner(decoder, locks, lock_owner(&locks->items[i].lock, locks->items[i].holder));
         VS_APPEND(decoder->scratch, its, locks->items[i]);
@@ -137,7 +137,7 @@ static size_t rank_of(const offsets *sorted, uint64_t offset)
 static const offsets *lock_boundaries(struct vs_wait_decoder *decoder, const held_locks *locks)
 {
     bool fresh;
-    offsets *boundaries = VS_RECALL(decoder, VS_MEMO_LOCK_BOUNDARIES, offsets, &fresh, (uintptr_t)locks);
+    offsets *boundaries = VS_CACHED(decoder, VS_CACHE_LOCK_BOUNDARIES, offsets, &fresh, (uintptr_t)locks);
     if (!fresh)
         return boundaries;
     VS_EACH (held, locks) {
@@ -163,7 +163,7 @@ static void name_holders(const struct vs_waiter *waiter, struct vs_wait *wait, c
     const offsets *boundaries = lock_boundaries(decoder, locks);
     bool fresh;
     struct conflicts *conflicts =
-        VS_RECALL(decoder, VS_MEMO_LOCK_CONFLICTS, struct conflicts, &fresh, (uintptr_t)locks, wanted->family,
+        VS_CACHED(decoder, VS_CACHE_LOCK_CONFLICTS, struct conflicts, &fresh, (uintptr_t)locks, wanted->family,
                   wanted->exclusive, rank_of(boundaries, wanted->first), rank_of(boundaries, wanted->last));
     if (fresh)
         conflicts->holders = list_conflicts(decoder, locks, wanted, NULL);

@@ -15,7 +15,7 @@ enum {
 const vs_mounts *vs_mounts_of(struct vs_wait_decoder *decoder, struct vs_id task)
 {
     bool fresh;
-    vs_mounts *mounts = VS_RECALL(decoder, VS_MEMO_MOUNTS, vs_mounts, &fresh, (uint64_t)task.pid);
+    vs_mounts *mounts = VS_CACHED(decoder, VS_CACHE_MOUNTS, vs_mounts, &fresh, (uint64_t)task.pid);
     if (!fresh)
         return mounts;
     VS_AUTOFREE char *text = vs_read_all(AT_FDCWD, vs_task_path(task, "mountinfo").text, LONGEST_MOUNT_TABLE, NULL);
@@ -45,7 +45,7 @@ const struct vs_mount *vs_mount_by_id(struct vs_wait_decoder *decoder, struct vs
 static const vs_ids *fuse_servers(struct vs_wait_decoder *decoder, dev_t device)
 {
     bool fresh;
-    vs_ids *servers = VS_RECALL(decoder, VS_MEMO_FUSE_SERVER, vs_ids, &fresh, device);
+    vs_ids *servers = VS_CACHED(decoder, VS_CACHE_FUSE_SERVER, vs_ids, &fresh, device);
     if (!fresh)
         return servers;
     const vs_holders *holders = vs_holders_of(decoder, "/dev/fuse");

@@ -91,7 +91,7 @@ static void list_epoll(const struct vs_waiter *waiter, struct vs_wait *wait, int
 struct vs_wait *vs_decode_epoll(const struct vs_waiter *waiter, const struct vs_call *call)
 {
     struct vs_wait *wait = vs_wait_in_call(waiter, call);
-    struct vs_wait **shared = VS_RECALL(waiter->decoder, VS_MEMO_SHARED_WAIT, struct vs_wait *, NULL, waiter->serial,
+    struct vs_wait **shared = VS_CACHED(waiter->decoder, VS_CACHE_SHARED_WAIT, struct vs_wait *, NULL, waiter->serial,
                                         (uint32_t)waiter->args[0], wait->timed);
     if (!*shared && waiter->live && has_few_descriptors(waiter))
         list_epoll(waiter, wait, (int)waiter->args[0]);

@@ -80,7 +80,7 @@ static void *open_diag_inside(void *descriptor)
 static void enter_network(const struct vs_waiter *waiter)
 {
     struct vs_wait_decoder *decoder = waiter->decoder;
-    uint64_t *network = VS_RECALL(decoder, VS_MEMO_NETWORK, uint64_t, NULL, waiter->serial);
+    uint64_t *network = VS_CACHED(decoder, VS_CACHE_NETWORK, uint64_t, NULL, waiter->serial);
     *network = *network ?: vs_task_namespace(vs_waiter_id(waiter), "net");
     if (decoder->diag_network == *network && (decoder->diag >= 0 || *network))
         return;
@@ -132,7 +132,7 @@ static void note_unix(void *context, const void *answer, size_t size)
     const struct unix_diag_msg *message = answer;
     if (size < sizeof *message)
         return;
-    struct unix_socket *socket = VS_RECALL(decoder, VS_MEMO_UNIX, struct unix_socket, NULL, message->udiag_ino);
+    struct unix_socket *socket = VS_CACHED(decoder, VS_CACHE_UNIX, struct unix_socket, NULL, message->udiag_ino);
     socket->type = message->udiag_type;
     int left = (int)(size - sizeof *message);
     for (const struct rtattr *part = (const struct rtattr *)(message + 1); RTA_OK(part, left);
@@ -154,8 +154,8 @@ static struct unix_socket ask_unix(struct vs_wait_decoder *decoder, uint64_t ino
                                      .udiag_ino = (uint32_t)inode,
                                      .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER,
                                      .udiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}};
-    const struct unix_socket *socket = VS_RECALL(decoder, VS_MEMO_UNIX, struct unix_socket, NULL, inode);
-    int *asked = VS_RECALL(decoder, VS_MEMO_NETWORK, int, NULL, decoder->diag_network, AF_UNIX);
+    const struct unix_socket *socket = VS_CACHED(decoder, VS_CACHE_UNIX, struct unix_socket, NULL, inode);
+    int *asked = VS_CACHED(decoder, VS_CACHE_NETWORK, int, NULL, decoder->diag_network, AF_UNIX);
     if (inode && !socket->type && *asked <= SINGLE_QUESTIONS)
         ask(decoder->diag, &question, sizeof question, (*asked)++ == SINGLE_QUESTIONS, note_unix, decoder);
     return inode ? *socket : (struct unix_socket){0};
@@ -175,7 +175,7 @@ static uint64_t *connection(struct vs_wait_decoder *decoder, struct endpoint own
         uint64_t network;
         struct endpoint own, peer;
     } key = {decoder->diag_network, own, peer};
-    return vs_recall(decoder, VS_MEMO_CONNECTION, &key, sizeof key, sizeof(uint64_t), NULL);
+    return vs_cached(decoder, VS_CACHE_CONNECTION, &key, sizeof key, sizeof(uint64_t), NULL);
 }
 
 static void note_inet(void *decoder, const void *answer, size_t size)
@@ -183,7 +183,7 @@ static void note_inet(void *decoder, const void *answer, size_t size)
     const struct inet_diag_msg *message = answer;
     if (size < sizeof *message || !message->idiag_inode)
         return;
-    struct inet_socket *socket = VS_RECALL(decoder, VS_MEMO_INET, struct inet_socket, NULL, message->idiag_inode);
+    struct inet_socket *socket = VS_CACHED(decoder, VS_CACHE_INET, struct inet_socket, NULL, message->idiag_inode);
     *socket =
         (struct inet_socket){true, endpoint_of(message->idiag_family, message->id.idiag_src, message->id.idiag_sport),
                              endpoint_of(message->idiag_family, message->id.idiag_dst, message->id.idiag_dport)};
@@ -193,7 +193,7 @@ static void note_inet(void *decoder, const void *answer, size_t size)
 static void list_inet(struct vs_wait_decoder *decoder, uint8_t family, uint8_t protocol)
 {
     bool fresh;
-    VS_RECALL(decoder, VS_MEMO_NETWORK, char, &fresh, decoder->diag_network, family, protocol);
+    VS_CACHED(decoder, VS_CACHE_NETWORK, char, &fresh, decoder->diag_network, family, protocol);
     struct inet_diag_req_v2 question = {family, protocol, .idiag_states = ~(1U << TCP_TIME_WAIT | 1U << TCP_SYN_RECV)};
     if (fresh)
         ask(decoder->diag, &question, sizeof question, true, note_inet, decoder);
@@ -203,7 +203,7 @@ static struct vs_socket describe_inet(struct vs_wait_decoder *decoder, uint64_t 
 {
     list_inet(decoder, AF_INET, protocol);
     list_inet(decoder, AF_INET6, protocol);
-    const struct inet_socket *socket = VS_RECALL(decoder, VS_MEMO_INET, struct inet_socket, NULL, inode);
+    const struct inet_socket *socket = VS_CACHED(decoder, VS_CACHE_INET, struct inet_socket, NULL, inode);
     bool tcp = protocol == IPPROTO_TCP;
     if (!socket->listed)
         return (struct vs_socket){.detail = tcp ? "tcp" : "udp"};
@@ -218,7 +218,7 @@ const struct vs_socket *vs_socket(const struct vs_waiter *waiter, const struct v
 {
     struct vs_wait_decoder *decoder = waiter->decoder;
     bool fresh;
-    struct vs_socket *socket = VS_RECALL(decoder, VS_MEMO_SOCKET, struct vs_socket, &fresh, descriptor->inode);
+    struct vs_socket *socket = VS_CACHED(decoder, VS_CACHE_SOCKET, struct vs_socket, &fresh, descriptor->inode);
     char protocol[32] = "";
     if (!fresh || getxattr(vs_task_path(vs_waiter_id(waiter), "fd/%d", descriptor->fd).text, "system.sockprotoname",
                            protocol, sizeof protocol - 1) < 0)

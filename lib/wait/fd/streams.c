@@ -20,23 +20,24 @@ static const vs_ids *other_ends(struct vs_wait_decoder *decoder, const char *lin
 {
     const vs_holders *holders = vs_holders_of(decoder, link);
     bool fresh;
-    VS_RECALL(decoder, VS_MEMO_PIPE_ENDS, char, &fresh, (uintptr_t)holders);
+    VS_CACHED(decoder, VS_CACHE_PIPE_ENDS, char, &fresh, (uintptr_t)holders);
     for (size_t i = 0; fresh && i < holders->count; i++) {
         struct vs_fdinfo info;
         VS_AUTOFREE char *text = vs_fdinfo_read(holders->items[i], &info);
         for (int reads = 0; reads <= 1; reads++)
             if (reads ? info.readable : info.writable)
                 vs_owners_add(
-                    decoder, VS_RECALL(decoder, VS_MEMO_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, info.inode, reads),
+                    decoder,
+                    VS_CACHED(decoder, VS_CACHE_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, info.inode, reads),
                     (struct vs_id){holders->items[i].task.pid, 0});
     }
-    return VS_RECALL(decoder, VS_MEMO_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, inode, writes);
+    return VS_CACHED(decoder, VS_CACHE_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, inode, writes);
 }
 
 struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor, bool writes)
 {
     struct vs_wait_decoder *decoder = waiter->decoder;
-    struct vs_wait **shared = VS_RECALL(decoder, VS_MEMO_SHARED_WAIT, struct vs_wait *, NULL, writes,
+    struct vs_wait **shared = VS_CACHED(decoder, VS_CACHE_SHARED_WAIT, struct vs_wait *, NULL, writes,
                                         descriptor->inode ?: (uintptr_t)descriptor);
     if (*shared)
         return *shared;
@@ -80,7 +81,7 @@ static void add_peers(const struct vs_waiter *waiter, struct vs_wait *wait, uint
     const vs_holders *holders =
         vs_holders_of(decoder, vs_arena_format(decoder->scratch, "socket:[%ju]", (uintmax_t)peer));
     bool fresh;
-    vs_ids *peers = VS_RECALL(decoder, VS_MEMO_PEERS, vs_ids, &fresh, peer);
+    vs_ids *peers = VS_CACHED(decoder, VS_CACHE_PEERS, vs_ids, &fresh, peer);
     for (size_t i = 0; fresh && i < holders->count; i++)
         vs_owners_add(decoder, peers, (struct vs_id){holders->items[i].task.pid, 0});
     vs_wait_share_owners(wait, peers);

@@ -87,11 +87,11 @@ static struct library identify(const struct vs_module *module)
 
 static struct library library_at(const struct vs_waiter *waiter, uint64_t pc)
 {
-    const struct vs_loaded *loaded = vs_space_module(waiter->space, pc);
+    const struct vs_loaded_module *loaded = vs_space_module(waiter->space, pc);
     if (!loaded || !loaded->module)
         return (struct library){0};
     bool fresh;
-    struct library *library = VS_RECALL(waiter->decoder, VS_MEMO_LIBC, struct library, &fresh, loaded->module->index);
+    struct library *library = VS_CACHED(waiter->decoder, VS_CACHE_LIBC, struct library, &fresh, loaded->module->index);
     if (fresh)
         *library = identify(loaded->module);
     return *library;
@@ -107,7 +107,7 @@ static bool matches(const uint8_t *code, const struct vs_code_pattern *pattern)
 
 static bool has_code(const struct vs_waiter *waiter, uint64_t from, size_t size, const struct vs_code_pattern *pattern)
 {
-    const struct vs_loaded *loaded = vs_space_module(waiter->space, from);
+    const struct vs_loaded_module *loaded = vs_space_module(waiter->space, from);
     if (!loaded || !loaded->module)
         return false;
     struct vs_bytes code = vs_module_at(loaded->module, from - loaded->bias);
@@ -143,8 +143,8 @@ static bool is_library_name(const char *function)
 static bool passes_through_musl(const struct vs_frame *frames, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (vs_same_text(frames[i].place->function, "__timedwait_cp") ||
-            vs_same_text(frames[i].place->function, "__lockfile"))
+        if (vs_same_text(frames[i].location->function, "__timedwait_cp") ||
+            vs_same_text(frames[i].location->function, "__lockfile"))
             return true;
     return false;
 }
@@ -153,7 +153,7 @@ static struct library caller_of(const struct vs_waiter *waiter, const struct vs_
 {
     const struct vs_glibc_layout *glibc = vs_glibc_layout(waiter->arch);
     struct library library = library_at(waiter, frames[0].pc);
-    const char *function = frames[0].place->function;
+    const char *function = frames[0].location->function;
     if (library.in_program && !library.libc && passes_through_musl(frames, count))
         return (struct library){VS_LIBC_MUSL, 0, true};
     bool foreign = vs_same_text(function, "syscall") || (library.in_program && !is_library_name(function));
@@ -167,10 +167,10 @@ static struct vs_call_site examine(const struct vs_waiter *waiter, const struct 
     struct library library = caller_of(waiter, frames, count);
     struct vs_call_site site = {library.libc, library.version, vs_glibc_layout(waiter->arch), VS_WAIT_FUTEX, false};
     for (size_t i = 0; i < count; i++) {
-        if (library.libc && !vs_same_text(frames[i].place->module, frames[0].place->module))
+        if (library.libc && !vs_same_text(frames[i].location->module, frames[0].location->module))
             break;
         if (site.named == VS_WAIT_FUTEX)
-            site.named = kind_by_name(frames[i].place->function);
+            site.named = kind_by_name(frames[i].location->function);
         if (library.libc == VS_LIBC_GLIBC)
             site.reads_own_id |= reads_own_id(waiter, site.glibc, frames[i].pc);
     }
@@ -182,7 +182,7 @@ const struct vs_call_site *vs_call_site(const struct vs_waiter *waiter)
     const struct vs_frame *frames = waiter->thread->frames.items;
     size_t count = waiter->thread->frames.count;
     /* i386 enters the kernel through the vDSO. */
-    if (count && frames->place->module && frames->place->module[0] == '[') {
+    if (count && frames->location->module && frames->location->module[0] == '[') {
         frames++;
         count--;
     }
@@ -191,7 +191,7 @@ const struct vs_call_site *vs_call_site(const struct vs_waiter *waiter)
     for (size_t i = 0; i < count; i++)
         key[i + 1] = frames[i].pc;
     bool fresh;
-    struct vs_call_site *site = vs_recall(waiter->decoder, VS_MEMO_CALL_SITE, key, sizeof key, sizeof *site, &fresh);
+    struct vs_call_site *site = vs_cached(waiter->decoder, VS_CACHE_CALL_SITE, key, sizeof key, sizeof *site, &fresh);
     if (fresh)
         *site = count ? examine(waiter, frames, count) : (struct vs_call_site){.named = VS_WAIT_FUTEX};
     return site;

@@ -13,18 +13,18 @@ static pid_t find_forker(struct vs_wait_decoder *decoder, pid_t parent, pid_t ch
 {
     vs_pids tids = {0}, children = {0};
     bool fresh;
-    VS_RECALL(decoder, VS_MEMO_FORKER, char, &fresh, (uint64_t)parent);
+    VS_CACHED(decoder, VS_CACHE_FORKER, char, &fresh, (uint64_t)parent);
     if (fresh)
         vs_proc_list(AT_FDCWD, vs_task_path((struct vs_id){parent, 0}, "task").text, &tids);
     VS_EACH (tid, &tids) {
         children.count = 0;
         vs_task_children((struct vs_id){parent, *tid}, &children);
         VS_EACH (pid, &children)
-            *VS_RECALL(decoder, VS_MEMO_FORKER, pid_t, NULL, (uint64_t)parent, (uint64_t)*pid) = *tid;
+            *VS_CACHED(decoder, VS_CACHE_FORKER, pid_t, NULL, (uint64_t)parent, (uint64_t)*pid) = *tid;
     }
     free(tids.items);
     free(children.items);
-    return *VS_RECALL(decoder, VS_MEMO_FORKER, pid_t, NULL, (uint64_t)parent, (uint64_t)child);
+    return *VS_CACHED(decoder, VS_CACHE_FORKER, pid_t, NULL, (uint64_t)parent, (uint64_t)child);
 }
 
 bool vs_id_may_be_older(pid_t id, pid_t process, long id_range)
@@ -45,7 +45,7 @@ static void give_owner(struct vs_futex *futex, struct vs_id owner)
     futex->wait->gone_tid = 0;
 }
 
-void vs_weigh_fork(struct vs_futex *futex, const struct vs_stat *process, pid_t id)
+void vs_check_inherited(struct vs_futex *futex, const struct vs_stat *process, pid_t id)
 {
     const struct vs_waiter *waiter = futex->waiter;
     struct vs_id leader = {waiter->process->pid, waiter->process->pid};

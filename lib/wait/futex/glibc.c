@@ -76,7 +76,7 @@ bool vs_glibc_thread_id(const struct vs_waiter *waiter, uint64_t pthread, pid_t 
 static const char *mutex_detail(const struct vs_futex *futex, uint32_t kind)
 {
     static const char *const types[] = {NULL, "recursive", "error-checking", "adaptive"};
-    const struct vs_loaded *home = vs_space_module(futex->waiter->space, futex->address);
+    const struct vs_loaded_module *home = vs_space_module(futex->waiter->space, futex->address);
     const char *file = home && home->path ? vs_basename(home->path) : "";
     if (vs_starts_with(file, "ld-linux") || vs_starts_with(file, "ld-2."))
         return "the dynamic loader's";

@@ -69,6 +69,6 @@ void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, boo
 pid_t vs_find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh);
 
 /* forks.c: corrects the finding that the owner `id` has exited, in a process that is a copy of another. */
-void vs_weigh_fork(struct vs_futex *futex, const struct vs_stat *process, pid_t id);
+void vs_check_inherited(struct vs_futex *futex, const struct vs_stat *process, pid_t id);
 /* IDs rise until they wrap round, so one far above the process's own may also date from just before it. */
 bool vs_id_may_be_older(pid_t id, pid_t process, long id_range);

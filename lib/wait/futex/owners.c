@@ -21,7 +21,7 @@ struct thread_ids {
 
 static pid_t *local_id_slot(const struct vs_waiter *waiter, pid_t pid, pid_t id)
 {
-    return VS_RECALL(waiter->decoder, VS_MEMO_LOCAL_ID, pid_t, NULL, waiter->live ? (uint64_t)pid : ~waiter->serial,
+    return VS_CACHED(waiter->decoder, VS_CACHE_LOCAL_ID, pid_t, NULL, waiter->live ? (uint64_t)pid : ~waiter->serial,
                      (uint64_t)id);
 }
 
@@ -29,7 +29,8 @@ static pid_t *local_id_slot(const struct vs_waiter *waiter, pid_t pid, pid_t id)
 static pid_t find_in_core(const struct vs_waiter *waiter, pid_t id, bool *sure)
 {
     bool fresh;
-    struct thread_ids *ids = VS_RECALL(waiter->decoder, VS_MEMO_THREAD_IDS, struct thread_ids, &fresh, ~waiter->serial);
+    struct thread_ids *ids =
+        VS_CACHED(waiter->decoder, VS_CACHE_THREAD_IDS, struct thread_ids, &fresh, ~waiter->serial);
     if (fresh) {
         ids->sure = true;
         VS_EACH (thread, &waiter->process->threads) {
@@ -54,7 +55,7 @@ static void list_local_ids(const struct vs_waiter *waiter, pid_t pid, int depth)
 pid_t vs_find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh)
 {
     bool fresh;
-    struct thread_ids *ids = VS_RECALL(waiter->decoder, VS_MEMO_THREAD_IDS, struct thread_ids, &fresh, (uint64_t)pid);
+    struct thread_ids *ids = VS_CACHED(waiter->decoder, VS_CACHE_THREAD_IDS, struct thread_ids, &fresh, (uint64_t)pid);
     if (fresh) {
         ids->depth = vs_task_depth((struct vs_id){pid, pid});
         ids->offset = ids->depth > 0 ? pid - vs_task_id_at((struct vs_id){pid, pid}, ids->depth) : 0;
@@ -153,7 +154,7 @@ static bool consider_sharer(struct search *search, pid_t pid)
 /* The processes in other PID namespaces that have a thread which knows itself by this ID. */
 static vs_pids *contained_with_id(struct vs_wait_decoder *decoder, pid_t id)
 {
-    return VS_RECALL(decoder, VS_MEMO_CONTAINED_IDS, vs_pids, NULL, decoder->contained_sweeps, (uint64_t)id);
+    return VS_CACHED(decoder, VS_CACHE_CONTAINED_IDS, vs_pids, NULL, decoder->contained_sweeps, (uint64_t)id);
 }
 
 struct contained_listing {
@@ -181,7 +182,7 @@ static void list_contained(struct vs_wait_decoder *decoder)
 {
     struct contained_listing listing = {decoder, vs_task_namespace((struct vs_id){getpid(), 0}, "pid")};
     decoder->contained_sweeps++;
-    decoder->contained = vs_sweep(decoder, "listing the thread IDs of", note_contained, &listing);
+    decoder->contained = vs_process_scan(decoder, "listing the thread IDs of", note_contained, &listing);
 }
 
 /* Returns why an owner may have been missed, or NULL. */
@@ -191,7 +192,7 @@ static const char *consider_contained(struct search *search)
     const char *gap = decoder->contained.gap;
     const vs_pids *processes = contained_with_id(decoder, search->id);
     VS_EACH (pid, processes) {
-        VS_STEP(step, decoder->guard, "looking for a shared lock in %d", *pid);
+        VS_STEP(step, decoder->watchdog, "looking for a shared lock in %d", *pid);
         if (step.banned || !consider_sharer(search, *pid))
             gap = "some processes could not be looked into";
     }
@@ -224,7 +225,7 @@ static const char *find_sharers(struct search search)
     pid_t pid = (pid_t)vs_field_number(status, "Tgid");
     const char *gap = NULL;
     if (pid > 0 && vs_task_depth((struct vs_id){pid, 0}) == 0) {
-        VS_STEP(step, decoder->guard, "looking for a shared lock in %d", pid);
+        VS_STEP(step, decoder->watchdog, "looking for a shared lock in %d", pid);
         if (step.banned || !consider_sharer(&search, pid))
             gap = "the process that it names could not be looked into";
     }
@@ -247,7 +248,7 @@ bool vs_futex_owned_by(struct vs_futex *futex, pid_t id)
     /* The answer holds for all who wait behind this ID. */
     bool fresh;
     uint64_t namespace = vs_task_namespace(vs_waiter_id(futex->waiter), "pid");
-    struct sharers *found = VS_RECALL(futex->waiter->decoder, VS_MEMO_SHARERS, struct sharers, &fresh, shared->device,
+    struct sharers *found = VS_CACHED(futex->waiter->decoder, VS_CACHE_SHARERS, struct sharers, &fresh, shared->device,
                                       shared->inode, (uint64_t)id, namespace);
     if (fresh) {
         found->gap = find_sharers((struct search){futex, shared, id, .waiters_namespace = namespace, .found = found});
@@ -303,5 +304,5 @@ void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, boo
         return;
     mark_gone(futex, id);
     if (!shared && process.forked)
-        vs_weigh_fork(futex, &process, id);
+        vs_check_inherited(futex, &process, id);
 }

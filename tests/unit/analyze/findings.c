@@ -112,8 +112,8 @@ TEST(a_thread_that_is_not_in_the_dump_keeps_a_cycle_from_being_proven)
 
 TEST(a_runtime_that_keeps_its_locks_to_itself_is_named)
 {
-    static const struct vs_place place = {.module = "/usr/lib/jvm/lib/server/libjvm.so"};
-    static struct vs_frame frame = {.place = &place};
+    static const struct vs_location location = {.module = "/usr/lib/jvm/lib/server/libjvm.so"};
+    static struct vs_frame frame = {.location = &location};
     struct vs_thread *thread = add_thread(snapshot, server, 10);
     thread->frames = (struct vs_frames){&frame, 1};
     add_wait(snapshot, thread, VS_WAIT_CONDVAR, NULL);
@@ -125,8 +125,8 @@ TEST(a_runtime_that_keeps_its_locks_to_itself_is_named)
 /* Users keep fingerprints in their tickets. */
 TEST(fingerprints_do_not_change_between_releases)
 {
-    static const struct vs_place place = {.function = "transfer", .module = "/usr/sbin/server"};
-    static struct vs_frame frame = {.place = &place};
+    static const struct vs_location location = {.function = "transfer", .module = "/usr/sbin/server"};
+    static struct vs_frame frame = {.location = &location};
     struct vs_thread *thread = add_thread(snapshot, server, 10);
     thread->frames = (struct vs_frames){&frame, 1};
     add_owner(snapshot, add_wait(snapshot, thread, VS_WAIT_MUTEX, "ledger"), (struct vs_id){10, 10});

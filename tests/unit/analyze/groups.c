@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static const struct vs_place places[] = {
+static const struct vs_location locations[] = {
     {.function = "futex_wait", .module = "/lib/libc.so.6", .offset = 0x10},
     {.function = "serve", .module = "/bin/app", .offset = 0x20},
     {.function = "serve", .module = "/bin/app", .offset = 0x28},
@@ -39,9 +39,9 @@ static struct vs_thread *add(struct vs_snapshot *snapshot, pid_t pid, pid_t tid,
     thread.complete = true;
     thread.frames.items = vs_arena_alloc(arena, 8, sizeof(struct vs_frame));
     for (; *stack; stack++) {
-        struct vs_place *place = vs_arena_copy(arena, &places[*stack - '0'], 1, sizeof *place);
+        struct vs_location *location = vs_arena_copy(arena, &locations[*stack - '0'], 1, sizeof *location);
         thread.frames.items[thread.frames.count++] =
-            (struct vs_frame){((uint64_t)pid << 32) + place->offset, place, VS_METHOD_CFI};
+            (struct vs_frame){((uint64_t)pid << 32) + location->offset, location, VS_METHOD_CFI};
     }
     VS_APPEND(arena, &process->threads, thread);
     return &process->threads.items[process->threads.count - 1];
@@ -132,12 +132,12 @@ TEST(random_threads_share_a_group_exactly_if_their_stacks_are_equal)
     }
 }
 
-TEST(the_telling_frame_is_the_programs_own)
+TEST(the_first_app_frame_is_the_programs_own)
 {
     struct vs_snapshot *snapshot = snapshot_at(NULL);
-    assert_string_equal(vs_telling_frame(add(snapshot, 1, 1, "0013"))->place->function, "serve");
-    assert_string_equal(vs_telling_frame(add(snapshot, 1, 2, "00"))->place->function, "futex_wait");
-    assert_null(vs_telling_frame(add(snapshot, 1, 3, "")));
+    assert_string_equal(vs_first_app_frame(add(snapshot, 1, 1, "0013"))->location->function, "serve");
+    assert_string_equal(vs_first_app_frame(add(snapshot, 1, 2, "00"))->location->function, "futex_wait");
+    assert_null(vs_first_app_frame(add(snapshot, 1, 3, "")));
 }
 
 TEST(a_diff_ignores_inlining_and_depth)
@@ -194,7 +194,7 @@ int main(void)
         cmocka_unit_test(a_group_is_parted_by_lock),
         cmocka_unit_test(culprits_come_before_victims_then_the_active_then_the_rest),
         cmocka_unit_test(random_threads_share_a_group_exactly_if_their_stacks_are_equal),
-        cmocka_unit_test(the_telling_frame_is_the_programs_own),
+        cmocka_unit_test(the_first_app_frame_is_the_programs_own),
         cmocka_unit_test(a_diff_ignores_inlining_and_depth),
         cmocka_unit_test(a_diff_says_that_a_thread_never_ran_only_beyond_doubt),
     };

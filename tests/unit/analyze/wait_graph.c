@@ -175,10 +175,10 @@ static bool play_out(const struct world *world, bool *free)
     return any_stuck;
 }
 
-static void check_suspects(const struct world *world)
+static void check_threads_to_recheck(const struct world *world)
 {
     vs_thread_list suspects = {0};
-    vs_list_suspects(world->snapshot, &suspects);
+    vs_threads_to_recheck(world->snapshot, &suspects);
     for (int i = 0; i < world->count; i++) {
         bool listed = false;
         VS_EACH (suspect, &suspects)
@@ -207,7 +207,7 @@ TEST(a_finding_is_proven_exactly_when_some_thread_can_never_go_on)
             assert_true(free[i] || blame || finding_with(&world, VS_FINDING_DEADLOCK, i, true) ||
                         finding_with(&world, VS_FINDING_DEAD_OWNER, i, true));
         }
-        check_suspects(&world);
+        check_threads_to_recheck(&world);
         hung += any_stuck;
         vs_arena_free(world.snapshot->arena);
     }

@@ -4,18 +4,18 @@
 
 #include <stdio.h>
 
-static struct vs_reading sleeper(char state, const char *call, const char *wchan)
+static struct vs_thread_copy sleeper(char state, const char *call, const char *wchan)
 {
-    struct vs_reading reading = {.stat.state = state};
-    reading.point.number = call ? vs_syscall_number(vs_arch_native(), call) : -1;
-    snprintf(reading.wchan, sizeof reading.wchan, "%s", wchan);
-    return reading;
+    struct vs_thread_copy copy = {.stat.state = state};
+    copy.point.number = call ? vs_syscall_number(vs_arch_native(), call) : -1;
+    snprintf(copy.wchan, sizeof copy.wchan, "%s", wchan);
+    return copy;
 }
 
 static bool may_stop(char state, const char *call, const char *wchan)
 {
-    struct vs_reading reading = sleeper(state, call, wchan);
-    return vs_stop_is_harmless(vs_arch_native(), &reading);
+    struct vs_thread_copy copy = sleeper(state, call, wchan);
+    return vs_stop_is_harmless(vs_arch_native(), &copy);
 }
 
 TEST(calls_that_restart_may_be_stopped)

@@ -10,12 +10,12 @@
 
 struct books {
     struct vs_profile profile;
-    struct vs_ledger ledger;
+    struct vs_aggregator aggregator;
 };
 
 static void close_books(struct books *books)
 {
-    vs_ledger_destroy(&books->ledger);
+    vs_aggregator_destroy(&books->aggregator);
     vs_arena_free(books->profile.arena);
 }
 #define OPEN_BOOKS(name) \
@@ -24,18 +24,19 @@ static void close_books(struct books *books)
 
 static struct vs_event event_of(struct books *books)
 {
-    return (struct vs_event){.task = vs_ledger_task(&books->ledger, (struct vs_id){1, 2}, "p", "t"), .weight = 1};
+    return (struct vs_event){.task = vs_aggregator_thread(&books->aggregator, (struct vs_id){1, 2}, "p", "t"),
+                             .weight = 1};
 }
 
 TEST(equal_events_share_a_stack_and_a_tally)
 {
     OPEN_BOOKS(books);
-    static const struct vs_place inner, outer;
+    static const struct vs_location inner, outer;
     struct vs_event event = event_of(&books);
     for (int i = 0; i < 1000; i++) {
-        event.stack = vs_ledger_stack(&books.ledger, (const struct vs_place *[]){&inner, &outer}, 1 + i % 2);
+        event.stack = vs_aggregator_stack(&books.aggregator, (const struct vs_location *[]){&inner, &outer}, 1 + i % 2);
         event.failed = i % 4 == 0;
-        vs_ledger_add(&books.ledger, &event);
+        vs_aggregator_add(&books.aggregator, &event);
     }
     assert_int_equal(books.profile.total, 1000);
     assert_int_equal(books.profile.stacks.count, 2);
@@ -51,7 +52,7 @@ TEST(a_latency_falls_in_the_bucket_of_its_power_of_two)
     static const int64_t latencies[] = {VS_UNKNOWN, 0, 1, 1023, 1024, INT64_C(1) << 60};
     for (size_t i = 0; i < VS_COUNT(latencies); i++) {
         event.latency = latencies[i];
-        vs_ledger_add(&books.ledger, &event);
+        vs_aggregator_add(&books.aggregator, &event);
     }
     const uint64_t wanted[VS_HISTOGRAM_BUCKETS] = {[0] = 2, [9] = 1, [10] = 1, [VS_HISTOGRAM_BUCKETS - 1] = 1};
     assert_memory_equal(books.profile.tallies.items[0]->histogram, wanted, sizeof wanted);
@@ -63,7 +64,7 @@ TEST(a_timeline_that_runs_out_widens_and_loses_nothing)
     OPEN_BOOKS(books);
     struct vs_event event = event_of(&books);
     for (event.time = 0; event.time < 40 * VS_TIMELINE_SLICES; event.time += 10)
-        vs_ledger_add(&books.ledger, &event);
+        vs_aggregator_add(&books.aggregator, &event);
     assert_int_equal(books.profile.slice_ns, 40);
     for (size_t i = 0; i < VS_TIMELINE_SLICES; i++)
         assert_int_equal(event.task->timeline[i], 4);
@@ -72,16 +73,16 @@ TEST(a_timeline_that_runs_out_widens_and_loses_nothing)
 TEST(threads_and_files_without_end_take_bounded_room)
 {
     OPEN_BOOKS(books);
-    for (pid_t pid = 1; pid <= 3 * VS_MOST_TASKS; pid++)
-        vs_ledger_task(&books.ledger, (struct vs_id){pid, pid}, "p", "t");
-    assert_int_equal(books.profile.tasks.count, 2 * VS_MOST_TASKS + 1);
+    for (pid_t pid = 1; pid <= 3 * VS_MOST_THREADS; pid++)
+        vs_aggregator_thread(&books.aggregator, (struct vs_id){pid, pid}, "p", "t");
+    assert_int_equal(books.profile.tasks.count, 2 * VS_MOST_THREADS + 1);
 
     char path[32];
     for (int i = 0; i <= VS_MOST_FILES; i++) {
         snprintf(path, sizeof path, "/%d", i);
-        assert_string_equal(vs_ledger_file(&books.ledger, path), i < VS_MOST_FILES ? path : "[other files]");
+        assert_string_equal(vs_aggregator_file(&books.aggregator, path), i < VS_MOST_FILES ? path : "[other files]");
     }
-    assert_string_equal(vs_ledger_file(&books.ledger, "/7"), "/7");
+    assert_string_equal(vs_aggregator_file(&books.aggregator, "/7"), "/7");
 }
 
 TEST(a_record_that_wraps_round_the_ring_is_put_together)

@@ -19,9 +19,9 @@ struct file {
     const char *path, *text;
 };
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *location)
 {
-    (void)status, (void)type, (void)place;
+    (void)status, (void)type, (void)location;
     return remove(path);
 }
 

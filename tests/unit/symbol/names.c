@@ -7,29 +7,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void assert_spelled(const char *symbol, const char *wanted)
+static void assert_demangled(const char *symbol, const char *wanted)
 {
-    struct vs_spelling spelling;
-    vs_spell(symbol, &spelling);
-    assert_string_equal(spelling.text, wanted);
+    struct vs_name_buffer buffer;
+    vs_demangle(symbol, &buffer);
+    assert_string_equal(buffer.text, wanted);
 }
 
 TEST(the_marks_of_compilers_and_linkers_are_dropped)
 {
-    assert_spelled("read_all.isra.0.cold", "read_all");
-    assert_spelled("memcpy@@GLIBC_2.14", "memcpy");
-    assert_spelled("__GI___poll", "__poll");
-    assert_spelled("runtime.gopark", "runtime.gopark");
-    assert_spelled("_ZN2db4lockEi.part.0", "db::lock(int)");
-    assert_spelled(".1", ".1");
+    assert_demangled("read_all.isra.0.cold", "read_all");
+    assert_demangled("memcpy@@GLIBC_2.14", "memcpy");
+    assert_demangled("__GI___poll", "__poll");
+    assert_demangled("runtime.gopark", "runtime.gopark");
+    assert_demangled("_ZN2db4lockEi.part.0", "db::lock(int)");
+    assert_demangled(".1", ".1");
 }
 
 TEST(names_are_demangled_without_return_types_and_hashes)
 {
-    assert_spelled("_Z3maxIiET_S0_S0_", "max<int>(int, int)");
-    assert_spelled("_ZN4core3ptr13drop_in_place17h0123456789fedcbaE", "core::ptr::drop_in_place");
-    assert_spelled("_RNvNtCs1234_4mill5stone5grind", "mill::stone::grind");
-    assert_spelled("_Zero", "_Zero");
+    assert_demangled("_Z3maxIiET_S0_S0_", "max<int>(int, int)");
+    assert_demangled("_ZN4core3ptr13drop_in_place17h0123456789fedcbaE", "core::ptr::drop_in_place");
+    assert_demangled("_RNvNtCs1234_4mill5stone5grind", "mill::stone::grind");
+    assert_demangled("_Zero", "_Zero");
 }
 
 TEST(a_long_symbol_is_demangled)
@@ -38,7 +38,7 @@ TEST(a_long_symbol_is_demangled)
     memset(wanted, 'f', 1500);
     snprintf(symbol + 6, sizeof symbol - 6, "%.1500sv", wanted);
     memcpy(wanted + 1500, "()", 3);
-    assert_spelled(symbol, wanted);
+    assert_demangled(symbol, wanted);
 }
 
 TEST(a_symbol_that_stands_for_gigabytes_is_cut)
@@ -47,11 +47,11 @@ TEST(a_symbol_that_stands_for_gigabytes_is_cut)
     char symbol[512] = "_Z1f1PIiiE";
     for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUV"; *digit; digit++)
         snprintf(symbol + strlen(symbol), 16, "S_IS%c_S%c_E", *digit, *digit);
-    struct vs_spelling spelling;
-    vs_spell(symbol, &spelling);
-    assert_int_equal(strlen(spelling.text), VS_NAME_LIMIT);
-    assert_true(vs_starts_with(spelling.text, "f(P<int, int>, P<P<int, int>, P<int, int> >"));
-    assert_true(vs_ends_with(spelling.text, "..."));
+    struct vs_name_buffer buffer;
+    vs_demangle(symbol, &buffer);
+    assert_int_equal(strlen(buffer.text), VS_NAME_LIMIT);
+    assert_true(vs_starts_with(buffer.text, "f(P<int, int>, P<P<int, int>, P<int, int> >"));
+    assert_true(vs_ends_with(buffer.text, "..."));
 }
 
 struct wanted {
@@ -60,21 +60,21 @@ struct wanted {
 };
 
 /* Has `name` answer sorted queries. Returns their places, which last as long as `arena`. */
-static struct vs_place *check(void (*name)(void *source, vs_queries *, struct vs_arena *), void *source,
-                              const struct wanted *wanted, size_t count, struct vs_arena *arena)
+static struct vs_location *check(void (*name)(void *source, vs_queries *, struct vs_arena *), void *source,
+                                 const struct wanted *wanted, size_t count, struct vs_arena *arena)
 {
-    struct vs_place *places = vs_arena_alloc(arena, count, sizeof *places);
+    struct vs_location *locations = vs_arena_alloc(arena, count, sizeof *locations);
     vs_queries queries = {0};
     for (size_t i = 0; i < count; i++)
-        VS_APPEND(arena, &queries, (struct vs_query){wanted[i].address, &places[i]});
+        VS_APPEND(arena, &queries, (struct vs_query){wanted[i].address, &locations[i]});
     name(source, &queries, arena);
     size_t nameless = 0;
     for (size_t i = 0; i < count; i++) {
-        assert_string_equal(places[i].function ?: "??", wanted[i].function ?: "??");
+        assert_string_equal(locations[i].function ?: "??", wanted[i].function ?: "??");
         nameless += !wanted[i].function;
     }
     assert_int_equal(queries.count, nameless);
-    return places;
+    return locations;
 }
 
 struct row {
@@ -92,8 +92,8 @@ static void name_from_rows(void *rows, vs_queries *queries, struct vs_arena *are
         entries[count++] = (Elf64_Sym){length, ELF64_ST_INFO(row->binding, row->type), 0, 1, row->start, row->size};
         length += (size_t)snprintf(strings + length, sizeof strings - length, "%s", row->name) + 1;
     }
-    struct vs_table table = {{(uint8_t *)entries, sizeof entries}, {(uint8_t *)strings, length}, .count = count, true};
-    vs_table_name(&table, queries, arena);
+    struct vs_symtab table = {{(uint8_t *)entries, sizeof entries}, {(uint8_t *)strings, length}, .count = count, true};
+    vs_symtab_name(&table, queries, arena);
 }
 
 TEST(a_symbol_names_only_the_bytes_that_it_covers)
@@ -144,10 +144,10 @@ TEST(kallsyms_gives_function_offset_and_module)
                                     {0xffffffffc0001004, "rpc_run"},  {0xffffffffc0001810, NULL},
                                     {0xffffffffc0002008, "nfs_wait"}, {0xffffffffc1000000, NULL}};
     struct vs_arena *arena = vs_arena_new();
-    const struct vs_place *places = check(name_from_kallsyms, text, wanted, VS_COUNT(wanted), arena);
-    assert_int_equal(places[2].offset, 0x20);
-    assert_string_equal(places[4].module, "sunrpc");
-    assert_string_equal(places[6].module, "nfs");
+    const struct vs_location *locations = check(name_from_kallsyms, text, wanted, VS_COUNT(wanted), arena);
+    assert_int_equal(locations[2].offset, 0x20);
+    assert_string_equal(locations[4].module, "sunrpc");
+    assert_string_equal(locations[6].module, "nfs");
 
     char hidden[] = "0000000000000000 T startup\n";
     check(name_from_kallsyms, hidden, (struct wanted[]){{0x10, NULL}}, 1, arena);

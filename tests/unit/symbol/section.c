@@ -30,14 +30,14 @@ static struct vs_section with_zlib(int level)
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(level);
     size_t size = libdeflate_zlib_compress(compressor, plain, SIZE, packed, ROOM);
     libdeflate_free_compressor(compressor);
-    return (struct vs_section){VS_PACKING_ZLIB, {packed, size}, .size = SIZE};
+    return (struct vs_section){VS_COMPRESSION_ZLIB, {packed, size}, .size = SIZE};
 }
 
 static struct vs_section with_zstd_in_two_frames(void)
 {
     size_t size = ZSTD_compress(packed, ROOM, plain, SIZE / 2, 1);
     size += ZSTD_compress(packed + size, ROOM - size, plain + SIZE / 2, SIZE / 2, 1);
-    return (struct vs_section){VS_PACKING_ZSTD, {packed, size}, .size = SIZE};
+    return (struct vs_section){VS_COMPRESSION_ZSTD, {packed, size}, .size = SIZE};
 }
 
 static void check_every_start(const struct vs_section fresh)
@@ -79,7 +79,7 @@ TEST(any_start_is_right_and_a_short_one_is_unpacked_alone)
     check_every_start(with_zstd_in_two_frames());
 }
 
-TEST(asking_for_more_gives_all_in_the_same_place)
+TEST(asking_for_more_gives_all_in_the_same_location)
 {
     check_growth(with_zlib(1));
     check_growth(with_zstd_in_two_frames());
@@ -95,7 +95,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_start_is_right_and_a_short_one_is_unpacked_alone),
-        cmocka_unit_test(asking_for_more_gives_all_in_the_same_place),
+        cmocka_unit_test(asking_for_more_gives_all_in_the_same_location),
         cmocka_unit_test(a_section_that_is_cut_off_is_damaged),
     };
     return cmocka_run_group_tests(tests, fill, NULL);

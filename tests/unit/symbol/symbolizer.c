@@ -16,7 +16,7 @@ enum {
 static struct {
     struct vs_arena *arena;
     struct vs_modules *modules;
-    struct vs_space *space;
+    struct vs_address_space *space;
     struct vs_symbolizer *symbolizer;
 } self;
 
@@ -37,16 +37,16 @@ static int tear_down(__attribute__((unused)) void **state)
     return 0;
 }
 
-static const struct vs_place *place_of(uint64_t pc, bool is_return)
+static const struct vs_location *location_of(uint64_t pc, bool is_return)
 {
-    return vs_symbolizer_place(self.symbolizer, self.space, pc, is_return);
+    return vs_symbolizer_location(self.symbolizer, self.space, pc, is_return);
 }
 
-TEST(an_address_has_one_place_and_a_return_address_another)
+TEST(an_address_has_one_location_and_a_return_address_another)
 {
-    const struct vs_place *entry = place_of((uintptr_t)vs_symbolizer_new, false);
-    const struct vs_place *before = place_of((uintptr_t)vs_symbolizer_new, true);
-    assert_ptr_equal(place_of((uintptr_t)vs_symbolizer_new, false), entry);
+    const struct vs_location *entry = location_of((uintptr_t)vs_symbolizer_new, false);
+    const struct vs_location *before = location_of((uintptr_t)vs_symbolizer_new, true);
+    assert_ptr_equal(location_of((uintptr_t)vs_symbolizer_new, false), entry);
     assert_null(entry->function);
     vs_symbolizer_name(self.symbolizer);
     assert_string_equal(entry->function, "vs_symbolizer_new");
@@ -66,7 +66,7 @@ TEST(a_variable_is_named_with_the_offset_in_it)
 
 static uint64_t find(const char *module, const char *name)
 {
-    const struct vs_loaded *loaded;
+    const struct vs_loaded_module *loaded;
     uint64_t address;
     bool found = vs_symbolizer_find_function(self.symbolizer, self.space, module, name, &loaded, &address);
     return found ? loaded->bias + address : 0;
@@ -83,17 +83,17 @@ TEST(a_function_is_found_by_its_name)
 
 TEST(a_stub_of_the_linkage_table_is_named_after_its_target)
 {
-    const struct vs_loaded *loaded = vs_space_module(self.space, (uintptr_t)set_up);
+    const struct vs_loaded_module *loaded = vs_space_module(self.space, (uintptr_t)set_up);
     GElf_Shdr stubs;
     if (!vs_module_section(loaded->module, ".plt.sec", &stubs).size)
         vs_module_section(loaded->module, ".plt", &stubs);
-    const struct vs_place **places = vs_arena_alloc(self.arena, stubs.sh_size / 16, sizeof *places);
+    const struct vs_location **locations = vs_arena_alloc(self.arena, stubs.sh_size / 16, sizeof *locations);
     for (size_t i = 0; i < stubs.sh_size / 16; i++)
-        places[i] = place_of(loaded->bias + stubs.sh_addr + 16 * i + 4, false);
+        locations[i] = location_of(loaded->bias + stubs.sh_addr + 16 * i + 4, false);
     vs_symbolizer_name(self.symbolizer);
     size_t found = 0;
     for (size_t i = 0; i < stubs.sh_size / 16; i++)
-        found += vs_same_text(places[i]->function, "dwfl_begin@plt");
+        found += vs_same_text(locations[i]->function, "dwfl_begin@plt");
     assert_int_equal(found, 1);
 }
 
@@ -106,7 +106,7 @@ static uint64_t number_of(Dwarf_Die *die, unsigned name)
 }
 
 /* Goes down to the address and checks each inlined call on the way. Returns the innermost place. */
-static const struct vs_place *check_calls(Dwarf_Die *parent, uint64_t address, const struct vs_place *place)
+static const struct vs_location *check_calls(Dwarf_Die *parent, uint64_t address, const struct vs_location *location)
 {
     Dwarf_Die die = *parent;
     for (int end = dwarf_child(&die, &die); !end;) {
@@ -115,48 +115,48 @@ static const struct vs_place *check_calls(Dwarf_Die *parent, uint64_t address, c
             continue;
         }
         if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
-            assert_int_equal(place->line, number_of(&die, DW_AT_call_line));
-            assert_non_null(place = place->inner);
-            assert_string_equal(place->function, dwarf_diename(&die));
+            assert_int_equal(location->line, number_of(&die, DW_AT_call_line));
+            assert_non_null(location = location->inner);
+            assert_string_equal(location->function, dwarf_diename(&die));
         }
         end = dwarf_child(&die, &die);
     }
-    return place;
+    return location;
 }
 
 /* Returns whether libdw knew the address. */
-static bool check_place(Dwarf *dwarf, const struct vs_place *place)
+static bool check_location(Dwarf *dwarf, const struct vs_location *location)
 {
     Dwarf_Die unit;
-    Dwarf_Line *row = dwarf_addrdie(dwarf, place->offset, &unit) ? dwarf_getsrc_die(&unit, place->offset) : NULL;
+    Dwarf_Line *row = dwarf_addrdie(dwarf, location->offset, &unit) ? dwarf_getsrc_die(&unit, location->offset) : NULL;
     int line;
     if (!row || dwarf_lineno(row, &line) != 0 || !line)
         return false;
-    const struct vs_place *innermost = check_calls(&unit, place->offset, place);
+    const struct vs_location *innermost = check_calls(&unit, location->offset, location);
     assert_null(innermost->inner);
     assert_int_equal(innermost->line, line);
     assert_string_equal(vs_basename(innermost->file), vs_basename(dwarf_linesrc(row, NULL, NULL)));
     return true;
 }
 
-static const struct vs_place **sample_places(const struct vs_loaded *loaded)
+static const struct vs_location **sample_locations(const struct vs_loaded_module *loaded)
 {
     GElf_Shdr text;
     vs_module_section(loaded->module, ".text", &text);
-    const struct vs_place **places = vs_arena_alloc(self.arena, SAMPLES, sizeof *places);
+    const struct vs_location **locations = vs_arena_alloc(self.arena, SAMPLES, sizeof *locations);
     /* In three rounds, low addresses first, so that what was unpacked at first does not suffice. */
     for (size_t i = 0; i < SAMPLES; i++) {
-        places[i] = place_of(loaded->bias + text.sh_addr + i * text.sh_size / SAMPLES, false);
+        locations[i] = location_of(loaded->bias + text.sh_addr + i * text.sh_size / SAMPLES, false);
         if (i == 5 || i == SAMPLES / 2 || i == SAMPLES - 1)
             vs_symbolizer_add_source(self.symbolizer);
     }
-    return places;
+    return locations;
 }
 
 TEST(lines_and_inlined_calls_in_libc_are_those_that_libdw_finds)
 {
     uint64_t inside = (uintptr_t)dlsym(RTLD_NEXT, "getppid");
-    const struct vs_place **places = sample_places(vs_space_module(self.space, inside));
+    const struct vs_location **locations = sample_locations(vs_space_module(self.space, inside));
 
     unsetenv("DEBUGINFOD_URLS");
     static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf, dwfl_standard_find_debuginfo, NULL, NULL};
@@ -167,7 +167,7 @@ TEST(lines_and_inlined_calls_in_libc_are_those_that_libdw_finds)
     Dwarf *dwarf = dwfl_addrdwarf(dwfl, inside, &bias);
     size_t known = 0;
     for (size_t i = 0; dwarf && i < SAMPLES; i++)
-        known += check_place(dwarf, places[i]);
+        known += check_location(dwarf, locations[i]);
     dwfl_end(dwfl);
     if (!dwarf) {
         print_message("needs libc's debug info\n");
@@ -181,7 +181,7 @@ TEST(lines_and_inlined_calls_in_libc_are_those_that_libdw_finds)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        WITH_SELF(an_address_has_one_place_and_a_return_address_another),
+        WITH_SELF(an_address_has_one_location_and_a_return_address_another),
         WITH_SELF(a_variable_is_named_with_the_offset_in_it),
         WITH_SELF(a_function_is_found_by_its_name),
         WITH_SELF(a_stub_of_the_linkage_table_is_named_after_its_target),

@@ -32,7 +32,7 @@ struct call {
 struct tracee {
     pid_t pid;
     const struct vs_arch *arch;
-    struct vs_space *space;
+    struct vs_address_space *space;
     struct vs_memory memory;
     struct vs_unwinder *unwinder;
     struct vs_regs regs;
@@ -106,7 +106,7 @@ static void show(const struct tracee *tracee, const char *verdict)
 {
     print_message("%s (%s):", verdict, tracee->walk.stop_reason ?: "complete");
     VS_EACH (frame, &tracee->walk.frames) {
-        const struct vs_loaded *loaded = vs_space_module(tracee->space, frame->pc);
+        const struct vs_loaded_module *loaded = vs_space_module(tracee->space, frame->pc);
         print_message(" %s+%" PRIx64 "/%s", loaded ? vs_basename(loaded->path) : "",
                       frame->pc - (loaded ? loaded->bias : 0), vs_method_names[frame->method]);
     }

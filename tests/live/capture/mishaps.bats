@@ -166,7 +166,8 @@ at_every_step() {
 }
 
 @test "a short soak does no harm" {
-    run python3 "$TOP/tests/soak/soak.py" --dumps 60 "$VSTACK" "$BIN/patient"
+    build_target observe/forbid.c -lseccomp
+    run python3 "$TOP/tests/soak/soak.py" --dumps 60 "$VSTACK" "$BIN/patient" "$BIN/forbid"
     assert_status 0
     assert_contains "$output" "0 faults in 60 dumps"
 }

@@ -53,4 +53,4 @@ struct vs_bucket_range {
 struct vs_bucket_range vs_histogram_range(const uint64_t *histogram);
 
 /* Writes "timeline", without the empty slices at its end. */
-void vs_json_timeline(struct vs_json *json, const struct vs_profile_thread *task);
+void vs_json_timeline(struct vs_json *json, const struct vs_profile_thread *thread);

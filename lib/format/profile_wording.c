@@ -45,11 +45,11 @@ const char *vs_profile_title(struct vs_arena *arena, const struct vs_profile *pr
     };
     const char *title = titles[profile->kind];
     VS_CLEANUP(vs_index_free) struct vs_index pids = {0};
-    VS_EACH (task, &profile->tasks)
-        vs_index_bytes(&pids, &(*task)->pid, sizeof(pid_t));
+    VS_EACH (thread, &profile->threads)
+        vs_index_bytes(&pids, &(*thread)->pid, sizeof(pid_t));
     if (pids.count != 1)
         return pids.count ? vs_arena_format(arena, "%s of %zu processes", title, pids.count) : title;
-    const struct vs_profile_thread *latest = profile->tasks.items[profile->tasks.count - 1]; /* after any exec */
+    const struct vs_profile_thread *latest = profile->threads.items[profile->threads.count - 1]; /* after any exec */
     return vs_arena_format(arena, "%s of PID %s", title,
                            vs_profile_thread_key(arena, latest, VS_KEY_PROCESS, VS_WITH_IDS));
 }
@@ -65,14 +65,14 @@ static uint64_t in_kernel(const struct vs_profile *profile)
     return count;
 }
 
-/* A thread is a new task after each exec, and a task without an ID stands for any number of threads. */
+/* A thread is listed anew after each exec, and an entry without an ID stands for any number of threads. */
 static void put_thread_count(struct vs_out *line, const struct vs_profile *profile)
 {
     VS_CLEANUP(vs_index_free) struct vs_index ids = {0};
     bool lumped = false;
-    VS_EACH (task, &profile->tasks) {
-        vs_index_bytes(&ids, &(struct vs_id){(*task)->pid, (*task)->tid}, sizeof(struct vs_id));
-        lumped |= !(*task)->tid;
+    VS_EACH (thread, &profile->threads) {
+        vs_index_bytes(&ids, &(struct vs_id){(*thread)->pid, (*thread)->tid}, sizeof(struct vs_id));
+        lumped |= !(*thread)->tid;
     }
     if (ids.count > 1)
         vs_out_printf(line, ", %s%zu threads", lumped ? "at least " : "", ids.count);

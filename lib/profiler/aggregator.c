@@ -53,21 +53,21 @@ const struct vs_stack *vs_aggregator_stack(struct vs_aggregator *aggregator, con
     return aggregator->stacks.items[number];
 }
 
-static struct vs_profile_thread *new_task(struct vs_profile *profile, struct vs_id id, const char *process_name,
-                                          const char *thread_name)
+static struct vs_profile_thread *new_thread(struct vs_profile *profile, struct vs_id id, const char *process_name,
+                                            const char *thread_name)
 {
-    struct vs_profile_thread *task = VS_NEW(profile->arena, struct vs_profile_thread);
-    *task = (struct vs_profile_thread){
+    struct vs_profile_thread *thread = VS_NEW(profile->arena, struct vs_profile_thread);
+    *thread = (struct vs_profile_thread){
         .pid = id.pid, .tid = id.tid, .process_name = process_name, .thread_name = thread_name};
-    VS_APPEND(profile->arena, &profile->tasks, task);
-    return task;
+    VS_APPEND(profile->arena, &profile->threads, thread);
+    return thread;
 }
 
 struct vs_profile_thread *vs_aggregator_thread(struct vs_aggregator *aggregator, struct vs_id id,
                                                const char *process_name, const char *thread_name)
 {
-    if (aggregator->profile->tasks.count < VS_MOST_THREADS)
-        return new_task(aggregator->profile, id, process_name, thread_name);
+    if (aggregator->profile->threads.count < VS_MOST_THREADS)
+        return new_thread(aggregator->profile, id, process_name, thread_name);
 
     /* First the threads of a process are lumped together, then the processes of a name. */
     uintptr_t key[] = {(uintptr_t)id.pid, (uintptr_t)process_name};
@@ -76,14 +76,14 @@ struct vs_profile_thread *vs_aggregator_thread(struct vs_aggregator *aggregator,
     size_t number = vs_index_bytes(&aggregator->overflow_index, key, sizeof key);
     if (number == aggregator->overflows.count)
         VS_PUSH(&aggregator->overflows,
-                new_task(aggregator->profile, (struct vs_id){.pid = (pid_t)key[0]}, process_name, "[other threads]"));
+                new_thread(aggregator->profile, (struct vs_id){.pid = (pid_t)key[0]}, process_name, "[other threads]"));
     return aggregator->overflows.items[number];
 }
 
 static struct vs_tally *tally_for(struct vs_aggregator *aggregator, const struct vs_event *event)
 {
-    const uintptr_t key[] = {(uintptr_t)event->task, (uintptr_t)event->stack,    (uintptr_t)event->syscall,
-                             (uintptr_t)event->file, (uintptr_t)event->function, (uintptr_t)event->cpu};
+    const uintptr_t key[] = {(uintptr_t)event->thread, (uintptr_t)event->stack,    (uintptr_t)event->syscall,
+                             (uintptr_t)event->file,   (uintptr_t)event->function, (uintptr_t)event->cpu};
     size_t number = vs_index_bytes(&aggregator->tally_index, key, sizeof key);
     if (number < aggregator->tallies.count)
         return aggregator->tallies.items[number];
@@ -91,7 +91,7 @@ static struct vs_tally *tally_for(struct vs_aggregator *aggregator, const struct
     struct vs_profile *profile = aggregator->profile;
     struct vs_tally *tally = VS_NEW(profile->arena, struct vs_tally);
     *tally = (struct vs_tally){
-        .task = event->task,
+        .thread = event->thread,
         .stack = event->stack,
         .cpu = event->cpu,
         .syscall = event->syscall,
@@ -112,8 +112,8 @@ static uint32_t saturating_sum(uint64_t a, uint64_t b)
 
 static void widen_slices(struct vs_profile *profile)
 {
-    VS_EACH (task, &profile->tasks) {
-        uint32_t *timeline = (*task)->timeline;
+    VS_EACH (thread, &profile->threads) {
+        uint32_t *timeline = (*thread)->timeline;
         for (size_t i = 0; i < VS_TIMELINE_SLICES; i++)
             timeline[i] = i < VS_TIMELINE_SLICES / 2 ? saturating_sum(timeline[2 * i], timeline[2 * i + 1]) : 0;
     }
@@ -144,6 +144,6 @@ void vs_aggregator_add(struct vs_aggregator *aggregator, const struct vs_event *
     int64_t offset = VS_MAX(event->time - aggregator->began, 0);
     while (offset / profile->slice_ns >= VS_TIMELINE_SLICES)
         widen_slices(profile);
-    uint32_t *slice = &event->task->timeline[offset / profile->slice_ns];
+    uint32_t *slice = &event->thread->timeline[offset / profile->slice_ns];
     *slice = saturating_sum(*slice, event->weight);
 }

@@ -6,7 +6,7 @@
 
 /* Samples, or one call. Its strings and its stack are the aggregator's own, or otherwise equal only if identical. */
 struct vs_event {
-    struct vs_profile_thread *task;
+    struct vs_profile_thread *thread;
     const struct vs_stack *stack;
     const char *syscall, *file, *function;
     int cpu;
@@ -41,7 +41,7 @@ const char *vs_aggregator_file(struct vs_aggregator *aggregator, const char *pat
 /* NULL if `count` is 0. */
 const struct vs_stack *vs_aggregator_stack(struct vs_aggregator *aggregator, const struct vs_location **locations,
                                            size_t count);
-/* A new task; past the limit, one with a `tid` of 0 that several threads share. The names are the aggregator's. */
+/* Adds a thread; past the limit, several share one with a `tid` of 0. The names are the aggregator's. */
 struct vs_profile_thread *vs_aggregator_thread(struct vs_aggregator *aggregator, struct vs_id id,
                                                const char *process_name, const char *thread_name);
 void vs_aggregator_add(struct vs_aggregator *aggregator, const struct vs_event *event);

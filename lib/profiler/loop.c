@@ -207,7 +207,7 @@ static void observe(struct vs_profiler *profiler)
     }
     if (profiler->state)
         profiler->ops->finish(profiler);
-    if (!profiler->profile->tasks.count)
+    if (!profiler->profile->threads.count)
         name_idle_target(profiler);
     tell_limits(profiler);
 }

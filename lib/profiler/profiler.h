@@ -44,11 +44,11 @@ struct vs_profiled_thread {
     pid_t tid;
     struct vs_profiled_process *process;
     const char *name;
-    struct vs_profile_thread *task; /* see vs_thread_table_record */
-    int64_t exited;                 /* when, or 0 */
+    struct vs_profile_thread *record; /* see vs_thread_table_record */
+    int64_t exited;                   /* when, or 0 */
     bool attached;
 
-    /* The call that it is in, or where it sleeps; `task` is NULL if there is none. */
+    /* The call that it is in, or where it sleeps; its `thread` is NULL if there is none. */
     struct vs_event event;
 
     /* Counts. */

@@ -144,7 +144,7 @@ void vs_observer_adopt_locations(struct vs_profiler *profiler)
         for (size_t i = 0; i < stack->count; i++)
             if (!stack->items[i]->function)
                 stack->items[i] =
-                    adopt(profiler, (*tally)->task->pid, stack->items[i], i && !stack->items[i - 1]->kernel);
+                    adopt(profiler, (*tally)->thread->pid, stack->items[i], i && !stack->items[i - 1]->kernel);
     }
 }
 

@@ -140,14 +140,14 @@ static void rename_thread(struct vs_profiler *profiler, struct vs_profiled_threa
         return;
     struct vs_profiled_process *process = thread->process;
     thread->name = vs_aggregator_text(&profiler->aggregator, name);
-    if (thread->task && thread->task->tid)
-        thread->task->thread_name = thread->name;
+    if (thread->record && thread->record->tid)
+        thread->record->thread_name = thread->name;
     if (thread->tid != process->pid)
         return;
     name_process(&profiler->table, process, thread->name);
     VS_EACH (sibling, &process->threads)
-        if ((*sibling)->task && (*sibling)->task->tid)
-            (*sibling)->task->process_name = thread->name;
+        if ((*sibling)->record && (*sibling)->record->tid)
+            (*sibling)->record->process_name = thread->name;
 }
 
 /* The thread under this ID, which may have passed from one process to another unseen. */
@@ -243,10 +243,10 @@ struct vs_profiled_thread *vs_thread_table_thread(struct vs_profiler *profiler, 
 struct vs_profile_thread *vs_thread_table_record(struct vs_profiler *profiler, struct vs_profiled_thread *thread)
 {
     const struct vs_profiled_process *process = thread->process;
-    if (!thread->task)
-        thread->task = vs_aggregator_thread(&profiler->aggregator, (struct vs_id){process->pid, thread->tid},
-                                            process->name, thread->name);
-    return thread->task;
+    if (!thread->record)
+        thread->record = vs_aggregator_thread(&profiler->aggregator, (struct vs_id){process->pid, thread->tid},
+                                              process->name, thread->name);
+    return thread->record;
 }
 
 struct vs_address_space *vs_thread_table_space(struct vs_profiler *profiler, struct vs_profiled_process *process)
@@ -309,7 +309,7 @@ static void on_exec(struct vs_profiler *profiler, struct vs_profiled_process *pr
     VS_EACH (thread, &process->threads) {
         if (*thread != survivor)
             vs_thread_table_remove(profiler, *thread, record->time);
-        (*thread)->task = NULL;
+        (*thread)->record = NULL;
     }
     process->at_gate = false;
     survivor->exited = 0;

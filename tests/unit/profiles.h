@@ -22,19 +22,20 @@ static inline int close_arena(void **state)
     return 0;
 }
 
-static inline struct vs_profile_thread *add_task(struct vs_profile *profile, pid_t pid, pid_t tid, const char *name)
+static inline struct vs_profile_thread *add_profile_thread(struct vs_profile *profile, pid_t pid, pid_t tid,
+                                                           const char *name)
 {
-    struct vs_profile_thread *task = VS_NEW(profile->arena, struct vs_profile_thread);
-    *task = (struct vs_profile_thread){.pid = pid, .tid = tid, .process_name = "shop", .thread_name = name};
-    VS_APPEND(profile->arena, &profile->tasks, task);
-    return task;
+    struct vs_profile_thread *thread = VS_NEW(profile->arena, struct vs_profile_thread);
+    *thread = (struct vs_profile_thread){.pid = pid, .tid = tid, .process_name = "shop", .thread_name = name};
+    VS_APPEND(profile->arena, &profile->threads, thread);
+    return thread;
 }
 
 static inline struct vs_profile *new_profile(struct vs_arena *arena, enum vs_profile_kind kind)
 {
     struct vs_profile *profile = VS_NEW(arena, struct vs_profile);
     *profile = (struct vs_profile){.arena = arena, .kind = kind, .rate_hz = 99, .duration_ns = VS_SECOND};
-    add_task(profile, 7, 7, "main");
+    add_profile_thread(profile, 7, 7, "main");
     return profile;
 }
 
@@ -44,8 +45,8 @@ static inline struct vs_tally *add_tally(struct vs_profile *profile, const char 
 {
     struct vs_arena *arena = profile->arena;
     struct vs_tally *tally = VS_NEW(arena, struct vs_tally);
-    *tally =
-        (struct vs_tally){.task = profile->tasks.items[profile->tasks.count - 1], .count = count, .cpu = VS_UNKNOWN};
+    *tally = (struct vs_tally){
+        .thread = profile->threads.items[profile->threads.count - 1], .count = count, .cpu = VS_UNKNOWN};
     VS_APPEND(arena, &profile->tallies, tally);
     profile->total += count;
     if (!names)

@@ -36,7 +36,7 @@ enum vs_naming {
 };
 
 /* A thread's key by thread ("4711/4713 debit") or by process ("4711 bankd"). */
-const char *vs_profile_thread_key(struct vs_arena *arena, const struct vs_profile_thread *task, enum vs_key key,
+const char *vs_profile_thread_key(struct vs_arena *arena, const struct vs_profile_thread *thread, enum vs_key key,
                                   enum vs_naming naming);
 /* A tally's key by anything that is not of its stack; by the rest, what stands in for a stack that it lacks. */
 const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, enum vs_key key, enum vs_naming naming);
@@ -60,30 +60,30 @@ struct vs_folded_stack {
 };
 
 /* The distinct stacks of one or more profiles, told apart by their functions' names only. Under a key that no frame
- * shows, such as the thread or the file, a path starts with that key. */
+ * shows, such as the thread or the file, a stack starts with that key. */
 struct vs_folded_stacks {
     struct vs_arena *arena;
     enum vs_key key;
     enum vs_naming naming;
     VS_VEC(struct vs_label) labels;
-    VS_VEC(struct vs_folded_stack) paths;
+    VS_VEC(struct vs_folded_stack) stacks;
 
-    struct vs_index label_index, path_index, location_index, source_index;
-    VS_VEC(uint32_t) label_of_location, path_of_source;
+    struct vs_index label_index, stack_index, location_index, source_index;
+    VS_VEC(uint32_t) label_of_location, stack_of_source;
 };
 
 struct vs_folded_stacks *vs_folded_stacks_of(const struct vs_profile *profile, enum vs_key key);
-/* The samples or calls on each path, of a profile that the paths were made of. It lives as long as `paths`. */
-const uint64_t *vs_folded_stacks_weigh(struct vs_folded_stacks *paths, const struct vs_profile *profile);
+/* The samples or calls on each stack, of a profile that was folded. It lives as long as `folded`. */
+const uint64_t *vs_folded_stacks_weigh(struct vs_folded_stacks *folded, const struct vs_profile *profile);
 
 struct vs_weight {
-    size_t path;
+    size_t stack;
     uint64_t count;
 };
 
 struct vs_thread_weights {
-    const struct vs_profile_thread *task;
-    VS_VEC(struct vs_weight) weights; /* a path may come more than once */
+    const struct vs_profile_thread *thread;
+    VS_VEC(struct vs_weight) weights; /* a stack may come more than once */
 };
 
 struct vs_weights_by_thread {
@@ -92,9 +92,9 @@ struct vs_weights_by_thread {
 };
 
 /* The same for each thread that has any. */
-struct vs_weights_by_thread vs_folded_stacks_weigh_threads(struct vs_folded_stacks *paths,
+struct vs_weights_by_thread vs_folded_stacks_weigh_threads(struct vs_folded_stacks *folded,
                                                            const struct vs_profile *profile);
-void vs_folded_stacks_free(struct vs_folded_stacks *paths);
+void vs_folded_stacks_free(struct vs_folded_stacks *folded);
 
 /* A row as it is on one side of a comparison. */
 struct vs_shares {
@@ -117,6 +117,6 @@ struct vs_profile_diff {
 /* The two must be of one kind. */
 struct vs_profile_diff *vs_profile_diff_new(const struct vs_profile *before, const struct vs_profile *after,
                                             enum vs_key key);
-/* The paths of both sides. */
+/* The folded stacks of both sides. */
 struct vs_folded_stacks *vs_folded_stacks_of_diff(const struct vs_profile_diff *diff);
 void vs_profile_diff_free(struct vs_profile_diff *diff);

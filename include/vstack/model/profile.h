@@ -34,7 +34,7 @@ enum {
 
 /* All samples or calls that agree in every key, so that memory does not grow with the duration. */
 struct vs_tally {
-    const struct vs_profile_thread *task;
+    const struct vs_profile_thread *thread;
     const struct vs_stack *stack; /* NULL if stacks were not taken */
     int cpu;                      /* or VS_UNKNOWN */
     const char *syscall, *file;
@@ -54,7 +54,7 @@ struct vs_profile {
     int64_t duration_ns;
     int64_t slice_ns; /* the length of a timeline slice, doubled whenever the slices run out */
     uint64_t total, lost;
-    VS_VEC(struct vs_profile_thread *) tasks;
+    VS_VEC(struct vs_profile_thread *) threads;
     VS_VEC(struct vs_stack *) stacks;
     VS_VEC(struct vs_tally *) tallies;
     vs_notices notices;

@@ -3,126 +3,127 @@
 
 #include <stdlib.h>
 
-static struct vs_folded_stacks *new_paths(enum vs_key key, enum vs_naming naming)
+static struct vs_folded_stacks *new_folded(enum vs_key key, enum vs_naming naming)
 {
     struct vs_arena *arena = vs_arena_new();
-    struct vs_folded_stacks *paths = VS_NEW(arena, struct vs_folded_stacks);
-    *paths = (struct vs_folded_stacks){.arena = arena, .key = key, .naming = naming};
-    return paths;
+    struct vs_folded_stacks *folded = VS_NEW(arena, struct vs_folded_stacks);
+    *folded = (struct vs_folded_stacks){.arena = arena, .key = key, .naming = naming};
+    return folded;
 }
 
-void vs_folded_stacks_free(struct vs_folded_stacks *paths)
+void vs_folded_stacks_free(struct vs_folded_stacks *folded)
 {
-    vs_index_free(&paths->label_index);
-    vs_index_free(&paths->path_index);
-    vs_index_free(&paths->location_index);
-    vs_index_free(&paths->source_index);
-    vs_arena_free(paths->arena);
+    vs_index_free(&folded->label_index);
+    vs_index_free(&folded->stack_index);
+    vs_index_free(&folded->location_index);
+    vs_index_free(&folded->source_index);
+    vs_arena_free(folded->arena);
 }
 
-static uint32_t label_of(struct vs_folded_stacks *paths, struct vs_label label)
+static uint32_t label_of(struct vs_folded_stacks *folded, struct vs_label label)
 {
     VS_AUTOFREE char *key = vs_format("%d%s", label.kernel, label.name);
-    size_t number = vs_index_text(&paths->label_index, key);
-    if (number == paths->labels.count)
-        VS_APPEND(paths->arena, &paths->labels, label);
-    else if (!vs_same_text(paths->labels.items[number].module, label.module))
-        paths->labels.items[number].module = NULL;
+    size_t number = vs_index_text(&folded->label_index, key);
+    if (number == folded->labels.count)
+        VS_APPEND(folded->arena, &folded->labels, label);
+    else if (!vs_same_text(folded->labels.items[number].module, label.module))
+        folded->labels.items[number].module = NULL;
     return (uint32_t)number;
 }
 
-static uint32_t label_of_location(struct vs_folded_stacks *paths, const struct vs_location *location)
+static uint32_t label_of_location(struct vs_folded_stacks *folded, const struct vs_location *location)
 {
-    size_t number = vs_index_pointer(&paths->location_index, location);
-    if (number == paths->label_of_location.count) {
+    size_t number = vs_index_pointer(&folded->location_index, location);
+    if (number == folded->label_of_location.count) {
         uint32_t label = label_of(
-            paths, (struct vs_label){vs_location_key(paths->arena, location), location->module, location->kernel});
-        VS_APPEND(paths->arena, &paths->label_of_location, label);
+            folded, (struct vs_label){vs_location_key(folded->arena, location), location->module, location->kernel});
+        VS_APPEND(folded->arena, &folded->label_of_location, label);
     }
-    return paths->label_of_location.items[number];
+    return folded->label_of_location.items[number];
 }
 
 enum {
     NO_ROOT = -1
 };
 
-static uint32_t path_of(struct vs_folded_stacks *paths, int64_t root, const struct vs_stack *stack)
+static uint32_t fold(struct vs_folded_stacks *folded, int64_t root, const struct vs_stack *stack)
 {
     size_t depth = stack ? stack->count : 0, count = 0;
     VS_AUTOFREE uint32_t *labels = vs_calloc(depth + 1, sizeof *labels);
     if (root != NO_ROOT)
         labels[count++] = (uint32_t)root;
     while (depth--)
-        labels[count++] = label_of_location(paths, stack->items[depth]);
+        labels[count++] = label_of_location(folded, stack->items[depth]);
 
-    size_t number = vs_index_bytes(&paths->path_index, labels, count * sizeof *labels);
-    if (number == paths->paths.count)
-        VS_APPEND(paths->arena, &paths->paths,
-                  (struct vs_folded_stack){vs_arena_copy(paths->arena, labels, count, sizeof *labels), count});
+    size_t number = vs_index_bytes(&folded->stack_index, labels, count * sizeof *labels);
+    if (number == folded->stacks.count)
+        VS_APPEND(folded->arena, &folded->stacks,
+                  (struct vs_folded_stack){vs_arena_copy(folded->arena, labels, count, sizeof *labels), count});
     return (uint32_t)number;
 }
 
-static size_t path_of_tally(struct vs_folded_stacks *paths, const struct vs_tally *tally)
+static size_t stack_of_tally(struct vs_folded_stacks *folded, const struct vs_tally *tally)
 {
     int64_t root = NO_ROOT;
-    if (!vs_key_is_of_stack(paths->key) || !vs_tally_has_stack(tally))
-        root = label_of(paths, (struct vs_label){.name = vs_tally_key(paths->arena, tally, paths->key, paths->naming)});
+    if (!vs_key_is_of_stack(folded->key) || !vs_tally_has_stack(tally))
+        root = label_of(folded,
+                        (struct vs_label){.name = vs_tally_key(folded->arena, tally, folded->key, folded->naming)});
 
     /* Tallies outnumber stacks, so each pair of root and stack is walked only once. */
     uint64_t source[] = {(uint64_t)root, (uintptr_t)tally->stack};
-    size_t number = vs_index_bytes(&paths->source_index, source, sizeof source);
-    if (number == paths->path_of_source.count) {
-        uint32_t path = path_of(paths, root, tally->stack);
-        VS_APPEND(paths->arena, &paths->path_of_source, path);
+    size_t number = vs_index_bytes(&folded->source_index, source, sizeof source);
+    if (number == folded->stack_of_source.count) {
+        uint32_t stack = fold(folded, root, tally->stack);
+        VS_APPEND(folded->arena, &folded->stack_of_source, stack);
     }
-    return paths->path_of_source.items[number];
+    return folded->stack_of_source.items[number];
 }
 
-static void add_profile(struct vs_folded_stacks *paths, const struct vs_profile *profile)
+static void add_profile(struct vs_folded_stacks *folded, const struct vs_profile *profile)
 {
     VS_EACH (tally, &profile->tallies)
         if ((*tally)->count)
-            path_of_tally(paths, *tally);
+            stack_of_tally(folded, *tally);
 }
 
 struct vs_folded_stacks *vs_folded_stacks_of(const struct vs_profile *profile, enum vs_key key)
 {
-    struct vs_folded_stacks *paths = new_paths(key, VS_WITH_IDS);
-    add_profile(paths, profile);
-    return paths;
+    struct vs_folded_stacks *folded = new_folded(key, VS_WITH_IDS);
+    add_profile(folded, profile);
+    return folded;
 }
 
 struct vs_folded_stacks *vs_folded_stacks_of_diff(const struct vs_profile_diff *diff)
 {
-    struct vs_folded_stacks *paths = new_paths(diff->after->key, VS_WITHOUT_IDS);
-    add_profile(paths, diff->before->profile);
-    add_profile(paths, diff->after->profile);
-    return paths;
+    struct vs_folded_stacks *folded = new_folded(diff->after->key, VS_WITHOUT_IDS);
+    add_profile(folded, diff->before->profile);
+    add_profile(folded, diff->after->profile);
+    return folded;
 }
 
-const uint64_t *vs_folded_stacks_weigh(struct vs_folded_stacks *paths, const struct vs_profile *profile)
+const uint64_t *vs_folded_stacks_weigh(struct vs_folded_stacks *folded, const struct vs_profile *profile)
 {
-    uint64_t *weights = vs_arena_alloc(paths->arena, paths->paths.count, sizeof *weights);
+    uint64_t *weights = vs_arena_alloc(folded->arena, folded->stacks.count, sizeof *weights);
     VS_EACH (tally, &profile->tallies)
         if ((*tally)->count)
-            weights[path_of_tally(paths, *tally)] += (*tally)->count;
+            weights[stack_of_tally(folded, *tally)] += (*tally)->count;
     return weights;
 }
 
-struct vs_weights_by_thread vs_folded_stacks_weigh_threads(struct vs_folded_stacks *paths,
+struct vs_weights_by_thread vs_folded_stacks_weigh_threads(struct vs_folded_stacks *folded,
                                                            const struct vs_profile *profile)
 {
-    struct vs_weights_by_thread tasks = {0};
+    struct vs_weights_by_thread threads = {0};
     VS_CLEANUP(vs_index_free) struct vs_index index = {0};
     VS_EACH (each, &profile->tallies) {
         const struct vs_tally *tally = *each;
         if (!tally->count)
             continue;
-        size_t number = vs_index_pointer(&index, tally->task);
-        if (number >= tasks.count)
-            VS_APPEND(paths->arena, &tasks, (struct vs_thread_weights){.task = tally->task});
-        struct vs_weight weight = {path_of_tally(paths, tally), tally->count};
-        VS_APPEND(paths->arena, &tasks.items[number].weights, weight);
+        size_t number = vs_index_pointer(&index, tally->thread);
+        if (number >= threads.count)
+            VS_APPEND(folded->arena, &threads, (struct vs_thread_weights){.thread = tally->thread});
+        struct vs_weight weight = {stack_of_tally(folded, tally), tally->count};
+        VS_APPEND(folded->arena, &threads.items[number].weights, weight);
     }
-    return tasks;
+    return threads;
 }

@@ -41,16 +41,16 @@ static const char *or_else(const char *text, const char *fallback)
     return text ? text : fallback;
 }
 
-const char *vs_profile_thread_key(struct vs_arena *arena, const struct vs_profile_thread *task, enum vs_key key,
+const char *vs_profile_thread_key(struct vs_arena *arena, const struct vs_profile_thread *thread, enum vs_key key,
                                   enum vs_naming naming)
 {
     bool by_thread = key == VS_KEY_THREAD;
-    const char *name = or_else(by_thread ? task->thread_name : task->process_name, VS_UNKNOWN_KEY);
+    const char *name = or_else(by_thread ? thread->thread_name : thread->process_name, VS_UNKNOWN_KEY);
     if (naming == VS_WITHOUT_IDS)
         return name;
     if (by_thread)
-        return vs_arena_format(arena, "%d/%d %s", task->pid, task->tid, name);
-    return vs_arena_format(arena, "%d %s", task->pid, name);
+        return vs_arena_format(arena, "%d/%d %s", thread->pid, thread->tid, name);
+    return vs_arena_format(arena, "%d %s", thread->pid, name);
 }
 
 const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, enum vs_key key, enum vs_naming naming)
@@ -62,7 +62,7 @@ const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, e
         return or_else(tally->file, "[none]");
     case VS_KEY_THREAD:
     case VS_KEY_PROCESS:
-        return vs_profile_thread_key(arena, tally->task, key, naming);
+        return vs_profile_thread_key(arena, tally->thread, key, naming);
     case VS_KEY_CPU:
         return tally->cpu < 0 ? VS_UNKNOWN_KEY : vs_arena_format(arena, "%d", tally->cpu);
     default:

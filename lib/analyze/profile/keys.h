@@ -1,4 +1,4 @@
-/* The words by which rows and paths are known. */
+/* The words by which rows and folded stacks are known. */
 #pragma once
 
 #include "vstack/analyze/report.h"

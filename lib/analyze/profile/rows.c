@@ -85,7 +85,7 @@ static struct vs_row row_without_stack(const struct cutter *cutter, const struct
 
     struct vs_row row = {.key = vs_tally_key(cutter->report->arena, tally, key, cutter->naming)};
     if (cutter->naming == VS_WITH_IDS && (key == VS_KEY_THREAD || key == VS_KEY_PROCESS))
-        row.id = (struct vs_id){tally->task->pid, key == VS_KEY_THREAD ? tally->task->tid : 0};
+        row.id = (struct vs_id){tally->thread->pid, key == VS_KEY_THREAD ? tally->thread->tid : 0};
     return row;
 }
 

@@ -100,12 +100,12 @@ static void put_rows(struct vs_out *out, const struct vs_report *report)
         put_histogram(out, &rows[i]);
 }
 
-static void put_weights(struct vs_json *json, const char *key, struct vs_folded_stacks *paths,
+static void put_weights(struct vs_json *json, const char *key, struct vs_folded_stacks *folded,
                         const struct vs_profile *profile)
 {
-    const uint64_t *weights = vs_folded_stacks_weigh(paths, profile);
+    const uint64_t *weights = vs_folded_stacks_weigh(folded, profile);
     vs_json_array(json, key, VS_JSON_FLAT);
-    for (size_t i = 0; i < paths->paths.count; i++)
+    for (size_t i = 0; i < folded->stacks.count; i++)
         vs_json_uint(json, NULL, weights[i]);
     vs_json_end(json);
 }
@@ -118,14 +118,14 @@ static void put_name(struct vs_json *json, const char *key, const char *name)
 }
 
 /* What flame.js reads. */
-static struct vs_json begin_data(struct vs_out *out, struct vs_folded_stacks *paths, const struct vs_profile *profile)
+static struct vs_json begin_data(struct vs_out *out, struct vs_folded_stacks *folded, const struct vs_profile *profile)
 {
     struct vs_json json = {.out = out, .in_script = true};
     vs_out_text(out, "<script id=\"data\" type=\"application/json\">");
     vs_json_object(&json, NULL, VS_JSON_LINES);
     vs_json_string(&json, "unit", vs_profile_unit(profile));
     vs_json_array(&json, "labels", VS_JSON_LINES);
-    VS_EACH (label, &paths->labels) {
+    VS_EACH (label, &folded->labels) {
         vs_json_object(&json, NULL, VS_JSON_FLAT);
         put_name(&json, "name", label->name);
         put_name(&json, "module", label->module ? vs_basename(label->module) : NULL);
@@ -134,14 +134,14 @@ static struct vs_json begin_data(struct vs_out *out, struct vs_folded_stacks *pa
     }
     vs_json_end(&json);
     vs_json_array(&json, "paths", VS_JSON_LINES);
-    VS_EACH (path, &paths->paths) {
+    VS_EACH (stack, &folded->stacks) {
         vs_json_array(&json, NULL, VS_JSON_FLAT);
-        VS_EACH (label, path)
+        VS_EACH (label, stack)
             vs_json_uint(&json, NULL, *label);
         vs_json_end(&json);
     }
     vs_json_end(&json);
-    put_weights(&json, "weights", paths, profile);
+    put_weights(&json, "weights", folded, profile);
     return json;
 }
 
@@ -152,21 +152,21 @@ static void end_data(struct vs_json *json)
 }
 
 /* What timeline.js reads. */
-static void put_threads(struct vs_json *json, struct vs_folded_stacks *paths, const struct vs_profile *profile)
+static void put_threads(struct vs_json *json, struct vs_folded_stacks *folded, const struct vs_profile *profile)
 {
     vs_json_uint(json, "rate_hz", vs_profile_is_count(profile) ? 0 : profile->rate_hz);
     vs_json_real(json, "slice_s", (double)profile->slice_ns / VS_SECOND);
     vs_json_real(json, "duration_s", (double)profile->duration_ns / VS_SECOND);
-    struct vs_weights_by_thread tasks = vs_folded_stacks_weigh_threads(paths, profile);
+    struct vs_weights_by_thread threads = vs_folded_stacks_weigh_threads(folded, profile);
     vs_json_array(json, "threads", VS_JSON_LINES);
-    VS_EACH (each, &tasks) {
+    VS_EACH (each, &threads) {
         vs_json_object(json, NULL, VS_JSON_FLAT);
-        put_name(json, "name", vs_profile_thread_key(paths->arena, each->task, VS_KEY_THREAD, VS_WITH_IDS));
-        vs_json_timeline(json, each->task);
+        put_name(json, "name", vs_profile_thread_key(folded->arena, each->thread, VS_KEY_THREAD, VS_WITH_IDS));
+        vs_json_timeline(json, each->thread);
         vs_json_array(json, "weights", VS_JSON_FLAT);
         VS_EACH (weight, &each->weights) {
             vs_json_array(json, NULL, VS_JSON_FLAT);
-            vs_json_uint(json, NULL, weight->path);
+            vs_json_uint(json, NULL, weight->stack);
             vs_json_uint(json, NULL, weight->count);
             vs_json_end(json);
         }
@@ -190,11 +190,11 @@ void vs_profile_html(struct vs_out *out, const struct vs_profile *profile, const
     put_rows(out, report);
     vs_report_free(report);
 
-    struct vs_folded_stacks *paths = vs_folded_stacks_of(profile, view->key);
-    struct vs_json json = begin_data(out, paths, profile);
-    put_threads(&json, paths, profile);
+    struct vs_folded_stacks *folded = vs_folded_stacks_of(profile, view->key);
+    struct vs_json json = begin_data(out, folded, profile);
+    put_threads(&json, folded, profile);
     end_data(&json);
-    vs_folded_stacks_free(paths);
+    vs_folded_stacks_free(folded);
     vs_html_end(out, (const char *[]){vs_web_flame, vs_web_timeline, NULL});
 }
 
@@ -224,10 +224,10 @@ void vs_changes_html(struct vs_out *out, const struct vs_profile_diff *diff, con
     end_table(out, diff->rows.count);
     vs_html_element(out, "p", "faint", vs_change_legend(diff));
 
-    struct vs_folded_stacks *paths = vs_folded_stacks_of_diff(diff);
-    struct vs_json json = begin_data(out, paths, diff->after->profile);
-    put_weights(&json, "before", paths, diff->before->profile);
+    struct vs_folded_stacks *folded = vs_folded_stacks_of_diff(diff);
+    struct vs_json json = begin_data(out, folded, diff->after->profile);
+    put_weights(&json, "before", folded, diff->before->profile);
     end_data(&json);
-    vs_folded_stacks_free(paths);
+    vs_folded_stacks_free(folded);
     vs_html_end(out, (const char *[]){vs_web_flame, NULL});
 }

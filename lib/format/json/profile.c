@@ -48,34 +48,34 @@ static void put_row(struct vs_json *json, const struct vs_report *report, const 
 
 /* Tallies refer to threads and stacks, and stacks to places, by their positions in the document's arrays. */
 struct positions {
-    struct vs_index tasks, stacks, locations;
+    struct vs_index threads, stacks, locations;
 };
 
 static void put_threads(struct vs_json *json, const struct vs_profile *profile, struct positions *positions)
 {
     vs_json_array(json, "threads", VS_JSON_LINES);
-    VS_EACH (each, &profile->tasks) {
-        const struct vs_profile_thread *task = *each;
-        vs_index_pointer(&positions->tasks, task);
+    VS_EACH (each, &profile->threads) {
+        const struct vs_profile_thread *thread = *each;
+        vs_index_pointer(&positions->threads, thread);
         vs_json_object(json, NULL, VS_JSON_FLAT);
-        vs_json_int(json, "pid", task->pid);
-        vs_json_int(json, "tid", task->tid);
-        vs_json_string(json, "process", task->process_name);
-        vs_json_string(json, "name", task->thread_name);
-        vs_json_timeline(json, task);
+        vs_json_int(json, "pid", thread->pid);
+        vs_json_int(json, "tid", thread->tid);
+        vs_json_string(json, "process", thread->process_name);
+        vs_json_string(json, "name", thread->thread_name);
+        vs_json_timeline(json, thread);
         vs_json_end(json);
     }
     vs_json_end(json);
 }
 
-void vs_json_timeline(struct vs_json *json, const struct vs_profile_thread *task)
+void vs_json_timeline(struct vs_json *json, const struct vs_profile_thread *thread)
 {
     size_t slices = VS_TIMELINE_SLICES;
-    while (slices && !task->timeline[slices - 1])
+    while (slices && !thread->timeline[slices - 1])
         slices--;
     vs_json_array(json, "timeline", VS_JSON_FLAT);
     for (size_t i = 0; i < slices; i++)
-        vs_json_uint(json, NULL, task->timeline[i]);
+        vs_json_uint(json, NULL, thread->timeline[i]);
     vs_json_end(json);
 }
 
@@ -124,7 +124,7 @@ static void put_tally(struct vs_json *json, const struct vs_profile *profile, co
                       struct positions *positions)
 {
     vs_json_object(json, NULL, VS_JSON_FLAT);
-    vs_json_uint(json, "thread", vs_index_pointer(&positions->tasks, tally->task));
+    vs_json_uint(json, "thread", vs_index_pointer(&positions->threads, tally->thread));
     vs_json_known(json, "stack",
                   tally->stack ? (int64_t)vs_index_pointer(&positions->stacks, tally->stack) : VS_UNKNOWN);
     vs_json_known(json, "cpu", tally->cpu);
@@ -175,7 +175,7 @@ void vs_profile_json(struct vs_out *out, const struct vs_profile *profile, const
         put_tally(&json, profile, *tally, &positions);
     vs_json_end(&json);
     vs_json_end(&json);
-    vs_index_free(&positions.tasks);
+    vs_index_free(&positions.threads);
     vs_index_free(&positions.stacks);
     vs_index_free(&positions.locations);
 }

@@ -75,7 +75,7 @@ static void read_stack(struct vs_json_reader *reader, void *context)
     VS_APPEND(reader->arena, &loader->stack_bytes, bytes);
 }
 
-static void read_task(struct vs_json_reader *reader, void *context)
+static void read_thread(struct vs_json_reader *reader, void *context)
 {
     struct loader *loader = context;
     json_auto_t *object = vs_read_object(reader, NULL, NULL);
@@ -83,18 +83,18 @@ static void read_task(struct vs_json_reader *reader, void *context)
     int64_t tid = vs_get_int(reader, object, "tid", INT32_MAX, VS_UNKNOWN);
     if (pid == VS_UNKNOWN || tid == VS_UNKNOWN)
         vs_read_fail(reader, "a thread has no \"pid\" or no \"tid\"");
-    struct vs_profile_thread *task = VS_NEW(reader->arena, struct vs_profile_thread);
-    task->pid = (pid_t)pid;
-    task->tid = (pid_t)tid;
-    task->process_name = vs_get_text(reader, object, "process");
-    task->thread_name = vs_get_text(reader, object, "name");
+    struct vs_profile_thread *thread = VS_NEW(reader->arena, struct vs_profile_thread);
+    thread->pid = (pid_t)pid;
+    thread->tid = (pid_t)tid;
+    thread->process_name = vs_get_text(reader, object, "process");
+    thread->thread_name = vs_get_text(reader, object, "name");
 
     json_t *timeline = vs_get(reader, object, "timeline", JSON_ARRAY);
     if (json_array_size(timeline) > VS_TIMELINE_SLICES)
         vs_read_fail(reader, "a timeline is longer than the limit of %d slices", VS_TIMELINE_SLICES);
     for (size_t i = 0; i < json_array_size(timeline) && !reader->error; i++)
-        task->timeline[i] = (uint32_t)vs_get_int(reader, json_array_get(timeline, i), NULL, UINT32_MAX, 0);
-    VS_APPEND(reader->arena, &loader->profile->tasks, task);
+        thread->timeline[i] = (uint32_t)vs_get_int(reader, json_array_get(timeline, i), NULL, UINT32_MAX, 0);
+    VS_APPEND(reader->arena, &loader->profile->threads, thread);
 }
 
 static uint64_t *get_histogram(struct vs_json_reader *reader, json_t *object, uint64_t calls)
@@ -141,15 +141,15 @@ static void read_tally(struct vs_json_reader *reader, void *context)
     struct loader *loader = context;
     struct vs_profile *profile = loader->profile;
     json_auto_t *object = vs_read_object(reader, NULL, NULL);
-    int64_t task = get_position(reader, object, "thread", "threads", profile->tasks.count), stack = VS_UNKNOWN;
+    int64_t thread = get_position(reader, object, "thread", "threads", profile->threads.count), stack = VS_UNKNOWN;
     if (vs_get(reader, object, "stack", JSON_INTEGER))
         stack = get_position(reader, object, "stack", "stacks", profile->stacks.count);
-    if (task == VS_UNKNOWN)
+    if (thread == VS_UNKNOWN)
         return;
 
     struct vs_tally *tally = VS_NEW(reader->arena, struct vs_tally);
-    tally->task = profile->tasks.items[task];
-    spell(loader, length_of(tally->task->process_name) + length_of(tally->task->thread_name));
+    tally->thread = profile->threads.items[thread];
+    spell(loader, length_of(tally->thread->process_name) + length_of(tally->thread->thread_name));
     if (stack != VS_UNKNOWN) {
         tally->stack = profile->stacks.items[stack];
         spell(loader, loader->stack_bytes.items[stack]);
@@ -196,9 +196,9 @@ void vs_read_profile(struct vs_json_reader *reader, struct vs_saved *saved)
     profile->arena = reader->arena;
     struct loader loader = {.reader = reader, .profile = profile};
 
-    static const struct vs_json_list first[] = {{"rows", skip_item},    {"frames", read_location},
-                                                {"threads", read_task}, {"stacks", skip_item},
-                                                {"tallies", skip_item}, {0}};
+    static const struct vs_json_list first[] = {{"rows", skip_item},      {"frames", read_location},
+                                                {"threads", read_thread}, {"stacks", skip_item},
+                                                {"tallies", skip_item},   {0}};
     json_auto_t *object = vs_read_object(reader, first, &loader);
     const char *end = reader->at;
     get_header(reader, object, profile);

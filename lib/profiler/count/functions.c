@@ -205,7 +205,7 @@ static void sample(struct vs_profiler *profiler, struct vs_profiled_thread *thre
     } else if (label < counter->probes.functions.count) {
         const struct vs_probed_function *function = &counter->probes.functions.items[label];
         struct vs_event call = {
-            .task = vs_thread_table_record(profiler, thread),
+            .thread = vs_thread_table_record(profiler, thread),
             .stack = thread->call_stack,
             .function = function->name,
             .cpu = record->cpu,

@@ -183,7 +183,7 @@ static void end_call(struct vs_profiler *profiler, struct vs_profiled_thread *th
 {
     if (!thread->in_call)
         return;
-    struct vs_event *call = thread->event.task ? &thread->event : NULL;
+    struct vs_event *call = thread->event.thread ? &thread->event : NULL;
     thread->event.stack = thread->call_stack;
     thread->event.failed = result && *result < 0 && *result >= -MOST_ERRNO;
     thread->event.latency = time < 0 ? VS_UNKNOWN : VS_MAX(time - thread->event.time, 0);
@@ -207,7 +207,7 @@ static void on_entry(struct vs_profiler *profiler, struct vs_profiled_thread *th
     thread->in_call = true;
     thread->syscall_number = (int64_t)words[0];
     thread->event = (struct vs_event){
-        .task = counts ? vs_thread_table_record(profiler, thread) : NULL,
+        .thread = counts ? vs_thread_table_record(profiler, thread) : NULL,
         .syscall = kind->name,
         .cpu = record->cpu,
         .time = record->time,

@@ -47,8 +47,8 @@ void vs_poll_leave(struct vs_profiler *profiler, const struct vs_poller *poller,
 {
     if (thread->unsampled_ns >= poller->period) {
         struct vs_event sample = thread->running;
-        if (!sample.task)
-            sample = (struct vs_event){.task = vs_thread_table_record(profiler, thread), .cpu = VS_UNKNOWN};
+        if (!sample.thread)
+            sample = (struct vs_event){.thread = vs_thread_table_record(profiler, thread), .cpu = VS_UNKNOWN};
         sample.time = time;
         vs_poll_charge(profiler, poller, thread, &sample);
     }
@@ -70,7 +70,7 @@ static void take_in(const struct round *round, const struct result *result, cons
     if (seen->exited || (result->running && !running))
         return;
     struct vs_event event = {
-        .task = vs_thread_table_record(profiler, thread),
+        .thread = vs_thread_table_record(profiler, thread),
         .stack = vs_profiler_thread_stack(profiler, seen),
         .syscall = seen->syscall.name,
         .cpu = running ? result->cpu : VS_UNKNOWN,
@@ -118,7 +118,7 @@ static void sight(struct round *round, struct vs_profiled_thread *thread, int ta
 {
     struct vs_profiler *profiler = round->profiler;
     struct vs_stat stat;
-    thread->event.task = NULL;
+    thread->event.thread = NULL;
     if (!vs_stat_read(tasks, thread->tid, &stat) || stat.state == 'Z' || stat.state == 'X') {
         if (!profiler->perf)
             vs_thread_table_remove(profiler, thread, round->time);
@@ -152,7 +152,7 @@ static void poll_thread(struct round *round, struct vs_profiled_thread *thread, 
     bool known = vs_run_counters_reread(thread->schedstat, tasks, thread->tid, &thread->counters) && thread->polled;
     thread->polled = true;
     bool still = known && vs_run_counters_equal(&before, &thread->counters);
-    if (still && thread->event.task)
+    if (still && thread->event.thread)
         count_sleeper(round, thread);
     else if (!still || round->wall)
         sight(round, thread, tasks, known ? (int64_t)(thread->counters.run_ns - before.run_ns) : 0);

@@ -87,7 +87,7 @@ static void sample(struct vs_profiler *profiler, struct vs_profiled_thread *thre
     if (polls(profiler) ? !thread->unsampled_ns : record->time > profiler->until)
         return;
     struct vs_event event = {
-        .task = vs_thread_table_record(profiler, thread),
+        .thread = vs_thread_table_record(profiler, thread),
         .stack = vs_profiler_stack(profiler, thread->process, record),
         .cpu = record->cpu,
         .time = record->time,

@@ -1,4 +1,4 @@
-/* Cutting a profile into rows and paths, and comparing two. */
+/* Cutting a profile into rows and folded stacks, and comparing two. */
 #include "../profiles.h"
 
 #include <inttypes.h>
@@ -81,7 +81,7 @@ TEST(what_lacks_a_key_still_has_a_row)
     reading->syscall = "read";
     reading->file = "/var/orders";
     reading->cpu = 1;
-    add_task(profile, 7, 8, NULL);
+    add_profile_thread(profile, 7, 8, NULL);
     add_tally(profile, NULL, 2);
     assert_string_equal(rows_of(profile, VS_KEY_FUNCTION), "read 3/3, [no stack] 2/2, main 0/3");
     assert_string_equal(rows_of(profile, VS_KEY_SYSCALL), "read 3/3, [none] 2/2");
@@ -107,7 +107,7 @@ TEST(folded_lines_merge_across_threads_unless_cut_by_thread)
 {
     struct vs_profile *profile = new_profile(*state, VS_PROFILE_CPU);
     add_tally(profile, "sum|main", 3);
-    add_task(profile, 7, 8, "a;b");
+    add_profile_thread(profile, 7, 8, "a;b");
     add_tally(profile, "sum|main", 2);
     assert_string_equal(shown(profile, (struct vs_view){.format = VS_FORMAT_FOLDED}), "main;sum 5\n");
     assert_string_equal(shown(profile, (struct vs_view){.format = VS_FORMAT_FOLDED, .key = VS_KEY_THREAD}),
@@ -139,11 +139,11 @@ TEST(of_equal_changes_the_growth_comes_first)
 TEST(threads_are_compared_by_name_across_a_restart)
 {
     struct vs_profile *before = new_profile(*state, VS_PROFILE_CPU), *after = new_profile(*state, VS_PROFILE_CPU);
-    add_task(before, 7, 8, "worker");
+    add_profile_thread(before, 7, 8, "worker");
     add_tally(before, "sum", 1);
-    add_task(after, 90, 91, "worker");
+    add_profile_thread(after, 90, 91, "worker");
     add_tally(after, "sum", 1);
-    add_task(after, 90, 92, "worker");
+    add_profile_thread(after, 90, 92, "worker");
     add_tally(after, "sum", 1);
     assert_string_equal(changes_of(before, after, VS_KEY_THREAD), "worker 100>100");
 }

@@ -42,7 +42,8 @@ static struct vs_profile *any_profile(struct vs_arena *arena, unsigned seed)
     vs_notice_add(arena, &profile->notices, any_name(&seed), NULL);
     for (unsigned i = below(&seed, 20); i; i--) {
         if (!below(&seed, 4))
-            add_task(profile, 7 + (pid_t)i % 2, (pid_t)i + 9, any_name(&seed))->timeline[below(&seed, 256)] = i;
+            add_profile_thread(profile, 7 + (pid_t)i % 2, (pid_t)i + 9, any_name(&seed))->timeline[below(&seed, 256)] =
+                i;
         add_any_tally(profile, &seed);
     }
     return profile;

@@ -24,7 +24,7 @@ static void close_books(struct books *books)
 
 static struct vs_event event_of(struct books *books)
 {
-    return (struct vs_event){.task = vs_aggregator_thread(&books->aggregator, (struct vs_id){1, 2}, "p", "t"),
+    return (struct vs_event){.thread = vs_aggregator_thread(&books->aggregator, (struct vs_id){1, 2}, "p", "t"),
                              .weight = 1};
 }
 
@@ -67,7 +67,7 @@ TEST(a_timeline_that_runs_out_widens_and_loses_nothing)
         vs_aggregator_add(&books.aggregator, &event);
     assert_int_equal(books.profile.slice_ns, 40);
     for (size_t i = 0; i < VS_TIMELINE_SLICES; i++)
-        assert_int_equal(event.task->timeline[i], 4);
+        assert_int_equal(event.thread->timeline[i], 4);
 }
 
 TEST(threads_and_files_without_end_take_bounded_room)
@@ -75,7 +75,7 @@ TEST(threads_and_files_without_end_take_bounded_room)
     OPEN_BOOKS(books);
     for (pid_t pid = 1; pid <= 3 * VS_MOST_THREADS; pid++)
         vs_aggregator_thread(&books.aggregator, (struct vs_id){pid, pid}, "p", "t");
-    assert_int_equal(books.profile.tasks.count, 2 * VS_MOST_THREADS + 1);
+    assert_int_equal(books.profile.threads.count, 2 * VS_MOST_THREADS + 1);
 
     char path[32];
     for (int i = 0; i <= VS_MOST_FILES; i++) {

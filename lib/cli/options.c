@@ -191,7 +191,8 @@ SETTER(add_fail_on)
     char *rest = vs_arena_strdup(cli->arena, value);
     while (rest) {
         int kind = 0;
-        struct vs_error *error = vs_parse_choice(strsep(&rest, ","), vs_finding_kind_names, EVERY_CHOICE, &kind);
+        struct vs_error *error =
+            vs_parse_choice(strsep(&rest, ","), vs_finding_kind_names().items, EVERY_CHOICE, &kind);
         if (error)
             return error;
         cli->fail_on |= VS_FINDING_BIT(kind);

@@ -2,8 +2,6 @@
 #include "vstack/format/format.h"
 #include "vstack/model/owner_sets.h"
 
-#include <string.h>
-
 enum {
     OWNERS_NAMED = 3,
     POLLED_NAMED = 3
@@ -20,18 +18,8 @@ static void put_around(struct vs_out *out, const char *before, const char *text,
 
 static const char *noun_for(const struct vs_wait *wait)
 {
-    switch (wait->kind) {
-    case VS_WAIT_JOIN:
-        return wait->object ? "the end of thread" : "the end of a thread";
-    case VS_WAIT_CHILD:
-        return wait->object ? "child" : "a child";
-    case VS_WAIT_SIGNAL:
-        return wait->object ? "signal" : "a signal";
-    case VS_WAIT_FROZEN:
-        return wait->object ? "the thaw of cgroup" : "a thaw";
-    default:
-        return vs_wait_kind_names[wait->kind];
-    }
+    const struct vs_wait_kind_info *kind = &vs_wait_kinds[wait->kind];
+    return (wait->object ? kind->noun : kind->noun_alone) ?: kind->name;
 }
 
 void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_escape mode)
@@ -40,39 +28,18 @@ void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_
         vs_out_printf(out, "the end of thread %d", wait->owners.items->tid);
         return;
     }
-    const char *noun = noun_for(wait);
-    /* The kernel's own names, such as pipe:[4711], say what they are. */
-    bool said = wait->object && (wait->kind == VS_WAIT_OTHER || (vs_starts_with(wait->object, noun) &&
-                                                                 vs_starts_with(wait->object + strlen(noun), ":[")));
-    vs_out_text(out, said ? "" : noun);
+    bool said = wait->object && (wait->kind == VS_WAIT_OTHER || vs_wait_object_says_kind(wait));
+    vs_out_text(out, said ? "" : noun_for(wait));
     put_around(out, said ? "" : " ", wait->object, "", mode);
     put_around(out, " (", wait->detail, ")", mode);
-}
-
-static const char *owner_link(const struct vs_wait *wait)
-{
-    switch (wait->kind) {
-    case VS_WAIT_PIPE:
-    case VS_WAIT_SOCKET:
-        return ", other end in ";
-    case VS_WAIT_FILE:
-        return ", served by ";
-    case VS_WAIT_ONCE:
-        return ", run by ";
-    case VS_WAIT_JOIN:
-        return NULL;
-    case VS_WAIT_CHILD:
-        return ": ";
-    default:
-        return ", held by ";
-    }
 }
 
 static void put_owners(struct vs_out *out, const struct vs_thread *thread)
 {
     const struct vs_wait *wait = thread->wait;
-    const char *link = owner_link(wait);
-    size_t named = link ? VS_MIN(wait->owners.count, (size_t)OWNERS_NAMED) : 0;
+    const char *link = vs_wait_kinds[wait->kind].owner_phrase ?: ", held by ";
+    /* The thread that is joined has been named as the object. */
+    size_t named = wait->kind == VS_WAIT_JOIN ? 0 : VS_MIN(wait->owners.count, (size_t)OWNERS_NAMED);
     for (size_t i = 0; i < named; i++) {
         struct vs_id owner = wait->owners.items[i];
         vs_out_printf(out, "%s%s%d", i ? ", " : link, owner.tid ? "" : "PID ", owner.tid ?: owner.pid);
@@ -113,8 +80,7 @@ static void put_mount(struct vs_out *out, const struct vs_wait_mount *mount, enu
 /* The name of its system call says all there is to say. */
 static bool is_bare(const struct vs_wait *wait)
 {
-    bool vague = wait->kind == VS_WAIT_SLEEP || wait->kind == VS_WAIT_OTHER || wait->kind == VS_WAIT_POLL;
-    return vague && !wait->object && !wait->polled_total && !wait->polled.count;
+    return vs_wait_kinds[wait->kind].call_says_all && !wait->object && !wait->polled_total && !wait->polled.count;
 }
 
 bool vs_out_wait(struct vs_out *out, const struct vs_thread *thread, bool plural, enum vs_escape mode)

@@ -10,13 +10,6 @@ const char *const vs_method_names[] = {"registers", "cfi", "frame-pointer", "sca
 const char *const vs_capture_names[] = {"none", "no-stop", "ptrace", "core", NULL};
 const char *const vs_activity_names[] = {"unknown", "still", "waking", "busy", NULL};
 const char *const vs_ownership_names[] = {"unknown", "unrecorded", "known", "exited", "inherited", NULL};
-const char *const vs_wait_kind_names[] = {
-    "mutex", "rwlock", "condvar", "semaphore", "barrier", "once",   "join", "stdio-lock", "futex", "file-lock",
-    "pipe",  "socket", "child",   "poll",      "sleep",   "signal", "file", "frozen",     "other", NULL,
-};
-const char *const vs_finding_kind_names[] = {
-    "deadlock", "dead-owner", "pile-up", "uninterruptible", "stopped", "spin", NULL,
-};
 
 int vs_name_index(const char *const *names, const char *name)
 {
@@ -108,8 +101,13 @@ bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thr
 
 bool vs_wait_is_for_input(const struct vs_wait *wait)
 {
-    return (wait->kind == VS_WAIT_PIPE || wait->kind == VS_WAIT_SOCKET) &&
-           !vs_same_text(wait->detail, VS_WAIT_TO_WRITE);
+    return vs_wait_kinds[wait->kind].is_stream && !wait->writes;
+}
+
+bool vs_wait_object_says_kind(const struct vs_wait *wait)
+{
+    const char *kind = vs_wait_kinds[wait->kind].name;
+    return wait->object && vs_starts_with(wait->object, kind) && vs_starts_with(wait->object + strlen(kind), ":[");
 }
 
 bool vs_wait_is_ownerless_lock(const struct vs_wait *wait)

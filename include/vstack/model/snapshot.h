@@ -7,6 +7,7 @@
 #pragma once
 
 #include "vstack/base/base.h"
+#include "vstack/model/kinds.h"
 
 #define VS_UNKNOWN (-1)
 
@@ -59,28 +60,6 @@ struct vs_syscall {
     uint64_t args[6];
 };
 
-enum vs_wait_kind {
-    VS_WAIT_MUTEX,
-    VS_WAIT_RWLOCK,
-    VS_WAIT_CONDVAR,
-    VS_WAIT_SEMAPHORE,
-    VS_WAIT_BARRIER,
-    VS_WAIT_ONCE,
-    VS_WAIT_JOIN,
-    VS_WAIT_STDIO_LOCK,
-    VS_WAIT_FUTEX,
-    VS_WAIT_FILE_LOCK,
-    VS_WAIT_PIPE,
-    VS_WAIT_SOCKET,
-    VS_WAIT_CHILD,
-    VS_WAIT_POLL,
-    VS_WAIT_SLEEP,
-    VS_WAIT_SIGNAL,
-    VS_WAIT_FILE,
-    VS_WAIT_FROZEN,
-    VS_WAIT_OTHER,
-};
-
 /* What is known of those who can end a wait. */
 enum vs_ownership {
     VS_OWNERSHIP_UNKNOWN,    /* the wait has no owner, or none could be found */
@@ -102,9 +81,8 @@ struct vs_polled {
     const char *object;
 };
 
-/* The `detail` of a wait on a full pipe or socket. Unlike a wait for input, it is no way to be idle. */
+/* The `detail` of a wait that `writes`, and of one that was `refused`. JSON has only these words, so they are fixed. */
 #define VS_WAIT_TO_WRITE "to write"
-/* That of a wait for a priority-inheritance mutex which would close a cycle, or whose owner is gone. */
 #define VS_WAIT_REFUSED "refused by the kernel"
 
 /* Of more owners than this, a report lists only some with each wait. */
@@ -116,6 +94,9 @@ struct vs_wait {
     const char *detail; /* a few words to show in brackets: "recursive", "to write", "flock" */
     const char *key;    /* equal for waits on one lock, in whichever process; NULL if the object is no lock */
     bool timed;
+    bool unnamed; /* `object` is a bare address */
+    bool writes;  /* to a full pipe or socket. Unlike a wait for input, that is no way to be idle */
+    bool refused; /* a priority-inheritance mutex which would close a cycle, or whose owner is gone */
     enum vs_ownership ownership;
     /* Those who can end the wait, any one of them sufficing. Waits on one object share the items. */
     vs_ids owners;
@@ -131,6 +112,8 @@ struct vs_wait {
 
 /* Whether it reads from a pipe or a socket. */
 bool vs_wait_is_for_input(const struct vs_wait *wait);
+/* Whether its object is one of the kernel's own names, such as pipe:[4711], which say what they are. */
+bool vs_wait_object_says_kind(const struct vs_wait *wait);
 /* Whether it is for a lock whose holder is unknown or gone. A condition variable never has one. */
 bool vs_wait_is_ownerless_lock(const struct vs_wait *wait);
 /* Whether its lock names a thread that will never release it: one that exited, or was left behind by a fork. */
@@ -211,15 +194,6 @@ struct vs_process {
     VS_VEC(struct vs_thread) threads;
 };
 
-enum vs_finding_kind {
-    VS_FINDING_DEADLOCK,
-    VS_FINDING_DEAD_OWNER,
-    VS_FINDING_PILE_UP,
-    VS_FINDING_UNINTERRUPTIBLE,
-    VS_FINDING_STOPPED,
-    VS_FINDING_SPIN,
-};
-
 struct vs_finding {
     enum vs_finding_kind kind;
     bool proven;
@@ -278,6 +252,6 @@ bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thr
 
 /* The names that JSON and options use for an enum's values, in order and ended by NULL. */
 extern const char *const vs_method_names[], *const vs_capture_names[], *const vs_activity_names[];
-extern const char *const vs_wait_kind_names[], *const vs_ownership_names[], *const vs_finding_kind_names[];
+extern const char *const vs_ownership_names[];
 /* The index of `name` in such a list, or -1. */
 int vs_name_index(const char *const *names, const char *name);

@@ -96,8 +96,7 @@ static void add_wait(struct grouper *grouper, const struct vs_thread_ref *member
 {
     const struct vs_wait *wait = member->thread->wait;
     /* Forked processes have different objects at the same address. */
-    bool in_memory = wait->kind <= VS_WAIT_FUTEX;
-    add(grouper, in_memory && !wait->key ? (size_t)member->process->pid : 0);
+    add(grouper, vs_wait_kinds[wait->kind].in_memory && !wait->key ? (size_t)member->process->pid : 0);
     add_text(grouper, wait->object);
     add_text(grouper, wait->detail);
     add_text(grouper, wait->key);

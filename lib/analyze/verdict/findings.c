@@ -17,19 +17,12 @@ static bool touches_a_target(const struct vs_verdict *verdict, const vs_nodes *n
     return false;
 }
 
-static bool is_too_young(const struct vs_verdict *verdict, const struct vs_finding *finding)
-{
-    bool may_pass = finding->kind == VS_FINDING_PILE_UP || finding->kind == VS_FINDING_UNINTERRUPTIBLE ||
-                    finding->kind == VS_FINDING_STOPPED;
-    return may_pass && verdict->min_age_ms > 0 && finding->age_ms < verdict->min_age_ms;
-}
-
 void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved, struct vs_finding finding)
 {
     /* An outsider's own troubles are no reason to restart a target. */
     if (!touches_a_target(verdict, &involved->culprits) && !touches_a_target(verdict, &involved->victims))
         return;
-    if (is_too_young(verdict, &finding))
+    if (vs_finding_kinds[finding.kind].needs_min_age && verdict->min_age_ms > 0 && finding.age_ms < verdict->min_age_ms)
         return;
     struct vs_arena *arena = verdict->snapshot->arena;
     VS_EACH (node, &involved->culprits)
@@ -39,12 +32,10 @@ void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threa
     VS_APPEND(arena, &verdict->snapshot->findings, finding);
 }
 
-/* A stopped or uninterruptible holder explains the pile-up behind it, so it comes first. */
 static int rank(const struct vs_finding *finding)
 {
-    if (finding->kind == VS_FINDING_DEADLOCK || finding->kind == VS_FINDING_DEAD_OWNER)
-        return !finding->proven;
-    return finding->kind == VS_FINDING_PILE_UP ? 3 : finding->victims.count ? 2 : 4;
+    const struct vs_finding_kind_info *kind = &vs_finding_kinds[finding->kind];
+    return finding->proven ? 0 : finding->victims.count ? kind->rank_with_victims : kind->rank;
 }
 
 static pid_t first_thread(const struct vs_finding *finding)

@@ -40,7 +40,7 @@ static bool is_own(const struct vs_location *location)
 /* Of the kind of wait and the program's own innermost frames. */
 static uint64_t hash_site(const struct vs_thread *thread)
 {
-    uint64_t hash = vs_hash_text(0, thread->wait ? vs_wait_kind_names[thread->wait->kind] : NULL);
+    uint64_t hash = vs_hash_text(0, thread->wait ? vs_wait_kinds[thread->wait->kind].name : NULL);
     size_t taken = 0;
     for (size_t i = 0; i < thread->frames.count && taken < SITE_DEPTH; i++) {
         const struct vs_location *location = thread->frames.items[i].location;
@@ -72,13 +72,13 @@ uint64_t vs_hash_sites(const struct vs_verdict *verdict, const vs_nodes *nodes)
 uint64_t vs_hash_lock(const struct vs_verdict *verdict, uint32_t node)
 {
     const struct vs_node *waiter = &verdict->nodes.items[node];
-    const char *name = waiter->thread->wait->object;
-    uint64_t hash = name && !vs_starts_with(name, "0x") ? vs_hash_text(0, name) : hash_site(waiter->thread);
+    const struct vs_wait *wait = waiter->thread->wait;
+    uint64_t hash = wait->object && !wait->unnamed ? vs_hash_text(0, wait->object) : hash_site(waiter->thread);
     return vs_hash_text(hash, waiter->process->name);
 }
 
 const char *vs_fingerprint(struct vs_verdict *verdict, enum vs_finding_kind kind, uint64_t hash)
 {
-    hash = hash_number(vs_hash_text(0, vs_finding_kind_names[kind]), hash);
+    hash = hash_number(vs_hash_text(0, vs_finding_kinds[kind].name), hash);
     return VS_SENTENCE(verdict, "%08" PRIx32, (uint32_t)(hash ^ hash >> 32));
 }

@@ -29,12 +29,9 @@ const char *vs_describe_who(struct vs_verdict *verdict, uint32_t node)
 
 const char *vs_describe_wait(struct vs_verdict *verdict, const struct vs_wait *wait)
 {
-    const char *kind = vs_wait_kind_names[wait->kind];
-    if (!wait->object)
-        return kind;
-    /* The kernel's own names, such as pipe:[4711], say what they are. */
-    if (vs_starts_with(wait->object, vs_arena_format(verdict->scratch, "%s:[", kind)))
-        return wait->object;
+    const char *kind = vs_wait_kinds[wait->kind].name;
+    if (!wait->object || vs_wait_object_says_kind(wait))
+        return wait->object ?: kind;
     return vs_arena_format(verdict->scratch, "%s %s", kind, wait->object);
 }
 

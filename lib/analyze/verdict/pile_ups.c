@@ -18,13 +18,6 @@ struct link {
 };
 typedef VS_VEC(struct link) links;
 
-/* Threads that wait on a condition variable, a semaphore or a bare futex may just be idle. */
-static bool is_lock(const struct vs_wait *wait)
-{
-    return wait->key && (wait->kind == VS_WAIT_MUTEX || wait->kind == VS_WAIT_RWLOCK || wait->kind == VS_WAIT_ONCE ||
-                         wait->kind == VS_WAIT_STDIO_LOCK || wait->kind == VS_WAIT_FILE_LOCK);
-}
-
 static uint32_t only_successor(const struct vs_graph *graph, uint32_t node)
 {
     uint32_t first = graph->out.start[node];
@@ -50,7 +43,7 @@ static void link_threads(struct vs_verdict *verdict, links *chain)
             continue;
         if (wait->kind == VS_WAIT_JOIN) {
             chain->items[node].next = sole_holder(verdict, node);
-        } else if (is_lock(wait)) {
+        } else if (wait->key && vs_wait_kinds[wait->kind].can_pile_up) {
             uint32_t lock = count + (uint32_t)vs_index_text(&locks, wait->key);
             if (lock == chain->count)
                 VS_PUSH(chain, (struct link){.next = sole_holder(verdict, node), .waiter = node});
@@ -109,7 +102,7 @@ static const char *holder_evidence(struct vs_verdict *verdict, uint32_t holder)
         return "the holder is stopped";
     if (thread->wait && thread->wait->kind == VS_WAIT_FROZEN)
         return "the holder is frozen";
-    if (thread->wait && !thread->wait->timed && vs_same_text(thread->wait->detail, VS_WAIT_REFUSED))
+    if (thread->wait && !thread->wait->timed && thread->wait->refused)
         return "the holder sleeps for good: the kernel found a cycle or a dead owner behind its next mutex";
     const char *since = "";
     if (thread->last_ran_ms >= 0)

@@ -4,6 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Stored fingerprints were made from these keys. They are never shown, and must stay when the wording changes. */
+#define KEY_SIGNAL "stopped by a signal"
+#define KEY_DEBUGGER "stopped by a debugger"
+#define KEY_FROZEN "frozen"
+#define KEY_NO_FUNCTION "code without a name"
+
 static bool is_frozen(const struct vs_thread *thread)
 {
     return thread->wait && thread->wait->kind == VS_WAIT_FROZEN;
@@ -24,15 +30,17 @@ static void describe_stopped(struct vs_verdict *verdict, const struct vs_finding
 {
     const struct vs_node *node = &verdict->nodes.items[involved->culprits.items[0]];
     const struct vs_thread *thread = node->thread;
-    const char *how = "stopped by a signal";
+    const char *how = "stopped by a signal", *key = KEY_SIGNAL;
     finding->evidence = "it is in state T, as after SIGSTOP or Ctrl-Z";
     finding->advice = VS_SENTENCE(verdict, "let it go on: kill -CONT %d", node->process->pid);
     if (is_frozen(thread)) {
         how = "frozen";
+        key = KEY_FROZEN;
         finding->evidence = VS_SENTENCE(verdict, "its cgroup %s is frozen", thread->wait->object ?: "(unknown)");
         finding->advice = "thaw it: docker unpause, systemctl thaw, or 0 into cgroup.freeze";
     } else if (thread->state == 't') {
         how = "stopped by a debugger";
+        key = KEY_DEBUGGER;
         finding->evidence = "it is in state t, where only its tracer can let it go on";
         finding->advice = thread->tracer
                               ? VS_SENTENCE(verdict, "continue or detach in its tracer, PID %d", thread->tracer)
@@ -43,9 +51,10 @@ static void describe_stopped(struct vs_verdict *verdict, const struct vs_finding
         VS_SENTENCE(verdict, "%s is %s%s%s", vs_describe_process(verdict, involved->culprits.items[0]), how,
                     waiting ? ", and holds up " : "", waiting ? vs_describe_threads(verdict, waiting) : "");
     finding->fingerprint =
-        vs_fingerprint(verdict, finding->kind, vs_hash_text(vs_hash_text(0, how), node->process->name));
+        vs_fingerprint(verdict, finding->kind, vs_hash_text(vs_hash_text(0, key), node->process->name));
 }
 
+/* Fingerprints are made from this key too, so its form must stay. */
 static const char *uninterruptible_key(struct vs_verdict *verdict, const struct vs_node *node)
 {
     const struct vs_thread *thread = node->thread;
@@ -169,17 +178,17 @@ static void describe_spin(struct vs_verdict *verdict, const struct vs_finding_th
 {
     uint32_t first = involved->culprits.items[0];
     const struct vs_node *node = &verdict->nodes.items[first];
-    const char *where = node->thread->hottest ?: "code without a name";
+    const char *function = node->thread->hottest;
     size_t count = involved->culprits.count;
     finding->summary = VS_SENTENCE(verdict, "%s spinning in %s%s",
                                    count == 1 ? vs_describe_who(verdict, first) : vs_describe_threads(verdict, count),
-                                   where, vs_describe_behind(verdict, involved));
+                                   function ?: "code without a name", vs_describe_behind(verdict, involved));
     finding->evidence = "busy, and in the same loop at every look; a long computation looks alike";
     finding->advice =
         VS_SENTENCE(verdict, "watch for longer; if it stays there, restart %s", vs_describe_process(verdict, first));
     finding->age_ms = VS_UNKNOWN;
-    finding->fingerprint =
-        vs_fingerprint(verdict, finding->kind, vs_hash_text(vs_hash_text(0, where), node->process->name));
+    finding->fingerprint = vs_fingerprint(
+        verdict, finding->kind, vs_hash_text(vs_hash_text(0, function ?: KEY_NO_FUNCTION), node->process->name));
 }
 
 static const struct stall {

@@ -144,7 +144,7 @@ static void put_wait(struct writer *writer, const struct vs_wait *wait)
     struct vs_json *json = &writer->json;
     if (!open_if(json, "wait", wait))
         return;
-    vs_json_string(json, "kind", vs_wait_kind_names[wait->kind]);
+    vs_json_string(json, "kind", vs_wait_kinds[wait->kind].name);
     vs_json_string(json, "object", wait->object);
     vs_json_string(json, "detail", wait->detail);
     vs_json_string(json, "key", wait->key);
@@ -253,7 +253,7 @@ static void put_process(struct writer *writer, const struct vs_process *process)
 static void put_finding(struct vs_json *json, const struct vs_finding *finding)
 {
     vs_json_object(json, NULL, VS_JSON_LINES);
-    vs_json_string(json, "kind", vs_finding_kind_names[finding->kind]);
+    vs_json_string(json, "kind", vs_finding_kinds[finding->kind].name);
     vs_json_string(json, "certainty", vs_finding_certainty(finding));
     vs_json_string(json, "summary", finding->summary);
     vs_json_known(json, "age_ms", finding->age_ms);

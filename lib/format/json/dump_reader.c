@@ -163,9 +163,13 @@ static struct vs_wait *get_wait(struct vs_json_reader *reader, struct state *sta
     if (!tree)
         return NULL;
     struct vs_wait *wait = VS_NEW(reader->arena, struct vs_wait);
-    wait->kind = vs_get_name(reader, tree, "kind", vs_wait_kind_names, VS_WAIT_OTHER);
+    wait->kind = vs_get_name(reader, tree, "kind", vs_wait_kind_names().items, VS_WAIT_OTHER);
     wait->object = vs_get_text(reader, tree, "object");
     wait->detail = vs_get_text(reader, tree, "detail");
+    /* Version 1 has no fields for these three. */
+    wait->unnamed = vs_wait_kinds[wait->kind].in_memory && wait->object && vs_starts_with(wait->object, "0x");
+    wait->writes = vs_same_text(wait->detail, VS_WAIT_TO_WRITE);
+    wait->refused = vs_same_text(wait->detail, VS_WAIT_REFUSED);
     wait->key = vs_get_text(reader, tree, "key");
     wait->timed = vs_get_bool(reader, tree, "timed");
     get_owners(reader, state, tree, wait);
@@ -326,7 +330,7 @@ static void read_finding(struct vs_json_reader *reader, void *context)
     struct vs_finding *finding = &state->finding;
     *finding = (struct vs_finding){0};
     json_auto_t *tree = vs_read_object(reader, lists, state);
-    int kind = vs_get_name(reader, tree, "kind", vs_finding_kind_names, VS_UNKNOWN);
+    int kind = vs_get_name(reader, tree, "kind", vs_finding_kind_names().items, VS_UNKNOWN);
     finding->proven = vs_same_text(vs_get_text(reader, tree, "certainty"), "proven");
     finding->summary = vs_get_text(reader, tree, "summary");
     finding->age_ms = get_known(reader, tree, "age_ms");

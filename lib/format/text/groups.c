@@ -132,7 +132,7 @@ static void put_state(struct vs_out *out, const struct vs_group *group)
 
 static bool is_anonymous(const struct vs_wait *wait)
 {
-    return !wait->owners.count && wait->object && vs_starts_with(wait->object, "0x");
+    return !wait->owners.count && wait->unnamed;
 }
 
 /* A pool in which each thread has a condition variable or a client of its own is not worth a line for each. */
@@ -226,7 +226,7 @@ static void put_brief_state(struct vs_out *out, const struct vs_group *group)
     if (wait && wait->object && wait->kind != VS_WAIT_SLEEP && !is_anonymous(wait) && group->parts.count == 1)
         vs_out_wait_object(out, wait, VS_ESCAPE_TERMINAL);
     else if (wait && wait->kind != VS_WAIT_OTHER)
-        vs_out_text(out, vs_wait_kind_names[wait->kind]);
+        vs_out_text(out, vs_wait_kinds[wait->kind].name);
     else
         vs_out_safe(out, thread->syscall.name ?: "");
 }

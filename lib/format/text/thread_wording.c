@@ -103,21 +103,6 @@ bool vs_out_ages(struct vs_out *out, const vs_thread_refs *members)
     return true;
 }
 
-static const char *things_awaited(enum vs_wait_kind kind)
-{
-    static const char *const things[] = {
-        [VS_WAIT_MUTEX] = "mutexes",    [VS_WAIT_RWLOCK] = "rwlocks",
-        [VS_WAIT_CONDVAR] = "condvars", [VS_WAIT_SEMAPHORE] = "semaphores",
-        [VS_WAIT_BARRIER] = "barriers", [VS_WAIT_ONCE] = "initialisations",
-        [VS_WAIT_JOIN] = "threads",     [VS_WAIT_STDIO_LOCK] = "stdio locks",
-        [VS_WAIT_FUTEX] = "futexes",    [VS_WAIT_FILE_LOCK] = "file locks",
-        [VS_WAIT_PIPE] = "pipes",       [VS_WAIT_SOCKET] = "sockets",
-        [VS_WAIT_CHILD] = "children",   [VS_WAIT_POLL] = "sets of descriptors",
-        [VS_WAIT_FILE] = "files",       [VS_WAIT_OTHER] = NULL,
-    };
-    return things[kind];
-}
-
 /* A busy lock changes hands while its waiters are read, so several parts may wait for the same one. */
 static size_t count_awaited(const struct vs_group *group)
 {
@@ -136,7 +121,7 @@ static size_t count_awaited(const struct vs_group *group)
 void vs_out_doing(struct vs_out *out, const struct vs_group *group)
 {
     const struct vs_thread *thread = group->members.items->thread;
-    const char *things = group->parts.count > 1 ? things_awaited(thread->wait->kind) : NULL;
+    const char *things = group->parts.count > 1 ? vs_wait_kinds[thread->wait->kind].plural : NULL;
     size_t count = things ? count_awaited(group) : 0;
     if (count > 1) {
         vs_out_printf(out, "wait for %zu different %s", count, things);
@@ -145,7 +130,7 @@ void vs_out_doing(struct vs_out *out, const struct vs_group *group)
         vs_out_wait_object(out, thread->wait, VS_ESCAPE_TERMINAL);
     } else if (group->parts.count > 1) {
         vs_out_text(out, "in ");
-        vs_out_safe(out, thread->syscall.name ?: vs_wait_kind_names[thread->wait->kind]);
+        vs_out_safe(out, thread->syscall.name ?: vs_wait_kinds[thread->wait->kind].name);
     } else {
         vs_out_wait(out, thread, group->members.count > 1, VS_ESCAPE_TERMINAL);
     }

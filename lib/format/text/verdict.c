@@ -23,10 +23,10 @@ void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *find
 {
     struct vs_out *out = &terminal->text;
     vs_terminal_style(terminal, finding->proven ? VS_STYLE_ALARM : VS_STYLE_WARNING);
-    for (const char *letter = vs_finding_kind_names[finding->kind]; *letter; letter++)
+    for (const char *letter = vs_finding_kinds[finding->kind].name; *letter; letter++)
         vs_out_char(out, (char)toupper((unsigned char)*letter));
     vs_out_printf(out, " (%s", vs_finding_certainty(finding));
-    if (finding->age_ms != VS_UNKNOWN && finding->kind != VS_FINDING_UNINTERRUPTIBLE) /* whose summary has it */
+    if (finding->age_ms != VS_UNKNOWN && !vs_finding_kinds[finding->kind].age_in_summary)
         vs_out_printf(out, ", for %s", vs_phrase_bounded_age(finding->age_ms, true).text);
     vs_out_text(out, "):");
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
@@ -160,7 +160,7 @@ static void put_finding(struct vs_dump_terminal *dump, size_t rank, struct vs_ar
     vs_terminal_paragraph(terminal, 0, 4);
 
     struct cast cast = {.arena = arena};
-    if (finding->kind == VS_FINDING_DEADLOCK || finding->threads.count <= 2)
+    if (vs_finding_kinds[finding->kind].lists_every_culprit || finding->threads.count <= 2)
         cast_culprits(dump, finding, &cast);
     else
         cast.culprits_left_out = cast_groups(&dump->groups, VS_ROLE_CULPRIT, rank, CULPRIT_GROUPS_SHOWN, &cast);

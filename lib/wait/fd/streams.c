@@ -43,6 +43,7 @@ struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_
         return *shared;
     struct vs_wait *wait = *shared = vs_wait_new(waiter, VS_WAIT_PIPE);
     wait->object = descriptor->link;
+    wait->writes = writes;
     wait->detail = writes ? VS_WAIT_TO_WRITE : NULL;
     struct vs_fdinfo own;
     VS_AUTOFREE char *text = vs_fdinfo_read(own_end(waiter, descriptor), &own);
@@ -96,6 +97,7 @@ struct vs_wait *vs_wait_on_socket(const struct vs_waiter *waiter, const struct v
     if (descriptor->type != VS_DESCRIPTOR_SOCKET)
         return wait;
     const struct vs_socket *socket = vs_socket(waiter, descriptor);
+    wait->writes = call->writes;
     wait->detail = call->writes ? VS_WAIT_TO_WRITE : socket->detail;
     if (!socket->peer || !call->owned)
         return wait;

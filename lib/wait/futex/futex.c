@@ -40,6 +40,7 @@ static void recognise_inheriting(struct vs_futex *futex)
 static void recognise_refusal(struct vs_futex *futex)
 {
     futex->wait->kind = VS_WAIT_MUTEX;
+    futex->wait->refused = true;
     futex->wait->detail = VS_WAIT_REFUSED;
     futex->wait->ownership = VS_OWNERSHIP_UNKNOWN;
     futex->object = 0;
@@ -85,9 +86,9 @@ static void name_object(const struct vs_futex *futex)
     struct vs_wait *wait = futex->wait;
     if (!futex->object)
         return;
-    wait->object = wait->object
-                       ?: vs_symbolizer_variable(waiter->decoder->symbolizer, waiter->space, futex->object)
-                              ?: VS_TEXT(waiter, "0x%" PRIx64, futex->object);
+    const char *name = vs_symbolizer_variable(waiter->decoder->symbolizer, waiter->space, futex->object);
+    wait->unnamed = !name;
+    wait->object = name ?: VS_TEXT(waiter, "0x%" PRIx64, futex->object);
     if (wait->kind == VS_WAIT_CONDVAR || wait->kind == VS_WAIT_JOIN) {
         wait->ownership = wait->owners.count ? VS_OWNERSHIP_KNOWN : VS_OWNERSHIP_UNKNOWN;
         return;

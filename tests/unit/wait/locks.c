@@ -21,7 +21,7 @@ static struct bench glibc(unsigned machine, int version, enum vs_wait_kind named
 
 static void assert_lock(struct recognition got, enum vs_wait_kind kind, pid_t owner)
 {
-    assert_string_equal(vs_wait_kind_names[got.kind], vs_wait_kind_names[kind]);
+    assert_string_equal(vs_wait_kinds[got.kind].name, vs_wait_kinds[kind].name);
     assert_int_equal(got.owner, owner);
     assert_int_equal(got.offset, LOCK);
 }

@@ -13,7 +13,6 @@ struct reading {
     const char *path;
     const struct vs_core *core;
     struct vs_address_space *space;
-    struct vs_walk walk;
 };
 
 static void tell(struct vs_engine *engine, struct vs_error *error)
@@ -81,11 +80,11 @@ static void read_stack(struct reading *reading, const struct vs_core_thread *sou
 {
     struct vs_engine *engine = reading->engine;
     const struct vs_core *core = reading->core;
-    struct vs_walk *walk = &reading->walk;
-    vs_unwind(engine->unwinder, reading->space, &source->regs, &core->memory, engine->options->depth, walk);
-    vs_engine_record_walk(engine, reading->space, walk, engine->arena, thread);
-    if (walk->stop_reason && walk->missing_address && core->size < core->whole_size)
-        thread->stop_reason = "the core is cut off before the rest of this stack";
+    struct vs_stack_input input = {reading->space, &source->regs, core->memory, .depth = engine->options->depth};
+    struct vs_built_stack stack = vs_stack_build(&engine->stack_builder, &input, engine->arena);
+    if (stack.end != VS_END_OUTERMOST && stack.retry.missing_address && core->size < core->whole_size)
+        stack.end = VS_END_CORE_CUT_OFF;
+    vs_stack_publish(&stack, thread);
 }
 
 static void add_thread(struct reading *reading, struct vs_process *process, struct vs_core_thread source)
@@ -178,5 +177,4 @@ void vs_engine_read_core(struct vs_engine *engine, const char *path)
         add_thread(&reading, process, *thread);
     vs_space_list_modules(reading.space, engine->arena, process);
     tell_of_files(&reading);
-    free(reading.walk.frames.items);
 }

@@ -23,7 +23,7 @@ enum {
     REPORT_SHARE = 2, /* of the timeout, which a large report may have */
     /* What a frame costs in the dearest format, with room to spare. */
     NS_PER_FRAME = 600,
-    BYTES_PER_DISTINCT_FRAME = 128
+    BYTES_PER_DISTINCT_FRAME = 104 + sizeof(struct vs_frame)
 };
 
 enum stage {

@@ -26,11 +26,13 @@ void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *optio
     };
     struct vs_symbol_options naming = {options->debug_dirs, options->debuginfod, options->source};
     engine->symbolizer = vs_symbolizer_new(arena, watchdog, engine->modules, &naming);
+    engine->stack_builder = (struct vs_stack_builder){.unwinder = engine->unwinder, .symbolizer = engine->symbolizer};
     vs_stamp(arena, &engine->snapshot->time, &engine->snapshot->host);
 }
 
 void vs_engine_destroy(struct vs_engine *engine)
 {
+    vs_stack_builder_destroy(&engine->stack_builder);
     vs_symbolizer_free(engine->symbolizer);
     vs_unwinder_free(engine->unwinder);
     VS_EACH (handle, &engine->handles)
@@ -61,29 +63,4 @@ bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant)
     for (int64_t left; !vs_watchdog_interrupted(engine->watchdog) && (left = instant - vs_now()) > 0;)
         vs_sleep(VS_MIN(left, 50 * VS_MS));
     return !vs_watchdog_interrupted(engine->watchdog);
-}
-
-static void place_frames(struct vs_engine *engine, struct vs_address_space *space, const struct vs_walk *walk,
-                         struct vs_frame *frames)
-{
-    VS_EACH (frame, &walk->frames)
-        *frames++ = (struct vs_frame){
-            .pc = frame->pc,
-            .location = vs_symbolizer_location(engine->symbolizer, space, frame->pc, frame->is_return),
-            .method = frame->method,
-        };
-}
-
-void vs_engine_record_walk(struct vs_engine *engine, struct vs_address_space *space, const struct vs_walk *walk,
-                           struct vs_arena *frames_arena, struct vs_thread *thread)
-{
-    struct vs_frame *frames = vs_arena_alloc(frames_arena, walk->frames.count, sizeof *frames);
-    place_frames(engine, space, walk, frames);
-    thread->frames.count = 0;
-    VS_PUBLISH();
-    thread->frames.items = frames;
-    thread->complete = !walk->stop_reason;
-    thread->stop_reason = walk->stop_reason;
-    VS_PUBLISH();
-    thread->frames.count = walk->frames.count;
 }

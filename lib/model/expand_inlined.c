@@ -20,14 +20,17 @@ static size_t expanded_count(const struct vs_frames *frames)
     return count;
 }
 
-static struct vs_frame *expand(struct vs_arena *arena, const struct vs_frames *frames, size_t count)
+static struct vs_frame *expand(struct vs_arena *arena, const struct vs_frames *frames, size_t count, bool shared)
 {
     struct vs_frame *items = vs_arena_alloc(arena, count, sizeof *items);
     size_t end = 0;
     VS_EACH (frame, frames) {
         size_t at = end += vs_location_calls(frame->location);
-        for (const struct vs_location *location = frame->location; location; location = location->inner)
-            items[--at] = (struct vs_frame){.pc = frame->pc, .location = location, .method = frame->method};
+        for (const struct vs_location *location = frame->location; location; location = location->inner) {
+            items[--at] = *frame;
+            items[at].location = location;
+            items[at].sp = shared ? 0 : frame->sp;
+        }
     }
     return items;
 }
@@ -37,6 +40,7 @@ struct expansion {
     struct vs_thread *thread;
     size_t count; /* of frames, with those calls */
     size_t first; /* the index of the first expansion with an equal stack */
+    bool shared;  /* a later one has an equal stack */
 };
 typedef VS_VEC(struct expansion) expansions;
 
@@ -53,7 +57,7 @@ static bool are_equal(const struct vs_frames *a, const struct vs_frames *b)
     bool equal = a->count == b->count;
     for (size_t i = 0; equal && i < a->count; i++)
         equal = a->items[i].pc == b->items[i].pc && a->items[i].location == b->items[i].location &&
-                a->items[i].method == b->items[i].method;
+                a->items[i].method == b->items[i].method && a->items[i].regs == b->items[i].regs;
     return equal;
 }
 
@@ -65,7 +69,7 @@ static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t de
     VS_VEC(size_t) firsts = {0}; /* by the number of the hash */
     VS_EACH (process, &snapshot->processes)
         VS_EACH (thread, &(*process)->threads) {
-            struct expansion next = {thread, expanded_count(&thread->frames), all->count};
+            struct expansion next = {thread, expanded_count(&thread->frames), all->count, false};
             if (next.count == thread->frames.count)
                 continue;
             uint64_t hash = hash_of(&thread->frames);
@@ -74,6 +78,8 @@ static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t de
                 VS_PUSH(&firsts, next.first);
             else if (are_equal(&thread->frames, &all->items[firsts.items[number]].thread->frames))
                 next.first = firsts.items[number];
+            if (next.first < all->count)
+                all->items[next.first].shared = true;
             added.total += VS_MIN(next.count, depth) - VS_MIN(thread->frames.count, depth);
             added.distinct += next.first == all->count ? next.count : 0;
             VS_PUSH(all, next);
@@ -91,7 +97,7 @@ bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, stru
     for (size_t i = 0; fits && i < all.count; i++) {
         const struct expansion *it = &all.items[i];
         struct vs_frames *frames = &it->thread->frames;
-        *frames = it->first == i ? (struct vs_frames){expand(snapshot->arena, frames, it->count), it->count}
+        *frames = it->first == i ? (struct vs_frames){expand(snapshot->arena, frames, it->count, it->shared), it->count}
                                  : all.items[it->first].thread->frames;
     }
     free(all.items);
@@ -106,7 +112,6 @@ void vs_snapshot_cut(struct vs_snapshot *snapshot, size_t depth)
             if (thread->frames.count <= depth)
                 continue;
             thread->frames.count = depth;
-            thread->complete = false;
-            thread->stop_reason = VS_CUT_AT_DEPTH;
+            vs_thread_set_end(thread, VS_END_DEPTH);
         }
 }

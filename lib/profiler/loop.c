@@ -257,6 +257,5 @@ void vs_profiler_work(struct vs_profiler_shared *shared, struct vs_watchdog *wat
     vs_thread_table_destroy(&profiler);
     vs_aggregator_destroy(&profiler.aggregator);
     free(profiler.unsure.items);
-    free(profiler.walk.frames.items);
     free(profiler.locations.items);
 }

@@ -123,8 +123,7 @@ struct vs_profiler {
     int64_t until;        /* what begins later is no part of the observation */
 
     VS_VEC(struct vs_profiled_descriptor *) unsure; /* oldest first */
-    struct vs_walk walk;
-    VS_VEC(const struct vs_location *) locations; /* the stack that is being put together */
+    VS_VEC(const struct vs_location *) locations;   /* the stack that is being put together */
     const struct vs_location *incomplete;
     uint32_t stack_size; /* of the copy in each sample */
     uint64_t walks, walks_cut;

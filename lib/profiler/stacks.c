@@ -2,25 +2,8 @@
 #include "profiler.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define REFRESH_GAP (250 * VS_MS)
-
-struct stack_copy {
-    uint64_t address;
-    struct vs_bytes bytes;
-};
-
-static size_t read_copy(void *context, uint64_t address, void *buffer, size_t size)
-{
-    const struct stack_copy *copy = context;
-    uint64_t offset = address - copy->address;
-    if (offset >= copy->bytes.size)
-        return 0;
-    size = VS_MIN(size, copy->bytes.size - offset);
-    memcpy(buffer, copy->bytes.data + offset, size);
-    return size;
-}
 
 /* Without this mark, the last frame that was found would pass for the outermost. */
 static void mark_incomplete(struct vs_profiler *profiler)
@@ -34,22 +17,25 @@ static void mark_incomplete(struct vs_profiler *profiler)
         VS_PUSH(&profiler->locations, profiler->incomplete);
 }
 
-static void walk_sample(struct vs_profiler *profiler, struct vs_profiled_process *process,
-                        const struct vs_perf_record *record, const struct vs_regs *regs)
+static struct vs_built_stack walk_sample(struct vs_profiler *profiler, struct vs_profiled_process *process,
+                                         const struct vs_perf_record *record, const struct vs_regs *regs)
 {
-    struct stack_copy copy = {regs->value[record->sample.arch->sp], {record->sample.stack, record->sample.stack_size}};
-    struct vs_memory memory = {read_copy, &copy};
-    struct vs_walk *walk = &profiler->walk;
-    vs_unwind(profiler->engine.unwinder, process->space, regs, &memory, profiler->options.depth, walk);
+    uint64_t sp = regs->value[record->sample.arch->sp], size = record->sample.stack_size;
+    struct vs_stack_copy copy = {{{sp, size, (uint8_t *)record->sample.stack}}, 1};
+    struct vs_stack_input input = {process->space, regs, vs_stack_copy_memory(&copy), .depth = profiler->options.depth};
     /* No sideband records tell of code that was moved, or mapped by a thread that is not observed. */
-    if (walk->left_mappings && record->time - process->refreshed > REFRESH_GAP) {
+    input.will_refresh = record->time - process->refreshed > REFRESH_GAP;
+    struct vs_built_stack stack = vs_stack_build(&profiler->engine.stack_builder, &input, NULL);
+    if (input.will_refresh && stack.retry.left_mappings) {
+        input.will_refresh = false;
         process->refreshed = vs_now();
         vs_space_refresh(process->space);
-        vs_unwind(profiler->engine.unwinder, process->space, regs, &memory, profiler->options.depth, walk);
+        stack = vs_stack_build(&profiler->engine.stack_builder, &input, NULL);
     }
+    uint64_t missing = stack.retry.missing_address;
     profiler->walks++;
-    profiler->walks_cut += copy.bytes.size == profiler->stack_size && walk->missing_address &&
-                           walk->missing_address + sizeof(uint64_t) > copy.address + copy.bytes.size;
+    profiler->walks_cut += size == profiler->stack_size && missing && missing + sizeof(uint64_t) > sp + size;
+    return stack;
 }
 
 static void add_user_locations(struct vs_profiler *profiler, struct vs_profiled_process *process,
@@ -70,11 +56,10 @@ static void add_user_locations(struct vs_profiler *profiler, struct vs_profiled_
         mark_incomplete(profiler);
         return;
     }
-    walk_sample(profiler, process, record, &regs);
-    VS_EACH (frame, &profiler->walk.frames)
-        VS_PUSH(&profiler->locations,
-                vs_symbolizer_location(profiler->engine.symbolizer, space, frame->pc, frame->is_return));
-    if (profiler->walk.stop_reason)
+    struct vs_built_stack stack = walk_sample(profiler, process, record, &regs);
+    VS_EACH (frame, &stack.frames)
+        VS_PUSH(&profiler->locations, frame->location);
+    if (stack.end != VS_END_OUTERMOST)
         mark_incomplete(profiler);
 }
 

@@ -50,7 +50,7 @@ void vs_leaf_calls_free(struct vs_leaf_calls *leaf_calls);
 struct vs_cursor {
     struct vs_regs regs;
     bool is_return;
-    bool sp_is_least; /* a frame record led here, and the callee's frame may have reached higher than that */
+    bool sp_is_lower_bound;
     enum vs_method method;
     const struct vs_loaded_module *loaded; /* NULL unless the module's bytes are at hand */
     struct vs_pc_info *info;

@@ -1,7 +1,5 @@
+/* The walk from frame to frame, and the steps that tables and signal frames give. */
 #include "walker.h"
-
-const char vs_outermost[] = "the outermost frame";
-const char vs_stack_unreadable[] = "the rest of the stack could not be read";
 
 struct vs_unwind_step vs_walker_begin_step(const struct vs_walker *walker, const struct vs_regs *regs,
                                            struct vs_cursor *caller)
@@ -20,16 +18,16 @@ static bool moves_outward(const struct vs_walker *walker, const struct vs_regs *
     return vs_space_mapping(walker->code.space, sp) != vs_space_mapping(walker->code.space, caller_sp);
 }
 
-static const char *explain(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_unwind_step *step)
+static enum vs_walk_end explain(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_unwind_step *step)
 {
     switch (outcome) {
     case VS_NO_MEMORY:
-        walker->walk->missing_address = step->missing;
-        return vs_stack_unreadable;
+        walker->walk->retry.missing_address = step->missing;
+        return VS_END_STACK_UNREADABLE;
     case VS_OUTERMOST: /* a site that is outermost takes no step, so this one read a zero */
-        return "the return address is zero";
+        return VS_END_ZERO_RETURN;
     default:
-        return "the unwind tables make no sense here";
+        return VS_END_BAD_TABLE;
     }
 }
 
@@ -43,8 +41,9 @@ static bool is_entered_by_jump(struct vs_walker *walker, const struct vs_unwind_
     return caller->method == VS_METHOD_CFI && vs_code_jump_ahead(&walker->code, step->regs->pc) == caller->regs.pc;
 }
 
-const char *vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_unwind_step *step,
-                                  struct vs_cursor *caller, enum vs_method method)
+enum vs_walk_end vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outcome,
+                                       const struct vs_unwind_step *step, struct vs_cursor *caller,
+                                       enum vs_method method)
 {
     if (outcome == VS_STEPPED && !(caller->regs.pc &= step->arch->address_mask))
         outcome = VS_OUTERMOST;
@@ -52,21 +51,21 @@ const char *vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outc
         return explain(walker, outcome, step);
     caller->method = method;
     caller->is_return = true;
-    caller->sp_is_least = false;
+    caller->sp_is_lower_bound = false;
     vs_pc_info_find(walker->unwinder, &walker->code, caller);
     if (!caller->info->is_code) {
-        walker->walk->left_mappings |= method == VS_METHOD_CFI;
-        return "the return address is not in any code: the stack may be corrupt";
+        walker->walk->retry.left_mappings |= method == VS_METHOD_CFI;
+        return VS_END_NOT_CODE;
     }
     if (!caller->info->can_be_returned_to && !is_entered_by_jump(walker, step, caller))
-        return "the return address follows no call: the stack is corrupt, or a coroutine began here";
+        return VS_END_NO_CALL;
     if (!moves_outward(walker, step->regs, &caller->regs))
-        return "the next frame does not lie outside this one: the stack may be corrupt";
-    return NULL;
+        return VS_END_INNER_FRAME;
+    return VS_END_NONE;
 }
 
-static const char *step_through_signal(struct vs_walker *walker, const struct vs_cursor *cursor,
-                                       struct vs_cursor *caller)
+static enum vs_walk_end step_through_signal(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                            struct vs_cursor *caller)
 {
     const struct vs_arch *arch = walker->code.arch;
     const struct vs_signal_return *trampoline = cursor->info->signal_return;
@@ -75,14 +74,14 @@ static const char *step_through_signal(struct vs_walker *walker, const struct vs
     for (int number = 0; number < arch->register_count; number++)
         size = VS_MAX(size, ((size_t)trampoline->layout->slot[number] + 1) * arch->word_size);
     if (!vs_memory_read(walker->stack, address, context, size)) {
-        walker->walk->missing_address = address + size - 1;
-        return vs_stack_unreadable;
+        walker->walk->retry.missing_address = address + size - 1;
+        return VS_END_STACK_UNREADABLE;
     }
     vs_regs_load(arch, trampoline->layout, context, &caller->regs);
     caller->method = VS_METHOD_SIGNAL;
-    caller->is_return = caller->sp_is_least = false;
+    caller->is_return = caller->sp_is_lower_bound = false;
     vs_pc_info_find(walker->unwinder, &walker->code, caller);
-    return NULL;
+    return VS_END_NONE;
 }
 
 static bool lacks_link(const struct vs_arch *arch, const struct vs_cursor *cursor, enum vs_rule_source source)
@@ -93,24 +92,25 @@ static bool lacks_link(const struct vs_arch *arch, const struct vs_cursor *curso
            rule->return_register == arch->link && rule->cfa_register == arch->sp;
 }
 
-static const char *step_by_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+static enum vs_walk_end step_by_table(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                      struct vs_cursor *caller)
 {
     const struct vs_pc_info *info = cursor->info;
-    if (cursor->sp_is_least && info->source == VS_SOURCE_RULE && info->rule.cfa_register == walker->code.arch->sp)
+    if (cursor->sp_is_lower_bound && info->source == VS_SOURCE_RULE && info->rule.cfa_register == walker->code.arch->sp)
         return vs_step_without_exact_sp(walker, cursor, caller);
     struct vs_unwind_step step = vs_walker_begin_step(walker, &cursor->regs, caller);
     enum vs_outcome outcome = vs_pc_step(walker->unwinder, cursor, &step);
     if (outcome == VS_LACKS_REGISTER)
         return vs_step_without_register(walker, cursor, caller, step.missing);
-    struct vs_walk before = *walker->walk;
-    const char *end = vs_walker_finish_step(walker, outcome, &step, caller, VS_METHOD_CFI);
+    struct vs_retry_hint before = walker->walk->retry;
+    enum vs_walk_end end = vs_walker_finish_step(walker, outcome, &step, caller, VS_METHOD_CFI);
     if (!end || cursor->is_return || !vs_step_despite_table(walker, cursor, caller))
         return end;
-    *walker->walk = before;
-    return NULL;
+    walker->walk->retry = before;
+    return VS_END_NONE;
 }
 
-const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+enum vs_walk_end vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
     if (cursor->info->signal_return)
         return step_through_signal(walker, cursor, caller);
@@ -121,9 +121,9 @@ const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cur
         return vs_step_without_link(walker, cursor, caller);
     switch (source) {
     case VS_SOURCE_OUTERMOST:
-        return vs_outermost;
+        return VS_END_OUTERMOST;
     case VS_SOURCE_STACK_SWITCH:
-        return "Go's runtime switched stacks here";
+        return VS_END_STACK_SWITCH;
     case VS_SOURCE_CODE:
     case VS_SOURCE_NONE:
         return vs_step_without_table(walker, cursor, caller);
@@ -133,17 +133,26 @@ const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cur
     return step_by_table(walker, cursor, caller);
 }
 
-static void record(struct vs_walk *walk, const struct vs_cursor *cursor)
+static void record(const struct vs_walker *walker, const struct vs_cursor *cursor)
 {
+    struct vs_walk *walk = walker->walk;
+    int sp = (int)walker->code.arch->sp;
+    struct vs_frame frame = {.pc = cursor->regs.pc, .sp = cursor->regs.value[sp], .method = cursor->method};
+    frame.sp_is_lower_bound = cursor->sp_is_lower_bound;
     /* Nothing called the trampoline: it is named from its own address. */
-    bool is_return = cursor->is_return && !cursor->info->signal_return;
-    VS_PUSH(&walk->frames, (struct vs_walk_frame){cursor->regs.pc, cursor->method, is_return});
+    frame.is_return = cursor->is_return && !cursor->info->signal_return;
+    if (walk->register_arena) {
+        struct vs_regs *regs = vs_arena_copy(walk->register_arena, &cursor->regs, 1, sizeof *regs);
+        regs->known &= ~((uint32_t)frame.sp_is_lower_bound << sp);
+        frame.regs = regs;
+    }
+    VS_PUSH(&walk->frames, frame);
 }
 
 void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
                const struct vs_memory *stack, size_t depth, struct vs_walk *walk)
 {
-    *walk = (struct vs_walk){.frames = walk->frames};
+    walk->retry = (struct vs_retry_hint){0};
     walk->frames.count = 0;
     struct vs_walker walker = {.unwinder = unwinder, .stack = stack, .walk = walk, .effort_left = VS_EFFORT_OF_WALK};
     walker.code.space = space;
@@ -151,18 +160,18 @@ void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, con
     struct vs_cursor cursors[2], *cursor = &cursors[0];
     cursor->regs = *regs;
     cursor->method = VS_METHOD_REGISTERS;
-    cursor->is_return = cursor->sp_is_least = false;
+    cursor->is_return = cursor->sp_is_lower_bound = false;
     vs_pc_info_find(unwinder, &walker.code, cursor);
-    walk->left_mappings = !cursor->info->is_code;
+    walk->retry.left_mappings = !cursor->info->is_code;
 
-    const char *end = NULL;
+    enum vs_walk_end end = VS_END_NONE;
     while (!end) {
-        record(walk, cursor);
+        record(&walker, cursor);
         struct vs_cursor *caller = &cursors[cursor == cursors];
         end = vs_walker_step(&walker, cursor, caller);
         if (!end && walk->frames.count >= depth)
-            end = VS_CUT_AT_DEPTH;
+            end = VS_END_DEPTH;
         cursor = caller;
     }
-    walk->stop_reason = end == vs_outermost ? NULL : end;
+    walk->end = end;
 }

@@ -19,27 +19,28 @@ struct vs_walker {
     int effort_left;
 };
 
-/* Each step gives NULL with `caller` filled in, vs_outermost, or the reason why the walk ends. */
-extern const char vs_outermost[], vs_stack_unreadable[];
-
-const char *vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
+/* Each step gives VS_END_NONE with `caller` filled in, or the reason why the walk ends. */
+enum vs_walk_end vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
 /* Judges the outcome of a step into `caller->regs`, and finds the caller's site. */
-const char *vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_unwind_step *step,
-                                  struct vs_cursor *caller, enum vs_method method);
+enum vs_walk_end vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outcome,
+                                       const struct vs_unwind_step *step, struct vs_cursor *caller,
+                                       enum vs_method method);
 struct vs_unwind_step vs_walker_begin_step(const struct vs_walker *walker, const struct vs_regs *regs,
                                            struct vs_cursor *caller);
 
 /* The return address is in the link register, which a thread that was not stopped does not show. Records the frame that
  * it leads to, as far as that can be told, and steps to the one outside. */
-const char *vs_step_without_link(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
+enum vs_walk_end vs_step_without_link(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                      struct vs_cursor *caller);
 /* The frame's rule needs a register whose value is not known: mostly the frame pointer of a thread that was not
  * stopped. */
-const char *vs_step_without_register(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller,
-                                     uint64_t number);
+enum vs_walk_end vs_step_without_register(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                          struct vs_cursor *caller, uint64_t number);
 /* The frame's rule goes by sp, which is known only to be no lower than the cursor says. */
-const char *vs_step_without_exact_sp(struct vs_walker *walker, const struct vs_cursor *cursor,
-                                     struct vs_cursor *caller);
+enum vs_walk_end vs_step_without_exact_sp(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                          struct vs_cursor *caller);
 /* The table led nowhere; those of hand-written code are often wrong between two calls. */
 bool vs_step_despite_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
 /* No table covers the frame. */
-const char *vs_step_without_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
+enum vs_walk_end vs_step_without_table(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                       struct vs_cursor *caller);

@@ -11,9 +11,9 @@ enum {
 };
 
 struct walked {
-    struct vs_walk_frame frames[WALKED_DEPTH];
+    struct vs_frame frames[WALKED_DEPTH];
     size_t count;
-    const char *stop_reason;
+    enum vs_walk_end end;
     bool in_call, wants_registers;
 };
 
@@ -32,7 +32,7 @@ static inline struct walked walk_core(struct vs_core *core, uint32_t known)
     struct vs_walk walk = {0};
     vs_unwind(unwinder, space, &regs, &core->memory, WALKED_DEPTH, &walk);
 
-    struct walked walked = {.stop_reason = walk.stop_reason, .wants_registers = walk.wants_registers};
+    struct walked walked = {.end = walk.end, .wants_registers = walk.retry.wants_registers};
     walked.in_call = vs_core_sleep_pc(core, &core->threads.items[0], &memory);
     VS_EACH (frame, &walk.frames)
         walked.frames[walked.count++] = *frame;

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "vstack/capture/capture.h"
-#include "vstack/symbol/symbol.h"
+#include "vstack/stack/stack.h"
 #include "vstack/target/target.h"
-#include "vstack/unwind/unwind.h"
 
 /* A process in the snapshot, with the means to look into it. */
 struct vs_process_handle {
@@ -23,6 +22,7 @@ struct vs_engine {
     struct vs_modules *modules;
     struct vs_unwinder *unwinder;
     struct vs_symbolizer *symbolizer;
+    struct vs_stack_builder stack_builder;
     struct vs_syscall_names *syscall_names;
     VS_VEC(struct vs_process_handle *) handles;
     struct vs_kernel_names *kernel_names;
@@ -43,9 +43,6 @@ struct vs_process_handle *vs_engine_list(struct vs_engine *engine, const struct 
 void vs_engine_capture(struct vs_engine *engine, struct vs_process_handle **handles, size_t count,
                        enum vs_stop_policy stop);
 
-/* Makes a walk the thread's stack. Its frames go into `frames_arena`. */
-void vs_engine_record_walk(struct vs_engine *engine, struct vs_address_space *space, const struct vs_walk *walk,
-                           struct vs_arena *frames_arena, struct vs_thread *thread);
 /* Whether to capture no more, because of Ctrl-C or because time or memory is running out. */
 bool vs_engine_must_finish(const struct vs_engine *engine);
 /* Returns false, and early, after Ctrl-C. */

@@ -11,6 +11,10 @@
 
 #define VS_UNKNOWN (-1)
 
+enum vs_language {
+    VS_LANGUAGE_NATIVE /* machine code, whatever it was compiled from */
+};
+
 /* What is known of one code address. Frames at the same address share it. */
 struct vs_location {
     const char *function; /* demangled */
@@ -19,6 +23,7 @@ struct vs_location {
     uint64_t offset; /* pc minus the module's load bias; of kernel code, the offset in the function */
     uint64_t start;  /* of a function without a name, the offset at which it begins; 0 if unknown */
     uint32_t line;   /* 0 if unknown */
+    enum vs_language language : 8;
     bool inlined, kernel;
     /* The call that was inlined into this function at this address, which may have one in turn.
      * vs_snapshot_expand_inlined makes frames of them; after it, readers ignore this link. */
@@ -36,11 +41,39 @@ enum vs_method {
     VS_METHOD_SIGNAL
 };
 
+/* A saved dump holds only `pc`, `location` and `method`. */
 struct vs_frame {
     uint64_t pc;
+    uint64_t sp;                        /* 0 if unknown */
     const struct vs_location *location; /* never NULL */
+    const struct vs_regs *regs;         /* those that were recovered, if they were asked for; else NULL */
     enum vs_method method;
+    bool is_return;         /* `pc` follows a call, and is looked up as the address before it */
+    bool sp_is_lower_bound; /* a frame record led here, and the callee's frame may reach higher than that */
 };
+
+/* Why a walk ended. Each has its sentence in lib/model/walk_end.c. */
+enum vs_walk_end {
+    VS_END_NONE, /* it goes on, or there was none */
+    VS_END_OUTERMOST,
+    VS_END_DEPTH,
+    VS_END_STACK_UNREADABLE,
+    VS_END_CORE_CUT_OFF,
+    VS_END_ZERO_RETURN,
+    VS_END_BAD_TABLE,
+    VS_END_NOT_CODE,
+    VS_END_NO_CALL,
+    VS_END_INNER_FRAME,
+    VS_END_STACK_SWITCH,
+    VS_END_UNKNOWN_REGISTER,
+    VS_END_UNKNOWN_LINK,
+    VS_END_UNKNOWN_SP,
+    VS_END_CODE_UNREADABLE,
+    VS_END_NO_TABLE,
+    VS_END_OTHER /* a saved dump gives a sentence that this vstack does not know */
+};
+/* The end that a saved thread's members stand for. */
+enum vs_walk_end vs_walk_end_parse(const char *stop_reason, bool complete);
 
 /* Innermost first. */
 struct vs_frames {
@@ -154,6 +187,7 @@ struct vs_thread {
     bool unmoved; /* seen not to run while the evidence was read; checked only where a finding could rest on it */
     pid_t tracer; /* the debugger that holds it in state t, or 0 */
     struct vs_frames frames, kernel_frames;
+    enum vs_walk_end end; /* vs_thread_set_end sets it and the next two */
     bool complete;
     const char *stop_reason;
 
@@ -241,10 +275,10 @@ struct vs_frame_limits {
     size_t total, distinct;
 };
 /* Gives each inlined call a frame of its own, unless that would add more frames than `limits`, and says which.
- * Either way it cuts stacks deeper than `depth`. */
+ * Either way it cuts stacks deeper than `depth`. Frames that threads come to share lose their `sp`. */
 bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits);
 void vs_snapshot_cut(struct vs_snapshot *snapshot, size_t depth);
-#define VS_CUT_AT_DEPTH "cut at the depth limit"
+void vs_thread_set_end(struct vs_thread *thread, enum vs_walk_end end);
 /* Whether it has ended, also if it is still listed as a zombie. */
 bool vs_thread_is_dead(const struct vs_thread *thread);
 /* Whether a live user thread has no stack, which makes a run partial. */

@@ -8,18 +8,18 @@ struct vs_unwinder;
 struct vs_unwinder *vs_unwinder_new(struct vs_watchdog *watchdog);
 void vs_unwinder_free(struct vs_unwinder *unwinder);
 
-struct vs_walk_frame {
-    uint64_t pc;
-    enum vs_method method;
-    bool is_return; /* `pc` follows a call, and is named from that */
+/* What a second try would need to get further. */
+struct vs_retry_hint {
+    uint64_t missing_address; /* the walk ended for want of this stack address, or 0 */
+    bool wants_registers;     /* a register was unknown and could not be worked out for certain */
+    bool left_mappings;       /* it met an address in no executable mapping; they may be out of date */
 };
 
 struct vs_walk {
-    VS_VEC(struct vs_walk_frame) frames; /* on the heap; a walk that is used again keeps its room */
-    const char *stop_reason;             /* a literal; NULL if the outermost frame was reached */
-    uint64_t missing_address;            /* the walk ended for want of this stack address, or 0 */
-    bool wants_registers;                /* a register was unknown and could not be worked out for certain */
-    bool left_mappings;                  /* it met an address in no executable mapping; they may be out of date */
+    struct vs_arena *register_arena; /* if the caller sets it, each frame's registers are kept there */
+    VS_VEC(struct vs_frame) frames;  /* without locations; on the heap, and a walk that is used again keeps its room */
+    enum vs_walk_end end;
+    struct vs_retry_hint retry;
 };
 
 /* Walks at most `depth` frames. Stack contents come from `stack` alone, code and tables from `space`. */

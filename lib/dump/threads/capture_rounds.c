@@ -225,5 +225,4 @@ void vs_capture_rounds_run(struct vs_capture_rounds *rounds)
         hold_all_together(rounds);
     excuse_exiting(rounds);
     free(rounds->captures.items);
-    free(rounds->walk.frames.items);
 }

@@ -37,8 +37,8 @@ struct vs_capture_rounds {
     size_t depth; /* of the stacks, if not that of the options */
 
     VS_VEC(struct vs_thread_capture) captures;
-    struct vs_walk walk;
-    bool waiting; /* the next round is to come a little later */
+    struct vs_retry_hint retry; /* of the last stack that was built */
+    bool waiting;               /* the next round is to come a little later */
 };
 
 /* Reads the members' threads. They are read together so that the waits for running threads overlap. */

@@ -51,22 +51,23 @@ static bool unwind(struct vs_capture_rounds *rounds, struct vs_thread_capture *i
                    enum vs_capture capture)
 {
     struct vs_engine *engine = rounds->engine;
-    struct vs_walk *walk = &rounds->walk;
-    struct vs_memory stack = vs_stack_copy_memory(&copy->stack);
-    vs_unwind(engine->unwinder, item->captured->live.space, &copy->regs, &stack,
-              rounds->depth ?: engine->options->depth, walk);
-    vs_engine_record_walk(engine, item->captured->live.space, walk, rounds->frames_arena, item->thread);
+    struct vs_stack_input input = {item->captured->live.space, &copy->regs, vs_stack_copy_memory(&copy->stack),
+                                   .depth = rounds->depth ?: engine->options->depth};
+    struct vs_built_stack stack = vs_stack_build(&engine->stack_builder, &input, rounds->frames_arena);
+    vs_stack_publish(&stack, item->thread);
+    const struct vs_retry_hint *retry = &stack.retry;
+    rounds->retry = *retry;
     item->thread->capture = capture;
     item->thread->pthread = copy->pthread;
     item->thread->note = NULL;
-    if ((walk->left_mappings || !copy->stack.count) && renew_maps(item))
+    if ((retry->left_mappings || !copy->stack.count) && renew_maps(item))
         return true;
-    if (!walk->missing_address || !copy->stack.count)
+    if (!retry->missing_address || !copy->stack.count)
         return false;
-    if (!vs_space_mapping(item->captured->live.space, walk->missing_address))
+    if (!vs_space_mapping(item->captured->live.space, retry->missing_address))
         return renew_maps(item);
-    bool asked_before = item->request.count && item->request.further[item->request.count - 1] == walk->missing_address;
-    return !asked_before && vs_stack_request_add(&item->request, walk->missing_address);
+    bool asked_before = item->request.count && item->request.further[item->request.count - 1] == retry->missing_address;
+    return !asked_before && vs_stack_request_add(&item->request, retry->missing_address);
 }
 
 static void note_tracer(struct vs_capture_rounds *rounds, const struct vs_thread_capture *item)
@@ -86,7 +87,7 @@ static void settle_sleeper(struct vs_capture_rounds *rounds, struct vs_thread_ca
         note_tracer(rounds, item);
     else if (!item->stoppable && rounds->stop == VS_STOP_ALL)
         item->thread->note = "not stopped: it cannot be, where it waits";
-    if (!rounds->walk.wants_registers || item->late || item->stop_tries >= MOST_STOP_TRIES)
+    if (!rounds->retry.wants_registers || item->late || item->stop_tries >= MOST_STOP_TRIES)
         return;
     struct vs_capture_facts facts = {rounds->stop, .asleep = true,
                                      .call_restarts = vs_stop_is_harmless(item->captured->live.arch, copy)};
@@ -184,11 +185,11 @@ static void touch_stack(const struct vs_thread_copy *sample)
 static void handle_sample(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, struct vs_thread_copy *copy)
 {
     record_running(item->thread);
-    bool again = unwind(rounds, item, copy, VS_CAPTURE_NO_STOP) || rounds->walk.missing_address;
+    bool again = unwind(rounds, item, copy, VS_CAPTURE_NO_STOP) || rounds->retry.missing_address;
     /* The next try may find it asleep, where any depth can be read. */
     item->next = again ? VS_NEXT_ASLEEP : VS_NEXT_NONE;
     item->samples++;
-    if (!rounds->walk.missing_address)
+    if (!rounds->retry.missing_address)
         return;
     item->thread->note = "a sample holds only the top of a stack; --stop-all gives the rest, but may cut a write short";
     if (item->samples == 1)

@@ -231,6 +231,7 @@ static void read_thread(struct vs_json_reader *reader, void *context)
     thread.frames = take_frames(reader->arena, &state->user);
     thread.complete = vs_get_bool(reader, tree, "complete");
     thread.stop_reason = vs_get_text(reader, tree, "stop_reason");
+    thread.end = vs_walk_end_parse(thread.stop_reason, thread.complete);
     thread.kernel_frames = take_frames(reader->arena, &state->kernel);
     VS_APPEND(reader->arena, &state->process->threads, thread);
 }

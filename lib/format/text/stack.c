@@ -142,7 +142,7 @@ static void put_ending(struct vs_terminal *terminal, const struct vs_thread *thr
         vs_out_text(out, ": ");
         vs_out_safe(out, reason);
     }
-    if (thread->frames.count && thread->note && !vs_same_text(reason, VS_CUT_AT_DEPTH)) {
+    if (thread->frames.count && thread->note && thread->end != VS_END_DEPTH) {
         vs_out_text(out, "; ");
         vs_out_safe(out, thread->note);
     }

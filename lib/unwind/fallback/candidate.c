@@ -60,8 +60,8 @@ bool vs_candidate_step(const struct vs_candidate *candidate, const struct vs_reg
     /* Nothing tells a return address from any other pointer into code that cannot be read. */
     if (method == VS_METHOD_SCAN && candidate->caller->info->unreadable)
         return false;
-    candidate->caller->sp_is_least = candidate->rule && candidate->rule->least_sp;
-    if (candidate->caller->sp_is_least && step.arch->link != VS_NO_REGISTER)
+    candidate->caller->sp_is_lower_bound = candidate->rule && candidate->rule->least_sp;
+    if (candidate->caller->sp_is_lower_bound && step.arch->link != VS_NO_REGISTER)
         place_by_frame_record(walker, candidate->caller);
     return true;
 }
@@ -79,14 +79,14 @@ static bool place_by_depth(const struct vs_candidate *candidate, const struct vs
 {
     const struct vs_arch *arch = candidate->walker->code.arch;
     const struct vs_rule *rule = candidate->rule;
-    if (arch->link == VS_NO_REGISTER || !rule || depth < 0 || candidate->cursor->sp_is_least)
+    if (arch->link == VS_NO_REGISTER || !rule || depth < 0 || candidate->cursor->sp_is_lower_bound)
         return true;
     uint64_t end = regs->value[arch->sp] + (uint64_t)depth;
     if (rule->return_register == VS_NO_REGISTER &&
         regs->value[rule->cfa_register] + (uint64_t)rule->cfa_offset + (uint64_t)rule->return_offset >= end)
         return false;
     candidate->caller->regs.value[arch->sp] = end;
-    candidate->caller->sp_is_least = false;
+    candidate->caller->sp_is_lower_bound = false;
     return true;
 }
 
@@ -121,7 +121,7 @@ bool vs_candidate_rest(struct vs_walker *walker, const struct vs_cursor *start)
     walker->candidate_depth++;
     struct vs_cursor cursors[2];
     const struct vs_cursor *cursor = start;
-    const char *end = NULL;
+    enum vs_walk_end end = VS_END_NONE;
     int frames = 0;
     bool met_signal = false; /* beyond it may lie another stack, of which there is no copy yet */
     while (frames < CANDIDATE_FRAMES && !end) {
@@ -130,13 +130,14 @@ bool vs_candidate_rest(struct vs_walker *walker, const struct vs_cursor *start)
         /* Old frames can lie whole on a stack, but where they join the live ones, a call leads elsewhere. */
         if (!end && frames < CHECKED_FRAMES && next.caller->method == VS_METHOD_CFI &&
             was_called_by(&next, &cursor->regs) == VS_NO)
-            end = "the call does not lead here";
+            end = VS_END_NO_CALL;
         frames += !end;
         met_signal |= cursor->info->signal_return != NULL;
         cursor = next.caller;
     }
     walker->candidate_depth--;
-    return !end || end == vs_outermost || (end == vs_stack_unreadable && (frames >= CONVINCING_FRAMES || met_signal));
+    return !end || end == VS_END_OUTERMOST ||
+           (end == VS_END_STACK_UNREADABLE && (frames >= CONVINCING_FRAMES || met_signal));
 }
 
 /* A realigned frame is left through a pointer that it holds, and any old pointer would do for that. But the frame also
@@ -158,7 +159,7 @@ bool vs_candidate_reaches(struct vs_walker *walker, uint64_t from, uint64_t addr
         return true;
     const struct vs_mapping *stack = vs_space_mapping(walker->code.space, from);
     if (stack && address < stack->end)
-        walker->walk->missing_address = address;
+        walker->walk->retry.missing_address = address;
     return false;
 }
 

@@ -14,8 +14,8 @@ static enum vs_answer find_frame_pointer(const struct vs_candidate *candidate)
     return vs_candidate_scan(candidate, (struct vs_scan){.number = arch->fp, .from = regs.value[arch->fp]});
 }
 
-const char *vs_step_without_register(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller,
-                                     uint64_t number)
+enum vs_walk_end vs_step_without_register(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                          struct vs_cursor *caller, uint64_t number)
 {
     const struct vs_arch *arch = walker->code.arch;
     struct vs_candidate candidate = {walker, cursor, NULL, caller};
@@ -25,20 +25,21 @@ const char *vs_step_without_register(struct vs_walker *walker, const struct vs_c
     else if (number < arch->register_count && number != (uint64_t)arch->link)
         answer = vs_candidate_scan(&candidate,
                                    (struct vs_scan){.number = (int)number, .from = cursor->regs.value[arch->sp]});
-    walker->walk->wants_registers |= answer != VS_YES;
-    return answer == VS_NO ? "the next frame is found through a register whose value is not known" : NULL;
+    walker->walk->retry.wants_registers |= answer != VS_YES;
+    return answer == VS_NO ? VS_END_UNKNOWN_REGISTER : VS_END_NONE;
 }
 
-const char *vs_step_without_exact_sp(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+enum vs_walk_end vs_step_without_exact_sp(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                          struct vs_cursor *caller)
 {
     int sp = (int)walker->code.arch->sp;
     struct vs_candidate candidate = {walker, cursor, NULL, caller};
     if (vs_candidate_check(&candidate, VS_METHOD_CFI) != VS_NO ||
         vs_candidate_scan(&candidate, (struct vs_scan){.number = sp, .from = cursor->regs.value[sp]}) != VS_NO)
-        return NULL;
-    if (walker->walk->missing_address)
-        return vs_stack_unreadable;
-    return "a frame pointer led here, but no caller of this frame passed the checks";
+        return VS_END_NONE;
+    if (walker->walk->retry.missing_address)
+        return VS_END_STACK_UNREADABLE;
+    return VS_END_UNKNOWN_SP;
 }
 
 static enum vs_method method_of(const struct vs_arch *arch, const struct vs_rule *rule)
@@ -118,7 +119,7 @@ static bool try_code(struct vs_candidate candidate)
         return false;
     if (try_rule(candidate, rule))
         return true;
-    return cursor->sp_is_least && rule->cfa_register == sp &&
+    return cursor->sp_is_lower_bound && rule->cfa_register == sp &&
            vs_candidate_scan(&candidate, (struct vs_scan){.number = sp, .from = cursor->regs.value[sp]}) != VS_NO;
 }
 
@@ -164,31 +165,32 @@ static bool may_skip_frames(const struct vs_cursor *cursor, const struct vs_curs
     return cursor->info->can_be_returned_to && !caller->info->can_be_returned_to;
 }
 
-const char *vs_step_without_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+enum vs_walk_end vs_step_without_table(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                       struct vs_cursor *caller)
 {
     const struct vs_arch *arch = walker->code.arch;
     struct vs_candidate candidate = {walker, cursor, NULL, caller};
     bool fp_known = vs_regs_has(&cursor->regs, arch->fp);
     if (cursor->info->generated && cursor->is_return && try_frame_pointer(candidate) &&
         !may_skip_frames(cursor, caller))
-        return NULL;
+        return VS_END_NONE;
     if (try_code(candidate) || try_as_just_called(candidate) || try_frame_pointer(candidate))
-        return NULL;
-    if (walker->walk->missing_address)
-        return vs_stack_unreadable;
+        return VS_END_NONE;
+    if (walker->walk->retry.missing_address)
+        return VS_END_STACK_UNREADABLE;
     enum vs_answer answer = scan_for_return_address(candidate, 0, VS_PERHAPS);
-    walker->walk->wants_registers |=
+    walker->walk->retry.wants_registers |=
         !fp_known && answer != VS_YES && (cursor->info->generated || cursor->info->source == VS_SOURCE_CODE);
     if (answer != VS_NO)
-        return NULL;
-    if (walker->walk->missing_address)
-        return vs_stack_unreadable;
+        return VS_END_NONE;
+    if (walker->walk->retry.missing_address)
+        return VS_END_STACK_UNREADABLE;
     if (cursor->info->unreadable)
-        return "the code of this frame is not at hand, and no caller passed the checks";
+        return VS_END_CODE_UNREADABLE;
     /* The ABI marks a thread's first frame by a zero frame pointer; its code must also have no way to return. */
     bool first_frame =
         fp_known && !cursor->regs.value[arch->fp] && cursor->loaded && cursor->info->source == VS_SOURCE_NONE;
     if (first_frame)
-        return vs_outermost;
-    return "no unwind table covers this frame, and no caller passed the checks";
+        return VS_END_OUTERMOST;
+    return VS_END_NO_TABLE;
 }

@@ -104,7 +104,7 @@ static bool fits(const struct search *search, const struct leaf_call *leaf_call,
 }
 
 /* The missing frame is its return address if only one call fits, else the start of its function, else 0. */
-static bool choose(const struct search *search, const struct vs_leaf_calls *leaf_calls, struct vs_walk_frame *frame,
+static bool choose(const struct search *search, const struct vs_leaf_calls *leaf_calls, struct vs_frame *frame,
                    struct vs_cursor *outer)
 {
     const struct leaf_call *chosen = NULL;
@@ -131,7 +131,7 @@ static bool choose(const struct search *search, const struct vs_leaf_calls *leaf
 }
 
 /* Takes the word at `slot` for the missing function's return address. */
-static bool try_slot(struct search *search, uint64_t slot, struct vs_walk_frame *frame, struct vs_cursor *outer)
+static bool try_slot(struct search *search, uint64_t slot, struct vs_frame *frame, struct vs_cursor *outer)
 {
     struct vs_walker *walker = search->walker;
     const struct vs_arch *arch = walker->code.arch;
@@ -151,22 +151,23 @@ static bool try_slot(struct search *search, uint64_t slot, struct vs_walk_frame 
     return vs_candidate_rest(walker, outer);
 }
 
-const char *vs_step_without_link(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
+enum vs_walk_end vs_step_without_link(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                      struct vs_cursor *caller)
 {
     const struct vs_arch *arch = walker->code.arch;
     struct search search = {walker, cursor, cursor->regs.value[arch->sp] + (uint64_t)cursor->info->rule.cfa_offset,
                             NULL};
-    struct vs_walk_frame missing = {.method = VS_METHOD_SCAN};
+    struct vs_frame missing = {.sp = search.sp, .method = VS_METHOD_SCAN};
     for (uint64_t slot = search.sp; slot - search.sp < SCAN_BYTES && walker->effort_left > 0; slot += arch->word_size) {
         if (!vs_candidate_reaches(walker, search.sp, slot))
             break;
         if (try_slot(&search, slot, &missing, caller)) {
             VS_PUSH(&walker->walk->frames, missing);
-            walker->walk->wants_registers |= !missing.is_return;
+            walker->walk->retry.wants_registers |= !missing.is_return;
             caller->method = VS_METHOD_SCAN;
-            return NULL;
+            return VS_END_NONE;
         }
     }
-    walker->walk->wants_registers = true;
-    return "the return address is in the link register, whose value is not known";
+    walker->walk->retry.wants_registers = true;
+    return VS_END_UNKNOWN_LINK;
 }

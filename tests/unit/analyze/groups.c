@@ -41,7 +41,7 @@ static struct vs_thread *add(struct vs_snapshot *snapshot, pid_t pid, pid_t tid,
     for (; *stack; stack++) {
         struct vs_location *location = vs_arena_copy(arena, &locations[*stack - '0'], 1, sizeof *location);
         thread.frames.items[thread.frames.count++] =
-            (struct vs_frame){((uint64_t)pid << 32) + location->offset, location, VS_METHOD_CFI};
+            (struct vs_frame){((uint64_t)pid << 32) + location->offset, .location = location, .method = VS_METHOD_CFI};
     }
     VS_APPEND(arena, &process->threads, thread);
     return &process->threads.items[process->threads.count - 1];
@@ -73,7 +73,7 @@ TEST(any_visible_difference_sets_a_thread_apart)
     add(snapshot, 1, 4, "013")->state = 'D';
     add(snapshot, 1, 5, "013")->frames.items[2].method = VS_METHOD_SCAN;
     add(snapshot, 1, 6, "013")->activity = VS_ACTIVITY_WAKING;
-    add(snapshot, 1, 7, "013")->stop_reason = VS_CUT_AT_DEPTH;
+    vs_thread_set_end(add(snapshot, 1, 7, "013"), VS_END_DEPTH);
     add(snapshot, 1, 8, "013")->syscall.name = "read";
     wait_for(add(snapshot, 1, 9, "013"), "a");
     assert_int_equal(vs_group_threads(arena, snapshot, true).count, 9);

@@ -82,7 +82,7 @@ TEST(wherever_a_core_is_cut_it_says_so_and_invents_nothing)
             }
             assert_int_equal(core->whole_size, CORE_SIZE);
             struct walked walked = walk_core(core, UINT32_MAX);
-            assert_in_range(walked.count, walked.stop_reason ? 1 : 3, 3);
+            assert_in_range(walked.count, walked.end == VS_END_OUTERMOST ? 3 : 1, 3);
             for (size_t i = 0; i < walked.count; i++)
                 assert_int_equal(walked.frames[i].pc, BASE + machine->pcs[i]);
         }

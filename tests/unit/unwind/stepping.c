@@ -104,7 +104,7 @@ static bool step(struct tracee *tracee)
 
 static void show(const struct tracee *tracee, const char *verdict)
 {
-    print_message("%s (%s):", verdict, tracee->walk.stop_reason ?: "complete");
+    print_message("%s (end %d):", verdict, tracee->walk.end);
     VS_EACH (frame, &tracee->walk.frames) {
         const struct vs_loaded_module *loaded = vs_space_module(tracee->space, frame->pc);
         print_message(" %s+%" PRIx64 "/%s", loaded ? vs_basename(loaded->path) : "",
@@ -118,7 +118,8 @@ static void judge(struct tracee *tracee, struct tally *tally)
     const struct vs_walk *walk = &tracee->walk;
     vs_unwind(tracee->unwinder, tracee->space, &tracee->regs, &tracee->memory, DEPTH, &tracee->walk);
     size_t found = walk->frames.count - 1, known = tracee->calls.count;
-    bool wrong = found < known && !walk->stop_reason, cut = found < known || walk->stop_reason;
+    bool complete = walk->end == VS_END_OUTERMOST;
+    bool wrong = found < known && complete, cut = found < known || !complete;
     for (size_t i = 0; i < VS_MIN(found, known); i++)
         wrong |= walk->frames.items[i + 1].pc != tracee->calls.items[known - 1 - i].resume_pc;
     if ((wrong || cut) && (wrong ? tally->wrong_walks++ : tally->short_walks++) < MOST_SHOWN)

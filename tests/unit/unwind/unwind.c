@@ -13,10 +13,10 @@ static struct walked walk(const struct synthetic *made, uint32_t known)
 static void assert_true_frames(const struct synthetic *made, const struct walked *walked, size_t count)
 {
     if (walked->count != count)
-        fail_msg("%s: %zu frames, not %zu: %s", made->arch->name, walked->count, count, walked->stop_reason);
+        fail_msg("%s: %zu frames, not %zu: end %d", made->arch->name, walked->count, count, walked->end);
     for (size_t i = 0; i < count; i++)
         assert_int_equal(walked->frames[i].pc, BASE + made->machine->pcs[i]);
-    assert_int_equal(!walked->stop_reason, count == 3);
+    assert_int_equal(walked->end == VS_END_OUTERMOST, count == 3);
 }
 
 static void erase_tables(struct synthetic *made)
@@ -90,7 +90,7 @@ TEST(a_frame_that_is_its_own_caller_ends_the_walk)
         set_outer_return_address(&made, BASE + machine->pcs[1]);
         struct walked walked = walk(&made, UINT32_MAX);
         assert_in_range(walked.count, 2, 3);
-        assert_non_null(walked.stop_reason);
+        assert_int_not_equal(walked.end, VS_END_OUTERMOST);
     }
 }
 

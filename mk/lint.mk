@@ -1,9 +1,12 @@
 # `make -j2 -k lint` checks every file that changed since it last passed; `make lint FILES="a.c b.bats"` only those.
 
+NOT_TEXT := -not -name '*.xz' -not -name '*.zst' -not -name '*.gz'
 FILES ?= $(sort $(wildcard vstack.c .ci/run) \
 	$(shell find $(wildcard demo include lib tests scripts examples man completions) -type f \
-		-not -path 'tests/fuzz/seeds/*' -not -path 'tests/golden/*/*' -not -name '*.pyc'))
+		-not -path 'tests/fuzz/seeds/*' -not -path 'tests/golden/*/*' -not -name '*.pyc' $(NOT_TEXT)))
 LINT := build/lint
+# How many steps clang's analyzer may take in one function; its own default. A tenth of it is five times as fast.
+ANALYZER_NODES ?= 225000
 
 with_interpreter = $(shell awk '/^.!.*[\/ ]($(1))$$/ { print FILENAME } { nextfile }' $(FILES) /dev/null)
 stamps = $(patsubst %,$(LINT)/%.$(1),$(2))
@@ -50,5 +53,6 @@ $(LINT)/%.groff: %
 	$(stamp)
 
 $(LINT)/%.tidy: % .clang-tidy $(shell find include lib tests -name '*.h' -o -name .clang-tidy)
-	@clang-tidy --quiet $< -- $(VS_CPPFLAGS) -Itests/targets -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(VS_CPPFLAGS) -Itests/targets -std=gnu11 $(WARNINGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	$(stamp)

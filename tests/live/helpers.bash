@@ -74,7 +74,15 @@ build_as() {
     [[ $source == *.c ]] || compiler=g++
     [[ -e $program ]] && return
     mkdir -p "$BIN"
-    "${TARGET_CC:-$compiler}" -D_GNU_SOURCE -O2 -g -pthread -I"$TARGETS" -o "$program" "$source" "$@"
+    local command=("${TARGET_CC:-$compiler}" -D_GNU_SOURCE -O2 -g -pthread -I"$TARGETS" "$source" "$@") kept
+    # Files of tests share a program, unless it is built from, or refers to, something that a test has made.
+    if [[ -z ${TARGET_CACHE:-} || $source != "$TOP"/* || ${command[*]} == *@("$BATS_RUN_TMPDIR"|split-dwarf)* ]]; then
+        "${command[@]}" -o "$program"
+        return
+    fi
+    kept=$TARGET_CACHE/$(sha1sum <<<"$PWD ${program##*/} ${command[*]}" | cut -c1-40)
+    [[ -e $kept ]] || { "${command[@]}" -o "$program" && cp "$program" "$kept.$$" && mv "$kept.$$" "$kept"; } || return
+    [[ -e $program ]] || cp "$kept" "$program"
 }
 
 build_target() {

@@ -5,12 +5,14 @@ load ../waits
 setup_file() {
     build_target "$TOP/demo/bank.c"
     # A virtual machine is given the file ready-made. Libraries from elsewhere may have no static form.
-    [[ ${VSTACK_STATIC:-} ]] || env -u MAKEFLAGS -u PKG_CONFIG_PATH -u LDFLAGS make -s -C "$TOP" -j"$(nproc)" WERROR=1 static
+    # It is the link that is tested, and optimising would take longer than all these tests.
+    [[ ${VSTACK_STATIC:-} ]] || env -u MAKEFLAGS -u PKG_CONFIG_PATH -u LDFLAGS \
+        make -s -C "$TOP" -j"$(nproc)" WERROR=1 CFLAGS=-O0 STATIC_BUILD=build/static-test static
 }
 
 setup() {
     ROOT=$BATS_TEST_TMPDIR/root
-    install -D "${VSTACK_STATIC:-$TOP/build/static/vstack}" "$ROOT/vstack"
+    install -D "${VSTACK_STATIC:-$TOP/build/static-test/vstack}" "$ROOT/vstack"
 }
 
 @test "it names no interpreter and no library" {
@@ -45,7 +47,7 @@ setup() {
 @test "the notices name the source of each library that went in" {
     [[ ! ${VSTACK_STATIC:-} ]] || skip "needs the machine that built the file"
     need_program dpkg-query
-    run "$TOP/scripts/list-notices" "$TOP/build/static/link.map"
+    run "$TOP/scripts/list-notices" "$TOP/build/static-test/link.map"
     assert_status 0
     local source
     for source in glibc elfutils libunwind libseccomp libiberty jansson uthash; do

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+static const struct vs_arch *const all[] = {&vs_arch_x86_64, &vs_arch_i386, &vs_arch_aarch64};
+const char vs_arch_names[] = "x86-64, i386 and arm64";
+
 const struct vs_arch *vs_arch_native(void)
 {
 #if defined(__x86_64__)
@@ -16,7 +19,6 @@ const struct vs_arch *vs_arch_native(void)
 
 const struct vs_arch *vs_arch_for_machine(unsigned machine)
 {
-    static const struct vs_arch *const all[] = {&vs_arch_x86_64, &vs_arch_i386, &vs_arch_aarch64};
     for (size_t i = 0; i < VS_COUNT(all); i++)
         if (all[i]->machine == machine)
             return all[i];
@@ -28,7 +30,7 @@ const struct vs_arch *vs_arch_for_word_size(unsigned word_size)
     const struct vs_arch *native = vs_arch_native();
     if (word_size == native->word_size)
         return native;
-    return native == &vs_arch_x86_64 && word_size == vs_arch_i386.word_size ? &vs_arch_i386 : NULL;
+    return native->compat && word_size == native->compat->word_size ? native->compat : NULL;
 }
 
 uint64_t vs_arch_word(const struct vs_arch *arch, const void *words, size_t index)

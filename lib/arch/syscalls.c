@@ -1,4 +1,5 @@
-/* System call names, from libseccomp, whose architecture tokens are the kernel's audit ones. */
+/* System calls by name and number. The names are from libseccomp, whose architecture tokens are the kernel's audit
+ * ones. */
 #include "vstack/arch/arch.h"
 
 #include <inttypes.h>
@@ -55,6 +56,12 @@ const char *vs_syscall_name(struct vs_syscall_names *names, const struct vs_arch
     if (!table->names[number])
         table->names[number] = look_up(names->arena, arch, number);
     return table->names[number];
+}
+
+bool vs_syscall_site(const struct vs_arch *arch, const uint8_t *code, const struct vs_regs *regs, int64_t *number)
+{
+    *number = -1;
+    return arch->syscall_before && arch->syscall_before(code, regs, number);
 }
 
 int vs_syscall_number(const struct vs_arch *arch, const char *name)

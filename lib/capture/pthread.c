@@ -1,5 +1,6 @@
 /* Finds a thread's pthread_t by a list that lies inside the struct, and that glibc tells the kernel of. */
 #include "stack_copy.h"
+#include "vstack/arch/libc_layout.h"
 #include "vstack/capture/core.h"
 
 #include <sys/syscall.h>
@@ -11,22 +12,6 @@ enum {
     LARGEST_STRUCT = 0xa00,
     STRUCT_ALIGNMENT = 16
 };
-
-static const struct layout {
-    uint16_t machine, list_offset;
-    bool points_to_itself; /* and is what the thread pointer points at; else it ends there */
-} layouts[] = {
-    {EM_X86_64, 0x2e0, true},
-    {EM_AARCH64, 0xe0, false},
-};
-
-static const struct layout *layout_of(const struct vs_arch *arch)
-{
-    for (size_t i = 0; i < VS_COUNT(layouts); i++)
-        if (layouts[i].machine == arch->machine)
-            return &layouts[i];
-    return NULL;
-}
 
 static bool word_is(struct vs_thread_copy *copy, uint64_t address, uint64_t expected)
 {
@@ -40,26 +25,26 @@ static bool word_is(struct vs_thread_copy *copy, uint64_t address, uint64_t expe
 uint64_t vs_find_pthread(struct vs_thread_copy *copy)
 {
     const struct vs_live_process *live = copy->live;
-    const struct layout *layout = layout_of(live->arch);
+    const struct vs_glibc_layout *layout = live->arch->glibc;
     uint64_t list = 0;
     size_t size;
-    if (!layout || !live->space || syscall(SYS_get_robust_list, copy->tid, &list, &size) != 0 || !list)
+    if (!layout->robust_list || !live->space || syscall(SYS_get_robust_list, copy->tid, &list, &size) != 0 || !list)
         return 0;
-    uint64_t pthread = list - layout->list_offset;
+    uint64_t pthread = list - layout->robust_list;
     bool is_glibc = word_is(copy, list + sizeof list, (uint64_t)GLIBC_FUTEX_OFFSET) &&
-                    (!layout->points_to_itself || word_is(copy, pthread, pthread));
+                    (layout->below_thread_pointer || word_is(copy, pthread, pthread));
     return is_glibc ? pthread : 0;
 }
 
 /* The struct's size differs between releases. Its list's head starts with a link, which is never null. */
 uint64_t vs_core_pthread(const struct vs_core *core, const struct vs_core_thread *thread)
 {
-    const struct layout *layout = layout_of(core->arch);
-    if (!layout || layout->points_to_itself)
+    const struct vs_glibc_layout *layout = core->arch->glibc;
+    if (!layout->below_thread_pointer)
         return thread->thread_pointer;
     for (uint64_t size = LARGEST_STRUCT, head[2]; size >= SMALLEST_STRUCT; size -= STRUCT_ALIGNMENT) {
         uint64_t pthread = thread->thread_pointer - size;
-        if (vs_memory_read(&core->memory, pthread + layout->list_offset, head, sizeof head) && head[0] &&
+        if (vs_memory_read(&core->memory, pthread + layout->robust_list, head, sizeof head) && head[0] &&
             head[1] == (uint64_t)GLIBC_FUTEX_OFFSET)
             return pthread;
     }

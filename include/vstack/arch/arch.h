@@ -30,6 +30,11 @@ struct vs_reg_layout {
     int8_t pc, slot[VS_MAX_REGISTERS];
 };
 
+/* Machine code: the bits of `bytes` that are not set in `ignored`. A length of 0 matches nothing. */
+struct vs_code_pattern {
+    uint8_t length, bytes[8], ignored[8];
+};
+
 /* The code that a signal handler returns to, and where that finds the interrupted registers. */
 struct vs_signal_return {
     uint8_t code[12];
@@ -73,7 +78,8 @@ struct vs_instruction {
     int64_t load_offset;
 };
 enum {
-    VS_MAX_INSTRUCTION = 15
+    VS_MAX_INSTRUCTION = 15,
+    VS_SYSCALL_SITE_SIZE = 8
 };
 
 struct vs_arch {
@@ -81,14 +87,24 @@ struct vs_arch {
     uint16_t machine; /* EM_* */
     uint32_t audit;   /* AUDIT_ARCH_* */
     uint8_t word_size;
+    const struct vs_arch *compat; /* of the 32-bit programs that its kernel runs too; or NULL */
     uint8_t register_count;
     int8_t sp, fp;
     int8_t link;           /* holds the return address after a call; VS_NO_REGISTER if calls push it */
+    int8_t goroutine;      /* holds the running goroutine in Go code, or is VS_NO_REGISTER */
     uint32_t preserved;    /* the registers that a callee keeps for its caller */
     uint64_t address_mask; /* takes pointer authentication off a return address */
     uint8_t red_zone;      /* bytes below sp that a function may use */
 
-    int8_t syscall_args[6]; /* the registers that hold them */
+    int8_t syscall_args[6];                 /* the registers that hold them */
+    const char *syscall_entry_prefix;       /* of the kernel's functions that calls enter by */
+    struct vs_code_pattern thread_exits[2]; /* the ways in which C libraries call exit(2) */
+    /* Behind vs_syscall_site. NULL if a sample cannot tell. */
+    bool (*syscall_before)(const uint8_t *code, const struct vs_regs *regs, int64_t *number);
+
+    /* A perf sample holds the registers of the native architecture's mask, in the order of their bits. */
+    uint64_t perf_register_mask;
+    struct vs_reg_layout perf_layout;
 
     /* NT_PRSTATUS, as ptrace and cores give it. Slots that it lacks are -1. */
     struct vs_reg_layout regset;
@@ -96,14 +112,22 @@ struct vs_arch {
     int8_t regset_syscall, regset_result, regset_thread_pointer;
     /* The kernel decides whether to restart a call only after a stop, so a tracer can still undo an EINTR. */
     bool restarts_after_stop;
+    /* Where it decides before: the pc at which a thread of a core slept in a call, or 0. */
+    uint64_t (*core_sleep_pc)(const struct vs_regs *regs, int64_t result, const struct vs_memory *code);
+    /* Where the regset lacks the thread pointer: the type of the core's note that has it, and its word there. */
+    uint16_t tls_note, tls_note_word;
 
     const struct vs_signal_return *signal_returns; /* ended by one of length 0 */
 
     /* Decodes the instruction at `address`; false if the bytes are none. */
     bool (*decode)(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction);
     uint8_t call_lengths[8]; /* the lengths that a call can have, likeliest first, ended by 0 */
+
+    const struct vs_glibc_layout *glibc;
 };
 
+/* All of them, as a phrase for people. */
+extern const char vs_arch_names[];
 const struct vs_arch *vs_arch_native(void);
 /* NULL if vstack does not know the machine. */
 const struct vs_arch *vs_arch_for_machine(unsigned machine);
@@ -116,6 +140,10 @@ uint64_t vs_arch_word(const struct vs_arch *arch, const void *words, size_t inde
 int64_t vs_arch_signed(const struct vs_arch *arch, uint64_t word);
 void vs_regs_load(const struct vs_arch *arch, const struct vs_reg_layout *layout, const void *words,
                   struct vs_regs *regs);
+
+/* A sample in the kernel holds the user's registers, but not the number of the system call. Given the
+ * VS_SYSCALL_SITE_SIZE bytes that end at their pc, this tells whether the thread is in one, and its number or -1. */
+bool vs_syscall_site(const struct vs_arch *arch, const uint8_t *code, const struct vs_regs *regs, int64_t *number);
 
 /* System call names, each looked up once and kept in `arena`. Not for several threads at once. */
 struct vs_syscall_names;

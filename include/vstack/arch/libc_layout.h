@@ -3,23 +3,23 @@
 
 #include "vstack/arch/arch.h"
 
-/* Machine code: the bits of `bytes` that are not set in `ignored`. A length of 0 matches nothing. */
-struct vs_code_pattern {
-    uint8_t length, bytes[8], ignored[8];
-};
-
 /* What has stayed the same in every release of glibc for one architecture. */
 struct vs_glibc_layout {
-    uint16_t machine;
     uint8_t mutex_count, mutex_owner, mutex_users, mutex_kind;
     uint8_t rwlock_writer;
+    bool old_rwlock_aligned; /* before 2.25, to 8 bytes, which tells its two futex words apart */
     uint8_t semaphore_waiters, semaphore_shared, semaphore_empty; /* the last is the value that waiters sleep on */
-    uint16_t thread_id;                     /* in a pthread_t's struct, right after its links in a list of threads */
+    uint16_t thread_id;        /* in a pthread_t's struct, right after its links in a list of threads */
+    uint16_t robust_list;      /* in that struct too; 0 if it is not to be found by this */
+    bool below_thread_pointer; /* that struct ends at the thread pointer; else it starts there, and points to itself */
     struct vs_code_pattern reads_own_id[2]; /* as a mutex's code does, to record the owner */
     struct vs_code_pattern any_call;        /* found just before the kernel is entered in syscall(2), and only there */
 };
 /* NULL if it is not known. */
-const struct vs_glibc_layout *vs_glibc_layout(const struct vs_arch *arch);
+static inline const struct vs_glibc_layout *vs_glibc_layout(const struct vs_arch *arch)
+{
+    return arch ? arch->glibc : NULL;
+}
 
 /* What changed between releases, alike on all architectures. */
 struct vs_glibc_era {

@@ -196,13 +196,6 @@ struct vs_error *vs_perf_probe(struct vs_perf *perf, const struct vs_perf_probe 
 /* Takes out the probes that were placed through this thread, and returns how many. */
 size_t vs_perf_forget_probes(struct vs_perf *perf, pid_t tid);
 
-/* A sample in the kernel holds the user's registers, but not the number of the system call. Given the code that ends at
- * their pc, this tells whether the thread is in one, and its number if the registers or the code show it. */
-enum {
-    VS_SYSCALL_SITE_SIZE = 8
-};
-bool vs_syscall_site(const struct vs_arch *arch, const uint8_t *code, const struct vs_regs *regs, int64_t *number);
-
 /* Follows a child that is about to exec while its libraries are loaded, so that probes are in place before any of its
  * code runs. `release` lets it go on to the exec. `loaded` is called, with the child stopped, for the program and after
  * each library, until it returns true. Returns false, with `release` not called, if the child cannot be traced. */

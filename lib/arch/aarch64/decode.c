@@ -1,4 +1,5 @@
 /* What an A64 instruction does to the flow of control and to the stack. */
+#include "decode.h"
 #include "arch/tables.h"
 
 #include <string.h>

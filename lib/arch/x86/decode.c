@@ -1,5 +1,5 @@
 /* What an x86 instruction does to the flow of control and to the stack. */
-#include "arch/tables.h"
+#include "decode.h"
 #include "encoding.h"
 
 enum {

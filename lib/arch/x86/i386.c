@@ -1,4 +1,6 @@
+/* The registers, system calls, signal frames and glibc of 32-bit x86. */
 #include "arch/tables.h"
+#include "decode.h"
 
 #include <elf.h>
 #include <linux/audit.h>
@@ -26,6 +28,21 @@ static const struct vs_signal_return signal_returns[] = {
     {.length = 0},
 };
 
+static const struct vs_glibc_layout glibc = {
+    .mutex_count = 4,
+    .mutex_owner = 8,
+    .mutex_users = 16,
+    .mutex_kind = 12,
+    .rwlock_writer = 28,
+    .semaphore_waiters = 12,
+    .semaphore_shared = 4,
+    .semaphore_empty = 1,
+    .thread_id = 0x68,
+    .reads_own_id = {{6, {0x65, 0xa1, 0x68, 0, 0, 0}, {0}}, /* mov %gs:0x68, REG */
+                     {7, {0x65, 0x8b, 0x05, 0x68, 0, 0, 0}, {0, 0, 0x38}}},
+    .any_call = {8, {0x8b, 0x5c, 0x24, 0x18, 0x8b, 0x44, 0x24, 0x14}, {0}}, /* ebx and eax from the stack */
+};
+
 const struct vs_arch vs_arch_i386 = {
     .name = "i386",
     .machine = EM_386,
@@ -35,16 +52,22 @@ const struct vs_arch vs_arch_i386 = {
     .sp = ESP,
     .fp = EBP,
     .link = VS_NO_REGISTER,
+    .goroutine = VS_NO_REGISTER,
     .preserved = VS_BIT(EBX) | VS_BIT(EBP) | VS_BIT(ESI) | VS_BIT(EDI),
     .address_mask = UINT32_MAX,
     .syscall_args = {EBX, ECX, EDX, ESI, EDI, EBP},
+    .thread_exits = {{3, {0x40, 0xcd, 0x80}, {0}}, {7, {0xb8, 1, 0, 0, 0, 0xcd, 0x80}, {0}}},
+    .perf_layout = {.pc = 8, .slot = {0, 2, 3, 1, 7, 6, 4, 5}},
     .regset = {.pc = 12, .slot = {6, 1, 2, 0, 15, 5, 3, 4}},
     .regset_words = 17,
     .regset_syscall = 11,
     .regset_result = 6,
     .regset_thread_pointer = -1,
     .restarts_after_stop = true,
+    .tls_note = NT_386_TLS,
+    .tls_note_word = 1, /* the base of the first struct user_desc, which the C library fills */
     .signal_returns = signal_returns,
     .decode = vs_decode_i386,
     .call_lengths = {5, 2, 3, 6, 4, 7},
+    .glibc = &glibc,
 };

@@ -1,7 +1,10 @@
+/* The registers, system calls, signal frames and glibc of x86-64. */
 #include "arch/tables.h"
+#include "decode.h"
 
 #include <elf.h>
 #include <linux/audit.h>
+#include <string.h>
 
 enum {
     RAX,
@@ -36,19 +39,61 @@ static const struct vs_signal_return signal_returns[] = {
     {.length = 0},
 };
 
+static const struct vs_glibc_layout glibc = {
+    .mutex_count = 4,
+    .mutex_owner = 8,
+    .mutex_users = 12,
+    .mutex_kind = 16,
+    .rwlock_writer = 24,
+    .old_rwlock_aligned = true,
+    .semaphore_waiters = 4,
+    .semaphore_shared = 8,
+    .semaphore_empty = 0,
+    .thread_id = 0x2d0,
+    .robust_list = 0x2e0,
+    .reads_own_id = {{7, {0x8b, 0x04, 0x25, 0xd0, 0x02, 0, 0}, {0, 0x38}}}, /* mov %fs:0x2d0, REG */
+    .any_call = {7, {0x4c, 0x8b, 0x4c, 0x24, 0x08, 0x0f, 0x05}, {0}},       /* mov 8(%rsp), %r9; syscall */
+};
+
+/* The number is gone from rax, but a wrapper mostly loads it just before. The instruction leaves pc in rcx. */
+static bool syscall_before(const uint8_t *code, const struct vs_regs *regs, int64_t *number)
+{
+    enum {
+        MOV_EAX = 0xb8
+    };
+    static const uint8_t syscall[] = {0x0f, 0x05}, clear_eax[] = {0x31, 0xc0};
+    const uint8_t *call = code + VS_SYSCALL_SITE_SIZE - sizeof syscall;
+    if (memcmp(call, syscall, sizeof syscall) != 0 || regs->value[RCX] != regs->pc)
+        return false;
+    uint32_t constant;
+    memcpy(&constant, call - sizeof constant, sizeof constant);
+    if (memcmp(call - sizeof clear_eax, clear_eax, sizeof clear_eax) == 0)
+        *number = 0;
+    else if (*(call - sizeof constant - 1) == MOV_EAX && constant <= UINT16_MAX)
+        *number = constant;
+    return true;
+}
+
 const struct vs_arch vs_arch_x86_64 = {
     .name = "x86_64",
     .machine = EM_X86_64,
     .audit = AUDIT_ARCH_X86_64,
     .word_size = 8,
+    .compat = &vs_arch_i386,
     .register_count = REGISTERS,
     .sp = RSP,
     .fp = RBP,
     .link = VS_NO_REGISTER,
+    .goroutine = R14,
     .preserved = VS_BIT(RBX) | VS_BIT(RBP) | VS_BIT(R12) | VS_BIT(R13) | VS_BIT(R14) | VS_BIT(R15),
     .address_mask = UINT64_MAX,
     .red_zone = 128,
     .syscall_args = {RDI, RSI, RDX, R10, R8, R9},
+    .syscall_entry_prefix = "__x64_sys_",
+    .thread_exits = {{4, {0xb0, 60, 0x0f, 0x05}, {0}}, {7, {0xb8, 60, 0, 0, 0, 0x0f, 0x05}, {0}}},
+    .syscall_before = syscall_before,
+    .perf_register_mask = 0xff01ff, /* ax bx cx dx si di bp sp ip, r8 to r15 */
+    .perf_layout = {.pc = 8, .slot = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16}},
     .regset = {.pc = 16, .slot = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0}},
     .regset_words = 27,
     .regset_syscall = 15,
@@ -58,4 +103,5 @@ const struct vs_arch vs_arch_x86_64 = {
     .signal_returns = signal_returns,
     .decode = vs_decode_x86_64,
     .call_lengths = {5, 2, 3, 6, 4, 7},
+    .glibc = &glibc,
 };

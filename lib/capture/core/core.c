@@ -113,7 +113,7 @@ static struct vs_error *check_header(struct vs_core_file *file, const GElf_Ehdr 
     if (!file->core.arch || file->core.arch->word_size != word_size)
         return vs_error_hint(vs_error_new("it is of a %u-bit program for ELF machine %u, which is not supported",
                                           8 * word_size, header->e_machine),
-                             "vstack reads the cores of x86-64, i386 and arm64 programs");
+                             "vstack reads the cores of %s programs", vs_arch_names);
     if (!segment_count || segment_count < header->e_phnum)
         return vs_error_new("its table of segments is cut off or garbled");
     return NULL;

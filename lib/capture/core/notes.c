@@ -69,13 +69,10 @@ static void read_process(struct vs_core_file *file, struct vs_bytes content)
     file->command = vs_arena_strndup(file->arena, text + command, length);
 }
 
-/* i386 has an array of struct user_desc, of which the C library fills the first. */
-static void read_thread_pointer(struct vs_core_thread *thread, const struct vs_note *note)
+static void read_thread_pointer(const struct vs_arch *arch, struct vs_core_thread *thread, const struct vs_note *note)
 {
-    if (note->type == NT_ARM_TLS && note->content.size >= sizeof thread->thread_pointer)
-        memcpy(&thread->thread_pointer, note->content.data, sizeof thread->thread_pointer);
-    else if (note->type == NT_386_TLS && note->content.size >= 2 * sizeof(uint32_t))
-        thread->thread_pointer = (uint32_t)number_at(note->content, sizeof(uint32_t), sizeof(uint32_t));
+    if (arch->tls_note && note->type == arch->tls_note && note->content.size / arch->word_size > arch->tls_note_word)
+        thread->thread_pointer = vs_arch_word(arch, note->content.data, arch->tls_note_word);
 }
 
 void vs_core_read_notes(struct vs_core_file *file, struct vs_bytes notes)
@@ -85,7 +82,7 @@ void vs_core_read_notes(struct vs_core_file *file, struct vs_bytes notes)
     for (struct vs_note note; vs_note_next(&notes, 4, &note);) {
         file->by_debugger |= strcmp(note.owner, "GDB") == 0;
         if (in_thread && strcmp(note.owner, "LINUX") == 0)
-            read_thread_pointer(&core->threads.items[core->threads.count - 1], &note);
+            read_thread_pointer(core->arch, &core->threads.items[core->threads.count - 1], &note);
         if (strcmp(note.owner, "CORE") != 0)
             continue;
         if (note.type == NT_PRSTATUS)
@@ -110,22 +107,17 @@ uint64_t vs_core_auxv(const struct vs_core_file *file, uint64_t type)
     return 0;
 }
 
-/* Dumping wakes each sleeper, whose call is then about to be restarted or to fail with EINTR. On arm64 the kernel has
- * by then stepped back to the instruction, and nothing else tells that the thread was in a call. */
+/* Dumping wakes each sleeper, whose call is then about to be restarted or to fail with EINTR. */
 uint64_t vs_core_sleep_pc(const struct vs_core *core, const struct vs_core_thread *thread, const struct vs_memory *code)
 {
     enum {
         FIRST_RESTART_CODE = 512,
-        LAST_RESTART_CODE = 516,
-        SVC_SIZE = 4
+        LAST_RESTART_CODE = 516
     };
-    const uint64_t svc = 0xd4000001;
-    bool failed = thread->result == -EINTR;
     bool restarts = thread->result <= -FIRST_RESTART_CODE && thread->result >= -LAST_RESTART_CODE;
     if (thread->call < 0)
         return 0;
-    if (core->arch->machine != EM_AARCH64)
-        return failed || restarts ? thread->regs.pc : 0;
-    uint64_t instruction, pc = thread->regs.pc + (failed ? 0 : SVC_SIZE);
-    return vs_memory_word(code, pc - SVC_SIZE, SVC_SIZE, &instruction) && instruction == svc ? pc : 0;
+    if (core->arch->core_sleep_pc)
+        return core->arch->core_sleep_pc(&thread->regs, thread->result, code);
+    return thread->result == -EINTR || restarts ? thread->regs.pc : 0;
 }

@@ -8,27 +8,11 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* The kernel writes the registers of the mask in the order of their bits. */
-#if defined(__x86_64__)
-#define REGISTER_MASK UINT64_C(0xff01ff) /* ax bx cx dx si di bp sp ip, r8 to r15 */
-static const struct vs_reg_layout wide_layout = {.pc = 8,
-                                                 .slot = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16}};
-static const struct vs_reg_layout narrow_layout = {.pc = 8, .slot = {0, 2, 3, 1, 7, 6, 4, 5}};
-#define NARROW_LAYOUT (&narrow_layout)
-#elif defined(__aarch64__)
-#define REGISTER_MASK ((UINT64_C(1) << 33) - 1) /* x0 to x30, sp, pc */
-static const struct vs_reg_layout wide_layout = {.pc = 32, .slot = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
-                                                                    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-                                                                    22, 23, 24, 25, 26, 27, 28, 29, 30, 31}};
-#define NARROW_LAYOUT NULL
-#else
-#error "vstack does not know the registers of this machine"
-#endif
-
 static uint64_t register_mask(const struct vs_perf_source *source)
 {
     /* The word size comes only with at least one register. */
-    return source->registers == VS_PERF_ALL_REGISTERS ? REGISTER_MASK : source->registers == VS_PERF_ARCH_ONLY;
+    return source->registers == VS_PERF_ALL_REGISTERS ? vs_arch_native()->perf_register_mask
+                                                      : source->registers == VS_PERF_ARCH_ONLY;
 }
 
 static bool has_chain(const struct vs_perf_source *source)
@@ -329,9 +313,9 @@ bool vs_perf_parse(const struct vs_perf_source *source, void *bytes, size_t size
 bool vs_perf_registers(const struct vs_perf_record *record, struct vs_regs *regs)
 {
     const struct vs_arch *arch = record->sample.arch;
-    const struct vs_reg_layout *layout = arch && arch->word_size == 4 ? NARROW_LAYOUT : &wide_layout;
-    if (!arch || !layout || !record->sample.registers)
+    if (!arch || !record->sample.registers)
         return false;
+    const struct vs_reg_layout *layout = &arch->perf_layout;
     uint64_t mask = arch->word_size == 4 ? UINT32_MAX : UINT64_MAX;
     regs->known = 0;
     regs->pc = record->sample.registers[layout->pc] & mask;

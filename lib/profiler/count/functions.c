@@ -1,7 +1,6 @@
 /* Counts and times the calls of functions, from probes at their first instructions and at their returns. */
 #include "probes.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -107,17 +106,13 @@ static struct vs_error *start(struct vs_profiler *profiler)
 
 static bool key_of(const struct vs_perf_record *record, bool is_go, struct frame_key *key)
 {
-    enum {
-        GOROUTINE_X86_64 = 14,
-        GOROUTINE_ARM64 = 28
-    };
     const struct vs_arch *arch = record->sample.arch;
     struct vs_regs regs;
     if (!vs_perf_registers(record, &regs))
         return false;
     *key = (struct frame_key){.pid = (uint64_t)record->pid, .stack = regs.value[arch->sp]};
-    if (is_go && arch->word_size == 8)
-        key->stack = regs.value[arch->machine == EM_X86_64 ? GOROUTINE_X86_64 : GOROUTINE_ARM64];
+    if (is_go && arch->goroutine != VS_NO_REGISTER)
+        key->stack = regs.value[arch->goroutine];
     if (arch->link != VS_NO_REGISTER)
         key->return_address = regs.value[arch->link] & arch->address_mask;
     else if (record->sample.stack_size >= arch->word_size)

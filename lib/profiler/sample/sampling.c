@@ -153,11 +153,11 @@ static void finish(struct vs_profiler *profiler)
 const struct vs_profiler_ops vs_sampling = {
     .prepare = prepare, .start = start, .sample = sample, .round = end_round, .leave = leave, .finish = finish};
 
-/* The system call whose entry point this kernel function is, as in "__x64_sys_read" or "__do_sys_newfstat". */
+/* The system call whose entry point this kernel function is, as in "ksys_read" or "__do_sys_newfstat". */
 static const char *syscall_behind(struct vs_profiler *profiler, const char *function)
 {
-    static const char *const prefixes[] = {"__x64_sys_", "__arm64_sys_", "__do_sys_", "__se_sys_", "ksys_"};
     const struct vs_arch *arch = vs_arch_native();
+    const char *const prefixes[] = {arch->syscall_entry_prefix, "__do_sys_", "__se_sys_", "ksys_"};
     for (size_t i = 0; function && i < VS_COUNT(prefixes); i++) {
         if (!vs_starts_with(function, prefixes[i]))
             continue;

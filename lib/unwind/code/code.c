@@ -80,20 +80,11 @@ bool vs_code_exits_thread(struct vs_code *code, uint64_t pc)
     enum {
         MOST_BEFORE = 3
     };
-    static const struct {
-        uint16_t machine;
-        uint8_t length, bytes[8];
-    } exits[] = {
-        {EM_X86_64, 4, {0xb0, 60, 0x0f, 0x05}},
-        {EM_X86_64, 7, {0xb8, 60, 0, 0, 0, 0x0f, 0x05}},
-        {EM_386, 3, {0x40, 0xcd, 0x80}},
-        {EM_386, 7, {0xb8, 1, 0, 0, 0, 0xcd, 0x80}},
-        {EM_AARCH64, 8, {0xa8, 0x0b, 0x80, 0xd2, 0x01, 0, 0, 0xd4}},
-    };
+    const struct vs_code_pattern *exits = code->arch->thread_exits;
     struct vs_instruction next;
     for (int i = 0; i <= MOST_BEFORE && vs_code_decode(code, pc, &next) && next.flow == VS_FLOW_NEXT; i++) {
-        for (size_t j = 0; j < VS_COUNT(exits); j++)
-            if (exits[j].machine == code->arch->machine && starts_with(code, pc, exits[j].bytes, exits[j].length))
+        for (size_t j = 0; j < VS_COUNT(code->arch->thread_exits); j++)
+            if (exits[j].length && starts_with(code, pc, exits[j].bytes, exits[j].length))
                 return true;
         pc += next.length;
     }

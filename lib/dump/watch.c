@@ -155,7 +155,7 @@ static bool spins(const struct watched *it)
     VS_EACH (look, &it->looks) {
         if (look->yields || is_in(look, "sched_yield")) {
             yields = true;
-        } else if (!is_in(look, "@plt") && !is_in(look, "spin_lock") && !is_in(look, "spinlock") &&
+        } else if (!look->location->plt_target && !is_in(look, "spin_lock") && !is_in(look, "spinlock") &&
                    !is_in(look, "spin_delay")) {
             if (caller && caller != look->caller)
                 return false;

@@ -20,9 +20,10 @@ struct vs_location {
     const char *function; /* demangled */
     const char *module;   /* the path as the target sees it; of kernel code, the kernel module or VS_KERNEL_MODULE */
     const char *file;
-    uint64_t offset; /* pc minus the module's load bias; of kernel code, the offset in the function */
-    uint64_t start;  /* of a function without a name, the offset at which it begins; 0 if unknown */
-    uint32_t line;   /* 0 if unknown */
+    const char *plt_target; /* of a PLT stub, the function that it leads to; saved files do not keep it */
+    uint64_t offset;        /* pc minus the module's load bias; of kernel code, the offset in the function */
+    uint64_t start;         /* of a function without a name, the offset at which it begins; 0 if unknown */
+    uint32_t line;          /* 0 if unknown */
     enum vs_language language : 8;
     bool inlined, kernel;
     /* The call that was inlined into this function at this address, which may have one in turn.

@@ -142,15 +142,11 @@ static uint64_t find(const struct placing *placing, const char *module, const ch
 
 static uint64_t bind_stub(void *context, uint64_t address)
 {
-    static const char mark[] = "@plt";
     const struct placing *placing = context;
     struct vs_symbolizer *symbolizer = placing->profiler->engine.symbolizer;
     const struct vs_location *location = vs_symbolizer_location(symbolizer, placing->space, address, false);
     vs_symbolizer_name(symbolizer);
-    if (!location->function || !vs_ends_with(location->function, mark))
-        return 0;
-    VS_AUTOFREE char *name = vs_format("%.*s", (int)(strlen(location->function) - strlen(mark)), location->function);
-    return find(placing, NULL, name);
+    return location->plt_target ? find(placing, NULL, location->plt_target) : 0;
 }
 
 static struct vs_error *place_function(struct placing *placing, struct vs_probed_function *function, uint64_t address)

@@ -52,6 +52,7 @@ void vs_plt_name(const struct vs_module *module, const struct vs_symtab *dynamic
         struct vs_name_buffer name;
         vs_demangle(target, &name);
         query->location->function = vs_arena_format(arena, "%s@plt", name.text);
+        query->location->plt_target = vs_arena_strdup(arena, name.text);
     }
     vs_queries_drop_named(queries);
 }

@@ -1,8 +1,7 @@
-/* The heap, vectors and scope-bound cleanup. */
+/* The heap, and scope-bound cleanup. */
 #include "vstack/base/base.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,37 +63,4 @@ char *vs_format(const char *format, ...)
     char *text = vs_vformat(format, arguments);
     va_end(arguments);
     return text;
-}
-
-void vs_vec_reserve_items(struct vs_arena *arena, void *pointer_to_items, size_t count, size_t *capacity, size_t wanted,
-                          size_t size)
-{
-    if (wanted <= *capacity)
-        return;
-    void *items;
-    memcpy(&items, pointer_to_items, sizeof items);
-    if (arena) {
-        void *moved = vs_arena_alloc(arena, wanted, size);
-        if (count)
-            memcpy(moved, items, count * size);
-        items = moved;
-    } else {
-        items = vs_realloc(items, wanted, size);
-    }
-    VS_PUBLISH();
-    memcpy(pointer_to_items, &items, sizeof items);
-    *capacity = wanted;
-}
-
-void *vs_vec_grow(struct vs_arena *arena, void *items, size_t count, size_t *capacity, size_t size)
-{
-    if (count >= *capacity)
-        vs_vec_reserve_items(arena, &items, count, capacity, count ? 2 * count : 2, size);
-    return items;
-}
-
-void vs_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-    if (count > 1)
-        qsort(items, count, size, compare);
 }

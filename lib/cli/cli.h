@@ -92,6 +92,14 @@ bool vs_cli_write(const struct vs_cli *cli, vs_render *render, const void *conte
 /* Whether -o stands a chance, so that a long run is not wasted. */
 struct vs_error *vs_cli_check_output(const struct vs_cli *cli);
 
+/* atomic_file.c. All three functions return an errno value, or 0. A pipe or a device is written in place. */
+struct vs_file_writer {
+    int (*write)(int fd, const void *context);
+    const void *context;
+};
+int vs_atomic_file_check(const char *path);
+int vs_atomic_file_write(const char *path, const struct vs_file_writer *writer);
+
 /* "vstack: MESSAGE" and "hint: HINT" on stderr, escaped. `hint` may be NULL. */
 void vs_cli_say(const char *message, const char *hint);
 /* Says `error`, frees it, and returns `status`. */

@@ -88,7 +88,7 @@ const char *vs_profile_extent(struct vs_arena *arena, const struct vs_profile *p
     put_thread_count(&line, profile);
     /* Shares hide a change that is the same everywhere; this shows it. Repeated dumps cannot tell it. */
     double ticks = profile->rate_hz * (double)profile->duration_ns / VS_SECOND;
-    if (profile->kind == VS_PROFILE_CPU && profile->total && ticks >= 1 && vs_same_text(profile->source, "perf-events"))
+    if (profile->kind == VS_PROFILE_CPU && profile->total && ticks >= 1 && profile->source == VS_PROFILE_FROM_PERF)
         vs_out_printf(&line, ", %.2f CPUs busy", ((double)profile->total + (double)profile->lost) / ticks);
     /* No share of 0 is given: without privileges the kernel is not sampled at all. */
     uint64_t kernel = profile->kind == VS_PROFILE_CPU ? in_kernel(profile) : 0;
@@ -109,7 +109,7 @@ vs_strings vs_profile_warnings(struct vs_arena *arena, const struct vs_profile *
     if (profile->partial)
         VS_APPEND(arena, &warnings,
                   vs_arena_format(arena, "Partial: not all that was asked for could be observed; %s.", pointer));
-    if (profile->kind == VS_PROFILE_CPU && vs_same_text(profile->source, "dumps"))
+    if (profile->kind == VS_PROFILE_CPU && profile->source == VS_PROFILE_FROM_DUMPS)
         VS_APPEND(arena, &warnings, "Sampled by repeated dumps, not by perf events.");
     return warnings;
 }

@@ -1,6 +1,7 @@
 #include "vstack/model/profile.h"
 
 const char *const vs_profile_kind_names[] = {"cpu", "wall", "syscalls", "functions", NULL};
+const char *const vs_profile_source_names[] = {NULL, "perf-events", "dumps", NULL};
 const char *const vs_key_names[] = {"function", "module", "stack", "syscall", "file", "thread", "process", "cpu", NULL};
 
 bool vs_profile_is_count(const struct vs_profile *profile)

@@ -167,7 +167,7 @@ static struct vs_error *begin(struct vs_profiler *profiler)
     struct vs_error *error = profiler->ops->prepare(profiler) ?: vs_profiler_attach(profiler);
     if (error)
         return error;
-    profiler->profile->source = profiler->perf ? "perf-events" : "dumps";
+    profiler->profile->source = profiler->perf ? VS_PROFILE_FROM_PERF : VS_PROFILE_FROM_DUMPS;
     /* The time that a fault took does not count, so that rates stay true. */
     profiler->aggregator.began = vs_now() - profiler->profile->duration_ns;
     if (resumes)

@@ -30,7 +30,7 @@ static void tell_progress(struct progress_sink *progress_sink)
     progress_sink->told = true;
     struct vs_progress progress = {
         .subject = shared->subject,
-        .by_dumps = vs_same_text(shared->profile->source, "dumps"),
+        .by_dumps = shared->profile->source == VS_PROFILE_FROM_DUMPS,
         .elapsed = vs_now() - shared->began,
         .total = shared->profile->total,
     };

@@ -11,6 +11,13 @@ enum vs_profile_kind {
 };
 extern const char *const vs_profile_kind_names[];
 
+enum vs_profile_source {
+    VS_PROFILE_SOURCE_UNKNOWN,
+    VS_PROFILE_FROM_PERF,
+    VS_PROFILE_FROM_DUMPS /* where perf events are forbidden */
+};
+extern const char *const vs_profile_source_names[]; /* the first is NULL */
+
 /* Innermost first, kernel locations before user locations. Each distinct stack exists once. */
 struct vs_stack {
     const struct vs_location **items;
@@ -49,7 +56,7 @@ struct vs_profile {
     enum vs_profile_kind kind;
     const char *time;
     struct vs_host host;
-    const char *source; /* "perf-events", or "dumps" where those are forbidden */
+    enum vs_profile_source source;
     unsigned rate_hz;
     int64_t duration_ns;
     int64_t slice_ns; /* the length of a timeline slice, doubled whenever the slices run out */

@@ -33,7 +33,7 @@ static bool is_partial(const struct vs_result *side)
     return side->profile ? side->profile->partial : side->snapshot->partial;
 }
 
-static const char *kind_of(const struct vs_result *side)
+static const char *describe(const struct vs_profile *profile)
 {
     static const char *const kinds[] = {
         [VS_PROFILE_CPU] = "a CPU profile",
@@ -41,7 +41,7 @@ static const char *kind_of(const struct vs_result *side)
         [VS_COUNT_SYSCALLS] = "a count of system calls",
         [VS_COUNT_FUNCTIONS] = "a count of function calls",
     };
-    return side->profile ? kinds[side->profile->kind] : "a dump";
+    return profile ? kinds[profile->kind] : "a dump";
 }
 
 static struct vs_error *check_dumps(const struct vs_cli *cli)
@@ -65,11 +65,11 @@ static struct vs_error *choose_key(const struct vs_cli *cli, struct pair *pair)
 
 static struct vs_error *check(const struct vs_cli *cli, struct pair *pair)
 {
-    const char *before = kind_of(pair->sides[BEFORE]), *after = kind_of(pair->sides[AFTER]);
-    if (!vs_same_text(before, after))
+    const struct vs_profile *before = pair->sides[BEFORE]->profile, *after = pair->sides[AFTER]->profile;
+    if (before && after ? before->kind != after->kind : before || after)
         return vs_error_new("cannot compare %s with %s: the first is %s, the second %s", pair->names[BEFORE],
-                            pair->names[AFTER], before, after);
-    return pair->sides[AFTER]->profile ? choose_key(cli, pair) : check_dumps(cli);
+                            pair->names[AFTER], describe(before), describe(after));
+    return after ? choose_key(cli, pair) : check_dumps(cli);
 }
 
 static void render(struct vs_out *out, const struct vs_view *view, const void *context)

@@ -153,7 +153,7 @@ void vs_profile_json(struct vs_out *out, const struct vs_profile *profile, const
     vs_json_document(&json, vs_profile_is_count(profile) ? "vstack-count" : "vstack-profile");
     vs_json_string(&json, "mode", vs_profile_kind_names[profile->kind]);
     put_extent(&json, profile);
-    vs_json_string(&json, "source", profile->source);
+    vs_json_string(&json, "source", vs_profile_source_names[profile->source]);
     if (!vs_profile_is_count(profile))
         vs_json_uint(&json, "rate_hz", profile->rate_hz);
     vs_json_notices(&json, &profile->notices);

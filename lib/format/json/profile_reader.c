@@ -182,7 +182,7 @@ static void get_header(struct vs_json_reader *reader, json_t *object, struct vs_
         vs_read_fail(reader, "\"duration_s\" is not a number from 0 to %.0f", MAX_SECONDS);
 
     vs_get_stamp(reader, object, &profile->time, &profile->host);
-    profile->source = vs_get_text(reader, object, "source");
+    profile->source = 1 + vs_get_name(reader, object, "source", vs_profile_source_names + 1, -1);
     profile->rate_hz = (unsigned)vs_get_int(reader, object, "rate_hz", INT32_MAX, 0);
     profile->slice_ns = vs_get_int(reader, object, "slice_ns", INT64_MAX, 0);
     profile->lost = (uint64_t)vs_get_int(reader, object, "lost", INT64_MAX, 0);

@@ -36,6 +36,7 @@ struct vs_cli {
     bool no_stop, stop_all, has_depth;
     VS_VEC(const struct vs_option *) given;
 
+    const struct vs_format *format;
     struct vs_view view; /* `color` and `width` are settled once the output is open */
     bool has_key;        /* --by was given */
     enum vs_color_policy color;
@@ -87,7 +88,7 @@ struct vs_error *vs_cli_check_profile_view(const struct vs_cli *cli);
 struct vs_error *vs_cli_check_key(const struct vs_result *saved, const char *name, enum vs_key key);
 
 /* Has `render` write to stdout or, whole or not at all, to the file of -o. Reports a failure on stderr. */
-typedef void vs_render(struct vs_out *out, const struct vs_view *view, const void *context);
+typedef void vs_render(struct vs_out *out, const struct vs_cli *cli, const void *context);
 bool vs_cli_write(const struct vs_cli *cli, vs_render *render, const void *context);
 /* Whether -o stands a chance, so that a long run is not wasted. */
 struct vs_error *vs_cli_check_output(const struct vs_cli *cli);

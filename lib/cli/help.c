@@ -48,9 +48,7 @@ static void explain(struct vs_out *out, const struct vs_option *option, enum vs_
     char letter[] = {'-', option->letter, ',', '\0'};
     VS_AUTOFREE char *spelling =
         vs_format("%-3s --%s %s", option->letter ? letter : "", option->name, option->argument ? option->argument : "");
-    /* A dump's list leaves out what is only for saved profiles. */
-    unsigned hidden = command == VS_COMMAND_DUMP ? 1U << VS_FORMAT_SPEEDSCOPE | 1U << VS_FORMAT_PPROF : 0;
-    VS_AUTOFREE char *formats = vs_list_choices(vs_format_names, vs_command_formats(command) & ~hidden);
+    VS_AUTOFREE char *formats = vs_list_formats(vs_command_inputs[command]);
     vs_out_printf(out, "  %-*s %s\n", HELP_COLUMN - 1, spelling, option->help ? option->help : formats);
 }
 

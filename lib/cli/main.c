@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static void render_about(struct vs_out *out, const struct vs_view *view, const void *context)
+static void render_about(struct vs_out *out, const struct vs_cli *cli, const void *context)
 {
-    const struct vs_cli *cli = context;
+    (void)context;
     if (cli->help)
-        vs_cli_help(out, cli->command, view->verbose);
+        vs_cli_help(out, cli->command, cli->view.verbose);
     else
         vs_out_text(out, "vstack " VS_VERSION "\n");
 }
@@ -28,8 +28,7 @@ static int run(int argc, char **argv, struct vs_cli *cli)
         return vs_cli_fail(error, VS_STATUS_USAGE);
     if (cli->help || cli->version) {
         cli->output = NULL;
-        cli->view.format = VS_FORMAT_TEXT;
-        return vs_cli_write(cli, render_about, cli) ? VS_STATUS_OK : VS_STATUS_FAILED;
+        return vs_cli_write(cli, render_about, NULL) ? VS_STATUS_OK : VS_STATUS_FAILED;
     }
     error = vs_cli_check_output(cli);
     if (error)

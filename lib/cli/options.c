@@ -21,20 +21,27 @@ enum {
     MAX_DEPTH = 1000000,
     MAX_RATE_HZ = 10000
 };
-#define EVERY_CHOICE (~0U)
 
 const char *const vs_command_names[] = {"dump", "profile", "count", "diff", NULL};
 
-unsigned vs_command_formats(enum vs_command command)
+const unsigned vs_command_inputs[] = {VS_INPUT_DUMP, VS_INPUT_PROFILE, VS_INPUT_PROFILE,
+                                      VS_INPUT_DUMP_DIFF | VS_INPUT_PROFILE_DIFF};
+
+static unsigned inputs_of(const struct vs_format *format)
 {
-    switch (command) {
-    case VS_COMMAND_DUMP:
-        return EVERY_CHOICE;
-    case VS_COMMAND_DIFF:
-        return 1U << VS_FORMAT_TEXT | 1U << VS_FORMAT_JSON | 1U << VS_FORMAT_FOLDED | 1U << VS_FORMAT_HTML;
-    default:
-        return ~(1U << VS_FORMAT_PSTACK | 1U << VS_FORMAT_DOT);
-    }
+    return (format->dump ? VS_INPUT_DUMP : 0) | (format->dump_diff ? VS_INPUT_DUMP_DIFF : 0) |
+           (format->profile ? VS_INPUT_PROFILE : 0) | (format->profile_diff ? VS_INPUT_PROFILE_DIFF : 0);
+}
+
+char *vs_list_formats(unsigned inputs)
+{
+    vs_strings names = {0};
+    for (const struct vs_format *format = vs_formats; format->name; format++)
+        if (inputs_of(format) & inputs)
+            VS_PUSH(&names, format->name);
+    VS_PUSH(&names, NULL);
+    VS_AUTOFREE const char **items = names.items;
+    return vs_list_choices(items, VS_EVERY_CHOICE);
 }
 
 /* Every setter has the same parameters, and few need them all. */
@@ -156,23 +163,25 @@ SETTER(add_cpus)
 
 SETTER(set_format)
 {
-    int format = VS_FORMAT_TEXT;
-    struct vs_error *error = vs_parse_choice(value, vs_format_names, vs_command_formats(cli->command), &format);
-    cli->view.format = format;
-    return error;
+    /* The file that a dump is given may turn out to hold a profile. */
+    unsigned inputs = vs_command_inputs[cli->command] | (cli->command == VS_COMMAND_DUMP ? VS_INPUT_PROFILE : 0);
+    cli->format = vs_format_find(value);
+    if (cli->format && inputs_of(cli->format) & inputs)
+        return NULL;
+    VS_AUTOFREE char *choices = vs_list_formats(inputs);
+    return vs_error_new("%s", choices);
 }
 
 SETTER(set_json)
 {
-    cli->view.format = VS_FORMAT_JSON;
-    return NULL;
+    return set_format(cli, option, "json");
 }
 
 SETTER(set_color)
 {
     static const char *const names[] = {"auto", "always", "never", NULL};
     int color = VS_COLOR_AUTO;
-    struct vs_error *error = vs_parse_choice(value, names, EVERY_CHOICE, &color);
+    struct vs_error *error = vs_parse_choice(value, names, &color);
     cli->color = color;
     return error;
 }
@@ -180,7 +189,7 @@ SETTER(set_color)
 SETTER(set_key)
 {
     int key = VS_KEY_FUNCTION;
-    struct vs_error *error = vs_parse_choice(value, vs_key_names, EVERY_CHOICE, &key);
+    struct vs_error *error = vs_parse_choice(value, vs_key_names, &key);
     cli->view.key = key;
     cli->has_key = true;
     return error;
@@ -191,8 +200,7 @@ SETTER(add_fail_on)
     char *rest = vs_arena_strdup(cli->arena, value);
     while (rest) {
         int kind = 0;
-        struct vs_error *error =
-            vs_parse_choice(strsep(&rest, ","), vs_finding_kind_names().items, EVERY_CHOICE, &kind);
+        struct vs_error *error = vs_parse_choice(strsep(&rest, ","), vs_finding_kind_names().items, &kind);
         if (error)
             return error;
         cli->fail_on |= VS_FINDING_BIT(kind);

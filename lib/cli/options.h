@@ -24,15 +24,24 @@ struct vs_option {
 /* Ended by a NULL name. */
 extern const struct vs_option vs_options[];
 
-/* The formats of a command, a bit for each. Those of a dump include what only a saved profile can be shown in. */
-unsigned vs_command_formats(enum vs_command command);
+/* What a format can be asked to write. */
+enum vs_format_input {
+    VS_INPUT_DUMP = 1,
+    VS_INPUT_DUMP_DIFF = 2,
+    VS_INPUT_PROFILE = 4,
+    VS_INPUT_PROFILE_DIFF = 8
+};
+/* Those of a command, a bit for each. */
+extern const unsigned vs_command_inputs[];
+/* The formats that can write any of `inputs`, as "a, b or c", on the heap. */
+char *vs_list_formats(unsigned inputs);
 
 /* Values. Errors are worded as a setter's. */
 struct vs_error *vs_parse_duration(const char *text, int64_t *duration);
 struct vs_error *vs_parse_number(const char *text, uint64_t most, uint64_t *number); /* from 1 */
 struct vs_error *vs_parse_target(const char *text, struct vs_target *target);        /* PID or PID/TID */
-/* One of those `names` whose bit is in `allowed`. */
-struct vs_error *vs_parse_choice(const char *text, const char *const *names, unsigned allowed, int *index);
+struct vs_error *vs_parse_choice(const char *text, const char *const *names, int *index);
 struct vs_error *vs_parse_cpus(const char *text, struct vs_cli *cli);
-/* Those names as "a, b or c", on the heap. */
+/* The `names` whose bit is in `allowed`, as "a, b or c", on the heap. */
+#define VS_EVERY_CHOICE (~0U)
 char *vs_list_choices(const char *const *names, unsigned allowed);

@@ -25,12 +25,12 @@ static bool wants_color(const struct vs_cli *cli, int fd)
 static int render_to(int fd, const void *context)
 {
     const struct job *job = context;
-    struct vs_view view = job->cli->view;
+    struct vs_cli cli = *job->cli;
     struct winsize window;
-    view.color = wants_color(job->cli, fd);
-    view.width = isatty(fd) && ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+    cli.view.color = wants_color(&cli, fd);
+    cli.view.width = isatty(fd) && ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
     struct vs_out out = VS_OUT_FD(fd);
-    job->render(&out, &view, job->context);
+    job->render(&out, &cli, job->context);
     return vs_out_finish(&out);
 }
 

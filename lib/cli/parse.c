@@ -160,8 +160,8 @@ struct vs_error *vs_cli_check_dump_view(const struct vs_cli *cli)
 {
     if (cli->has_key)
         return vs_error_new("--by is for a profile or count, not a dump");
-    if (cli->view.format == VS_FORMAT_SPEEDSCOPE || cli->view.format == VS_FORMAT_PPROF)
-        return vs_error_new("--format %s is for a profile or count, not a dump", vs_format_names[cli->view.format]);
+    if (!cli->format->dump)
+        return vs_error_new("--format %s is for a profile or count, not a dump", cli->format->name);
     return NULL;
 }
 
@@ -213,8 +213,7 @@ struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli)
         parser.next++;
     }
     cli->as_pstack &= cli->command == VS_COMMAND_DUMP;
-    if (cli->as_pstack)
-        cli->view.format = VS_FORMAT_PSTACK;
+    cli->format = vs_format_find(cli->as_pstack ? "pstack" : "text");
 
     struct vs_error *error = parse_words(&parser);
     if (error || cli->help || cli->version)

@@ -2,13 +2,9 @@
 #include "cli.h"
 #include "vstack/analyze/verdict.h"
 
-static void render_dump(struct vs_out *out, const struct vs_view *view, const void *snapshot)
+static void render_dump(struct vs_out *out, const struct vs_cli *cli, const void *snapshot)
 {
-    static void (*const formats[])(struct vs_out *, const struct vs_snapshot *, const struct vs_view *) = {
-        [VS_FORMAT_TEXT] = vs_dump_text,     [VS_FORMAT_JSON] = vs_dump_json, [VS_FORMAT_PSTACK] = vs_dump_pstack,
-        [VS_FORMAT_FOLDED] = vs_dump_folded, [VS_FORMAT_DOT] = vs_dump_dot,   [VS_FORMAT_HTML] = vs_dump_html,
-    };
-    formats[view->format](out, snapshot, view);
+    cli->format->dump(out, snapshot, &cli->view);
 }
 
 /* What became of the targets. */
@@ -18,19 +14,19 @@ struct dump_outcome {
 
 static struct dump_outcome outcome_of(const struct vs_snapshot *snapshot)
 {
-    struct dump_outcome dump_outcome = {.partial = snapshot->partial || snapshot->inconclusive};
+    struct dump_outcome outcome = {.partial = snapshot->partial || snapshot->inconclusive};
     VS_EACH (item, &snapshot->processes) {
         const struct vs_process *process = *item;
         if (process->outsider)
             continue;
-        dump_outcome.read_a_process |= !process->error;
-        dump_outcome.partial |= process->error != NULL;
+        outcome.read_a_process |= !process->error;
+        outcome.partial |= process->error != NULL;
         VS_EACH (thread, &process->threads) {
-            dump_outcome.has_stack |= thread->frames.count > 0;
-            dump_outcome.partial |= vs_thread_lacks_stack(process, thread);
+            outcome.has_stack |= thread->frames.count > 0;
+            outcome.partial |= vs_thread_lacks_stack(process, thread);
         }
     }
-    return dump_outcome;
+    return outcome;
 }
 
 static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snapshot)
@@ -38,9 +34,9 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
     struct vs_error *error = vs_cli_check_dump_view(cli);
     if (error)
         return vs_cli_fail(error, VS_STATUS_USAGE);
-    struct dump_outcome dump_outcome = outcome_of(snapshot);
+    struct dump_outcome outcome = outcome_of(snapshot);
     /* No process and no failure is an answer: --state matched nothing. */
-    if (!dump_outcome.read_a_process && dump_outcome.partial && !snapshot->findings.count) {
+    if (!outcome.read_a_process && outcome.partial && !snapshot->findings.count) {
         if (!snapshot->notices.count)
             VS_EACH (process, &snapshot->processes)
                 if ((*process)->error)
@@ -50,10 +46,10 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
     if (!vs_cli_write(cli, render_dump, snapshot))
         return VS_STATUS_FAILED;
     if (cli->as_pstack)
-        return dump_outcome.has_stack ? VS_STATUS_OK : VS_STATUS_FAILED;
+        return outcome.has_stack ? VS_STATUS_OK : VS_STATUS_FAILED;
     if (vs_findings_fail(snapshot, cli->fail_on))
         return VS_STATUS_FINDING;
-    return dump_outcome.partial ? VS_STATUS_PARTIAL : VS_STATUS_OK;
+    return outcome.partial ? VS_STATUS_PARTIAL : VS_STATUS_OK;
 }
 
 /* What the supervisor has to say, such as that the deadline passed, belongs in a saved file and on a page too. */

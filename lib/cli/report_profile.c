@@ -1,5 +1,5 @@
 /* From a profile or a count, fresh or saved, to its report and exit status. */
-#include "options.h"
+#include "cli.h"
 #include "vstack/analyze/report.h"
 
 #include <unistd.h>
@@ -13,16 +13,17 @@ struct vs_error *vs_cli_check_key(const struct vs_result *saved, const char *nam
 
 struct vs_error *vs_cli_check_profile_view(const struct vs_cli *cli)
 {
-    if (!(vs_command_formats(VS_COMMAND_PROFILE) & 1U << cli->view.format))
-        return vs_error_new("--format %s is for a dump, not a profile or count", vs_format_names[cli->view.format]);
-    if (cli->view.format == VS_FORMAT_PPROF && !cli->output && isatty(STDOUT_FILENO))
-        return vs_error_hint(vs_error_new("--format pprof is binary, and stdout is a terminal"), "add -o FILE");
+    if (!cli->format->profile)
+        return vs_error_new("--format %s is for a dump, not a profile or count", cli->format->name);
+    if (cli->format->binary && !cli->output && isatty(STDOUT_FILENO))
+        return vs_error_hint(vs_error_new("--format %s is binary, and stdout is a terminal", cli->format->name),
+                             "add -o FILE");
     return NULL;
 }
 
-static void render(struct vs_out *out, const struct vs_view *view, const void *profile)
+static void render(struct vs_out *out, const struct vs_cli *cli, const void *profile)
 {
-    vs_format_profile(out, profile, view);
+    cli->format->profile(out, profile, &cli->view);
 }
 
 int vs_cli_report_profile(const struct vs_cli *cli, const struct vs_result *result)

@@ -79,14 +79,14 @@ char *vs_list_choices(const char *const *names, unsigned allowed)
     return vs_format("%s%s%s", vs_out_string(&list), list.size ? " or " : "", held ? held : "");
 }
 
-struct vs_error *vs_parse_choice(const char *text, const char *const *names, unsigned allowed, int *index)
+struct vs_error *vs_parse_choice(const char *text, const char *const *names, int *index)
 {
     int found = vs_name_index(names, text);
-    if (found >= 0 && allowed >> found & 1) {
+    if (found >= 0) {
         *index = found;
         return NULL;
     }
-    VS_AUTOFREE char *choices = vs_list_choices(names, allowed);
+    VS_AUTOFREE char *choices = vs_list_choices(names, VS_EVERY_CHOICE);
     return vs_error_new("%s", choices);
 }
 

@@ -1,5 +1,5 @@
 /* What text and HTML say of a profile or a count, in the same words. */
-#include "profile_formats.h"
+#include "profile_wording.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const vs_format_names[] = {"text", "json", "pstack", "folded", "dot", "html", "speedscope", "pprof", NULL};
-
 struct vs_phrase vs_phrase_bytes(int64_t bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};

@@ -14,12 +14,14 @@ static void check_formats(const struct vs_snapshot *snapshot)
     VS_CLEANUP(vs_out_discard) struct vs_out out = VS_OUT_MEMORY;
     for (size_t i = 0; i < VS_COUNT(views); i++)
         vs_dump_text(&out, snapshot, &views[i]);
-    vs_dump_pstack(&out, snapshot, views);
-    vs_dump_folded(&out, snapshot, views);
-    vs_dump_dot(&out, snapshot, views);
-    vs_dump_html(&out, snapshot, views);
-    vs_dump_diff(&out, snapshot, snapshot, views);
-    vs_dump_diff(&out, snapshot, &(struct vs_snapshot){0}, &(struct vs_view){.format = VS_FORMAT_JSON});
+    for (const struct vs_format *format = vs_formats; format->name; format++) {
+        if (format->dump && !format->binary)
+            format->dump(&out, snapshot, views);
+        if (format->dump_diff && !format->binary) {
+            format->dump_diff(&out, snapshot, snapshot, views);
+            format->dump_diff(&out, snapshot, &(struct vs_snapshot){0}, views);
+        }
+    }
     assert(strlen(vs_out_string(&out)) == out.size && !strpbrk(out.bytes, "\033\r\b\a\t"));
     vs_dump_text(&out, snapshot, &(struct vs_view){.color = true, .width = 1});
 }

@@ -21,26 +21,28 @@ static void check_rows(const struct vs_profile *profile, enum vs_key key)
 
 static void check_formats(const struct vs_profile *profile, enum vs_key key)
 {
-    static const enum vs_format_kind formats[] = {VS_FORMAT_TEXT, VS_FORMAT_FOLDED, VS_FORMAT_HTML,
-                                                  VS_FORMAT_SPEEDSCOPE, VS_FORMAT_PPROF};
-    for (size_t i = 0; i < VS_COUNT(formats); i++) {
+    struct vs_view view = {.key = key, .width = 40};
+    struct vs_profile_diff *diff = vs_profile_diff_new(profile, profile, key);
+    for (const struct vs_format *format = vs_formats; format->name; format++) {
         VS_CLEANUP(vs_out_discard) struct vs_out out = VS_OUT_MEMORY;
-        struct vs_view view = {.format = formats[i], .key = key, .width = 40};
-        vs_format_profile(&out, profile, &view);
-        vs_format_profile_diff(&out, profile, profile, &view);
-        assert(formats[i] == VS_FORMAT_PPROF || !strpbrk(vs_out_string(&out), "\033\r\b\a"));
+        if (format->profile)
+            format->profile(&out, profile, &view);
+        if (format->profile_diff)
+            format->profile_diff(&out, diff, &view);
+        assert(format->binary || !strpbrk(vs_out_string(&out), "\033\r\b\a"));
     }
+    vs_profile_diff_free(diff);
 }
 
 static void check_saving(const struct vs_saved *saved, struct vs_arena *arena)
 {
     VS_CLEANUP(vs_out_discard) struct vs_out first = VS_OUT_MEMORY;
     VS_CLEANUP(vs_out_discard) struct vs_out second = VS_OUT_MEMORY;
-    vs_format_profile(&first, saved->profile, &(struct vs_view){.format = VS_FORMAT_JSON, .key = saved->key});
+    vs_profile_json(&first, saved->profile, &(struct vs_view){.key = saved->key});
     struct vs_saved again;
     struct vs_error *error = vs_saved_parse(first.bytes, first.size, arena, &again);
     assert(!error);
-    vs_format_profile(&second, again.profile, &(struct vs_view){.format = VS_FORMAT_JSON, .key = again.key});
+    vs_profile_json(&second, again.profile, &(struct vs_view){.key = again.key});
     assert(strcmp(vs_out_string(&first), vs_out_string(&second)) == 0);
 }
 

@@ -69,11 +69,16 @@ static inline struct vs_tally *add_tally(struct vs_profile *profile, const char 
     return tally;
 }
 
-static inline const char *shown(const struct vs_profile *profile, struct vs_view view)
+static inline const char *shown_as(const char *format, const struct vs_profile *profile, struct vs_view view)
 {
     VS_CLEANUP(vs_out_discard) struct vs_out out = VS_OUT_MEMORY;
-    vs_format_profile(&out, profile, &view);
+    vs_format_find(format)->profile(&out, profile, &view);
     return vs_arena_strdup(profile->arena, vs_out_string(&out));
+}
+
+static inline const char *shown(const struct vs_profile *profile, struct vs_view view)
+{
+    return shown_as("text", profile, view);
 }
 
 #define assert_holds(text, part) \

@@ -4,18 +4,6 @@
 #include "vstack/base/escape.h"
 #include "vstack/model/profile.h"
 
-enum vs_format_kind {
-    VS_FORMAT_TEXT,
-    VS_FORMAT_JSON,
-    VS_FORMAT_PSTACK,
-    VS_FORMAT_FOLDED,
-    VS_FORMAT_DOT,
-    VS_FORMAT_HTML,
-    VS_FORMAT_SPEEDSCOPE,
-    VS_FORMAT_PPROF,
-};
-extern const char *const vs_format_names[];
-
 /* The `version` of every JSON document that this program writes, and the newest that it reads. */
 enum {
     VS_JSON_VERSION = 1
@@ -23,7 +11,6 @@ enum {
 
 /* How the user wants to see a result. */
 struct vs_view {
-    enum vs_format_kind format;
     bool color, verbose;
     bool no_group, summary;
     unsigned width;  /* of text, in columns; 0 for the default */
@@ -104,23 +91,35 @@ void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_
  * thread with neither a wait nor a system call. With `plural` the verb suits several threads. */
 bool vs_out_wait(struct vs_out *out, const struct vs_thread *thread, bool plural, enum vs_escape mode);
 
-/* Dumps, one file each. */
-void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
-void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
-void vs_dump_pstack(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
-void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
-void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
-void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+struct vs_profile_diff;
+typedef void vs_dump_fn(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
+typedef void vs_dump_diff_fn(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
+                             const struct vs_view *view);
+typedef void vs_profile_fn(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
+typedef void vs_profile_diff_fn(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view);
 
-/* The comparison of two dumps, as text or JSON. */
-void vs_dump_diff(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
-                  const struct vs_view *view);
+/* A value of --format. The command line, its help and its completions all follow from these rows. */
+struct vs_format {
+    const char *name;
+    bool for_people;   /* a profiled command may share stdout with it */
+    bool binary;       /* it is not written to a terminal */
+    bool needs_stacks; /* a count records them even without --by stack */
+    /* A NULL writer refuses that input. A count is a profile. */
+    vs_dump_fn *dump;
+    vs_dump_diff_fn *dump_diff;
+    vs_profile_fn *profile;
+    vs_profile_diff_fn *profile_diff;
+};
+/* Ended by a NULL name. */
+extern const struct vs_format vs_formats[];
+/* NULL if there is none of that name. */
+const struct vs_format *vs_format_find(const char *name);
 
-/* A profile or a count, cut by `view->key`, in any format but pstack and dot. */
-void vs_format_profile(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
-/* The comparison of two of one kind, as text, JSON, folded or HTML. */
-void vs_format_profile_diff(struct vs_out *out, const struct vs_profile *before, const struct vs_profile *after,
-                            const struct vs_view *view);
+vs_dump_fn vs_dump_text, vs_dump_json, vs_dump_pstack, vs_dump_folded, vs_dump_dot, vs_dump_html;
+vs_dump_diff_fn vs_dump_diff_text, vs_dump_diff_json;
+vs_profile_fn vs_profile_text, vs_profile_json, vs_profile_folded, vs_profile_html, vs_profile_speedscope,
+    vs_profile_pprof;
+vs_profile_diff_fn vs_profile_diff_text, vs_profile_diff_json, vs_profile_diff_folded, vs_profile_diff_html;
 
 /* What a file that vstack saved holds: one of the two. */
 struct vs_saved {

@@ -22,7 +22,7 @@ static bool wants_stacks(const struct vs_cli *cli)
 {
     enum vs_key key = cli->view.key;
     if (!cli->has_key)
-        return cli->view.format != VS_FORMAT_TEXT && cli->view.format != VS_FORMAT_JSON;
+        return cli->format->needs_stacks;
     return key == VS_KEY_STACK || key == VS_KEY_MODULE || (key == VS_KEY_FUNCTION && !cli->functions.count);
 }
 

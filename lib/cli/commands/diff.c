@@ -1,5 +1,5 @@
 /* vstack diff BEFORE AFTER */
-#include "cli/cli.h"
+#include "cli/options.h"
 #include "vstack/analyze/report.h"
 #include "vstack/dump/dump.h"
 
@@ -46,21 +46,24 @@ static const char *describe(const struct vs_profile *profile)
 
 static struct vs_error *check_dumps(const struct vs_cli *cli)
 {
-    if (cli->view.format != VS_FORMAT_TEXT && cli->view.format != VS_FORMAT_JSON)
-        return vs_error_new("dumps are compared as text or json, not %s", vs_format_names[cli->view.format]);
-    return vs_cli_check_dump_view(cli);
+    if (cli->format->dump_diff)
+        return vs_cli_check_dump_view(cli);
+    VS_AUTOFREE char *formats = vs_list_formats(VS_INPUT_DUMP_DIFF);
+    return vs_error_new("dumps are compared as %s, not %s", formats, cli->format->name);
 }
 
 /* Unless asked otherwise, two files that were cut the same way are compared that way. */
-static struct vs_error *choose_key(const struct vs_cli *cli, struct pair *pair)
+static struct vs_error *check_profiles(const struct vs_cli *cli, struct pair *pair)
 {
     const struct vs_result *before = pair->sides[BEFORE], *after = pair->sides[AFTER];
+    if (!cli->format->profile_diff)
+        return vs_error_new("--format %s compares only dumps", cli->format->name);
     pair->key = before->key == after->key ? after->key : vs_profile_default_key(after->profile);
     if (!cli->has_key)
         return NULL;
     pair->key = cli->view.key;
-    struct vs_error *error = vs_cli_check_key(before, pair->names[BEFORE], pair->key);
-    return error ? error : vs_cli_check_key(after, pair->names[AFTER], pair->key);
+    return vs_cli_check_key(before, pair->names[BEFORE], pair->key)
+               ?: vs_cli_check_key(after, pair->names[AFTER], pair->key);
 }
 
 static struct vs_error *check(const struct vs_cli *cli, struct pair *pair)
@@ -69,19 +72,22 @@ static struct vs_error *check(const struct vs_cli *cli, struct pair *pair)
     if (before && after ? before->kind != after->kind : before || after)
         return vs_error_new("cannot compare %s with %s: the first is %s, the second %s", pair->names[BEFORE],
                             pair->names[AFTER], describe(before), describe(after));
-    return after ? choose_key(cli, pair) : check_dumps(cli);
+    return after ? check_profiles(cli, pair) : check_dumps(cli);
 }
 
-static void render(struct vs_out *out, const struct vs_view *view, const void *context)
+static void render(struct vs_out *out, const struct vs_cli *cli, const void *context)
 {
     const struct pair *pair = context;
     const struct vs_result *before = pair->sides[BEFORE], *after = pair->sides[AFTER];
-    struct vs_view cut = *view;
-    cut.key = pair->key;
-    if (after->profile)
-        vs_format_profile_diff(out, before->profile, after->profile, &cut);
-    else
-        vs_dump_diff(out, before->snapshot, after->snapshot, view);
+    if (!after->profile) {
+        cli->format->dump_diff(out, before->snapshot, after->snapshot, &cli->view);
+        return;
+    }
+    struct vs_view view = cli->view;
+    view.key = pair->key;
+    struct vs_profile_diff *diff = vs_profile_diff_new(before->profile, after->profile, view.key);
+    cli->format->profile_diff(out, diff, &view);
+    vs_profile_diff_free(diff);
 }
 
 static int compare(const struct vs_cli *cli, struct pair *pair)

@@ -63,7 +63,7 @@ int vs_cli_run_profiler(const struct vs_cli *cli, struct vs_profiler_request *re
 
     struct progress_line progress_line = {cli, action, .unit = request->rate_hz ? "samples" : "calls"};
     request->program = cli->program;
-    request->program_to_stderr = !cli->output && cli->view.format != VS_FORMAT_TEXT;
+    request->program_to_stderr = !cli->output && !cli->format->for_people;
     request->duration = cli->duration;
     request->cpus = (vs_cpus){cli->cpus.items, cli->cpus.count, cli->cpus.capacity};
     request->progress = show_progress;

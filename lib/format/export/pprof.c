@@ -1,6 +1,6 @@
 /* pprof's profile.proto, gzipped. It needs only two of protobuf's wire types, and its fields may come in any order,
  * so each string, function and location is written when it is first used. */
-#include "format/profile_formats.h"
+#include "format/profile_wording.h"
 
 #include <libdeflate.h>
 

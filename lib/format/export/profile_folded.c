@@ -1,5 +1,5 @@
 /* "outer;...;inner WEIGHT", for flamegraph.pl and its kin. A comparison has two weights, as difffolded.pl gives. */
-#include "format/profile_formats.h"
+#include "format/profile_wording.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,7 +56,7 @@ void vs_profile_folded(struct vs_out *out, const struct vs_profile *profile, con
     vs_folded_stacks_free(folded);
 }
 
-void vs_changes_folded(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
+void vs_profile_diff_folded(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
     (void)view;
     struct vs_folded_stacks *folded = vs_folded_stacks_of_diff(diff);

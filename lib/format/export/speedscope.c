@@ -1,5 +1,5 @@
 /* speedscope's file format: one sampled profile of everything, then one for each thread if there are several. */
-#include "format/profile_formats.h"
+#include "format/profile_wording.h"
 
 static void put_profile(struct vs_json *json, const struct vs_folded_stacks *folded, const char *name,
                         const struct vs_weight *weights, size_t count)

@@ -1,5 +1,5 @@
 /* The page of a profile, a count or a comparison of two. Tables are written here; scripts draw the rest from data. */
-#include "format/profile_formats.h"
+#include "format/profile_wording.h"
 #include "page.h"
 
 #include <inttypes.h>
@@ -207,7 +207,7 @@ static void put_side(struct vs_out *out, const char *name, const struct vs_repor
     vs_out_text(out, "</section>\n");
 }
 
-void vs_changes_html(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
+void vs_profile_diff_html(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
     vs_html_begin(out, "What changed");
     vs_out_text(out, "<div class=\"sides\">\n");

@@ -1,5 +1,5 @@
 /* A profile or a count as JSON: its rows, then all that is needed to cut it another way. And a comparison of two. */
-#include "format/profile_formats.h"
+#include "format/profile_wording.h"
 
 #include <stdlib.h>
 
@@ -187,7 +187,7 @@ static void put_side(struct vs_json *json, const char *key, const struct vs_repo
     vs_json_end(json);
 }
 
-void vs_changes_json(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
+void vs_profile_diff_json(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
     const struct vs_profile *after = diff->after->profile;
     struct vs_json json = {.out = out};

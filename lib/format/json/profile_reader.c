@@ -1,5 +1,5 @@
 /* Reads back what profile_json.c wrote. The rows are passed over: they follow from the tallies. */
-#include "format/profile_formats.h"
+#include "format/profile_wording.h"
 #include "reader.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* The comparison of two dumps. */
+/* The comparison of two dumps, as text. */
 #include "dump.h"
 #include "vstack/base/index.h"
 
@@ -141,63 +141,18 @@ static void put_opening(struct vs_terminal *terminal, const struct vs_snapshot_d
     vs_terminal_paragraph(terminal, 0, 4);
 }
 
-static void put_text(struct vs_terminal *terminal, struct vs_arena *arena, const struct vs_snapshot_diff *diff,
-                     const struct vs_snapshot *before, const struct vs_snapshot *after, bool merge)
-{
-    put_opening(terminal, diff, before, after);
-    if (before->findings.count || after->findings.count)
-        vs_terminal_blank(terminal);
-    put_findings(terminal, after, before, "In both: ", "New: ");
-    put_findings(terminal, before, after, NULL, "Gone: ");
-    for (enum section section = 0; section < SECTIONS; section++)
-        put_section(terminal, arena, diff, section, merge);
-}
-
-static void put_function(struct vs_json *json, const char *key, const struct vs_thread *thread)
-{
-    const struct vs_frame *frame = thread ? vs_first_app_frame(thread) : NULL;
-    vs_json_string(json, key, frame ? frame->location->function : NULL);
-}
-
-static void put_json(struct vs_out *out, const struct vs_snapshot_diff *diff)
-{
-    struct vs_json json = {.out = out};
-    vs_json_document(&json, "vstack-diff");
-    vs_json_string(&json, "of", "dump");
-    if (diff->has_elapsed)
-        vs_json_int(&json, "elapsed_s", diff->elapsed_s);
-    else
-        vs_json_null(&json, "elapsed_s");
-    vs_json_array(&json, "threads", VS_JSON_LINES);
-    VS_EACH (change, &diff->threads) {
-        const struct vs_thread *thread = change->after ?: change->before;
-        vs_json_object(&json, NULL, VS_JSON_FLAT);
-        vs_json_int(&json, "pid", change->process->pid);
-        vs_json_int(&json, "tid", thread->tid);
-        vs_json_string(&json, "name", thread->name);
-        vs_json_string(&json, "change", vs_move_names[change->move]);
-        if (change->ran == VS_RAN_UNKNOWN)
-            vs_json_null(&json, "ran");
-        else
-            vs_json_bool(&json, "ran", change->ran == VS_RAN_YES);
-        vs_json_bool(&json, "stacks_compared", change->before && change->after && !change->blind);
-        put_function(&json, "function_before", change->before);
-        put_function(&json, "function_after", change->after);
-        vs_json_end(&json);
-    }
-    vs_json_end(&json);
-    vs_json_end(&json);
-}
-
-void vs_dump_diff(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
-                  const struct vs_view *view)
+void vs_dump_diff_text(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
+                       const struct vs_view *view)
 {
     struct vs_arena *arena = vs_arena_new();
     struct vs_snapshot_diff diff = vs_compare_snapshots(arena, before, after);
     VS_CLEANUP(vs_terminal_free) struct vs_terminal terminal = vs_terminal_on(out, view);
-    if (view->format == VS_FORMAT_JSON)
-        put_json(out, &diff);
-    else
-        put_text(&terminal, arena, &diff, before, after, !view->no_group);
+    put_opening(&terminal, &diff, before, after);
+    if (before->findings.count || after->findings.count)
+        vs_terminal_blank(&terminal);
+    put_findings(&terminal, after, before, "In both: ", "New: ");
+    put_findings(&terminal, before, after, NULL, "Gone: ");
+    for (enum section section = 0; section < SECTIONS; section++)
+        put_section(&terminal, arena, &diff, section, !view->no_group);
     vs_arena_free(arena);
 }

@@ -1,5 +1,5 @@
 /* A profile, a count or a comparison of two, as a table for a terminal or a ticket. */
-#include "format/profile_formats.h"
+#include "format/profile_wording.h"
 #include "terminal.h"
 
 #include <ctype.h>
@@ -248,7 +248,7 @@ static void put_changes(struct table *table, const struct vs_profile_diff *diff)
     put_line(&table->terminal, VS_STYLE_FAINT, 0, vs_change_legend(diff));
 }
 
-void vs_changes_text(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
+void vs_profile_diff_text(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
     struct table table = {.terminal = vs_terminal_on(out, view), .arena = diff->after->arena, .key = view->key};
     put_summary(&table, "Before: ", diff->before->profile);

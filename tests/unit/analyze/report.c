@@ -109,8 +109,8 @@ TEST(folded_lines_merge_across_threads_unless_cut_by_thread)
     add_tally(profile, "sum|main", 3);
     add_profile_thread(profile, 7, 8, "a;b");
     add_tally(profile, "sum|main", 2);
-    assert_string_equal(shown(profile, (struct vs_view){.format = VS_FORMAT_FOLDED}), "main;sum 5\n");
-    assert_string_equal(shown(profile, (struct vs_view){.format = VS_FORMAT_FOLDED, .key = VS_KEY_THREAD}),
+    assert_string_equal(shown_as("folded", profile, (struct vs_view){0}), "main;sum 5\n");
+    assert_string_equal(shown_as("folded", profile, (struct vs_view){.key = VS_KEY_THREAD}),
                         "7/7 main;main;sum 3\n7/8 a:b;main;sum 2\n");
 }
 

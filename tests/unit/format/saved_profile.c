@@ -51,19 +51,17 @@ static struct vs_profile *any_profile(struct vs_arena *arena, unsigned seed)
 
 TEST(a_saved_profile_looks_like_the_fresh_one_by_every_key)
 {
-    static const enum vs_format_kind formats[] = {VS_FORMAT_TEXT, VS_FORMAT_JSON, VS_FORMAT_FOLDED, VS_FORMAT_HTML,
-                                                  VS_FORMAT_SPEEDSCOPE};
     for (unsigned seed = 0; seed < 40; seed++) {
         struct vs_profile *fresh = any_profile(*state, seed);
-        const char *json = shown(fresh, (struct vs_view){.format = VS_FORMAT_JSON, .key = seed / 5});
+        const char *json = shown_as("json", fresh, (struct vs_view){.key = seed / 5});
         struct vs_saved saved;
         assert_null(vs_saved_parse(json, strlen(json), *state, &saved));
         assert_int_equal(saved.key, seed / 5);
         for (struct vs_view view = {.verbose = true}; vs_key_names[view.key]; view.key++) {
-            for (size_t i = 0; i < VS_COUNT(formats); i++) {
-                view.format = formats[i];
-                assert_string_equal(shown(saved.profile, view), shown(fresh, view));
-            }
+            for (const struct vs_format *format = vs_formats; format->name; format++)
+                if (format->profile && !format->binary)
+                    assert_string_equal(shown_as(format->name, saved.profile, view),
+                                        shown_as(format->name, fresh, view));
         }
     }
 }
@@ -92,7 +90,7 @@ TEST(members_may_come_in_any_order_and_unknown_ones_do_no_harm)
     const char *json = count_with(*state, "{\"count\": 3, \"stack\": 0, \"thread\": 0, \"later\": true}");
     struct vs_saved saved;
     assert_null(vs_saved_parse(json, strlen(json), *state, &saved));
-    assert_string_equal(shown(saved.profile, (struct vs_view){.format = VS_FORMAT_FOLDED}), "f 3\n");
+    assert_string_equal(shown_as("folded", saved.profile, (struct vs_view){0}), "f 3\n");
 }
 
 TEST(tallies_that_cannot_be_true_are_refused)
@@ -123,7 +121,7 @@ TEST(a_file_that_has_lost_a_part_is_refused)
     assert_refused(*state, "{\"format\": \"vstack-profile\", \"version\": 1, \"mode\": \"cpu\", \"tallies\": []}",
                    "duration_s");
 
-    const char *whole = shown(any_profile(*state, 2), (struct vs_view){.format = VS_FORMAT_JSON});
+    const char *whole = shown_as("json", any_profile(*state, 2), (struct vs_view){0});
     for (size_t size = 1; size < strlen(whole) - 1; size += 7)
         assert_refused(*state, vs_arena_strndup(*state, whole, size), "cut off");
 }

@@ -1,20 +1,8 @@
-/* The formats of profiles and counts, one file each, and the wording that text and HTML share. */
+/* The wording that the formats of profiles and counts share. */
 #pragma once
 
 #include "vstack/analyze/report.h"
 #include "vstack/format/format.h"
-
-void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
-void vs_profile_json(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
-void vs_profile_folded(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
-void vs_profile_html(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
-void vs_profile_speedscope(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
-void vs_profile_pprof(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
-
-void vs_changes_text(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view);
-void vs_changes_json(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view);
-void vs_changes_folded(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view);
-void vs_changes_html(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view);
 
 /* "samples" or "calls" */
 const char *vs_profile_unit(const struct vs_profile *profile);

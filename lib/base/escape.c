@@ -2,30 +2,11 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistr.h>
 
 enum {
     SPELLING_SIZE = 24
 };
-
-/* The length of the UTF-8 sequence at `bytes`, or 0 if it is cut short, overlong, a surrogate or out of range. */
-static size_t decode(const unsigned char *bytes, uint32_t *code)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    *code = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-        return 0;
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    *code &= 0x7fu >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3f);
-    }
-    bool valid = *code >= smallest[length] && *code <= 0x10ffff && (*code < 0xd800 || *code > 0xdfff);
-    return valid ? length : 0;
-}
 
 /* C0 and C1 controls, line separators, the marks that reverse the direction of text, and what XML forbids. */
 static bool is_control(uint32_t code)
@@ -79,12 +60,11 @@ static const char *spell_bytes(const unsigned char *bytes, size_t length, enum v
 /* What stands for the character at `bytes`, or NULL if it may stay. `length` is how many bytes it takes up. */
 static const char *spell(const unsigned char *bytes, enum vs_escape mode, size_t *length, char *spelling)
 {
-    uint32_t code;
-    *length = decode(bytes, &code);
-    if (*length == 0) {
-        *length = 1;
+    uint32_t code = *bytes;
+    int decoded = code < 0x80 ? 1 : u8_strmbtouc(&code, bytes);
+    *length = (size_t)VS_MAX(decoded, 1);
+    if (decoded < 0)
         return spell_bytes(bytes, 1, mode, spelling);
-    }
     if (!is_control(code) || mode == VS_ESCAPE_UTF8)
         return replacement(code, mode);
     if (!is_json(mode))

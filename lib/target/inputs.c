@@ -1,8 +1,11 @@
 /* The files that the user names: pidfiles, cores and saved reports. */
+#include "vstack/base/encoding.h"
 #include "vstack/target/target.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,17 +33,6 @@ int vs_input_open(const char *path)
     return fd < 0 ? -errno : fd;
 }
 
-/* Windows tools write UTF-16. Digits and blanks stay readable with its mark and zero bytes taken out. */
-static void decode(char *text, size_t length)
-{
-    bool wide = vs_starts_with(text, "\xff\xfe") || vs_starts_with(text, "\xfe\xff");
-    size_t from = wide ? 2 : vs_starts_with(text, "\xef\xbb\xbf") ? 3 : 0, kept = 0;
-    for (; from < length; from++)
-        if (text[from] || !wide)
-            text[kept++] = text[from];
-    text[kept] = '\0';
-}
-
 static bool has_whole_line(const char *text)
 {
     return strpbrk(text + strspn(text, BLANKS), "\r\n");
@@ -56,9 +48,11 @@ static ssize_t read_first_line(int fd, char text[PIDFILE_HEAD + 1])
         if (got < 0)
             return -errno;
         length += got;
-        memcpy(text, bytes, (size_t)length);
-        text[length] = '\0';
-        decode(text, (size_t)length);
+        struct vs_decoded decoded = vs_decode_text(bytes, (size_t)length);
+        if (!decoded.text)
+            return -EILSEQ;
+        (void)snprintf(text, PIDFILE_HEAD + 1, "%.*s", (int)decoded.size, decoded.text);
+        free(decoded.copy);
     } while (got && length < PIDFILE_HEAD && !has_whole_line(text));
     return length;
 }

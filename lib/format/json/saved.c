@@ -1,7 +1,9 @@
-/* Tells what a saved file is, whatever an editor or a mail program has done to its encoding. */
+/* Finds the JSON in a saved file, and hands it to the reader of its kind. */
 #include "reader.h"
+#include "vstack/base/encoding.h"
 
 #include <elf.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -13,56 +15,9 @@ static const struct {
     {"vstack-count", vs_read_profile},
 };
 
-enum encoding {
-    UTF8,
-    UTF16_LITTLE,
-    UTF16_BIG
-};
-
 static bool begins(const char *bytes, size_t size, const char *magic)
 {
     return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
-}
-
-static bool skip(const char **bytes, size_t *size, const char *mark)
-{
-    if (!begins(*bytes, *size, mark))
-        return false;
-    *bytes += strlen(mark);
-    *size -= strlen(mark);
-    return true;
-}
-
-/* Passes over a byte order mark. Without one, UTF-16 shows in the NUL half of the first character. */
-static enum encoding take_encoding(const char **bytes, size_t *size)
-{
-    if (skip(bytes, size, "\xff\xfe") || (*size > 1 && (*bytes)[0] && !(*bytes)[1]))
-        return UTF16_LITTLE;
-    if (skip(bytes, size, "\xfe\xff") || (*size > 1 && !(*bytes)[0] && (*bytes)[1]))
-        return UTF16_BIG;
-    while (skip(bytes, size, "\xef\xbb\xbf"))
-        continue;
-    return UTF8;
-}
-
-static unsigned unit_at(const char *bytes, enum encoding encoding)
-{
-    const unsigned char *at = (const unsigned char *)bytes;
-    return encoding == UTF8 ? at[0] : encoding == UTF16_LITTLE ? at[0] | at[1] << 8 : at[1] | at[0] << 8;
-}
-
-/* Whatever is not ASCII is inside a string, where JSON's own escapes are UTF-16 too. */
-static void from_utf16(struct vs_out *out, const char *bytes, size_t size, enum encoding encoding)
-{
-    for (size_t i = 0; i + 1 < size; i += 2) {
-        unsigned unit = unit_at(bytes + i, encoding);
-        if (unit >= 0x80)
-            vs_out_printf(out, "\\u%04x", unit);
-        else
-            vs_out_char(out, (char)unit);
-        if (!unit) /* no JSON has one, so there is no need to go on */
-            return;
-    }
 }
 
 static const char *decompressor_for(const char *bytes, size_t size)
@@ -103,28 +58,35 @@ static bool only_wrapping_follows(struct vs_json_reader *reader)
     return true;
 }
 
-struct vs_error *vs_saved_sniff(const char *bytes, size_t size)
+/* Refuses what shows in its first bytes to be no JSON. */
+static struct vs_error *check_start(const struct vs_decoded *file)
 {
+    const char *bytes = file->text;
+    size_t size = file->size;
+    if (!bytes)
+        return vs_error_new("it begins with the byte order mark of UTF-16, but is not valid UTF-16");
     const char *decompressor = decompressor_for(bytes, size);
     if (decompressor)
         return vs_error_hint(vs_error_new("it is compressed"), "unpack it first, with %s -d", decompressor);
-    if (size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)
+    if (begins(bytes, size, ELFMAG))
         return vs_error_hint(vs_error_new("a core cannot be read from a pipe"), "save it to a file first");
-    enum encoding encoding = take_encoding(&bytes, &size);
     skip_wrapping(&bytes, &size);
-    size_t step = encoding == UTF8 ? 1 : 2;
-    for (size_t i = 0; i + step <= size; i += step) {
-        unsigned unit = unit_at(bytes + i, encoding);
-        if (unit == '{')
-            break;
-        if (unit >= '1' && unit <= '9')
-            return vs_error_hint(vs_error_new("it is neither a core nor JSON that vstack saved"),
-                                 "for a file that holds a PID, use --pidfile");
-        if (unit != ' ' && unit != '\t' && unit != '\r' && unit != '\n')
-            return vs_error_hint(vs_error_new("it is neither a core nor JSON that vstack saved"),
-                                 "only what was saved with --json can be opened again");
-    }
-    return NULL;
+    struct vs_json_reader reader = {.start = bytes, .end = bytes + size, .at = bytes};
+    if (vs_read_at_end(&reader))
+        return NULL;
+    char first = *reader.at;
+    const char *hint = first >= '1' && first <= '9' ? "for a file that holds a PID, use --pidfile"
+                                                    : "only what was saved with --json can be opened again";
+    return first == '{' ? NULL
+                        : vs_error_hint(vs_error_new("it is neither a core nor JSON that vstack saved"), "%s", hint);
+}
+
+struct vs_error *vs_saved_sniff(const char *bytes, size_t size)
+{
+    struct vs_decoded file = vs_decode_text(bytes, size);
+    struct vs_error *error = check_start(&file);
+    free(file.copy);
+    return error;
 }
 
 static json_t *top_member(struct vs_json_reader *reader, const char *key)
@@ -173,22 +135,16 @@ static struct vs_error *read_document(struct vs_json_reader *reader, struct vs_s
 static struct vs_error *parse(const char *bytes, size_t size, bool mapped, struct vs_arena *arena,
                               struct vs_saved *saved)
 {
-    const char *first = bytes;
     *saved = (struct vs_saved){0};
-    struct vs_error *error = vs_saved_sniff(bytes, size);
+    struct vs_decoded file = vs_decode_text(bytes, size);
+    VS_AUTOFREE char *copy = file.copy;
+    struct vs_error *error = check_start(&file);
     if (error)
         return error;
-    VS_CLEANUP(vs_out_discard) struct vs_out converted = VS_OUT_MEMORY;
-    enum encoding encoding = take_encoding(&bytes, &size);
-    if (encoding != UTF8) {
-        from_utf16(&converted, bytes, size, encoding);
-        bytes = vs_out_string(&converted);
-        size = converted.size;
-    }
-    bool wrapped = is_wrapping(bytes, size);
-    skip_wrapping(&bytes, &size);
-    struct vs_json_reader reader = {.start = bytes, .end = bytes + size, .at = bytes, .arena = arena};
-    reader.resident = mapped && encoding == UTF8 ? first : NULL;
+    bool wrapped = is_wrapping(file.text, file.size);
+    skip_wrapping(&file.text, &file.size);
+    struct vs_json_reader reader = {.start = file.text, .end = file.text + file.size, .at = file.text, .arena = arena};
+    reader.resident = mapped && !copy ? bytes : NULL;
     error = vs_read_at_end(&reader) ? vs_error_new(wrapped ? "it holds messages, but no report" : "it is empty")
                                     : read_document(&reader, saved);
     if (error)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 enum {
     PIPE_WIDTH = 120,
@@ -49,23 +50,17 @@ void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style)
     put_style(terminal, &terminal->text, style);
 }
 
-/* Passes over a character or a style's code, and returns its columns. wcwidth would need a locale, and the report would
- * depend on it; the first two bytes tell East Asian scripts and emoji well enough. */
+/* Passes over a character or a change of style, and returns its columns. wcwidth would need a locale, and the report
+ * would depend on it; two ranges tell East Asian scripts and emoji well enough. */
 static size_t step(const char **at, const char *end)
 {
-    unsigned char lead = (unsigned char)*(*at)++;
-    if (lead == '\33') {
-        *at = (const char *)memchr(*at, 'm', (size_t)(end - *at)) + 1;
+    uint32_t code = (unsigned char)**at;
+    *at += code == '\33' ? 1 + (int)strcspn(*at, "m")
+           : code < 0x80 ? 1
+                         : u8_mbtouc(&code, (const uint8_t *)*at, (size_t)(end - *at));
+    if (code == '\33' || (code >= 0x300 && code <= 0x36f)) /* combining accents */
         return 0;
-    }
-    if (lead < 0x80)
-        return 1;
-    unsigned prefix = (unsigned)lead << 8 | (unsigned char)**at;
-    while (*at < end && (**at & 0xc0) == 0x80)
-        ++*at;
-    if (prefix >= 0xcc80 && prefix <= 0xcdaf) /* combining accents */
-        return 0;
-    return (prefix >= 0xe2ba && prefix <= 0xed9e) || prefix >= 0xf09f ? 2 : 1;
+    return (code >= 0x2e80 && code <= 0xd7bf) || code >= 0x1f000 ? 2 : 1;
 }
 
 static size_t columns_of(struct span span)

@@ -130,6 +130,11 @@ pids_dumped() {
         assert_status 0
         assert_equal "$(pids_dumped)" "$PID"
     done
+    for order in LE BE; do
+        printf '\xef\xbb\xbf%s\r\n' "$PID" | iconv -f UTF-8 -t "UTF-16$order" >"$BATS_TEST_TMPDIR/server.pid"
+        dump --no-source --pidfile "$BATS_TEST_TMPDIR/server.pid"
+        assert_equal "$(pids_dumped)" "$PID"
+    done
 }
 
 @test "a PID that comes through a pipe in pieces, or lies across the limit, is not taken for a shorter one" {

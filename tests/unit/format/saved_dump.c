@@ -101,7 +101,12 @@ TEST(utf16_is_read_in_both_orders)
             bytes[2 * i + !big] = (char)(text[i] >> 8);
         }
         assert_string_equal(only_thread(bytes, 2 * count)->name, "gr\u00f6\u00dfe \U0001f680");
-        assert_string_equal(only_thread(bytes + 2, 2 * count - 2)->name, "gr\u00f6\u00dfe \U0001f680");
+        for (size_t size = 2; size < 2 * count; size++) /* a stream may be looked at after any byte */
+            assert_null(vs_saved_sniff(bytes, size));
+        bytes[2 * (count - 2) + !big] = (char)0xdc; /* half of a surrogate pair */
+        struct vs_error *error = vs_saved_sniff(bytes, 2 * count);
+        assert_non_null(strstr(error->message, "not valid UTF-16"));
+        vs_error_free(error);
     }
 }
 

@@ -17,12 +17,22 @@ struct vs_view {
     enum vs_key key; /* what the rows of a profile or count are */
 };
 
+enum vs_style {
+    VS_STYLE_PLAIN,
+    VS_STYLE_STRONG,
+    VS_STYLE_FAINT,
+    VS_STYLE_ALARM,
+    VS_STYLE_WARNING,
+    VS_STYLE_SOURCE,
+};
+
 /* Buffered output. After a write has failed the rest is dropped, so only vs_out_finish needs checking. */
 struct vs_out {
     int fd; /* negative: all that is written gathers in `bytes` */
     int error;
     char *bytes;
     size_t size, capacity;
+    void (*set_style)(struct vs_out *out, enum vs_style style); /* NULL writes the codes of a terminal */
 };
 #define VS_OUT_FD(descriptor) ((struct vs_out){.fd = (descriptor)})
 #define VS_OUT_MEMORY VS_OUT_FD(-1)
@@ -36,6 +46,7 @@ void vs_out_printf(struct vs_out *out, const char *format, ...) VS_PRINTF(2);
 void vs_out_escaped(struct vs_out *out, const char *text, enum vs_escape mode);
 void vs_out_decimal(struct vs_out *out, uint64_t value);
 void vs_out_hex(struct vs_out *out, uint64_t value); /* with 0x */
+void vs_out_style(struct vs_out *out, enum vs_style style);
 /* What a memory sink holds, with a final NUL; valid until the next write. Set `size` to 0 to use the sink again. */
 const char *vs_out_string(struct vs_out *out);
 /* Writes what is left and frees the buffer. Returns the errno of the first failed write, or 0. Closes nothing. */

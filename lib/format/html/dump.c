@@ -1,6 +1,7 @@
 /* The page of a dump: the verdict, the wait-for graph and the grouped stacks. */
 #include "dump.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -10,79 +11,30 @@ enum {
     PAGE_WIDTH = 400, /* the browser breaks lines; this only keeps one vast name from widening a whole table */
 };
 
-/* Text after a terminal's code, as in "[1;31mtext", where it becomes the classes "sgr1 sgr31". */
-static void put_styled(struct vs_out *out, char *piece)
-{
-    char *text = piece + strlen("["), *codes = strsep(&text, "m");
-    if (strcmp(codes, "0") == 0) {
-        vs_out_escaped(out, text, VS_ESCAPE_HTML);
-        return;
-    }
-    for (const char *before = "<span class=\""; codes; before = " ")
-        vs_out_printf(out, "%ssgr%s", before, strsep(&codes, ";"));
-    vs_out_text(out, "\">");
-    vs_out_escaped(out, text, VS_ESCAPE_HTML);
-    vs_out_text(out, "</span>");
-}
-
-/* A target's text was escaped for a terminal, so every escape character and newline here is the page's own. */
-static void put_line(struct vs_out *out, char *line)
-{
-    vs_out_text(out, *line == ' ' ? "<div class=\"code\">" : *line ? "<div>" : "<div class=\"gap\">");
-    vs_out_escaped(out, strsep(&line, "\33"), VS_ESCAPE_HTML);
-    while (line)
-        put_styled(out, strsep(&line, "\33"));
-    vs_out_text(out, "</div>\n");
-}
-
-/* Empties `text`; what it held stays valid until the next write to it. */
-static char *take_text(struct vs_dump_html *html)
-{
-    vs_out_string(&html->text);
-    html->text.size = 0;
-    return html->text.bytes;
-}
-
-static void put_lines(struct vs_out *out, char *lines)
-{
-    while (lines && *lines)
-        put_line(out, strsep(&lines, "\n"));
-}
-
-void vs_html_flush(struct vs_dump_html *html)
-{
-    char *lines = take_text(html);
-    put_lines(html->out, lines + strspn(lines, "\n"));
-}
-
-const char *vs_html_certainty_class(const struct vs_dump_html *html, const struct vs_group *group)
-{
-    bool blamed = group && group->role == VS_ROLE_CULPRIT;
-    return blamed ? vs_finding_certainty(&html->dump.snapshot->findings.items[group->rank]) : "plain";
-}
-
 static void put_head(struct vs_dump_html *html)
 {
     const struct vs_snapshot *snapshot = html->dump.snapshot;
     html->dump.terminal.color = false;
     vs_text_opening(&html->dump);
     html->dump.terminal.color = true;
-    char *lines = take_text(html);
-    vs_html_begin(html->out, strsep(&lines, "\n"));
+    VS_AUTOFREE char *title = vs_strdup(vs_out_string(&html->lines.text));
+    title[strcspn(title, "\n")] = '\0';
+    html->lines.text.size = 0;
+    vs_html_begin(html->out, title);
     vs_html_stamp(html->out, snapshot->time, &snapshot->host);
     vs_html_notices(html->out, &snapshot->notices);
 }
 
-/* Nothing if `text` holds only blank lines. */
+/* Nothing if all the lines are blank. */
 static void put_section(struct vs_dump_html *html, const char *classes)
 {
-    const char *text = vs_out_string(&html->text);
+    const char *text = vs_out_string(&html->lines.text);
     if (!text[strspn(text, "\n")]) {
-        html->text.size = 0;
+        html->lines.text.size = 0;
         return;
     }
     vs_out_printf(html->out, "<section class=\"lines %s\">\n", classes);
-    vs_html_flush(html);
+    vs_html_flush(html->out, &html->lines);
     vs_out_text(html->out, "</section>\n");
 }
 
@@ -92,13 +44,12 @@ static void put_group(struct vs_dump_html *html, const struct vs_group *group, s
     vs_out_printf(out, "<details class=\"group lines\" id=\"group%zu\" data-threads=\"%zu\"%s><summary>", number,
                   group->members.count, open ? " open" : "");
     vs_text_group(&html->dump, group);
-    VS_AUTOFREE char *text = vs_strdup(take_text(html));
-    char *stack = text;
-    put_line(out, strsep(&stack, "\n"));
-    vs_out_callers(&html->text, group->members.items->thread, CALLERS_ROOM);
-    vs_html_element(out, "div", "trail code faint", take_text(html));
+    vs_html_put_line(out, &html->lines);
+    VS_CLEANUP(vs_out_discard) struct vs_out callers = VS_OUT_MEMORY;
+    vs_out_callers(&callers, group->members.items->thread, CALLERS_ROOM);
+    vs_html_element(out, "div", "trail code faint", vs_out_string(&callers));
     vs_out_text(out, "</summary>\n<div class=\"stack\">\n");
-    put_lines(out, stack);
+    vs_html_flush(out, &html->lines);
     vs_out_text(out, "</div></details>\n");
 }
 
@@ -129,9 +80,11 @@ static void find_groups(struct vs_dump_html *html)
 
 void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
 {
-    struct vs_dump_html html = {.out = out, .arena = vs_arena_new(), .text = VS_OUT_MEMORY};
-    html.dump = (struct vs_dump_terminal){vs_terminal_on(&html.text, view), snapshot, vs_thread_index_of(snapshot),
-                                          vs_group_threads(html.arena, snapshot, true), .shows_notices = true};
+    struct vs_dump_html html = {.out = out, .arena = vs_arena_new(), .lines.text = VS_OUT_MEMORY};
+    html.lines.text.set_style = vs_html_note_style;
+    html.dump =
+        (struct vs_dump_terminal){vs_terminal_on(&html.lines.text, view), snapshot, vs_thread_index_of(snapshot),
+                                  vs_group_threads(html.arena, snapshot, true), .shows_notices = true};
     html.dump.terminal.width = PAGE_WIDTH;
 
     put_head(&html);
@@ -149,6 +102,7 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
 
     vs_thread_index_free(&html.dump.thread_index);
     vs_terminal_free(&html.dump.terminal);
-    vs_out_discard(&html.text);
+    vs_out_discard(&html.lines.text);
+    free(html.lines.changes.items);
     vs_arena_free(html.arena);
 }

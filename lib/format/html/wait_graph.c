@@ -186,12 +186,18 @@ static void lay_out(struct graph *graph)
     }
 }
 
+/* "proven" or "suspected" for those that a finding blames, otherwise "plain". `group` may be NULL. */
+static const char *certainty_class(const struct vs_dump_html *html, const struct vs_group *group)
+{
+    bool blamed = group && group->role == VS_ROLE_CULPRIT;
+    return blamed ? vs_finding_certainty(&html->dump.snapshot->findings.items[group->rank]) : "plain";
+}
+
 static void put_arrow(const struct graph *graph, const struct box *from, const struct box *to)
 {
     struct vs_out *out = graph->html->out;
-    const char *certainty = from->on_cycle && to->on_cycle
-                                ? vs_html_certainty_class(graph->html, from->group ? from->group : to->group)
-                                : "plain";
+    const char *certainty =
+        from->on_cycle && to->on_cycle ? certainty_class(graph->html, from->group ? from->group : to->group) : "plain";
     bool first = to == &graph->boxes.items[from->owners.items[0]];
     int start = from->y + HEIGHT / 2, end = to->y + HEIGHT / 2;
     vs_out_printf(out, "<path class=\"edge %s\" marker-end=\"url(#%s)\" d=\"", certainty, certainty);
@@ -265,12 +271,12 @@ static void word_box(struct vs_out *text, const struct box *box)
 static void put_box(struct vs_dump_html *html, const struct box *box)
 {
     vs_out_printf(html->out, "<a class=\"box %s\" style=\"left:%dpx;top:%dpx;width:%dpx;height:%dpx\"",
-                  vs_html_certainty_class(html, box->group), box->x, box->y, WIDTH, HEIGHT);
+                  certainty_class(html, box->group), box->x, box->y, WIDTH, HEIGHT);
     if (box->group)
         vs_out_printf(html->out, " href=\"#group%td\"", box->group - html->dump.groups.items);
     vs_out_char(html->out, '>');
-    word_box(&html->text, box);
-    vs_html_flush(html);
+    word_box(&html->lines.text, box);
+    vs_html_flush(html->out, &html->lines);
     vs_out_text(html->out, "</a>\n");
 }
 

@@ -12,6 +12,8 @@ enum {
     LEAST_CUT = 12, /* columns that a cut cell keeps */
 };
 #define ELLIPSIS "..."
+/* In text that awaits its layout, this byte and a digit stand for a change of style. Escaped text never holds it. */
+#define STYLE_MARK '\33'
 
 struct vs_cell {
     size_t start, columns;
@@ -35,19 +37,10 @@ void vs_terminal_free(struct vs_terminal *terminal)
     free(terminal->cells.items);
 }
 
-static void put_style(const struct vs_terminal *terminal, struct vs_out *out, enum vs_style style)
-{
-    static const char *const codes[] = {
-        [VS_STYLE_PLAIN] = "\33[0m",    [VS_STYLE_STRONG] = "\33[1m",     [VS_STYLE_FAINT] = "\33[2m",
-        [VS_STYLE_ALARM] = "\33[1;31m", [VS_STYLE_WARNING] = "\33[1;33m", [VS_STYLE_SOURCE] = "\33[36m",
-    };
-    if (terminal->color)
-        vs_out_text(out, codes[style]);
-}
-
 void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style)
 {
-    put_style(terminal, &terminal->text, style);
+    if (terminal->color)
+        vs_out_bytes(&terminal->text, (char[]){STYLE_MARK, (char)('0' + style)}, 2);
 }
 
 /* Passes over a character or a change of style, and returns its columns. wcwidth would need a locale, and the report
@@ -55,10 +48,8 @@ void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style)
 static size_t step(const char **at, const char *end)
 {
     uint32_t code = (unsigned char)**at;
-    *at += code == '\33' ? 1 + (int)strcspn(*at, "m")
-           : code < 0x80 ? 1
-                         : u8_mbtouc(&code, (const uint8_t *)*at, (size_t)(end - *at));
-    if (code == '\33' || (code >= 0x300 && code <= 0x36f)) /* combining accents */
+    *at += code == STYLE_MARK ? 2 : code < 0x80 ? 1 : u8_mbtouc(&code, (const uint8_t *)*at, (size_t)(end - *at));
+    if (code == STYLE_MARK || (code >= 0x300 && code <= 0x36f)) /* combining accents */
         return 0;
     return (code >= 0x2e80 && code <= 0xd7bf) || code >= 0x1f000 ? 2 : 1;
 }
@@ -85,6 +76,10 @@ static const char *end_within(struct span span, size_t columns)
 
 static void put_span(struct vs_out *out, const char *start, const char *end)
 {
+    for (const char *mark; (mark = memchr(start, STYLE_MARK, (size_t)(end - start))); start = mark + 2) {
+        vs_out_bytes(out, start, (size_t)(mark - start));
+        vs_out_style(out, (enum vs_style)(mark[1] - '0'));
+    }
     vs_out_bytes(out, start, (size_t)(end - start));
 }
 
@@ -115,7 +110,7 @@ static const char *line_end(struct span rest, size_t room)
             best_closure = weight;
         }
         brackets += (*at == '(') - (*at == ')');
-        if (*at != '\33')
+        if (*at != STYLE_MARK)
             last_closure = brackets > 0 ? 0 : closure(*at);
         column += step(&at, rest.end);
     }
@@ -222,14 +217,14 @@ static void put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, c
     if (text.start < text.end) {
         vs_out_repeat(terminal->out, ' ', *owed);
         *owed = 0;
-        if (cell->style)
-            put_style(terminal, terminal->out, cell->style);
+        if (terminal->color && cell->style)
+            vs_out_style(terminal->out, cell->style);
         if (taken > width)
             taken = put_cut(terminal->out, text, taken, width, kind == 'm');
         else
             put_span(terminal->out, text.start, text.end);
-        if (cell->style)
-            put_style(terminal, terminal->out, VS_STYLE_PLAIN);
+        if (terminal->color && cell->style)
+            vs_out_style(terminal->out, VS_STYLE_PLAIN);
     }
     *owed += width ? width - before - taken + GAP : 0;
 }
@@ -240,7 +235,7 @@ static void put_remark(struct vs_terminal *terminal, const struct vs_cell *cell,
     struct vs_terminal inner = *terminal;
     inner.text = VS_OUT_MEMORY;
     vs_terminal_style(&inner, cell->style);
-    put_span(&inner.text, text.start, text.end);
+    vs_out_bytes(&inner.text, text.start, (size_t)(text.end - text.start));
     vs_terminal_style(&inner, VS_STYLE_PLAIN);
     vs_terminal_paragraph(&inner, indent, indent + GAP);
     vs_out_discard(&inner.text);

@@ -3,15 +3,6 @@
 
 #include "vstack/format/format.h"
 
-enum vs_style {
-    VS_STYLE_PLAIN,
-    VS_STYLE_STRONG,
-    VS_STYLE_FAINT,
-    VS_STYLE_ALARM,
-    VS_STYLE_WARNING,
-    VS_STYLE_SOURCE,
-};
-
 enum {
     VS_TABLE_COLUMNS = 8
 };

@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wst
 VS_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVS_VERSION='"$(VERSION)"' -Iinclude -iquote lib \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null) $(CPPFLAGS)
 VS_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
-# Linked in: vstack needs three of its functions, and loading it would add 0.3 ms to every run.
+# Linked in: vstack needs a few of its functions, and loading it would add 0.3 ms to every run.
 UNISTRING_LIBS ?= -l:libunistring.a
 # glibc had libdl and librt apart until 2.34.
 VS_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty $(UNISTRING_LIBS) -lm -ldl -lrt $(LDLIBS)

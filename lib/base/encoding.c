@@ -11,7 +11,8 @@ struct vs_decoded vs_decode_text(const char *bytes, size_t size)
     uint16_t mark = 0;
     memcpy(&mark, bytes, size < sizeof mark ? 0 : sizeof mark);
     if (mark == 0xfeff || mark == 0xfffe) {
-        size_t count = size / sizeof mark;
+        /* No text has a NUL, so there is no need to go on after the first. */
+        size_t count = VS_MIN(size / sizeof mark, u16_strnlen((const void *)bytes, size / sizeof mark) + 1);
         VS_AUTOFREE uint16_t *units = vs_calloc(count, sizeof *units);
         if (mark == 0xfeff)
             memcpy(units, bytes, count * sizeof *units);

@@ -58,8 +58,6 @@ struct vs_cli {
 /* An error is one of usage. Either way, vs_cli_free releases `cli`. */
 struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli);
 void vs_cli_free(struct vs_cli *cli);
-/* Refuses the options that only a saved profile would give a meaning. */
-struct vs_error *vs_cli_check_dump_view(const struct vs_cli *cli);
 enum vs_file_kind {
     VS_FILE_CORE,
     VS_FILE_SAVED_DUMP,
@@ -80,8 +78,8 @@ int vs_cli_diff(const struct vs_cli *cli);
 
 /* Writes the snapshot or profile of `result`, if it has one, then its notices. Returns the exit status. */
 int vs_cli_report(const struct vs_cli *cli, struct vs_result *result);
-/* Its part for a profile or a count. */
-int vs_cli_report_profile(const struct vs_cli *cli, const struct vs_result *result);
+/* Refuses the options that only a saved profile would give a meaning. */
+struct vs_error *vs_cli_check_dump_view(const struct vs_cli *cli);
 /* Refuses a format that a profile cannot be written in, or not to where the output goes. */
 struct vs_error *vs_cli_check_profile_view(const struct vs_cli *cli);
 /* Refuses a key that a saved profile, called `name` in the error, did not record. */

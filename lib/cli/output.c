@@ -1,6 +1,7 @@
 /* Where a report goes: stdout or what -o names, and with which colours and width. */
 #include "cli.h"
 #include "ignored_signals.h"
+#include "vstack/target/target.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -41,9 +42,8 @@ static int own_descriptor(const char *path)
         return STDOUT_FILENO;
     if (strcmp(path, "/dev/stderr") == 0)
         return STDERR_FILENO;
-    pid_t number;
-    bool listed = vs_starts_with(path, "/dev/fd/") || vs_starts_with(path, "/proc/self/fd/");
-    return listed && vs_parse_pid(vs_basename(path), &number) ? number : -1;
+    int fd = vs_input_descriptor(path);
+    return fd > STDIN_FILENO ? fd : -1;
 }
 
 static struct vs_error *cannot_write(const struct vs_cli *cli, int code)

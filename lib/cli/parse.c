@@ -156,15 +156,6 @@ static struct vs_error *check_dump(const struct vs_cli *cli)
     return vs_cli_check_dump_view(cli);
 }
 
-struct vs_error *vs_cli_check_dump_view(const struct vs_cli *cli)
-{
-    if (cli->has_key)
-        return vs_error_new("--by is for a profile or count, not a dump");
-    if (!cli->format->dump)
-        return vs_error_new("--format %s is for a profile or count, not a dump", cli->format->name);
-    return NULL;
-}
-
 static struct vs_error *check_observation(const struct vs_cli *cli)
 {
     if (!cli->run.targets.count && !cli->program)

@@ -9,24 +9,21 @@
 struct selector {
     struct vs_watchdog *watchdog;
     struct vs_selection *selection;
-    struct vs_index places; /* of PIDs in the selection */
+    struct vs_index positions; /* of PIDs in the selection */
     vs_process_list processes;
 };
 
 static void add(struct selector *self, struct vs_selected wanted, pid_t tid)
 {
-    size_t place = vs_index_bytes(&self->places, &wanted.pid, sizeof wanted.pid);
-    bool is_new = place == self->selection->processes.count;
+    size_t position = vs_index_bytes(&self->positions, &wanted.pid, sizeof wanted.pid);
+    bool is_new = position == self->selection->processes.count;
     if (is_new)
         VS_PUSH(&self->selection->processes, wanted);
-    struct vs_selected *selected = &self->selection->processes.items[place];
+    struct vs_selected *selected = &self->selection->processes.items[position];
     selected->named |= wanted.named;
     if (!tid)
         selected->tids.count = 0;
-    VS_EACH (known, &selected->tids)
-        if (*known == tid)
-            return;
-    if (tid && (is_new || selected->tids.count))
+    else if ((is_new || selected->tids.count) && !vs_find_pid(&selected->tids, tid))
         VS_PUSH(&selected->tids, tid);
 }
 
@@ -150,7 +147,7 @@ void vs_select(const struct vs_run_options *options, struct vs_watchdog *watchdo
         report(arena, notices, selection, add_target(&self, target));
     if (options->tree && selection->processes.count)
         report(arena, notices, selection, add_descendants(&self));
-    vs_index_free(&self.places);
+    vs_index_free(&self.positions);
     free(self.processes.items);
 }
 

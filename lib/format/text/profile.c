@@ -226,9 +226,8 @@ static void put_changes(struct table *table, const struct vs_profile_diff *diff)
 {
     size_t by_self;
     change_list rows = choose_changes(table, diff, &by_self);
-    size_t shown = rows.count;
     begin_table(table, vs_change_headings(diff), false);
-    for (size_t i = 0; i < shown; i++) {
+    for (size_t i = 0; i < rows.count; i++) {
         const struct vs_change *change = rows.items[i];
         if (i == by_self)
             put_below(table, VS_STYLE_PLAIN, "");
@@ -239,11 +238,11 @@ static void put_changes(struct table *table, const struct vs_profile_diff *diff)
                                : VS_STYLE_PLAIN,
                     vs_change_cells(diff, change));
         put_cell(table, VS_STYLE_PLAIN, "");
-        end_row(table, change->key, change->stack, i + 1 == shown);
+        end_row(table, change->key, change->stack, i + 1 == rows.count);
     }
     end_table(table);
-    if (shown < diff->rows.count)
-        vs_out_printf(table->terminal.out, "... and %zu more; -v shows all\n", diff->rows.count - shown);
+    if (rows.count < diff->rows.count)
+        vs_out_printf(table->terminal.out, "... and %zu more; -v shows all\n", diff->rows.count - rows.count);
     vs_terminal_blank(&table->terminal);
     put_line(&table->terminal, VS_STYLE_FAINT, 0, vs_change_legend(diff));
 }

@@ -1,3 +1,4 @@
+/* The monotonic clock, and sleeping. */
 #include "vstack/base/base.h"
 
 #include <time.h>

@@ -1,3 +1,4 @@
+/* Errors with a message and a hint. */
 #include "vstack/base/base.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* Escaping a target's text for each format. */
 #include "vstack/base/escape.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Numbering distinct keys with a hash table. */
 #include "vstack/base/index.h"
 
 #include "vstack/base/hash.h"

@@ -1,3 +1,4 @@
+/* Reading whole buffers and words from a struct vs_memory. */
 #include "vstack/base/base.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read from targets as they lie in memory");

@@ -1,3 +1,4 @@
+/* Helper threads and parallel loops. */
 #include "vstack/base/base.h"
 
 #include <pthread.h>

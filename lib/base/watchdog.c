@@ -1,3 +1,4 @@
+/* The steps that a worker is in, and those that it must not try again. */
 #include "vstack/base/watchdog.h"
 
 #include <pthread.h>

@@ -14,7 +14,7 @@ struct parser {
     char **next; /* the words that are left */
 };
 
-static bool observes(const struct vs_cli *cli)
+static bool runs_profiler(const struct vs_cli *cli)
 {
     return cli->command == VS_COMMAND_PROFILE || cli->command == VS_COMMAND_COUNT;
 }
@@ -101,7 +101,7 @@ static struct vs_error *parse_operand(struct vs_cli *cli, const char *word)
             vs_error_free(expected);
             return error;
         }
-    } else if (observes(cli)) {
+    } else if (runs_profiler(cli)) {
         return vs_error_new("'%.80s' is not a PID; a command to run goes after --, a name after --name", word);
     }
     VS_APPEND(cli->arena, &cli->run.targets, target);
@@ -110,7 +110,7 @@ static struct vs_error *parse_operand(struct vs_cli *cli, const char *word)
 
 static struct vs_error *parse_after_dashes(struct parser *parser)
 {
-    if (observes(parser->cli)) {
+    if (runs_profiler(parser->cli)) {
         parser->cli->program = parser->next;
         return *parser->next ? NULL : vs_error_new("no command follows --");
     }
@@ -156,7 +156,7 @@ static struct vs_error *check_dump(const struct vs_cli *cli)
     return vs_cli_check_dump_view(cli);
 }
 
-static struct vs_error *check_observation(const struct vs_cli *cli)
+static struct vs_error *check_profiling(const struct vs_cli *cli)
 {
     if (!cli->run.targets.count && !cli->program)
         return vs_error_new("nothing to %s: give a PID, --name, --all or -- COMMAND", vs_command_names[cli->command]);
@@ -174,7 +174,7 @@ static struct vs_error *check(const struct vs_cli *cli)
         return vs_error_new("--no-stop and --stop-all exclude each other");
     if (cli->command == VS_COMMAND_DIFF && cli->run.targets.count != 2)
         return vs_error_new("diff takes two saved files, BEFORE and AFTER, not %zu", cli->run.targets.count);
-    return cli->command == VS_COMMAND_DUMP ? check_dump(cli) : observes(cli) ? check_observation(cli) : NULL;
+    return cli->command == VS_COMMAND_DUMP ? check_dump(cli) : runs_profiler(cli) ? check_profiling(cli) : NULL;
 }
 
 /* What depends on other options. */

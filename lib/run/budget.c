@@ -1,3 +1,4 @@
+/* Sets the memory budget, and measures it again as a run goes on. */
 #include "budget.h"
 
 #include "memory_limit.h"

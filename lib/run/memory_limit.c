@@ -1,3 +1,4 @@
+/* Reads what memory is left from cgroups and /proc/meminfo. */
 #include "memory_limit.h"
 
 #include <fcntl.h>

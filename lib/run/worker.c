@@ -1,3 +1,4 @@
+/* Starts, measures and ends the worker process. */
 #include "worker.h"
 
 #include "vstack/proc/proc.h"

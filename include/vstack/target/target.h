@@ -23,7 +23,7 @@ void vs_select(const struct vs_run_options *options, struct vs_watchdog *watchdo
                vs_notices *notices, struct vs_selection *selection);
 void vs_selection_free(struct vs_selection *selection);
 
-/* census.c */
+/* process_list.c */
 
 struct vs_process_entry {
     pid_t pid, ppid;
@@ -32,9 +32,9 @@ struct vs_process_entry {
 typedef VS_VEC(struct vs_process_entry) vs_process_list;
 
 /* Appends them to a heap vector, in the order of their IDs. vstack's supervisor and workers are left out. */
-struct vs_error *vs_process_list_read(vs_process_list *census);
+struct vs_error *vs_process_list_read(vs_process_list *processes);
 /* Whether the kernel knows it by this name, or it was started as a program of this name. */
-bool vs_process_is_called(struct vs_watchdog *watchdog, const struct vs_process_entry *resident, const char *name);
+bool vs_process_is_called(struct vs_watchdog *watchdog, const struct vs_process_entry *entry, const char *name);
 bool vs_is_own_process(pid_t pid);
 
 /* inputs.c */
@@ -46,7 +46,7 @@ int vs_input_open(const char *path);
 /* The PID on the first line. */
 struct vs_error *vs_pidfile_read(struct vs_watchdog *watchdog, const char *path, pid_t *pid);
 
-/* refusal.c */
+/* access_errors.c */
 /* Refuses a /proc whose IDs are not those that ptrace and perf take from us: they would reach other processes. */
 struct vs_error *vs_check_proc_namespace(void);
 

@@ -59,7 +59,7 @@ struct encoder {
     struct vs_out top;
     struct vs_arena *arena;
     struct vs_index strings, mappings, functions, locations;
-    struct vs_index names; /* of the made-up places of tallies without a stack */
+    struct vs_index names; /* of the made-up locations of tallies without a stack */
     VS_VEC(struct vs_location *) named_locations;
 };
 

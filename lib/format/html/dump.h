@@ -26,7 +26,7 @@ struct vs_dump_html {
     struct vs_arena *arena;
     struct vs_dump_terminal dump; /* it writes to `lines` */
     struct vs_html_lines lines;
-    const struct vs_group **group_of; /* by place in the thread index; NULL for a process */
+    const struct vs_group **group_of; /* by position in the thread index; NULL for a process */
 };
 
 /* The section with the wait-for graph; nothing if no thread waits for another. */

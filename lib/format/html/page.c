@@ -1,3 +1,4 @@
+/* The head, the end and the small elements of every page. */
 #include "page.h"
 
 /* The assembler reads the file, so no tool has to run on the build machine. mk/web.mk tells make about these. */

@@ -46,7 +46,7 @@ static void put_row(struct vs_json *json, const struct vs_report *report, const 
     vs_json_end(json);
 }
 
-/* Tallies refer to threads and stacks, and stacks to places, by their positions in the document's arrays. */
+/* Tallies refer to threads and stacks, and stacks to locations, by their positions in the document's arrays. */
 struct positions {
     struct vs_index threads, stacks, locations;
 };

@@ -1,4 +1,4 @@
-/* Reads back what profile_json.c wrote. The rows are passed over: they follow from the tallies. */
+/* Reads back what profile.c wrote. The rows are passed over: they follow from the tallies. */
 #include "format/profile_wording.h"
 #include "reader.h"
 

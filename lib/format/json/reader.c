@@ -1,3 +1,4 @@
+/* Walks the arrays and objects of a saved document. */
 #include "reader.h"
 
 #include <stdarg.h>

@@ -36,24 +36,24 @@ void vs_out_short_location(struct vs_out *out, const struct vs_frame *frame);
 void vs_out_source(struct vs_out *out, const struct vs_location *location, bool whole_path);
 /* "transfer at bank.c:41" */
 void vs_out_site(struct vs_out *out, const struct vs_thread *thread);
-/* "transfer < serve < main": outward from the telling frame, until `room` is used up. "<<" stands for frames
+/* "transfer < serve < main": outward from the first app frame, until `room` is used up. "<<" stands for frames
  * that are left out: those without a name, the runtime's, and repeats. */
 void vs_out_callers(struct vs_out *out, const struct vs_thread *thread, size_t room);
 
-/* text_verdict.c */
+/* verdict.c */
 void vs_text_verdict(struct vs_dump_terminal *dump);
 /* Adds "DEADLOCK (proven, 4m12s): 2 threads in a cycle" to the paragraph. */
 void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *finding);
 
-/* text_groups.c */
+/* groups.c */
 void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group);
 /* A line for each of the first `most` groups. */
 void vs_text_overview(struct vs_dump_terminal *dump, size_t most);
 
-/* text_stack.c */
+/* stack.c */
 void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread);
 
-/* text_processes.c */
+/* processes.c */
 void vs_text_opening(struct vs_dump_terminal *dump);
 /* What is left to say of the processes after their stacks. */
 void vs_text_processes(struct vs_dump_terminal *dump, bool briefly);

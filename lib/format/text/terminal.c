@@ -1,3 +1,4 @@
+/* Lays out paragraphs and tables by their width in columns. */
 #include "terminal.h"
 
 #include <stdlib.h>
@@ -90,7 +91,7 @@ void vs_terminal_blank(struct vs_terminal *terminal)
 }
 
 /* How well a line ends after this character. */
-static int closure(char last)
+static int break_weight(char last)
 {
     return last == '.' || last == ';' ? 2 : last == ',' || last == ':';
 }
@@ -99,19 +100,19 @@ static int closure(char last)
 static const char *line_end(struct span rest, size_t room)
 {
     const char *best = NULL;
-    int best_closure = 0, last_closure = 0, brackets = 0;
+    int best_break_weight = 0, last_break_weight = 0, brackets = 0;
     size_t column = 0;
     for (const char *at = rest.start; at < rest.end;) {
         if (column > room && best)
             return best;
-        int weight = column > room / 2 ? last_closure : 0;
-        if (*at == ' ' && column && weight >= best_closure) {
+        int weight = column > room / 2 ? last_break_weight : 0;
+        if (*at == ' ' && column && weight >= best_break_weight) {
             best = at;
-            best_closure = weight;
+            best_break_weight = weight;
         }
         brackets += (*at == '(') - (*at == ')');
         if (*at != STYLE_MARK)
-            last_closure = brackets > 0 ? 0 : closure(*at);
+            last_break_weight = brackets > 0 ? 0 : break_weight(*at);
         column += step(&at, rest.end);
     }
     return column > room && best ? best : rest.end;
@@ -208,15 +209,15 @@ static size_t put_cut(struct vs_out *out, struct span text, size_t columns, size
     return columns_of(head) + strlen(ELLIPSIS) + columns;
 }
 
-/* `*owed` is the padding that is only printed if something follows. */
-static void put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, char kind, size_t width, size_t *owed)
+/* `*padding` is only printed if something follows. */
+static void put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, char kind, size_t width, size_t *padding)
 {
     struct span text = text_of(terminal, cell);
     size_t taken = cell->columns, before = kind == 'r' ? width - taken : 0;
-    *owed += before;
+    *padding += before;
     if (text.start < text.end) {
-        vs_out_repeat(terminal->out, ' ', *owed);
-        *owed = 0;
+        vs_out_repeat(terminal->out, ' ', *padding);
+        *padding = 0;
         if (terminal->color && cell->style)
             vs_out_style(terminal->out, cell->style);
         if (taken > width)
@@ -226,7 +227,7 @@ static void put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, c
         if (terminal->color && cell->style)
             vs_out_style(terminal->out, VS_STYLE_PLAIN);
     }
-    *owed += width ? width - before - taken + GAP : 0;
+    *padding += width ? width - before - taken + GAP : 0;
 }
 
 static void put_remark(struct vs_terminal *terminal, const struct vs_cell *cell, size_t indent)
@@ -248,17 +249,17 @@ void vs_terminal_table(struct vs_terminal *terminal, size_t indent, const char *
     size_t wanted = indent + measure(terminal, count, widths);
     if (wanted > terminal->width && !terminal->verbose)
         shrink(layout, widths, wanted - terminal->width);
-    size_t column = 0, owed = indent;
+    size_t column = 0, padding = indent;
     VS_EACH (cell, &terminal->cells) {
         if (cell->remark) {
             put_remark(terminal, cell, indent + (widths[0] ? VS_MIN(widths[0], (size_t)LEAST_CUT) + GAP : 0));
             continue;
         }
-        put_cell(terminal, cell, layout[column], widths[column], &owed);
+        put_cell(terminal, cell, layout[column], widths[column], &padding);
         if (++column == count) {
             vs_terminal_blank(terminal);
             column = 0;
-            owed = indent;
+            padding = indent;
         }
     }
     vs_terminal_drop(terminal);

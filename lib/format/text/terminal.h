@@ -1,4 +1,4 @@
-/* Text for a terminal: wrapped paragraphs, and tables that fit. All that is put on a page must be escaped already. */
+/* Text for a terminal: wrapped paragraphs, and tables that fit. All that it is given must be escaped already. */
 #pragma once
 
 #include "vstack/format/format.h"
@@ -28,8 +28,8 @@ void vs_terminal_blank(struct vs_terminal *terminal);
 struct vs_out *vs_terminal_cell(struct vs_terminal *terminal, enum vs_style style);
 /* Begins a row of one cell, which starts in the second column and takes no part in the layout. */
 struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style style);
-/* A layout has a letter for each column: 'l' is aligned left and 'r' right. If the table is too wide and the page not
- * verbose, an 'e' or 'E' column loses the end of its cells and an 'm' column their middle. */
+/* A layout has a letter for each column: 'l' is aligned left and 'r' right. If the table is too wide and the terminal
+ * not verbose, an 'e' or 'E' column loses the end of its cells and an 'm' column their middle. */
 bool vs_terminal_table_fits(struct vs_terminal *terminal, size_t indent, const char *layout);
 void vs_terminal_table(struct vs_terminal *terminal, size_t indent, const char *layout);
 /* Forgets the cells. */

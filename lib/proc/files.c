@@ -7,21 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    LONGEST_STATUS = 1 << 20 /* its list of groups can be long */
-};
-
-/* An inner namespace's /proc has no "self". An outer one's gives us several IDs, of which two may well be equal. */
-bool vs_proc_is_ours(void)
-{
-    VS_AUTOFREE char *status = vs_read_all(AT_FDCWD, "/proc/self/status", LONGEST_STATUS, NULL);
-    if (!status)
-        return errno != ENOENT;
-    const char *ids = vs_field(status, "NSpid");
-    uint64_t id;
-    return !ids || (vs_scan_decimal(&ids, &id) && !vs_scan_decimal(&ids, &id));
-}
-
 int vs_proc_open(pid_t pid)
 {
     char path[32];

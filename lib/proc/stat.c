@@ -2,6 +2,7 @@
 #include "vstack/proc/proc.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -117,4 +118,16 @@ pid_t vs_status_local_id(const char *text)
     while (ids && vs_scan_decimal(&ids, &last))
         continue;
     return last <= INT32_MAX ? (pid_t)last : 0;
+}
+
+/* An inner namespace's /proc has no "self". An outer one's gives us several IDs, of which two may well be equal. */
+bool vs_proc_is_ours(void)
+{
+    const size_t longest = 1 << 20; /* its list of groups can be long */
+    VS_AUTOFREE char *status = vs_read_all(AT_FDCWD, "/proc/self/status", longest, NULL);
+    if (!status)
+        return errno != ENOENT;
+    const char *ids = vs_field(status, "NSpid");
+    uint64_t id;
+    return !ids || (vs_scan_decimal(&ids, &id) && !vs_scan_decimal(&ids, &id));
 }

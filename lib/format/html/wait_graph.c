@@ -150,7 +150,7 @@ static int first_owner(const struct graph *graph, int box)
 }
 
 /* Places a box in the next free row, and beside and below it all who wait for it. */
-static void location(struct graph *graph, int number, int x)
+static void place_box(struct graph *graph, int number, int x)
 {
     struct box *box = &graph->boxes.items[number];
     box->placed = true;
@@ -159,7 +159,7 @@ static void location(struct graph *graph, int number, int x)
     graph->width = VS_MAX(graph->width, x + WIDTH);
     for (int other = 0; other < (int)graph->boxes.count; other++)
         if (first_owner(graph, other) == number && !graph->boxes.items[other].on_cycle)
-            location(graph, other, x + COLUMN);
+            place_box(graph, other, x + COLUMN);
     graph->height = VS_MAX(graph->height, box->y + ROW);
 }
 
@@ -182,7 +182,7 @@ static void lay_out(struct graph *graph)
         for (int at = head; boxes[at].owners.count && !boxes[at].on_cycle; at = first_owner(graph, at))
             boxes[at].on_cycle = true;
         for (int at = head; at != NOBODY && !boxes[at].placed; at = first_owner(graph, at))
-            location(graph, at, MARGIN);
+            place_box(graph, at, MARGIN);
     }
 }
 

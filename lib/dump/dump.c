@@ -1,7 +1,7 @@
 /* A dump's order of steps. Each leaves the snapshot whole, so that a deadline costs only those after it. */
 #include "vstack/dump/dump.h"
 #include "attempts.h"
-#include "dump/threads/listing.h"
+#include "dump/threads/kernel_state.h"
 #include "saved.h"
 #include "vstack/dump/engine.h"
 #include "vstack/run/supervise.h"

@@ -1,7 +1,7 @@
 /*
  * Uprobes that belong to descriptors, so that the kernel takes them out however vstack ends.
  *
- * An event on a uprobe hears only its own thread, and must not be inherited: the kernel would look for the probe's path
+ * An event on a uprobe sees only its own thread, and must not be inherited: the kernel would look for the probe's path
  * in the target's memory, and fail its clone(). But the breakpoint serves the whole process, and a BPF program on the
  * event runs for each thread that meets it. So a program of a few instructions passes every hit on to the events of the
  * probe's role.
@@ -18,7 +18,6 @@
 #include <unistd.h>
 
 enum {
-    CLOSERS = 8,
     KERNEL_ENOTSUPP = 524, /* an instruction that cannot be probed */
 };
 
@@ -59,12 +58,12 @@ struct vs_error *vs_perf_allow_probes(struct vs_perf *perf)
                              "it must be built with CONFIG_UPROBE_EVENTS, and /sys must be mounted");
     int status = vs_bpf_open_output_maps(perf);
     struct vs_perf_probe nowhere = {.path = "/", .role = VS_PERF_CALL};
-    VS_AUTOCLOSE int trial = status < 0 ? status : load_program(perf, &nowhere, true);
-    if (trial < 0)
-        return bpf_error(-trial);
+    VS_AUTOCLOSE int program = status < 0 ? status : load_program(perf, &nowhere, true);
+    if (program < 0)
+        return bpf_error(-program);
     /* The first kernels with links report only one thread of a process. The fix also made them refuse a negative ID. */
     perf->links_work =
-        vs_bpf_link_uprobe(trial, "/", 0, 0) == -EBADF && vs_bpf_link_uprobe(trial, "/", 0, -1) == -EINVAL;
+        vs_bpf_link_uprobe(program, "/", 0, 0) == -EBADF && vs_bpf_link_uprobe(program, "/", 0, -1) == -EINVAL;
     return NULL;
 }
 
@@ -110,17 +109,6 @@ struct vs_error *vs_perf_probe(struct vs_perf *perf, const struct vs_perf_probe 
     if (!error)
         VS_PUSH(&perf->probes, (struct vs_placed_probe){fd, probe->tid});
     return error;
-}
-
-static void close_probe(void *probes, size_t index)
-{
-    close(((struct vs_placed_probe *)probes)[index].fd);
-}
-
-void vs_perf_close_probes(struct vs_perf *perf)
-{
-    vs_parallel_for(perf->probes.count, CLOSERS, close_probe, perf->probes.items);
-    perf->probes.count = 0;
 }
 
 static void *close_all(void *argument)

@@ -15,7 +15,7 @@ struct vs_core_file {
     bool by_debugger;
 };
 
-/* core.c */
+size_t vs_core_read(void *file, uint64_t address, void *buffer, size_t size);
 /* What the file holds from this address to the end of its segment. */
 struct vs_bytes vs_core_at(const struct vs_core_file *file, uint64_t address);
 /* The word at an address, or 0. */
@@ -23,17 +23,11 @@ uint64_t vs_core_word(const struct vs_core_file *file, uint64_t address);
 /* The string at an address, or NULL. It lies in the image. */
 const char *vs_core_string(const struct vs_core_file *file, uint64_t address);
 
-/* core_notes.c */
 void vs_core_read_notes(struct vs_core_file *file, struct vs_bytes notes);
 /* A value of the auxiliary vector, or 0. */
 uint64_t vs_core_auxv(const struct vs_core_file *file, uint64_t type);
 
-/* core_arguments.c */
 void vs_core_find_arguments(struct vs_core_file *file);
-
-/* core_mappings.c */
 void vs_core_find_mappings(struct vs_core_file *file);
-
-/* core_loaded.c */
 /* Appends the file mappings that ELF headers in memory tell of, for a core that does not list its files. */
 void vs_core_guess_files(const struct vs_core_file *file, vs_mappings *files);

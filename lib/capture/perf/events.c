@@ -12,6 +12,7 @@ enum {
     FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, of Linux 6.0 */
     LEAST_RING = 128 << 10,
     MOST_CPUS = 1 << 14,
+    PROBE_CLOSERS = 8, /* threads */
 };
 #define ALL_RINGS ((size_t)256 << 20) /* of each kind */
 
@@ -275,11 +276,16 @@ uint64_t vs_perf_lost(const struct vs_perf *perf, enum vs_perf_role role)
     return lost;
 }
 
+static void close_probe(void *probes, size_t index)
+{
+    close(((struct vs_placed_probe *)probes)[index].fd);
+}
+
 void vs_perf_free(struct vs_perf *perf)
 {
     if (!perf)
         return;
-    vs_perf_close_probes(perf);
+    vs_parallel_for(perf->probes.count, PROBE_CLOSERS, close_probe, perf->probes.items);
     vs_close_at(&perf->targets);
     for (int role = 0; role < VS_PERF_ROLES; role++)
         vs_close_at(&perf->output_maps[role]);

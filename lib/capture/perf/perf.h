@@ -71,5 +71,4 @@ struct vs_perf {
 /* Opens the events of one role on every CPU. Returns 0 or -errno. */
 int vs_perf_open_role(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, enum vs_perf_scope scope);
 void vs_perf_drop_events(struct vs_perf *perf, size_t keep);
-void vs_perf_close_probes(struct vs_perf *perf);
 void vs_perf_free_listeners(struct vs_perf *perf);

@@ -1,7 +1,5 @@
 #include "kernel_state.h"
 
-#include "listing.h"
-
 #include "vstack/base/index.h"
 #include "vstack/proc/cpu_clocks.h"
 
@@ -40,6 +38,35 @@ const char *vs_engine_keep_name(struct vs_engine *engine, const char *name)
     if (number == known->names.count)
         VS_PUSH(&known->names, vs_arena_strdup(engine->arena, name));
     return known->names.items[number];
+}
+
+void vs_record_exit(struct vs_thread *thread)
+{
+    thread->exited = true;
+    thread->note = "it exited during the dump";
+}
+
+bool vs_has_user_stack(const struct vs_thread *thread)
+{
+    return !vs_thread_is_dead(thread) && !thread->kernel_only;
+}
+
+void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, const struct vs_stat *stat,
+                    struct vs_thread *thread)
+{
+    thread->name = vs_engine_keep_name(engine, stat->name);
+    thread->state = stat->state;
+    thread->kernel_only = stat->kernel_worker || (stat->exiting && !vs_thread_is_dead(thread));
+    if (vs_has_user_stack(thread))
+        thread->note = VS_NOT_REACHED;
+    else if (thread->kernel_only)
+        thread->note =
+            stat->kernel_worker ? "it runs only in the kernel" : "it is exiting, and runs only in the kernel";
+    else if (stat->threads > 1)
+        thread->note = "this thread has exited, and the others run on";
+    else
+        thread->note = vs_arena_format(engine->arena, "a zombie: it has exited, and its parent %d has not reaped it",
+                                       process->ppid);
 }
 
 static const struct vs_location *new_location(struct vs_engine *engine, const struct vs_kernel_line *line)

@@ -21,35 +21,6 @@ struct listing {
     struct vs_stat *stats; /* a state of 0 says that the thread is gone */
 };
 
-void vs_record_exit(struct vs_thread *thread)
-{
-    thread->exited = true;
-    thread->note = "it exited during the dump";
-}
-
-bool vs_has_user_stack(const struct vs_thread *thread)
-{
-    return !vs_thread_is_dead(thread) && !thread->kernel_only;
-}
-
-void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, const struct vs_stat *stat,
-                    struct vs_thread *thread)
-{
-    thread->name = vs_engine_keep_name(engine, stat->name);
-    thread->state = stat->state;
-    thread->kernel_only = stat->kernel_worker || (stat->exiting && !vs_thread_is_dead(thread));
-    if (vs_has_user_stack(thread))
-        thread->note = VS_NOT_REACHED;
-    else if (thread->kernel_only)
-        thread->note =
-            stat->kernel_worker ? "it runs only in the kernel" : "it is exiting, and runs only in the kernel";
-    else if (stat->threads > 1)
-        thread->note = "this thread has exited, and the others run on";
-    else
-        thread->note = vs_arena_format(engine->arena, "a zombie: it has exited, and its parent %d has not reaped it",
-                                       process->ppid);
-}
-
 int vs_process_handle_open_tasks(const struct vs_process_handle *handle)
 {
     pid_t pid = handle->process->pid;

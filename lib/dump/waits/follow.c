@@ -30,6 +30,14 @@ struct follower {
     size_t outsiders;
 };
 
+void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle)
+{
+    VS_EACH (thread, &handle->process->threads)
+        vs_wait_decode(decoder, handle->process, handle->space, thread);
+    if (handle->space)
+        vs_space_close_fds(handle->space);
+}
+
 static bool may_be_idle(const struct vs_wait *wait)
 {
     return wait->kind == VS_WAIT_CHILD || vs_wait_is_for_input(wait);

@@ -5,14 +5,6 @@
 
 #include <stdlib.h>
 
-void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle)
-{
-    VS_EACH (thread, &handle->process->threads)
-        vs_wait_decode(decoder, handle->process, handle->space, thread);
-    if (handle->space)
-        vs_space_close_fds(handle->space);
-}
-
 static bool lists_process(const vs_ids *ids, pid_t pid)
 {
     VS_EACH (id, ids)

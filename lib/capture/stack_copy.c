@@ -1,3 +1,4 @@
+/* Copying a thread's stack in pieces, and reading from the copy. */
 #include "stack_copy.h"
 
 #include <stdlib.h>
@@ -51,22 +52,22 @@ static void take_piece(struct vs_address_space *space, struct vs_stack_copy *sta
         free(bytes);
 }
 
+static void free_pieces(struct vs_stack_copy *stack)
+{
+    while (stack->count)
+        free(stack->pieces[--stack->count].bytes);
+}
+
 void vs_stack_copy_take(struct vs_thread_copy *copy)
 {
     const struct vs_live_process *live = copy->live;
-    vs_stack_copy_free(&copy->stack);
+    free_pieces(&copy->stack);
     if (!live->space)
         return;
     size_t most = VS_FIRST_PIECE_SIZE;
     take_piece(live->space, &copy->stack, copy->regs.value[live->arch->sp], live->arch->red_zone, most);
     for (unsigned i = 0; i < copy->request->count; i++)
         take_piece(live->space, &copy->stack, copy->request->further[i], SLACK_BELOW, most <<= GROWTH_BITS);
-}
-
-void vs_stack_copy_free(struct vs_stack_copy *stack)
-{
-    while (stack->count)
-        free(stack->pieces[--stack->count].bytes);
 }
 
 static size_t read_copy(void *context, uint64_t address, void *buffer, size_t size)
@@ -89,7 +90,7 @@ struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack)
 
 void vs_thread_copy_free(struct vs_thread_copy *copy)
 {
-    vs_stack_copy_free(&copy->stack);
+    free_pieces(&copy->stack);
     free(copy->kernel_stack);
     copy->kernel_stack = NULL;
 }

@@ -7,7 +7,5 @@ enum {
     VS_FIRST_PIECE_SIZE = 64 << 10
 };
 
-void vs_stack_copy_free(struct vs_stack_copy *stack);
-
 /* The thread's pthread_t, or 0. It looks in the stack copy before it reads the target. */
 uint64_t vs_find_pthread(struct vs_thread_copy *copy);

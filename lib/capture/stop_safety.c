@@ -14,7 +14,7 @@ static const char *const restarting_calls[] = {
 static const char *const counted_calls[] = {"write", "pwrite64", "sendto", "send"};
 
 /* How the kernel functions begin in which a thread waits for a file server or for a thaw, in state S too. */
-static const char *const stuck_locations[] = {
+static const char *const stuck_wchans[] = {
     "fuse",
     "__fuse",
     "request_wait_answer",
@@ -43,8 +43,8 @@ bool vs_is_stuck_in_kernel(const struct vs_thread_copy *sleeper)
 {
     if (sleeper->stat.state != 'S')
         return sleeper->stat.state == 'D' || sleeper->stat.state == 'I';
-    for (size_t i = 0; i < VS_COUNT(stuck_locations); i++)
-        if (vs_starts_with(sleeper->wchan, stuck_locations[i]))
+    for (size_t i = 0; i < VS_COUNT(stuck_wchans); i++)
+        if (vs_starts_with(sleeper->wchan, stuck_wchans[i]))
             return true;
     return sleeper->point.number < 0; /* a page fault */
 }

@@ -1,3 +1,4 @@
+/* Which of two attempts at a dump holds more. */
 #include "attempts.h"
 
 struct totals {

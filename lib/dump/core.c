@@ -1,6 +1,6 @@
 /* A core file as a target. */
 #include "vstack/capture/core.h"
-#include "vstack/dump/engine.h"
+#include "dump/threads/kernel_state.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +20,7 @@ static void tell(struct vs_engine *engine, struct vs_error *error)
     vs_notice_add_error(engine->arena, &engine->snapshot->notices, error);
 }
 
-static struct vs_error *check_locations(const struct vs_run_options *options)
+static struct vs_error *check_paths(const struct vs_run_options *options)
 {
     struct stat status;
     if (options->sysroot && stat(options->sysroot, &status) != 0)
@@ -37,7 +37,7 @@ static struct vs_error *open_core(struct vs_engine *engine, const char *path, st
     VS_STEP(step, engine->watchdog, "reading the core %s", path);
     if (step.banned)
         return vs_error_new("%s", step.banned);
-    return check_locations(engine->options) ?: vs_core_open(vs_same_text(path, "-") ? "/dev/stdin" : path, core);
+    return check_paths(engine->options) ?: vs_core_open(vs_same_text(path, "-") ? "/dev/stdin" : path, core);
 }
 
 /* The machine that reads a core need not be the one that wrote it, and a core does not name that one. */
@@ -68,15 +68,7 @@ static struct vs_process *add_process(const struct reading *reading)
     return process;
 }
 
-static void read_call(const struct reading *reading, const struct vs_core_thread *source, struct vs_thread *thread)
-{
-    const struct vs_arch *arch = reading->core->arch;
-    thread->syscall.name = vs_syscall_name(reading->engine->syscall_names, arch, source->call);
-    for (size_t i = 0; i < VS_COUNT(thread->syscall.args); i++)
-        thread->syscall.args[i] = source->regs.value[arch->syscall_args[i]];
-}
-
-static void read_stack(struct reading *reading, const struct vs_core_thread *source, struct vs_thread *thread)
+static void read_stack(struct reading *reading, const struct vs_thread_copy *source, struct vs_thread *thread)
 {
     struct vs_engine *engine = reading->engine;
     const struct vs_core *core = reading->core;
@@ -87,34 +79,33 @@ static void read_stack(struct reading *reading, const struct vs_core_thread *sou
     vs_stack_publish(&stack, thread);
 }
 
-static void add_thread(struct reading *reading, struct vs_process *process, struct vs_core_thread source)
+static void add_thread(struct reading *reading, struct vs_process *process, const struct vs_core_thread *source)
 {
-    struct vs_thread thread = vs_thread_blank(source.tid);
-    thread.name = source.tid == process->pid ? process->name : NULL;
+    struct vs_live_process owner = {.space = reading->space, .arch = reading->core->arch, .core = reading->core};
+    struct vs_thread_copy copy = {.live = &owner, .tid = source->tid, .core_thread = source};
+    reading->engine->sources->core.read_one(&copy);
+    struct vs_thread thread = vs_thread_blank(copy.tid);
+    thread.name = copy.tid == process->pid ? process->name : NULL;
     thread.capture = VS_CAPTURE_CORE;
-    thread.pthread = vs_core_pthread(reading->core, &source);
-    struct vs_memory code = vs_space_memory(reading->space);
-    uint64_t sleep_pc = vs_core_sleep_pc(reading->core, &source, &code);
-    if (sleep_pc) {
-        source.regs.pc = sleep_pc;
-        read_call(reading, &source, &thread);
-    }
-    read_stack(reading, &source, &thread);
+    thread.pthread = copy.pthread;
+    if (copy.result == VS_READ_ASLEEP)
+        vs_record_call(reading->engine, &copy, &thread);
+    read_stack(reading, &copy, &thread);
     VS_APPEND(reading->engine->arena, &process->threads, thread);
 }
 
-struct doubts {
+struct module_problems {
     const struct vs_loaded_module *program, *first_missing, *first_unchecked;
     size_t missing, unchecked;
 };
 
-static void count_doubt(void *context, const struct vs_loaded_module *loaded)
+static void count_problem(void *context, const struct vs_loaded_module *loaded)
 {
-    struct doubts *doubts = context;
-    if (loaded->problem && loaded != doubts->program && loaded->path[0] != '[' && !doubts->missing++)
-        doubts->first_missing = loaded;
-    if (loaded->unchecked && !doubts->unchecked++)
-        doubts->first_unchecked = loaded;
+    struct module_problems *problems = context;
+    if (loaded->problem && loaded != problems->program && loaded->path[0] != '[' && !problems->missing++)
+        problems->first_missing = loaded;
+    if (loaded->unchecked && !problems->unchecked++)
+        problems->first_unchecked = loaded;
 }
 
 static char *name_files(const struct vs_loaded_module *first, size_t count)
@@ -124,20 +115,20 @@ static char *name_files(const struct vs_loaded_module *first, size_t count)
 
 static void tell_of_files(const struct reading *reading)
 {
-    struct doubts doubts = {.program = vs_space_module(reading->space, reading->core->entry)};
-    vs_space_each_module(reading->space, count_doubt, &doubts);
-    if (doubts.program && doubts.program->problem)
+    struct module_problems problems = {.program = vs_space_module(reading->space, reading->core->entry)};
+    vs_space_each_module(reading->space, count_problem, &problems);
+    if (problems.program && problems.program->problem)
         tell(reading->engine, vs_error_hint(vs_error_new("%s needs the program %s: %s", reading->path,
-                                                         doubts.program->path, doubts.program->problem),
+                                                         problems.program->path, problems.program->problem),
                                             "give the very build that ran with --exe FILE"));
-    if (doubts.missing) {
-        VS_AUTOFREE char *files = name_files(doubts.first_missing, doubts.missing);
+    if (problems.missing) {
+        VS_AUTOFREE char *files = name_files(problems.first_missing, problems.missing);
         tell(reading->engine,
-             vs_error_hint(vs_error_new("%s needs %s: %s", reading->path, files, doubts.first_missing->problem),
+             vs_error_hint(vs_error_new("%s needs %s: %s", reading->path, files, problems.first_missing->problem),
                            "give a copy of the tree that the process ran in with --sysroot DIR"));
     }
-    if (doubts.unchecked) {
-        VS_AUTOFREE char *files = name_files(doubts.first_unchecked, doubts.unchecked);
+    if (problems.unchecked) {
+        VS_AUTOFREE char *files = name_files(problems.first_unchecked, problems.unchecked);
         tell(reading->engine, vs_error_hint(vs_error_new("cannot check %s against %s: the core lacks their headers",
                                                          files, reading->path),
                                             "frames in them are right only if the files have not changed since"));
@@ -149,10 +140,10 @@ static void tell_if_cut_off(const struct reading *reading)
     const struct vs_core *core = reading->core;
     if (core->size == core->whole_size)
         return;
-    reading->engine->snapshot->partial = true;
-    tell(reading->engine, vs_error_hint(vs_error_new("%s is cut off after %" PRIu64 " of %" PRIu64 " bytes",
-                                                     reading->path, core->size, core->whole_size),
-                                        "the disk was full, ulimit -c was too low, or a copy did not finish"));
+    vs_engine_fail(reading->engine,
+                   vs_error_hint(vs_error_new("%s is cut off after %" PRIu64 " of %" PRIu64 " bytes", reading->path,
+                                              core->size, core->whole_size),
+                                 "the disk was full, ulimit -c was too low, or a copy did not finish"));
 }
 
 void vs_engine_read_core(struct vs_engine *engine, const char *path)
@@ -174,7 +165,7 @@ void vs_engine_read_core(struct vs_engine *engine, const char *path)
         tell(engine, vs_error_new("--state has no effect on a core, which records no states"));
     struct vs_process *process = add_process(&reading);
     VS_EACH (thread, &core->threads)
-        add_thread(&reading, process, *thread);
+        add_thread(&reading, process, thread);
     vs_space_list_modules(reading.space, engine->arena, process);
     tell_of_files(&reading);
 }

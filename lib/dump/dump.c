@@ -34,18 +34,12 @@ enum stage {
     STAGES
 };
 
-static void fail(struct vs_engine *engine, struct vs_error *error)
-{
-    vs_notice_add_error(engine->arena, &engine->snapshot->notices, error);
-    engine->snapshot->partial = true;
-}
-
 static void fail_to_open(struct vs_engine *engine, const char *path, int code)
 {
     struct vs_error *error = vs_error_errno(code, "cannot read %s", path);
     if (code == ENOENT && !strpbrk(path, "/."))
         vs_error_hint(error, "a target is a PID, a core or a saved report; for a process's name, use --name");
-    fail(engine, error);
+    vs_engine_fail(engine, error);
 }
 
 enum file_kind {
@@ -70,8 +64,8 @@ static enum file_kind open_file(struct vs_engine *engine, const char *path, stru
     else if (pread(fd, magic, sizeof magic, 0) == sizeof magic && memcmp(magic, ELFMAG, SELFMAG) == 0)
         return CORE;
     else if (engine->options->targets.count > 1)
-        fail(engine, vs_error_hint(vs_error_new("cannot read %s: it is no core file", path),
-                                   "a saved report is shown by itself, with no other target"));
+        vs_engine_fail(engine, vs_error_hint(vs_error_new("cannot read %s: it is no core file", path),
+                                             "a saved report is shown by itself, with no other target"));
     else if (vs_run_read_saved(fd, path, result))
         return SAVED;
     else
@@ -92,22 +86,23 @@ static bool read_files(struct vs_engine *engine, struct vs_result *result)
     return true;
 }
 
-static void blame_memory(struct vs_snapshot *snapshot)
+static void note_memory_shortage(struct vs_snapshot *snapshot)
 {
     VS_EACH (process, &snapshot->processes)
         VS_EACH (thread, &(*process)->threads)
-            if (vs_same_text(thread->note, VS_NOT_REACHED))
+            if (thread->note == vs_not_reached)
                 thread->note = "not read: memory ran short first";
 }
 
 static void say_why_cut_short(struct vs_engine *engine)
 {
     if (vs_watchdog_interrupted(engine->watchdog))
-        fail(engine, vs_error_new("interrupted before every thread was read"));
+        vs_engine_fail(engine, vs_error_new("interrupted before every thread was read"));
     else if (vs_watchdog_low_on_memory(engine->watchdog))
-        blame_memory(engine->snapshot); /* the supervisor adds the notice */
+        note_memory_shortage(engine->snapshot); /* the supervisor adds the notice */
     else
-        fail(engine, vs_error_hint(vs_error_new("the deadline came before every thread was read"), VS_MORE_TIME_HINT));
+        vs_engine_fail(
+            engine, vs_error_hint(vs_error_new("the deadline came before every thread was read"), VS_MORE_TIME_HINT));
 }
 
 static bool misses_threads(const struct vs_snapshot *snapshot)
@@ -131,7 +126,7 @@ static bool capture_processes(struct vs_engine *engine)
         vs_engine_list(engine, &selection.processes.items[listed++], engine->options->states);
     size_t unlisted = selection.processes.count - listed;
     if (unlisted)
-        fail(engine, vs_error_new("%zu of %zu processes are left out", unlisted, selection.processes.count));
+        vs_engine_fail(engine, vs_error_new("%zu of %zu processes are left out", unlisted, selection.processes.count));
     vs_selection_free(&selection);
     size_t stacks = 0;
     VS_EACH (process, &engine->snapshot->processes)

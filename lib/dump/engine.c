@@ -1,12 +1,29 @@
-/* The engine's life, and what its stages share. */
-#include "dump/threads/kernel_state.h"
+/* Setting up the engine with its sources of threads, and what its stages share. */
+#include "vstack/dump/engine.h"
+#include "dump/threads/sources.h"
 #include "vstack/proc/cpu_clocks.h"
+#include "vstack/wait/wait.h"
 
 #include <stdlib.h>
 
 enum {
-    NAMING_SHARE = 5, /* of the timeout */
-    COPIES_SHARE = 4  /* of the memory left */
+    NAMING_SHARE = 5 /* of the timeout */
+};
+
+static const struct vs_sources system_sources = {
+    .procfs = {.read_one = vs_read_sleeper},
+    .perf = {.read_all = vs_read_samples, .step = "sampling running threads", .if_banned = VS_READ_UNSAMPLED},
+    .ptrace = {.read_all = vs_read_stopped, .step = "stopping threads", .if_banned = VS_READ_REFUSED},
+    .core = {.read_one = vs_read_core_thread},
+    .open_tasks = vs_proc_open_tasks,
+    .stat = vs_stat_read,
+    .sleep_point = vs_sleep_point_read,
+    .counters = vs_run_counters_read,
+    .kernel_state = vs_read_kernel_state,
+    .run_stats = vs_run_stats_read,
+    .may_have_socket = vs_may_have_socket,
+    .tracer = vs_tracer_of,
+    .catches_signals = vs_catches_signals,
 };
 
 void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_watchdog *watchdog,
@@ -14,13 +31,13 @@ void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *optio
 {
     *engine = (struct vs_engine){
         .options = options,
+        .sources = &system_sources,
         .watchdog = watchdog,
         .arena = arena,
         .snapshot = vs_snapshot_new(arena),
         .modules = vs_modules_new(watchdog),
         .unwinder = vs_unwinder_new(watchdog),
         .syscall_names = vs_syscall_names_new(arena),
-        .kernel_names = vs_kernel_names_new(),
         .cpu_clocks = vs_cpu_clocks_new(),
         .capture_until = vs_watchdog_deadline(watchdog) - options->timeout / NAMING_SHARE,
     };
@@ -39,7 +56,10 @@ void vs_engine_destroy(struct vs_engine *engine)
         vs_space_free((*handle)->space);
     free(engine->handles.items);
     vs_modules_free(engine->modules);
-    vs_kernel_names_free(engine->kernel_names);
+    vs_index_free(&engine->kernel_names.line_numbers);
+    vs_index_free(&engine->kernel_names.name_numbers);
+    free(engine->kernel_names.locations.items);
+    free(engine->kernel_names.names.items);
     vs_cpu_clocks_free(engine->cpu_clocks);
 }
 
@@ -50,10 +70,10 @@ bool vs_engine_must_finish(const struct vs_engine *engine)
            vs_now() >= VS_MIN(until, engine->capture_until);
 }
 
-size_t vs_engine_copies_at_once(const struct vs_engine *engine, size_t size)
+void vs_engine_fail(struct vs_engine *engine, struct vs_error *error)
 {
-    int64_t room = vs_watchdog_memory_left(engine->watchdog) / COPIES_SHARE;
-    return room > (int64_t)size ? (size_t)room / size : 1;
+    vs_notice_add_error(engine->arena, &engine->snapshot->notices, error);
+    engine->snapshot->partial = true;
 }
 
 bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant)

@@ -1,3 +1,4 @@
+/* Reading a saved report from a file or a pipe. */
 #include "saved.h"
 #include "vstack/format/format.h"
 
@@ -11,11 +12,6 @@ enum {
     CHUNK = 64 << 10
 };
 #define MAX_BYTES ((uint64_t)MAX_GIB << 30)
-
-static struct vs_error *too_large(void)
-{
-    return vs_error_new("it is larger than the limit of %d GiB", MAX_GIB);
-}
 
 static struct vs_error *read_failure(int code)
 {
@@ -48,7 +44,7 @@ static struct vs_error *parse_stream(int fd, uint64_t known_size, struct vs_aren
         if (error)
             return error;
         if (VS_MAX(all.size, known_size) > MAX_BYTES)
-            return too_large();
+            return vs_error_new("it is larger than the limit of %d GiB", MAX_GIB);
     }
     return vs_saved_parse(vs_out_string(&all), all.size, arena, saved);
 }

@@ -66,7 +66,7 @@ static void read_all(const struct vs_engine *engine, watch_list *all, bool first
         VS_AUTOCLOSE int tasks = step.banned ? -1 : vs_proc_open_tasks(handle->process->pid);
         for (; it < end && it->handle == handle; it++) {
             if (first)
-                vs_await_return(tasks, it->thread, limit);
+                vs_await_return(engine, tasks, it->thread, limit);
             *(first ? &it->first : &it->last) = take_reading(tasks, it->thread->tid, &it->first);
         }
     }

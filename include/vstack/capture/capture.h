@@ -1,4 +1,4 @@
-/* Copying the registers and the stack of a live thread: as it sleeps, from a perf sample, or during a short stop. */
+/* Copying the registers and the stack of a thread: as it sleeps, from a perf sample, in a short stop or from a core. */
 #pragma once
 
 #include "vstack/module/module.h"
@@ -34,7 +34,8 @@ struct vs_live_process {
     int tasks;                      /* /proc/PID/task */
     struct vs_address_space *space; /* NULL if its memory cannot be read */
     const struct vs_arch *arch;
-    bool kernel_stacks; /* wanted of every thread, not only of those that are stuck in the kernel */
+    const struct vs_core *core; /* if it is read from one; else NULL */
+    bool kernel_stacks;         /* wanted of every thread, not only of those that are stuck in the kernel */
 };
 
 enum vs_read_result {
@@ -51,12 +52,13 @@ enum vs_read_result {
     VS_READ_GONE,
 };
 
-/* One look at one thread. The caller sets the first four members and zeroes the rest. */
+/* One look at one thread. The caller sets the first five members and zeroes the rest. */
 struct vs_thread_copy {
     const struct vs_live_process *live;
     pid_t tid;
     const struct vs_stack_request *request;
-    const struct vs_run_history *evidence; /* that it may be stopped as it runs; if NULL, only as it sleeps */
+    const struct vs_run_history *evidence;    /* that it may be stopped as it runs; if NULL, only as it sleeps */
+    const struct vs_core_thread *core_thread; /* or NULL */
 
     enum vs_read_result result;
     int error;
@@ -79,16 +81,25 @@ struct vs_thread_copy {
     bool cut_short; /* the stop met it inside a call that may have done only part of its work */
 };
 void vs_thread_copy_free(struct vs_thread_copy *copy);
-/* Copies the stack that the reading's registers point to, and the further pieces that it wishes for. */
+/* Copies the stack that the copy's registers point to, and the further pieces of its request. */
 void vs_stack_copy_take(struct vs_thread_copy *copy);
 
+struct vs_read_terms {
+    int64_t timeout;
+    int64_t sample_delay; /* a thread is sampled once it has run for this long */
+    bool all_at_once;     /* threads are held together, and whatever calls they are in */
+};
+
+/* Takes the registers and the call of `core_thread`. Its stack stays in the core. */
+void vs_read_core_thread(struct vs_thread_copy *copy);
+/* Returns 0 or an errno value. */
+int vs_sleep_point_read(int tasks, pid_t tid, struct vs_sleep_point *point);
 /* Reads a thread without waking it: ASLEEP, RUNNING, REFUSED or GONE. Several threads may call this at once. */
 void vs_read_sleeper(struct vs_thread_copy *copy);
 /* Reads only what the kernel says of its own side: `stat`, `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
 void vs_read_kernel_state(int tasks, struct vs_thread_copy *copy, bool with_stack);
-/* Samples running threads, of any processes, all at once, when each has run for `delay`: SAMPLED, UNSAMPLED, STARVED,
- * or as vs_read_sleeper finds them. */
-void vs_read_samples(struct vs_thread_copy *copies, size_t count, int64_t delay, int64_t patience);
+/* Samples running threads, of any processes, all at once: SAMPLED, UNSAMPLED, STARVED, or as vs_read_sleeper. */
+void vs_read_samples(struct vs_thread_copy *copies, size_t count, const struct vs_read_terms *terms);
 
 /* Whether a thread that sleeps there can be stopped at once and goes back to its sleep without noticing. */
 bool vs_stop_is_harmless(const struct vs_arch *arch, const struct vs_thread_copy *sleeper);
@@ -121,10 +132,6 @@ struct vs_run_history {
 bool vs_shows_transfer(const struct vs_run_history *history, const struct vs_run_stats *now);
 void vs_run_history_add(struct vs_run_history *history, const struct vs_run_stats *now);
 
-struct vs_stop_terms {
-    int64_t timeout;
-    bool all_at_once; /* hold them together, and whatever calls they are in */
-};
-/* Stops, copies and releases threads: HELD, FRAGILE, LATE, REFUSED or GONE. None is traced once this returns.
+/* Stops, copies and releases threads: HELD, UNSAFE_TO_STOP, LATE, REFUSED or GONE. None is traced once this returns.
  * The calling process must block SIGCHLD, SIGTERM and SIGUSR1 in all its other threads. */
-void vs_read_stopped(struct vs_thread_copy *copies, size_t count, const struct vs_stop_terms *terms);
+void vs_read_stopped(struct vs_thread_copy *copies, size_t count, const struct vs_read_terms *terms);

@@ -8,23 +8,6 @@ enum {
     VS_PERF_MOST_STACK = 60 << 10
 };
 
-/* One sample of one running thread, taken without stopping it: its registers and the top of its stack, from sp on.
- * Works inside the kernel only with privilege. Pages of the stack that are not in memory end the copy. */
-struct vs_perf_oneshot;
-struct vs_oneshot_sample {
-    const struct vs_arch *arch;
-    struct vs_regs regs;
-    const void *stack; /* lasts as long as the oneshot */
-    size_t stack_size;
-};
-/* The sample is taken once the thread has run for `delay`. NULL if no event can be had. */
-struct vs_perf_oneshot *vs_perf_oneshot_start(pid_t tid, int64_t delay);
-/* It becomes readable once the thread has run. */
-int vs_perf_oneshot_descriptor(const struct vs_perf_oneshot *oneshot);
-/* False until then. */
-bool vs_perf_oneshot_take(struct vs_perf_oneshot *oneshot, struct vs_oneshot_sample *sample);
-void vs_perf_oneshot_free(struct vs_perf_oneshot *oneshot);
-
 /* What an event is for. Events start in this order and stop in the opposite one, so a call that is seen to begin has
  * all else that belongs to it. */
 enum vs_perf_role {

@@ -1,6 +1,7 @@
 /* The dump engine as it runs in a worker: capture, unwinding and naming, tied to one snapshot. */
 #pragma once
 
+#include "vstack/base/index.h"
 #include "vstack/capture/capture.h"
 #include "vstack/stack/stack.h"
 #include "vstack/target/target.h"
@@ -14,8 +15,16 @@ struct vs_process_handle {
     bool memory_locked;             /* known to be, so that reading it would block */
 };
 
+/* Keeps each distinct kernel frame and name once, however often it is met. */
+struct vs_kernel_names {
+    struct vs_index line_numbers, name_numbers;
+    VS_VEC(const struct vs_location *) locations;
+    vs_strings names;
+};
+
 struct vs_engine {
     const struct vs_run_options *options;
+    const struct vs_sources *sources;
     struct vs_watchdog *watchdog;
     struct vs_arena *arena;
     struct vs_snapshot *snapshot;
@@ -25,7 +34,7 @@ struct vs_engine {
     struct vs_stack_builder stack_builder;
     struct vs_syscall_names *syscall_names;
     VS_VEC(struct vs_process_handle *) handles;
-    struct vs_kernel_names *kernel_names;
+    struct vs_kernel_names kernel_names;
     struct vs_cpu_clocks *cpu_clocks;
     int64_t capture_until; /* the rest of the time is for naming what there is */
 };
@@ -47,19 +56,18 @@ void vs_engine_capture(struct vs_engine *engine, struct vs_process_handle **hand
 bool vs_engine_must_finish(const struct vs_engine *engine);
 /* Returns false, and early, after Ctrl-C. */
 bool vs_engine_sleep_until(const struct vs_engine *engine, int64_t instant);
-/* How many stack copies of this size there is room for; at least one. */
-size_t vs_engine_copies_at_once(const struct vs_engine *engine, size_t size);
+/* Tells the user of `error`, which it frees, and marks the snapshot as partial. */
+void vs_engine_fail(struct vs_engine *engine, struct vs_error *error);
 
-/* Looks once more at some threads of a captured process. Each record holds a `tid`
- * and is filled in afresh. Frame arrays go into `scratch`; their locations and all strings last. */
-void vs_engine_look(struct vs_engine *engine, struct vs_process_handle *handle, struct vs_thread *threads, size_t count,
-                    enum vs_stop_policy stop, struct vs_arena *scratch);
-/* The same as one of a series, for --watch and for profiles. No thread is waited for. */
 struct vs_look_series {
     enum vs_stop_policy stop;
-    size_t depth;                            /* 0 for that of the options */
-    struct vs_run_history *const *histories; /* one for each thread, which the caller keeps from look to look */
+    size_t depth; /* 0 for that of the options */
+    /* One for each thread, which the caller keeps from look to look; then no thread is waited for. NULL for one look.
+     */
+    struct vs_run_history *const *histories;
 };
+/* Looks once more at some threads of a captured process. Each record holds a `tid`
+ * and is filled in afresh. Frame arrays go into `scratch`; their locations and all strings last. */
 void vs_engine_look_in_series(struct vs_engine *engine, struct vs_process_handle *handle, struct vs_thread *threads,
                               size_t count, const struct vs_look_series *series, struct vs_arena *scratch);
 

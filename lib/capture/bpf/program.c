@@ -1,3 +1,4 @@
+/* Assembling, loading and attaching BPF programs, and their maps. */
 #include "program.h"
 
 #include <errno.h>

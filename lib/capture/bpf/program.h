@@ -42,5 +42,5 @@ int vs_bpf_map_set(int map, int key, int value);
 int vs_bpf_map_delete(int map, int key);
 /* Runs a program at this tracepoint for as long as `perf` lasts. */
 int vs_bpf_attach_tracepoint(struct vs_perf *perf, uint64_t tracepoint, const struct vs_bpf_program *program);
-/* Opens the output_map of each role that programs write to, unless it is open. */
+/* Opens the output map of each role that programs write to, unless it is open. */
 int vs_bpf_open_output_maps(struct vs_perf *perf);

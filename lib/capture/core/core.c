@@ -1,5 +1,7 @@
-/* Opening a core: its header and its segments. */
+/* Opening a core: its header, its segments and its threads. */
 #include "core.h"
+
+#include "vstack/capture/capture.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -188,4 +190,19 @@ struct vs_address_space *vs_core_space(struct vs_core *core, struct vs_modules *
         .sysroot = sysroot,
     };
     return vs_space_of_core(modules, &description);
+}
+
+void vs_read_core_thread(struct vs_thread_copy *copy)
+{
+    const struct vs_core *core = copy->live->core;
+    const struct vs_core_thread *thread = copy->core_thread;
+    struct vs_memory code = vs_space_memory(copy->live->space);
+    uint64_t sleep_pc = vs_core_sleep_pc(core, thread, &code);
+    copy->result = sleep_pc ? VS_READ_ASLEEP : VS_READ_HELD;
+    copy->regs = thread->regs;
+    copy->regs.pc = sleep_pc ?: thread->regs.pc;
+    copy->pthread = vs_core_pthread(core, thread);
+    copy->point.number = sleep_pc ? thread->call : -1;
+    for (size_t i = 0; sleep_pc && i < VS_COUNT(copy->point.args); i++)
+        copy->point.args[i] = thread->regs.value[core->arch->syscall_args[i]];
 }

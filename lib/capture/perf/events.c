@@ -232,31 +232,26 @@ void vs_perf_start(struct vs_perf *perf)
     perf->started = true;
 }
 
-static void stop_role(struct vs_perf *perf, enum vs_perf_role role)
-{
-    VS_EACH (event, &perf->events)
-        if (event->role == role)
-            ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
 void vs_perf_stop(struct vs_perf *perf)
 {
-    for (int role = VS_PERF_ROLES; role-- > 0;)
-        stop_role(perf, role);
+    for (enum vs_perf_role role = VS_PERF_ROLES; role-- > 0;)
+        VS_EACH (event, &perf->events)
+            if (event->role == role)
+                ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-enum copy {
+enum read_field {
     READ_VALUE,
     READ_LOST
 };
 
-static uint64_t add_up(const struct vs_perf *perf, enum vs_perf_role role, enum copy which)
+static uint64_t add_up(const struct vs_perf *perf, enum vs_perf_role role, enum read_field which)
 {
     uint64_t sum = 0;
     VS_EACH (event, &perf->events) {
-        uint64_t copies[2] = {0};
-        if (event->role == role && read(event->fd, copies, sizeof copies) > 0)
-            sum += copies[which];
+        uint64_t fields[2] = {0};
+        if (event->role == role && read(event->fd, fields, sizeof fields) > 0)
+            sum += fields[which];
     }
     return sum;
 }
@@ -291,7 +286,7 @@ void vs_perf_free(struct vs_perf *perf)
         vs_close_at(&perf->output_maps[role]);
     vs_perf_drop_events(perf, 0);
     drop_rings(perf, 0);
-    vs_perf_free_listeners(perf);
+    VS_HASH_FREE(perf->chosen_events);
     free(perf->probes.items);
     free(perf->events.items);
     free(perf->rings.items);

@@ -1,6 +1,7 @@
-/* What the files behind perf.h share. */
+/* What the files that implement perf events share. */
 #pragma once
 
+#include "vstack/base/hash.h"
 #include "vstack/capture/perf.h"
 
 #include <linux/perf_event.h>
@@ -48,6 +49,13 @@ struct vs_placed_probe {
     pid_t tid;
 };
 
+/* The one event, for each role and CPU, that a thread's records are taken from. */
+struct vs_chosen_events {
+    UT_hash_handle hh;
+    pid_t tid;
+    uint64_t ids[];
+};
+
 struct vs_perf {
     vs_cpus cpus;
     VS_VEC(struct vs_ring) rings;        /* one for each CPU, then those for stacks in the same order */
@@ -56,8 +64,8 @@ struct vs_perf {
     bool started, threads_only;
     bool counts_lost; /* the kernel keeps a count for each event */
 
-    bool may_overlap; /* a thread may have two sets of events, of which `listeners` picks one */
-    struct vs_listener *listeners;
+    bool may_overlap; /* a thread may have two sets of events, of which `chosen_events` picks one */
+    struct vs_chosen_events *chosen_events;
 
     uint64_t uprobe_type;
     bool links_work;
@@ -71,4 +79,3 @@ struct vs_perf {
 /* Opens the events of one role on every CPU. Returns 0 or -errno. */
 int vs_perf_open_role(struct vs_perf *perf, enum vs_perf_role role, pid_t tid, enum vs_perf_scope scope);
 void vs_perf_drop_events(struct vs_perf *perf, size_t keep);
-void vs_perf_free_listeners(struct vs_perf *perf);

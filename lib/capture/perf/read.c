@@ -5,17 +5,10 @@
  * the rings are looked at, all that led up to a record from before the horizon is in them already.
  */
 #include "perf.h"
-#include "vstack/base/hash.h"
 
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
-
-/* The one event, for each role and CPU, that a thread's records are taken from. */
-struct vs_listener {
-    UT_hash_handle hh;
-    pid_t tid;
-    uint64_t ids[];
-};
 
 /* A ring, as an item of a heap that is ordered by the time of its oldest record. */
 struct queued {
@@ -32,46 +25,32 @@ void vs_perf_wait(struct vs_perf *perf, int64_t duration)
     ppoll(fds, perf->rings.count, &timeout, NULL);
 }
 
-static const struct vs_perf_event *find_event(const struct vs_perf *perf, uint64_t id)
+static int compare_id(const void *id, const void *event)
 {
-    size_t low = 0, high = perf->events.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (perf->events.items[middle].id == id)
-            return &perf->events.items[middle];
-        if (perf->events.items[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    return VS_COMPARE(*(const uint64_t *)id, ((const struct vs_perf_event *)event)->id);
 }
 
-static bool is_echo(struct vs_perf *perf, const struct vs_ring *ring, uint64_t id, const struct vs_perf_record *record)
+static bool is_duplicate(struct vs_perf *perf, const struct vs_ring *ring, uint64_t id,
+                         const struct vs_perf_record *record)
 {
-    struct vs_listener *listener;
-    HASH_FIND_INT(perf->listeners, &record->tid, listener);
-    if (listener && record->type == VS_PERF_EXIT) {
-        HASH_DEL(perf->listeners, listener);
-        free(listener);
+    struct vs_chosen_events *chosen;
+    HASH_FIND_INT(perf->chosen_events, &record->tid, chosen);
+    if (chosen && record->type == VS_PERF_EXIT) {
+        HASH_DEL(perf->chosen_events, chosen);
+        free(chosen);
     }
     if (record->type != VS_PERF_SAMPLE)
         return false; /* sideband records that come twice change nothing */
-    if (!listener) {
-        listener = vs_calloc(1, sizeof *listener + VS_PERF_ROLES * perf->cpus.count * sizeof id);
-        listener->tid = record->tid;
-        HASH_ADD_INT(perf->listeners, tid, listener);
+    if (!chosen) {
+        chosen = vs_calloc(1, sizeof *chosen + VS_PERF_ROLES * perf->cpus.count * sizeof id);
+        chosen->tid = record->tid;
+        HASH_ADD_INT(perf->chosen_events, tid, chosen);
     }
     size_t cpu_index = (size_t)(ring - perf->rings.items) % perf->cpus.count;
-    uint64_t *chosen = &listener->ids[cpu_index * VS_PERF_ROLES + record->role];
-    if (!*chosen)
-        *chosen = id;
-    return *chosen != id;
-}
-
-void vs_perf_free_listeners(struct vs_perf *perf)
-{
-    VS_HASH_FREE(perf->listeners);
+    uint64_t *first = &chosen->ids[cpu_index * VS_PERF_ROLES + record->role];
+    if (!*first)
+        *first = id;
+    return *first != id;
 }
 
 static void deliver(struct vs_perf *perf, struct vs_ring *ring, struct perf_event_header *header,
@@ -79,7 +58,9 @@ static void deliver(struct vs_perf *perf, struct vs_ring *ring, struct perf_even
 {
     uint64_t id;
     int64_t time;
-    const struct vs_perf_event *event = vs_perf_peek(header, header->size, &id, &time) ? find_event(perf, id) : NULL;
+    if (!perf->events.count || !vs_perf_peek(header, header->size, &id, &time))
+        return;
+    const struct vs_perf_event *event = bsearch(&id, perf->events.items, perf->events.count, sizeof *event, compare_id);
     if (!event)
         return;
     /* Only the ring's first page may be written to, and parsing changes the path of a mapping. */
@@ -93,7 +74,7 @@ static void deliver(struct vs_perf *perf, struct vs_ring *ring, struct perf_even
     record.cpu = ring->cpu;
     if (record.type == VS_PERF_LOST)
         ring->lost += record.lost;
-    if (!perf->may_overlap || !is_echo(perf, ring, id, &record))
+    if (!perf->may_overlap || !is_duplicate(perf, ring, id, &record))
         reader(context, &record);
 }
 
@@ -108,7 +89,7 @@ static int64_t time_of(const struct perf_event_header *header)
     return time;
 }
 
-static void sink(struct queued *heap, size_t count, size_t index)
+static void sift_down(struct queued *heap, size_t count, size_t index)
 {
     for (size_t child; (child = 2 * index + 1) < count; index = child) {
         child += child + 1 < count && heap[child + 1].time < heap[child].time;
@@ -128,7 +109,7 @@ void vs_perf_read(struct vs_perf *perf, int64_t horizon, vs_perf_reader *reader,
         struct vs_ring *ring = &perf->rings.items[i];
         vs_ring_sync(ring);
         heap[i] = (struct queued){time_of(vs_ring_peek(ring, perf->spare)), ring};
-        sink(heap, count, i);
+        sift_down(heap, count, i);
     }
 
     while (count && heap->time < horizon) {
@@ -141,7 +122,7 @@ void vs_perf_read(struct vs_perf *perf, int64_t horizon, vs_perf_reader *reader,
         if (ring->tail - ring->released >= ring->size / 16)
             vs_ring_sync(ring);
         heap->time = time_of(vs_ring_peek(ring, perf->spare));
-        sink(heap, count, 0);
+        sift_down(heap, count, 0);
     }
     VS_EACH (ring, &perf->rings)
         vs_ring_sync(ring);

@@ -1,40 +1,81 @@
-/* Reading running threads from one perf sample each, which they cannot notice. */
+/* Reading running threads from one perf sample each, which they cannot notice. A sample holds the registers and the top
+ * of the stack, up to the first page that is not in memory. Inside the kernel, one is taken only with privilege. */
 #include "capture/stack_copy.h"
-#include "vstack/capture/perf.h"
+#include "perf.h"
 
+#include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #define LOOK_GAP (1 * VS_MS)
 
 enum {
-    MOST_AT_ONCE = 256
+    MOST_AT_ONCE = 256,
+    RING_SIZE = 1 << 16
 };
 
-static void keep_sample(struct vs_thread_copy *copy, const struct vs_oneshot_sample *sample)
+struct oneshot {
+    struct vs_perf_source source;
+    struct vs_ring ring;
+};
+
+static int open_clock(struct vs_perf_source *source, pid_t tid)
+{
+    struct perf_event_attr attributes = vs_perf_attributes(source);
+    attributes.wakeup_events = 1;
+    /* Room in the ring is for the stack, and the kernel's call chain is of no use here. */
+    attributes.exclude_callchain_kernel = true;
+    return vs_perf_open(&attributes, tid, -1);
+}
+
+/* Returns a descriptor that becomes readable once the thread has run for `delay`; negative if no event can be had. */
+static int start_oneshot(struct oneshot *oneshot, pid_t tid, int64_t delay)
+{
+    *oneshot = (struct oneshot){.source = {VS_PERF_CLOCK, (uint64_t)delay, .kernel = true,
+                                           .registers = VS_PERF_ALL_REGISTERS, .stack_size = VS_PERF_MOST_STACK}};
+    int fd = open_clock(&oneshot->source, tid);
+    if (fd == -EACCES) {
+        oneshot->source.kernel = false;
+        fd = open_clock(&oneshot->source, tid);
+    }
+    /* "Refresh" starts the clock for just one tick. */
+    if (fd >= 0 && vs_ring_map(&oneshot->ring, fd, RING_SIZE) == 0 && ioctl(fd, PERF_EVENT_IOC_REFRESH, 1) == 0)
+        return fd;
+    vs_ring_unmap(&oneshot->ring);
+    vs_close_at(&fd);
+    return -1;
+}
+
+static void keep_sample(struct vs_thread_copy *copy, const struct vs_perf_record *record, const struct vs_regs *regs)
 {
     const struct vs_live_process *live = copy->live;
-    if (sample->arch != live->arch)
+    if (record->sample.arch != live->arch)
         return;
-    bool usable = sample->stack_size && !vs_space_sigreturn_at(live->space, sample->regs.pc);
+    size_t size = record->sample.stack ? record->sample.stack_size : 0;
+    bool usable = size && !vs_space_sigreturn_at(live->space, regs->pc);
     copy->result = usable ? VS_READ_SAMPLED : VS_READ_RUNNING;
     if (!usable)
         return;
-    uint8_t *bytes = memcpy(vs_realloc(NULL, sample->stack_size, 1), sample->stack, sample->stack_size);
-    copy->regs = sample->regs;
+    uint8_t *bytes = memcpy(vs_realloc(NULL, size, 1), record->sample.stack, size);
+    copy->regs = *regs;
     copy->point.number = -1;
-    copy->stack.pieces[0] = (struct vs_stack_piece){sample->regs.value[live->arch->sp], sample->stack_size, bytes};
+    copy->stack.pieces[0] = (struct vs_stack_piece){regs->value[live->arch->sp], size, bytes};
     copy->stack.count = 1;
     copy->pthread = vs_find_pthread(copy);
 }
 
 /* Returns whether the thread is dealt with. One that gets no CPU has mostly gone to sleep, and is read there. */
-static bool collect(struct vs_thread_copy *copy, struct vs_perf_oneshot *oneshot, bool look_asleep)
+static bool collect(struct vs_thread_copy *copy, struct oneshot *oneshot, bool look_asleep)
 {
-    struct vs_oneshot_sample sample;
-    if (vs_perf_oneshot_take(oneshot, &sample)) {
-        keep_sample(copy, &sample);
+    vs_ring_sync(&oneshot->ring);
+    /* The first record of a fresh ring cannot wrap round. */
+    struct perf_event_header *header = vs_ring_peek(&oneshot->ring, NULL);
+    struct vs_perf_record record;
+    struct vs_regs regs;
+    if (header && header->type == PERF_RECORD_SAMPLE &&
+        vs_perf_parse(&oneshot->source, header, header->size, &record) && vs_perf_registers(&record, &regs)) {
+        keep_sample(copy, &record, &regs);
         return true;
     }
     if (!look_asleep)
@@ -48,33 +89,31 @@ static bool collect(struct vs_thread_copy *copy, struct vs_perf_oneshot *oneshot
 
 static void sample_together(struct vs_thread_copy *copies, size_t count, int64_t delay, int64_t until)
 {
-    struct vs_perf_oneshot *oneshots[MOST_AT_ONCE];
+    VS_AUTOFREE struct oneshot *oneshots = vs_calloc(count, sizeof *oneshots);
     struct pollfd events[MOST_AT_ONCE];
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
-        oneshots[i] = vs_perf_oneshot_start(copies[i].tid, delay);
-        events[i] = (struct pollfd){oneshots[i] ? vs_perf_oneshot_descriptor(oneshots[i]) : -1, POLLIN, 0};
-        left += oneshots[i] != NULL;
+        events[i] = (struct pollfd){start_oneshot(&oneshots[i], copies[i].tid, delay), POLLIN, 0};
+        left += events[i].fd >= 0;
     }
     while (left) {
         struct timespec gap = vs_timespec(LOOK_GAP);
         bool quiet = ppoll(events, count, &gap, NULL) == 0, late = vs_now() >= until;
         for (size_t i = 0; i < count; i++) {
-            if (!oneshots[i] || !(collect(&copies[i], oneshots[i], quiet || late || events[i].revents) || late))
+            if (events[i].fd < 0 || !(collect(&copies[i], &oneshots[i], quiet || late || events[i].revents) || late))
                 continue;
-            vs_perf_oneshot_free(oneshots[i]);
-            oneshots[i] = NULL;
-            events[i].fd = -1;
+            vs_ring_unmap(&oneshots[i].ring);
+            vs_close_at(&events[i].fd);
             left--;
         }
     }
 }
 
-void vs_read_samples(struct vs_thread_copy *copies, size_t count, int64_t delay, int64_t patience)
+void vs_read_samples(struct vs_thread_copy *copies, size_t count, const struct vs_read_terms *terms)
 {
     for (size_t i = 0; i < count; i++)
         copies[i].result = VS_READ_UNSAMPLED;
-    int64_t until = vs_now() + patience;
+    int64_t until = vs_now() + terms->timeout;
     for (size_t done = 0; done < count; done += MOST_AT_ONCE)
-        sample_together(copies + done, VS_MIN(count - done, (size_t)MOST_AT_ONCE), delay, until);
+        sample_together(copies + done, VS_MIN(count - done, (size_t)MOST_AT_ONCE), terms->sample_delay, until);
 }

@@ -12,6 +12,13 @@ enum {
     TRIES = 3
 };
 
+int vs_sleep_point_read(int tasks, pid_t tid, struct vs_sleep_point *point)
+{
+    char text[POINT_SIZE];
+    ssize_t length = vs_task_read(tasks, tid, "syscall", text, sizeof text);
+    return length < 0 ? (int)-length : vs_sleep_point_parse(text, point) ? 0 : EPROTO;
+}
+
 /* On x86 before Linux 5.16, wchan may read 0 for every sleeper. The kernel stack starts at the same function. */
 static void wchan_from_stack(int tasks, struct vs_thread_copy *copy)
 {
@@ -25,18 +32,6 @@ static void wchan_from_stack(int tasks, struct vs_thread_copy *copy)
         (void)snprintf(copy->wchan, sizeof copy->wchan, "%.*s", (int)sizeof copy->wchan - 1, line.function);
 }
 
-static void read_state(int tasks, struct vs_thread_copy *copy)
-{
-    char sched[VS_SCHED_HEAD_SIZE];
-    copy->error = vs_stat_read(tasks, copy->tid, &copy->stat) ? 0 : errno;
-    copy->read_at = vs_now();
-    vs_task_read(tasks, copy->tid, "sched", sched, sizeof sched);
-    copy->ran_at = vs_sched_last_ran(sched);
-    vs_task_read(tasks, copy->tid, "wchan", copy->wchan, sizeof copy->wchan);
-    if (strcmp(copy->wchan, "0") == 0)
-        wchan_from_stack(tasks, copy);
-}
-
 static void read_kernel_stack(int tasks, struct vs_thread_copy *copy)
 {
     char text[KERNEL_STACK_SIZE];
@@ -48,7 +43,14 @@ static void read_kernel_stack(int tasks, struct vs_thread_copy *copy)
 
 void vs_read_kernel_state(int tasks, struct vs_thread_copy *copy, bool with_stack)
 {
-    read_state(tasks, copy);
+    char sched[VS_SCHED_HEAD_SIZE];
+    copy->error = vs_stat_read(tasks, copy->tid, &copy->stat) ? 0 : errno;
+    copy->read_at = vs_now();
+    vs_task_read(tasks, copy->tid, "sched", sched, sizeof sched);
+    copy->ran_at = vs_sched_last_ran(sched);
+    vs_task_read(tasks, copy->tid, "wchan", copy->wchan, sizeof copy->wchan);
+    if (strcmp(copy->wchan, "0") == 0)
+        wchan_from_stack(tasks, copy);
     if (with_stack)
         read_kernel_stack(tasks, copy);
 }
@@ -73,7 +75,7 @@ static enum vs_read_result failure(struct vs_thread_copy *copy, int code)
 static void copy_sleeper(struct vs_thread_copy *copy)
 {
     load_registers(copy->live->arch, copy);
-    read_state(copy->live->tasks, copy);
+    vs_read_kernel_state(copy->live->tasks, copy, false);
     if (copy->point.sp)
         vs_stack_copy_take(copy);
     if (copy->live->kernel_stacks || copy->stat.kernel_worker || !copy->stack.count || vs_is_stuck_in_kernel(copy))

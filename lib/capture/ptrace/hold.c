@@ -1,3 +1,4 @@
+/* Seizing one thread, reading its registers, and letting it go with its call and its signal intact. */
 #include "hold.h"
 
 #include "capture/stop_safety.h"
@@ -107,7 +108,8 @@ static void undo_interruption(pid_t tid, const struct vs_arch *arch, const struc
     ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, regset);
 }
 
-static void mind_call(struct vs_thread_copy *copy, const struct vs_arch *arch, struct iovec *regset, bool our_doing)
+static void read_interrupted_call(struct vs_thread_copy *copy, const struct vs_arch *arch, struct iovec *regset,
+                                  bool our_doing)
 {
     struct vs_sleep_point call = {.sp = copy->regs.value[arch->sp], .pc = copy->regs.pc};
     call.number = vs_arch_signed(arch, vs_arch_word(arch, regset->iov_base, (size_t)arch->regset_syscall));
@@ -132,29 +134,29 @@ static bool read_registers(struct vs_thread_copy *copy, const struct vs_arch *ar
         regset.iov_len != (size_t)arch->regset_words * arch->word_size)
         return false;
     vs_regs_load(arch, &arch->regset, words, &copy->regs);
-    mind_call(copy, arch, &regset, our_doing);
+    read_interrupted_call(copy, arch, &regset, our_doing);
     return true;
 }
 
 void vs_hold_poll(struct vs_hold *hold)
 {
     /* WNOWAIT leaves a signal with the thread, so that it is delivered even if we are killed before the release. */
-    siginfo_t sideband = {0};
+    siginfo_t info = {0};
     id_t tid = (id_t)hold->copy->tid;
-    if (waitid(P_PID, tid, &sideband, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
+    if (waitid(P_PID, tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) {
         end(hold, VS_READ_GONE); /* it called exec and took its leader's ID, or was the leader that this replaced */
         return;
     }
-    if (!sideband.si_pid)
+    if (!info.si_pid)
         return;
-    if (sideband.si_code != CLD_TRAPPED && sideband.si_code != CLD_STOPPED) {
+    if (info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED) {
         /* Its parent, and any exec in its process, wait until its tracer has reaped it. */
-        waitid(P_PID, tid, &sideband, WEXITED | WNOHANG | __WALL);
+        waitid(P_PID, tid, &info, WEXITED | WNOHANG | __WALL);
         end(hold, VS_READ_GONE);
         return;
     }
     /* The stop is our interrupt, a signal on its way in, or the thread's part in a stop of the whole process. */
-    int event = sideband.si_status >> 8, number = sideband.si_status & 0xff;
+    int event = info.si_status >> 8, number = info.si_status & 0xff;
     hold->signal = event ? 0 : number;
     hold->phase = VS_HOLD_STOPPED;
     hold->copy->result = VS_READ_HELD;

@@ -24,7 +24,7 @@ enum {
 };
 
 struct tracer {
-    const struct vs_stop_terms *terms;
+    const struct vs_read_terms *terms;
     struct vs_hold *holds;
     size_t count;
     VS_VEC(struct vs_hold *) requested;
@@ -53,16 +53,16 @@ static void poll_requested(struct tracer *tracer)
 /* Waits for this hold to get further, or for all if it is NULL, and serves whichever thread stops meanwhile. */
 static void await(struct tracer *tracer, const struct vs_hold *hold, int64_t patience)
 {
-    sigset_t sideband;
-    sigemptyset(&sideband);
-    sigaddset(&sideband, SIGCHLD);
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
     for (int64_t began = vs_now();;) {
         poll_requested(tracer);
         int64_t waited = vs_now() - began;
         if (!tracer->requested.count || (hold && hold->phase != VS_HOLD_REQUESTED) || waited >= patience)
             return;
         struct timespec rest = vs_timespec(VS_MIN(patience - waited, TIME_TO_FINISH / 4));
-        if (waited > SPIN && sigtimedwait(&sideband, NULL, &rest) < 0 && tracer->told_to_end)
+        if (waited > SPIN && sigtimedwait(&child_signal, NULL, &rest) < 0 && tracer->told_to_end)
             return;
     }
 }
@@ -79,11 +79,10 @@ static bool still_computes(const struct vs_thread_copy *copy)
 /* It was last seen a while ago. Looking through its process's folder also shows that its ID was not used again. */
 static bool may_stop_now(const struct tracer *tracer, struct vs_thread_copy *copy)
 {
-    char text[256];
     struct vs_sleep_point now;
-    ssize_t length = vs_task_read(copy->live->tasks, copy->tid, "syscall", text, sizeof text);
-    if (length <= 0 || !vs_sleep_point_parse(text, &now)) {
-        copy->error = length < 0 ? (int)-length : EPROTO;
+    int code = vs_sleep_point_read(copy->live->tasks, copy->tid, &now);
+    if (code) {
+        copy->error = code;
         copy->result = vs_means_gone(copy->error) ? VS_READ_GONE : VS_READ_REFUSED;
         return false;
     }
@@ -176,7 +175,7 @@ static bool run_tracer(struct tracer *tracer)
     return started;
 }
 
-void vs_read_stopped(struct vs_thread_copy *copies, size_t count, const struct vs_stop_terms *terms)
+void vs_read_stopped(struct vs_thread_copy *copies, size_t count, const struct vs_read_terms *terms)
 {
     VS_AUTOFREE struct vs_hold *holds = vs_calloc(count, sizeof *holds);
     for (size_t i = 0; i < count; i++) {

@@ -4,8 +4,6 @@
  */
 #include "capture_rounds.h"
 
-#include "kernel_state.h"
-
 #include <errno.h>
 #include <stdlib.h>
 
@@ -15,44 +13,33 @@
 enum {
     BATCH = 512,
     WORTH_SHARING = 24, /* threads, for which another thread of ours pays off */
+    COPIES_SHARE = 4,   /* of the memory left */
     MOST_ROUNDS = 40
 };
 
 struct batch {
     struct vs_capture_rounds *rounds;
+    const struct vs_thread_source *source;
     struct vs_thread_capture **captures;
     struct vs_thread_copy *copies;
     size_t count;
 };
 
-static void read_one_asleep(void *context, size_t index)
+static void read_one(void *context, size_t index)
 {
     struct batch *batch = context;
     if (!vs_engine_must_finish(batch->rounds->engine))
-        vs_read_sleeper(&batch->copies[index]);
+        batch->source->read_one(&batch->copies[index]);
 }
 
-static void read_asleep(struct batch *batch)
+static void read_each(struct batch *batch)
 {
     unsigned threads = batch->count < WORTH_SHARING ? 1 : vs_watchdog_threads(batch->rounds->engine->watchdog);
-    vs_parallel_for(batch->count, threads, read_one_asleep, batch);
+    vs_parallel_for(batch->count, threads, read_one, batch);
     /* There may be descriptors enough for one thread of ours. */
     for (size_t i = 0; threads > 1 && i < batch->count; i++)
         if (batch->copies[i].error == EMFILE)
-            read_one_asleep(batch, i);
-}
-
-static int64_t patience(const struct vs_engine *engine)
-{
-    return VS_MIN(engine->options->stop_timeout, engine->capture_until - vs_now());
-}
-
-static void refuse_all(struct batch *batch, enum vs_read_result result)
-{
-    for (size_t i = 0; i < batch->count; i++) {
-        batch->copies[i].result = result;
-        batch->copies[i].error = ECANCELED;
-    }
+            read_one(batch, i);
 }
 
 /* A thread that has just got its CPU back first runs the handlers of any signals that came meanwhile. A sample taken
@@ -65,30 +52,23 @@ static int64_t sample_delay(const struct batch *batch)
     return FIRST_SAMPLE_DELAY;
 }
 
-static void read_by_sample(struct batch *batch)
+static void read_together(struct batch *batch)
 {
-    VS_STEP(step, batch->rounds->engine->watchdog, "sampling running threads");
+    const struct vs_engine *engine = batch->rounds->engine;
+    VS_STEP(step, engine->watchdog, "%s", batch->source->step);
     vs_step_may_wait(&step);
-    if (step.banned)
-        refuse_all(batch, VS_READ_UNSAMPLED);
-    else
-        vs_read_samples(batch->copies, batch->count, sample_delay(batch), patience(batch->rounds->engine));
+    struct vs_read_terms terms = {VS_MIN(engine->options->stop_timeout, engine->capture_until - vs_now()),
+                                  sample_delay(batch), batch->rounds->stop == VS_STOP_ALL};
+    if (!step.banned)
+        batch->source->read_all(batch->copies, batch->count, &terms);
+    for (size_t i = 0; step.banned && i < batch->count; i++) {
+        batch->copies[i].result = batch->source->if_banned;
+        batch->copies[i].error = ECANCELED;
+    }
 }
 
-static void read_by_stop(struct batch *batch)
+static void run_batch(struct batch *batch)
 {
-    VS_STEP(step, batch->rounds->engine->watchdog, "stopping threads");
-    vs_step_may_wait(&step);
-    struct vs_stop_terms terms = {patience(batch->rounds->engine), batch->rounds->stop == VS_STOP_ALL};
-    if (step.banned)
-        refuse_all(batch, VS_READ_REFUSED);
-    else
-        vs_read_stopped(batch->copies, batch->count, &terms);
-}
-
-static void run_batch(struct batch *batch, enum vs_next_read method)
-{
-    static void (*const readers[])(struct batch *) = {read_asleep, read_by_sample, read_by_stop};
     for (size_t i = 0; i < batch->count; i++) {
         struct vs_thread_capture *item = batch->captures[i];
         batch->copies[i] = (struct vs_thread_copy){.live = &item->captured->live,
@@ -96,7 +76,7 @@ static void run_batch(struct batch *batch, enum vs_next_read method)
                                                    .request = &item->request,
                                                    .evidence = item->computes ? item->history : NULL};
     }
-    readers[method](batch);
+    (batch->source->read_one ? read_each : read_together)(batch);
     vs_learn_clocks(batch->rounds->engine, batch->copies, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         vs_record_read(batch->rounds, batch->captures[i], &batch->copies[i]);
@@ -104,22 +84,23 @@ static void run_batch(struct batch *batch, enum vs_next_read method)
     }
 }
 
-/* Returns whether any thread was waiting for this approach. */
-static bool read_all_by(struct vs_capture_rounds *rounds, enum vs_next_read method)
+/* Returns whether any thread was waiting to be read in this way. */
+static bool read_all_by(struct vs_capture_rounds *rounds, enum vs_next_read next, const struct vs_thread_source *source)
 {
     VS_VEC(struct vs_thread_capture *) due = {0};
     VS_EACH (item, &rounds->captures)
-        if (item->next == method)
+        if (item->next == next)
             VS_PUSH(&due, item);
     if (!due.count)
         return false;
-    size_t size = method == VS_NEXT_ASLEEP ? VS_MIN(due.count, (size_t)BATCH) : due.count;
-    struct batch batch = {.rounds = rounds, .copies = vs_realloc(NULL, size, sizeof *batch.copies)};
+    size_t size = source->read_one ? VS_MIN(due.count, (size_t)BATCH) : due.count;
+    struct batch batch = {rounds, source, .copies = vs_realloc(NULL, size, sizeof *batch.copies)};
     for (size_t done = 0; done < due.count && !vs_engine_must_finish(rounds->engine); done += batch.count) {
         batch.captures = due.items + done;
-        size_t room = vs_engine_copies_at_once(rounds->engine, vs_stack_request_size(&due.items[done]->request));
+        size_t memory = (size_t)VS_MAX(vs_watchdog_memory_left(rounds->engine->watchdog), 0) / COPIES_SHARE;
+        size_t room = VS_MAX(memory / vs_stack_request_size(&due.items[done]->request), (size_t)1);
         batch.count = VS_MIN(VS_MIN(size, room), due.count - done);
-        run_batch(&batch, method);
+        run_batch(&batch);
     }
     free(batch.copies);
     free(due.items);
@@ -140,13 +121,14 @@ static void renew_stale_maps(struct vs_capture_rounds *rounds)
 
 static void run_rounds(struct vs_capture_rounds *rounds)
 {
+    const struct vs_sources *sources = rounds->engine->sources;
     bool busy = true;
     /* Waiting has a limit of its own, in time. */
     for (unsigned round = 0; busy && round < MOST_ROUNDS; round += !rounds->waiting) {
         rounds->waiting = false;
-        busy = read_all_by(rounds, VS_NEXT_ASLEEP);
-        busy |= read_all_by(rounds, VS_NEXT_SAMPLE);
-        busy |= read_all_by(rounds, VS_NEXT_STOP);
+        busy = read_all_by(rounds, VS_NEXT_ASLEEP, &sources->procfs);
+        busy |= read_all_by(rounds, VS_NEXT_SAMPLE, &sources->perf);
+        busy |= read_all_by(rounds, VS_NEXT_STOP, &sources->ptrace);
         renew_stale_maps(rounds);
         if (rounds->waiting)
             vs_sleep(VS_MS);
@@ -195,7 +177,7 @@ static void add_threads(struct vs_capture_rounds *rounds, struct vs_process_capt
 }
 
 /* Whatever kept a thread's stack from us, there is none to miss if the thread has since begun to exit. */
-static void excuse_exiting(struct vs_capture_rounds *rounds)
+static void record_exiting(struct vs_capture_rounds *rounds)
 {
     VS_EACH (item, &rounds->captures) {
         const struct vs_process *process = item->captured->handle->process;
@@ -205,7 +187,7 @@ static void excuse_exiting(struct vs_capture_rounds *rounds)
         struct vs_stat stat;
         if (step.banned)
             continue;
-        if (!vs_stat_read(item->captured->live.tasks, item->thread->tid, &stat)) {
+        if (!rounds->engine->sources->stat(item->captured->live.tasks, item->thread->tid, &stat)) {
             if (vs_means_gone(errno))
                 vs_record_exit(item->thread);
         } else if (stat.exiting || (stat.killed && stat.state == 'R')) {
@@ -223,6 +205,6 @@ void vs_capture_rounds_run(struct vs_capture_rounds *rounds)
     run_rounds(rounds);
     if (rounds->stop == VS_STOP_ALL)
         hold_all_together(rounds);
-    excuse_exiting(rounds);
+    record_exiting(rounds);
     free(rounds->captures.items);
 }

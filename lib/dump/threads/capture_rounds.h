@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture_policy.h"
+#include "kernel_state.h"
 #include "listing.h"
 
 struct vs_process_capture {
@@ -11,6 +12,7 @@ struct vs_process_capture {
     struct vs_run_history *const *histories; /* of each thread, kept from look to look; NULL for a single look */
     struct vs_live_process live;             /* the caller sets `tasks`; a negative one leaves the process out */
     bool maps_stale;                         /* they are read again before the next round */
+    int open_error;                          /* an errno value, or 0 */
 };
 
 struct vs_thread_capture {
@@ -41,7 +43,7 @@ struct vs_capture_rounds {
     bool waiting;               /* the next round is to come a little later */
 };
 
-/* Reads the members' threads. They are read together so that the waits for running threads overlap. */
+/* Reads the processes' threads. They are read together so that the waits for running threads overlap. */
 void vs_capture_rounds_run(struct vs_capture_rounds *rounds);
-/* Records what a reading shows, and decides what is next for its thread. */
+/* Records what a copy shows, and decides what is next for its thread. */
 void vs_record_read(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, struct vs_thread_copy *copy);

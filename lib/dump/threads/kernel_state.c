@@ -1,39 +1,20 @@
+/* From a thread's stat, wchan and kernel stack to its record. */
 #include "kernel_state.h"
 
-#include "vstack/base/index.h"
 #include "vstack/proc/cpu_clocks.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     MOST_KERNEL_FRAMES = 64 /* the kernel gives no more */
 };
 
-struct vs_kernel_names {
-    struct vs_index line_numbers, name_numbers;
-    VS_VEC(const struct vs_location *) locations;
-    vs_strings names;
-};
-
-struct vs_kernel_names *vs_kernel_names_new(void)
-{
-    return vs_calloc(1, sizeof(struct vs_kernel_names));
-}
-
-void vs_kernel_names_free(struct vs_kernel_names *names)
-{
-    vs_index_free(&names->line_numbers);
-    vs_index_free(&names->name_numbers);
-    free(names->locations.items);
-    free(names->names.items);
-    free(names);
-}
+const char vs_not_reached[] = "not read: the time ran out first";
 
 const char *vs_engine_keep_name(struct vs_engine *engine, const char *name)
 {
-    struct vs_kernel_names *known = engine->kernel_names;
+    struct vs_kernel_names *known = &engine->kernel_names;
     size_t number = vs_index_text(&known->name_numbers, name);
     if (number == known->names.count)
         VS_PUSH(&known->names, vs_arena_strdup(engine->arena, name));
@@ -58,7 +39,7 @@ void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, 
     thread->state = stat->state;
     thread->kernel_only = stat->kernel_worker || (stat->exiting && !vs_thread_is_dead(thread));
     if (vs_has_user_stack(thread))
-        thread->note = VS_NOT_REACHED;
+        thread->note = vs_not_reached;
     else if (thread->kernel_only)
         thread->note =
             stat->kernel_worker ? "it runs only in the kernel" : "it is exiting, and runs only in the kernel";
@@ -83,7 +64,7 @@ static const struct vs_location *new_location(struct vs_engine *engine, const st
 
 static struct vs_frames parse_stack(struct vs_engine *engine, const char *text, struct vs_arena *frames_arena)
 {
-    struct vs_kernel_names *known = engine->kernel_names;
+    struct vs_kernel_names *known = &engine->kernel_names;
     struct vs_frame frames[MOST_KERNEL_FRAMES];
     size_t count = 0;
     struct vs_kernel_line line;
@@ -99,12 +80,11 @@ static struct vs_frames parse_stack(struct vs_engine *engine, const char *text, 
     return (struct vs_frames){vs_arena_copy(frames_arena, frames, count, sizeof *frames), count};
 }
 
-static void say_what_is_missing(struct vs_engine *engine, int code)
+void vs_record_call(struct vs_engine *engine, const struct vs_thread_copy *copy, struct vs_thread *thread)
 {
-    if (code == EACCES || code == EPERM)
-        vs_notice_add(engine->arena, &engine->snapshot->notices,
-                      "cannot read kernel stacks: that takes CAP_SYS_ADMIN, so only wchan is shown",
-                      "run vstack as root on the host");
+    const struct vs_sleep_point *point = &copy->point;
+    thread->syscall.name = vs_syscall_name(engine->syscall_names, copy->live->arch, point->number);
+    memcpy(thread->syscall.args, point->args, sizeof point->args);
 }
 
 void vs_learn_clocks(struct vs_engine *engine, const struct vs_thread_copy *copies, size_t count)
@@ -122,7 +102,10 @@ void vs_record_kernel_state(struct vs_engine *engine, const struct vs_thread_cop
     int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, copy->stat.cpu, copy->ran_at, copy->read_at);
     thread->last_ran_ms = age < 0 ? VS_UNKNOWN : age / VS_MS;
     thread->last_ran_is_lower_bound = age >= 0 && !vs_cpu_clocks_is_exact(engine->cpu_clocks, copy->stat.cpu);
-    say_what_is_missing(engine, copy->kernel_stack_error);
+    if (copy->kernel_stack_error == EACCES || copy->kernel_stack_error == EPERM)
+        vs_notice_add(engine->arena, &engine->snapshot->notices,
+                      "cannot read kernel stacks: that takes CAP_SYS_ADMIN, so only wchan is shown",
+                      "run vstack as root on the host");
     thread->kernel_frames.count = 0;
     if (!copy->kernel_stack)
         return;
@@ -136,7 +119,7 @@ void vs_look_at_kernel_state(struct vs_engine *engine, int tasks, struct vs_aren
                              struct vs_thread *thread)
 {
     VS_CLEANUP(vs_thread_copy_free) struct vs_thread_copy copy = {.tid = thread->tid};
-    vs_read_kernel_state(tasks, &copy, true);
+    engine->sources->kernel_state(tasks, &copy, true);
     if (vs_means_gone(copy.error))
         vs_record_exit(thread);
     thread->state = copy.stat.state ?: thread->state;

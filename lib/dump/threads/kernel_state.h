@@ -1,23 +1,21 @@
 /* Puts what the kernel says of a thread into its record. */
 #pragma once
 
-#include "vstack/capture/capture.h"
+#include "sources.h"
 #include "vstack/dump/engine.h"
 
-/* Keeps each distinct kernel frame and name once, however often it is met. */
-struct vs_kernel_names *vs_kernel_names_new(void);
-void vs_kernel_names_free(struct vs_kernel_names *names);
 /* A lasting copy of a thread's name or wchan. */
 const char *vs_engine_keep_name(struct vs_engine *engine, const char *name);
 
-/* The note of a thread from its listing until it is read. */
-#define VS_NOT_REACHED "not read: the time ran out first"
+/* The note of a thread from its listing until it is read. It is told by its address. */
+extern const char vs_not_reached[];
 
 /* Fills in what stat says. */
 void vs_record_stat(struct vs_engine *engine, const struct vs_process *process, const struct vs_stat *stat,
                     struct vs_thread *thread);
 /* False once it is known to be dead or to run only in the kernel. */
 bool vs_has_user_stack(const struct vs_thread *thread);
+void vs_record_call(struct vs_engine *engine, const struct vs_thread_copy *copy, struct vs_thread *thread);
 void vs_record_exit(struct vs_thread *thread);
 
 /* Reads the clocks that the ages of these threads need; it comes before they are recorded. */

@@ -73,13 +73,6 @@ static void add_thread(struct vs_engine *engine, struct vs_process_handle *handl
     VS_APPEND(engine->arena, &handle->process->threads, thread);
 }
 
-static void miss_thread(struct vs_engine *engine, pid_t pid, pid_t tid)
-{
-    struct vs_error *error = vs_error_new("cannot read %d/%d: the process has no such thread", pid, tid);
-    vs_notice_add_error(engine->arena, &engine->snapshot->notices, error);
-    engine->snapshot->partial = true;
-}
-
 /* The kernel's listing can pass over threads when others exit meanwhile, so one that may have is done again. */
 static void list_ids(int tasks, int expected, vs_pids *tids)
 {
@@ -95,7 +88,7 @@ static void add_unread_threads(struct vs_engine *engine, struct vs_process *proc
 {
     VS_EACH (tid, tids) {
         struct vs_thread thread = vs_thread_blank(*tid);
-        thread.note = VS_NOT_REACHED;
+        thread.note = vs_not_reached;
         VS_APPEND(engine->arena, &process->threads, thread);
     }
 }
@@ -113,7 +106,8 @@ static bool add_threads(struct vs_engine *engine, struct vs_process_handle *hand
         if (stat->state && (!states || strchr(states, stat->state)))
             add_thread(engine, handle, listing->tasks, listing->tids.items[i], stat);
         else if (!stat->state && selected->tids.count && selected->named)
-            miss_thread(engine, selected->pid, listing->tids.items[i]);
+            vs_engine_fail(engine, vs_error_new("cannot read %d/%d: the process has no such thread", selected->pid,
+                                                listing->tids.items[i]));
     }
     free(listing->stats);
     return found;

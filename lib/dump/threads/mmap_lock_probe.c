@@ -1,3 +1,4 @@
+/* Tries each process's mmap lock from a thread of its own, which may block. */
 #include "mmap_lock_probe.h"
 
 #include <pthread.h>
@@ -11,10 +12,10 @@ struct probe {
     pid_t pid;
     atomic_int own_tid;
     pthread_t thread;
-    bool out;
+    bool pending;
 };
 
-/* It opens nothing, so that a probe who never returns costs no descriptor. */
+/* It opens nothing, so that a probe that never returns costs no descriptor. */
 static void *touch_memory(void *argument)
 {
     struct probe *probe = argument;
@@ -25,18 +26,11 @@ static void *touch_memory(void *argument)
     return NULL;
 }
 
-static void await_probes(struct probe *probes, size_t count)
-{
-    struct timespec until = vs_timespec(vs_now() + PATIENCE);
-    for (struct probe *probe = probes; probe < probes + count; probe++)
-        probe->out = probe->out && pthread_clockjoin_np(probe->thread, NULL, CLOCK_MONOTONIC, &until) != 0;
-}
-
 /* One that merely waits for a CPU proves nothing. */
 static bool is_blocked(int own_tasks, const struct probe *probe)
 {
     struct vs_stat stat;
-    return probe->out && vs_stat_read(own_tasks, probe->own_tid, &stat) && stat.state == 'D';
+    return probe->pending && vs_stat_read(own_tasks, probe->own_tid, &stat) && stat.state == 'D';
 }
 
 void vs_probe_mmap_locks(struct vs_arena *arena, struct vs_process_handle **handles, size_t count)
@@ -44,13 +38,15 @@ void vs_probe_mmap_locks(struct vs_arena *arena, struct vs_process_handle **hand
     struct probe *probes = vs_arena_alloc(arena, count, sizeof *probes);
     for (size_t i = 0; i < count; i++) {
         probes[i].pid = handles[i]->process->pid;
-        probes[i].out = vs_thread_start(&probes[i].thread, touch_memory, &probes[i]);
+        probes[i].pending = vs_thread_start(&probes[i].thread, touch_memory, &probes[i]);
     }
-    await_probes(probes, count);
+    struct timespec until = vs_timespec(vs_now() + PATIENCE);
+    for (struct probe *probe = probes; probe < probes + count; probe++)
+        probe->pending = probe->pending && pthread_clockjoin_np(probe->thread, NULL, CLOCK_MONOTONIC, &until) != 0;
     VS_AUTOCLOSE int own_tasks = vs_proc_open_tasks(getpid());
     for (size_t i = 0; i < count; i++) {
         handles[i]->memory_locked = is_blocked(own_tasks, &probes[i]);
-        if (probes[i].out)
+        if (probes[i].pending)
             pthread_detach(probes[i].thread);
     }
 }

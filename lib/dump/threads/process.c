@@ -117,15 +117,10 @@ static int open_process(struct vs_engine *engine, struct vs_process_capture *cap
     return 0;
 }
 
-struct opening {
-    struct vs_capture_rounds *rounds;
-    int failures[MOST_TOGETHER];
-};
-
 static void open_one(void *context, size_t index)
 {
-    struct opening *opening = context;
-    opening->failures[index] = open_process(opening->rounds->engine, &opening->rounds->processes[index]);
+    struct vs_capture_rounds *rounds = context;
+    rounds->processes[index].open_error = open_process(rounds->engine, &rounds->processes[index]);
 }
 
 /* Returns whether that was the trouble. */
@@ -139,12 +134,11 @@ static bool record_if_gone(struct vs_process_capture *captured, int code)
 
 static void open_all(struct vs_capture_rounds *rounds)
 {
-    struct opening opening = {.rounds = rounds};
     unsigned threads = rounds->process_count < WORTH_SHARING ? 1 : vs_watchdog_threads(rounds->engine->watchdog);
-    vs_parallel_for(rounds->process_count, threads, open_one, &opening);
+    vs_parallel_for(rounds->process_count, threads, open_one, rounds);
     for (size_t i = 0; i < rounds->process_count; i++) {
         struct vs_process_capture *captured = &rounds->processes[i];
-        int code = opening.failures[i];
+        int code = captured->open_error;
         if (!code || record_if_gone(captured, code))
             continue;
         vs_process_handle_fail(rounds->engine, captured->handle, NULL,
@@ -216,10 +210,4 @@ void vs_engine_look_in_series(struct vs_engine *engine, struct vs_process_handle
         vs_capture_rounds_run(
             &(struct vs_capture_rounds){engine, series->stop, scratch, &captured, 1, .depth = series->depth});
     vs_space_close_fds(handle->space);
-}
-
-void vs_engine_look(struct vs_engine *engine, struct vs_process_handle *handle, struct vs_thread *threads, size_t count,
-                    enum vs_stop_policy stop, struct vs_arena *scratch)
-{
-    vs_engine_look_in_series(engine, handle, threads, count, &(struct vs_look_series){.stop = stop}, scratch);
 }

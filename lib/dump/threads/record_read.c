@@ -1,7 +1,5 @@
-/* From one reading of a thread to its record, and to the gentlest way of getting what is still missing. */
+/* From one copy of a thread to its record, and to the gentlest way of getting what is still missing. */
 #include "capture_rounds.h"
-#include "kernel_state.h"
-#include "vstack/target/target.h"
 
 #include <errno.h>
 #include <string.h>
@@ -21,13 +19,6 @@ static void finish(struct vs_thread_capture *item, const char *note)
 {
     item->next = VS_NEXT_NONE;
     item->thread->note = note;
-}
-
-static void record_call(struct vs_capture_rounds *rounds, const struct vs_thread_copy *copy, struct vs_thread *thread)
-{
-    const struct vs_sleep_point *point = &copy->point;
-    thread->syscall.name = vs_syscall_name(rounds->engine->syscall_names, copy->live->arch, point->number);
-    memcpy(thread->syscall.args, point->args, sizeof point->args);
 }
 
 static void record_running(struct vs_thread *thread)
@@ -73,7 +64,7 @@ static bool unwind(struct vs_capture_rounds *rounds, struct vs_thread_capture *i
 static void note_tracer(struct vs_capture_rounds *rounds, const struct vs_thread_capture *item)
 {
     struct vs_thread *thread = item->thread;
-    thread->tracer = vs_tracer_of(item->captured->live.tasks, thread->tid);
+    thread->tracer = rounds->engine->sources->tracer(item->captured->live.tasks, thread->tid);
     if (thread->tracer)
         thread->note = vs_arena_format(rounds->frames_arena, "not stopped: %d traces it", thread->tracer);
 }
@@ -102,7 +93,7 @@ static void handle_sleeper(struct vs_capture_rounds *rounds, struct vs_thread_ca
 {
     struct vs_thread *thread = item->thread;
     thread->state = copy->stat.state;
-    record_call(rounds, copy, thread);
+    vs_record_call(rounds->engine, copy, thread);
     vs_record_kernel_state(rounds->engine, copy, rounds->frames_arena, thread);
     if (!item->captured->live.space)
         finish(item, "the memory of its process cannot be read");
@@ -115,8 +106,9 @@ static void extend_history(struct vs_capture_rounds *rounds, struct vs_thread_ca
     const struct vs_live_process *live = &item->captured->live;
     item->history = item->history ?: VS_NEW(rounds->frames_arena, struct vs_run_history);
     struct vs_run_history *history = item->history;
+    const struct vs_sources *sources = rounds->engine->sources;
     struct vs_run_stats now;
-    if (!vs_run_stats_read(live, item->thread->tid, &now)) {
+    if (!sources->run_stats(live, item->thread->tid, &now)) {
         history->looks = 0;
         return;
     }
@@ -124,8 +116,8 @@ static void extend_history(struct vs_capture_rounds *rounds, struct vs_thread_ca
     bool slept = !history->looks || now.sleeps - history->last.sleeps > now.stops - history->last.stops;
     /* Where an EINTR cannot be undone, any call that sleeps is at risk. */
     if (slept && !history->sleeps_matter)
-        history->sleeps_matter =
-            !live->arch->restarts_after_stop || now.bytes == VS_UNKNOWN || vs_may_have_socket(live, item->thread->tid);
+        history->sleeps_matter = !live->arch->restarts_after_stop || now.bytes == VS_UNKNOWN ||
+                                 sources->may_have_socket(live, item->thread->tid);
     vs_run_history_add(history, &now);
 }
 
@@ -159,7 +151,7 @@ static void handle_running(struct vs_capture_rounds *rounds, struct vs_thread_ca
 {
     if (!item->thread->frames.count) {
         record_running(item->thread);
-        item->thread->note = rounds->stop == VS_STOP_ALL ? VS_NOT_REACHED : why_no_stack(rounds, item);
+        item->thread->note = rounds->stop == VS_STOP_ALL ? vs_not_reached : why_no_stack(rounds, item);
     }
     item->stoppable = true;
     if (!item->captured->live.space) {
@@ -229,7 +221,7 @@ static void handle_held(struct vs_capture_rounds *rounds, struct vs_thread_captu
     struct vs_thread *thread = item->thread;
     if (!is_still_asleep(item->captured->live.arch, thread, copy)) {
         record_running(thread);
-        record_call(rounds, copy, thread);
+        vs_record_call(rounds->engine, copy, thread);
     }
     bool again = unwind(rounds, item, copy, VS_CAPTURE_PTRACE);
     if (!again || ++item->stop_tries >= MOST_STOP_TRIES)
@@ -249,7 +241,8 @@ static void handle_refusal(struct vs_capture_rounds *rounds, struct vs_thread_ca
         return;
     }
     struct vs_stat stat;
-    if (vs_stat_read(item->captured->live.tasks, thread->tid, &stat) ? stat.exiting : vs_means_gone(errno)) {
+    if (rounds->engine->sources->stat(item->captured->live.tasks, thread->tid, &stat) ? stat.exiting
+                                                                                      : vs_means_gone(errno)) {
         item->next = VS_NEXT_NONE;
         vs_record_exit(thread);
         return;
@@ -275,8 +268,8 @@ static void handle_late(struct vs_capture_rounds *rounds, struct vs_thread_captu
 }
 
 /* Returns false for a thread that has no user stack to look for. */
-static bool introduce(struct vs_capture_rounds *rounds, struct vs_thread_capture *item,
-                      const struct vs_thread_copy *copy)
+static bool record_state(struct vs_capture_rounds *rounds, struct vs_thread_capture *item,
+                         const struct vs_thread_copy *copy)
 {
     struct vs_thread *thread = item->thread;
     if (thread->frames.count)
@@ -302,7 +295,7 @@ void vs_record_read(struct vs_capture_rounds *rounds, struct vs_thread_capture *
 {
     if (copy->pause)
         count_stop(item, copy);
-    if (copy->stat.state && !introduce(rounds, item, copy))
+    if (copy->stat.state && !record_state(rounds, item, copy))
         return;
     switch (copy->result) {
     case VS_READ_NOT_TRIED:

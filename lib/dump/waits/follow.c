@@ -34,18 +34,12 @@ void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_
 {
     VS_EACH (thread, &handle->process->threads)
         vs_wait_decode(decoder, handle->process, handle->space, thread);
-    if (handle->space)
-        vs_space_close_fds(handle->space);
+    vs_space_close_fds(handle->space);
 }
 
 static bool may_be_idle(const struct vs_wait *wait)
 {
     return wait->kind == VS_WAIT_CHILD || vs_wait_is_for_input(wait);
-}
-
-static bool is_whole(const struct vs_process *process)
-{
-    return process->thread_count <= (int64_t)process->threads.count;
 }
 
 /* Those that hold a lock which somebody wants. */
@@ -101,19 +95,17 @@ static void gather_leads(struct follower *follower)
 static bool may_be_stuck(struct vs_engine *engine, pid_t pid)
 {
     VS_STEP(step, engine->watchdog, "looking at the calls of %d", pid);
-    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(pid);
+    VS_AUTOCLOSE int tasks = engine->sources->open_tasks(pid);
     struct vs_stat stat;
-    if (step.banned || tasks < 0 || !vs_stat_read(tasks, pid, &stat) || stat.threads > MOST_TENTATIVE_THREADS)
+    if (step.banned || tasks < 0 || !engine->sources->stat(tasks, pid, &stat) || stat.threads > MOST_TENTATIVE_THREADS)
         return false;
     if (stat.state == 'T' || stat.state == 't' || stat.state == 'D')
         return true;
     vs_pids tids = {0};
     bool stuck = vs_proc_list(tasks, ".", &tids) == 0;
     for (size_t i = 0; stuck && i < tids.count; i++) {
-        char text[256];
         struct vs_sleep_point point;
-        stuck = vs_task_read(tasks, tids.items[i], "syscall", text, sizeof text) > 0 &&
-                vs_sleep_point_parse(text, &point) && !point.running;
+        stuck = engine->sources->sleep_point(tasks, tids.items[i], &point) == 0 && !point.running;
         if (!stuck || point.number < 0)
             continue;
         /* Its word size is not known yet, and the stack of a 64-bit program lies high. */
@@ -134,13 +126,15 @@ static void add_thread(struct follower *follower, struct vs_process_handle *hand
 {
     struct vs_engine *engine = follower->engine;
     struct vs_process *process = handle->process;
-    if (!tid || is_whole(process) || !handle->space || !vs_space_is_live(handle->space))
+    bool all_listed = process->thread_count <= (int64_t)process->threads.count;
+    if (!tid || all_listed || !handle->space || !vs_space_is_live(handle->space))
         return;
     VS_EACH (thread, &process->threads)
         if (thread->tid == tid)
             return;
     struct vs_thread thread = vs_thread_blank(tid);
-    vs_engine_look(engine, handle, &thread, 1, VS_STOP_NEVER, engine->arena);
+    vs_engine_look_in_series(engine, handle, &thread, 1, &(struct vs_look_series){.stop = VS_STOP_NEVER},
+                             engine->arena);
     if (thread.exited || !thread.frames.count)
         return;
     vs_symbolizer_name(engine->symbolizer);
@@ -180,9 +174,9 @@ static void add_outsider(struct follower *follower, const struct lead *lead)
 
 static void follow(struct follower *follower, const struct lead *lead)
 {
-    pid_t pid = lead->owner.pid, *tried = vs_find_pid(follower->tentative, pid);
-    if (tried && lead->firm)
-        *tried = follower->tentative->items[--follower->tentative->count];
+    pid_t pid = lead->owner.pid, *tentative = vs_find_pid(follower->tentative, pid);
+    if (tentative && lead->firm)
+        *tentative = follower->tentative->items[--follower->tentative->count];
     if (!vs_index_has(&follower->pids, &pid, sizeof pid)) {
         add_outsider(follower, lead);
         return;

@@ -5,9 +5,7 @@
  */
 #include "waits.h"
 
-#include "dump/threads/kernel_state.h"
 #include "vstack/analyze/verdict.h"
-#include "vstack/base/index.h"
 #include "vstack/proc/cpu_clocks.h"
 
 #include <stdlib.h>
@@ -33,18 +31,12 @@ struct rechecked_thread {
 };
 typedef VS_VEC(struct rechecked_thread) rechecked_threads;
 
-static bool read_sleep_point(int tasks, pid_t tid, struct vs_sleep_point *point)
-{
-    char text[256];
-    return vs_task_read(tasks, tid, "syscall", text, sizeof text) > 0 && vs_sleep_point_parse(text, point);
-}
-
-void vs_await_return(int tasks, const struct vs_thread *thread, int64_t limit)
+void vs_await_return(const struct vs_engine *engine, int tasks, const struct vs_thread *thread, int64_t limit)
 {
     if (thread->capture != VS_CAPTURE_PTRACE || thread->state != 'S')
         return;
     struct vs_sleep_point point;
-    while (read_sleep_point(tasks, thread->tid, &point) && point.running && vs_now() < limit)
+    while (engine->sources->sleep_point(tasks, thread->tid, &point) == 0 && point.running && vs_now() < limit)
         vs_sleep(200 * VS_US);
 }
 
@@ -53,7 +45,7 @@ static bool sleeps_as_captured(const struct vs_engine *engine, int tasks, const 
 {
     const struct vs_syscall *captured = &it->thread->syscall;
     struct vs_sleep_point point;
-    if (!read_sleep_point(tasks, it->thread->tid, &point) || point.running)
+    if (engine->sources->sleep_point(tasks, it->thread->tid, &point) != 0 || point.running)
         return false;
     const char *name = vs_syscall_name(engine->syscall_names, vs_space_arch(it->handle->space), point.number);
     return (vs_same_text(name, captured->name) || vs_same_text(name, "restart_syscall")) &&
@@ -64,22 +56,23 @@ static bool sleeps_as_captured(const struct vs_engine *engine, int tasks, const 
 static void read_state_and_age(struct vs_engine *engine, int tasks, struct rechecked_thread *it)
 {
     struct vs_thread *thread = it->thread;
-    VS_CLEANUP(vs_thread_copy_free) struct vs_thread_copy reading = {.tid = thread->tid};
-    vs_read_kernel_state(tasks, &reading, false);
-    vs_learn_clocks(engine, &reading, 1);
-    int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, reading.stat.cpu, reading.ran_at, reading.read_at);
-    it->still_since = reading.read_at - VS_MAX(age, 0);
-    it->age_is_exact = age >= 0 && vs_cpu_clocks_is_exact(engine->cpu_clocks, reading.stat.cpu);
-    if (reading.error || reading.stat.state == 'R')
+    VS_CLEANUP(vs_thread_copy_free) struct vs_thread_copy copy = {.tid = thread->tid};
+    engine->sources->kernel_state(tasks, &copy, false);
+    vs_learn_clocks(engine, &copy, 1);
+    int64_t age = vs_cpu_clocks_age(engine->cpu_clocks, copy.stat.cpu, copy.ran_at, copy.read_at);
+    it->still_since = copy.read_at - VS_MAX(age, 0);
+    it->age_is_exact = age >= 0 && vs_cpu_clocks_is_exact(engine->cpu_clocks, copy.stat.cpu);
+    if (copy.error || copy.stat.state == 'R')
         return;
-    thread->state = reading.stat.state;
-    thread->wchan = reading.wchan[0] ? vs_engine_keep_name(engine, reading.wchan) : NULL;
+    thread->state = copy.stat.state;
+    thread->wchan = copy.wchan[0] ? vs_engine_keep_name(engine, copy.wchan) : NULL;
 }
 
 static void look_before(struct vs_engine *engine, int tasks, struct rechecked_thread *it)
 {
     struct vs_run_counters earlier = it->counters;
-    it->asleep = vs_run_counters_read(tasks, it->thread->tid, &it->counters) && sleeps_as_captured(engine, tasks, it);
+    it->asleep =
+        engine->sources->counters(tasks, it->thread->tid, &it->counters) && sleeps_as_captured(engine, tasks, it);
     if (!it->asleep)
         it->still_since = 0;
     else if (!it->still_since || !vs_run_counters_equal(&earlier, &it->counters))
@@ -90,16 +83,16 @@ static void look_after(const struct vs_engine *engine, int tasks, struct recheck
 {
     struct vs_run_counters counters;
     it->unmoved = it->asleep && sleeps_as_captured(engine, tasks, it) &&
-                  vs_run_counters_read(tasks, it->thread->tid, &counters) &&
+                  engine->sources->counters(tasks, it->thread->tid, &counters) &&
                   vs_run_counters_equal(&counters, &it->counters);
 }
 
 /* A thread that began after the listing could end a wait too. Returns false if the process is not the one it was. */
-static bool recount_threads(int tasks, struct vs_process_handle *handle)
+static bool recount_threads(const struct vs_engine *engine, int tasks, struct vs_process_handle *handle)
 {
     struct vs_process *process = handle->process;
     struct vs_stat stat;
-    if (!vs_stat_read(tasks, process->pid, &stat) || stat.start_ticks != handle->start_ticks)
+    if (!engine->sources->stat(tasks, process->pid, &stat) || stat.start_ticks != handle->start_ticks)
         return false;
     int ended = 0;
     VS_EACH (thread, &process->threads)
@@ -115,11 +108,11 @@ static void look_at_all(struct vs_engine *engine, rechecked_threads *all, bool b
     for (struct rechecked_thread *it = all->items, *end = it + all->count; it < end;) {
         struct vs_process_handle *handle = it->handle;
         VS_STEP(step, engine->watchdog, "checking whether the threads of %d ran", handle->process->pid);
-        VS_AUTOCLOSE int tasks = step.banned ? -1 : vs_proc_open_tasks(handle->process->pid);
-        bool same = tasks >= 0 && (before || recount_threads(tasks, handle));
+        VS_AUTOCLOSE int tasks = step.banned ? -1 : engine->sources->open_tasks(handle->process->pid);
+        bool same = tasks >= 0 && (before || recount_threads(engine, tasks, handle));
         for (; it < end && it->handle == handle; it++) {
             if (same && before) {
-                vs_await_return(tasks, it->thread, limit);
+                vs_await_return(engine, tasks, it->thread, limit);
                 look_before(engine, tasks, it);
             } else if (same) {
                 look_after(engine, tasks, it);
@@ -128,8 +121,8 @@ static void look_at_all(struct vs_engine *engine, rechecked_threads *all, bool b
     }
 }
 
-/* Returns false if another try is worth while: a thread was in its call, but stirred, as a signal makes it do. */
-static bool attempt(struct vs_engine *engine, rechecked_threads *all)
+/* Returns false if another try is worth while: a thread was in its call, but woke, as a signal makes it do. */
+static bool attempt(struct vs_engine *engine, rechecked_threads *all, vs_decode_fn *decode)
 {
     VS_EACH (it, all)
         it->asleep = it->unmoved = it->thread->unmoved = false;
@@ -137,7 +130,7 @@ static bool attempt(struct vs_engine *engine, rechecked_threads *all)
     struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->watchdog, engine->symbolizer, true);
     VS_EACH (it, all) {
         if (it->asleep)
-            vs_wait_decode(decoder, it->handle->process, it->handle->space, it->thread);
+            decode(decoder, it->handle->process, it->handle->space, it->thread);
         if (it + 1 == all->items + all->count || it[1].handle != it->handle)
             vs_space_close_fds(it->handle->space);
     }
@@ -169,9 +162,9 @@ static void forget_owners(struct vs_engine *engine, struct vs_thread *thread)
     set_wait(engine, thread, wait);
 }
 
-static void recheck(struct vs_engine *engine, rechecked_threads *all)
+static void recheck(struct vs_engine *engine, rechecked_threads *all, vs_decode_fn *decode)
 {
-    for (int tries = 0; tries < ATTEMPTS && !attempt(engine, all); tries++)
+    for (int tries = 0; tries < ATTEMPTS && !attempt(engine, all, decode); tries++)
         vs_sleep(500 * VS_US);
     VS_EACH (it, all) {
         if (!it->unmoved) {
@@ -250,7 +243,7 @@ static void conclude_delay(struct vs_engine *engine, rechecked_threads *all, boo
         if (!was_last || !it->unmoved || !it->young)
             continue;
         if (asked != it->handle)
-            catches_signals = vs_catches_signals(it->handle->process->pid);
+            catches_signals = engine->sources->catches_signals(it->handle->process->pid);
         asked = it->handle;
         if (!catches_signals) {
             thread->unmoved = false;
@@ -259,12 +252,12 @@ static void conclude_delay(struct vs_engine *engine, rechecked_threads *all, boo
     }
 }
 
-static void prove(struct vs_engine *engine, rechecked_threads *all)
+static void prove(struct vs_engine *engine, rechecked_threads *all, vs_decode_fn *decode)
 {
     int delays = 0;
     for (;; delays++) {
         int64_t looked = vs_now();
-        recheck(engine, all);
+        recheck(engine, all, decode);
         int64_t until = weigh_ages(engine, all, looked), cost = vs_now() - looked;
         if (!until || delays == MOST_DELAYS)
             break;
@@ -295,7 +288,7 @@ static void list_rechecked(struct vs_engine *engine, const vs_thread_list *threa
     vs_index_free(&index);
 }
 
-void vs_prove_waits(struct vs_engine *engine)
+void vs_prove_waits(struct vs_engine *engine, vs_decode_fn *decode)
 {
     vs_thread_list threads = {0};
     rechecked_threads all = {0};
@@ -303,7 +296,7 @@ void vs_prove_waits(struct vs_engine *engine)
     if (threads.count)
         list_rechecked(engine, &threads, &all);
     if (all.count)
-        prove(engine, &all);
+        prove(engine, &all, decode);
     free(all.items);
     free(threads.items);
 }

@@ -42,7 +42,7 @@ void vs_engine_trace_waits(struct vs_engine *engine)
     vs_pids tentative = {0};
     vs_follow_owners(engine, decoder, &tentative);
     vs_wait_decoder_free(decoder);
-    vs_prove_waits(engine);
+    vs_prove_waits(engine, vs_wait_decode);
     if (tentative.count)
         drop_uninvolved(engine->snapshot, &tentative);
     free(tentative.items);

@@ -1,16 +1,17 @@
 /* The steps of vs_engine_trace_waits that have a file of their own. */
 #pragma once
 
-#include "vstack/dump/engine.h"
+#include "dump/threads/kernel_state.h"
 #include "vstack/wait/wait.h"
 
-/* waits_follow.c: captures the owners that the snapshot lacks, and decodes their waits in turn. Those that were
+/* Captures the owners that the snapshot lacks, and decodes their waits in turn. Those that were
  * captured only to see whether a cycle runs through them are appended to `tentative`. */
 void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *tentative);
 void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle);
 
-/* waits_proof.c: reads the evidence for each cycle and dead owner once more, and marks who slept all through that. */
-void vs_prove_waits(struct vs_engine *engine);
+/* Reads the evidence for each cycle and dead owner once more, by `decode`, and marks who slept all through that. */
+typedef __typeof__(vs_wait_decode) vs_decode_fn;
+void vs_prove_waits(struct vs_engine *engine, vs_decode_fn *decode);
 /* A thread that we stopped runs for a moment to get back into its call. Waits for that, until `limit` at most. */
-void vs_await_return(int tasks, const struct vs_thread *thread, int64_t limit);
+void vs_await_return(const struct vs_engine *engine, int tasks, const struct vs_thread *thread, int64_t limit);
 #define VS_RETURN_PATIENCE (200 * VS_MS)

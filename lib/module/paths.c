@@ -132,9 +132,3 @@ int vs_open_regular(const char *path)
     struct stat status;
     return vs_path_open(vs_path_handle(AT_FDCWD, path), &status);
 }
-
-int vs_space_open_file(struct vs_address_space *space, const char *path)
-{
-    struct stat status;
-    return vs_path_open(vs_path_handle_in_root(vs_space_handle(space, VS_HANDLE_ROOT), path), &status);
-}

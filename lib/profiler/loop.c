@@ -1,60 +1,11 @@
 /* One attempt at an observation. A later one takes up where the one before was lost. */
 #include "descriptors.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 
 #define LONGEST_ROUND (20 * VS_MS)
 /* A thread's last moments in the kernel come after the sideband records of its exit. */
 #define LINGER VS_SECOND
-
-void vs_profiler_say(struct vs_profiler *profiler, struct vs_error *notice)
-{
-    vs_notice_add_error(profiler->profile->arena, &profiler->profile->notices, notice);
-}
-
-bool vs_profiler_lost(struct vs_profiler *profiler, uint64_t count, const char *what, const char *hint)
-{
-    if (!count)
-        return false;
-    struct vs_error *notice =
-        vs_error_new("%" PRIu64 " %s were lost: they came faster than vstack read them", count, what);
-    vs_profiler_say(profiler, vs_error_hint(notice, "%s", hint));
-    return true;
-}
-
-void vs_profiler_lost_calls(struct vs_profiler *profiler, const char *hint)
-{
-    const struct vs_perf *perf = profiler->perf;
-    struct vs_profile *profile = profiler->profile;
-    uint64_t calls = vs_perf_lost(perf, VS_PERF_CALL);
-    profile->lost += calls;
-    if (!vs_profiler_lost(profiler, calls, "calls", hint))
-        profile->partial |= vs_profiler_lost(profiler, vs_perf_lost(perf, VS_PERF_RETURN), "returns of calls", hint);
-    if (profiler->asked->stacks)
-        profile->partial |= vs_profiler_lost(profiler, vs_perf_lost(perf, VS_PERF_STACK), "stacks of calls", hint);
-}
-
-static void take_record(void *context, const struct vs_perf_record *record)
-{
-    struct vs_profiler *profiler = context;
-    if (record->type == VS_PERF_SAMPLE) {
-        struct vs_profiled_thread *thread = vs_thread_table_thread(profiler, record->pid, record->tid);
-        if (thread)
-            profiler->ops->sample(profiler, thread, record);
-        return;
-    }
-    profiler->throttled |= record->type == VS_PERF_THROTTLED;
-    if (profiler->ops->sideband)
-        profiler->ops->sideband(profiler, record);
-    vs_thread_table_sideband(profiler, record);
-}
-
-void vs_profiler_read(struct vs_profiler *profiler, int64_t horizon)
-{
-    if (profiler->perf)
-        vs_perf_read(profiler->perf, horizon, take_record, profiler);
-}
 
 /* Returns when the next round is due. */
 static int64_t do_round(struct vs_profiler *profiler)

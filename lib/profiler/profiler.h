@@ -130,27 +130,26 @@ struct vs_profiler {
     bool throttled;
 };
 
-/* work.c */
+/* loop.c */
 void vs_profiler_work(struct vs_profiler_shared *shared, struct vs_watchdog *watchdog);
-/* Hands the records from before `horizon` to the ops and the thread table. */
-void vs_profiler_read(struct vs_profiler *profiler, int64_t horizon);
+
+/* notices.c */
 void vs_profiler_say(struct vs_profiler *profiler, struct vs_error *notice);
 /* Says "N WHAT were lost" unless N is 0, and returns whether it did. */
 bool vs_profiler_lost(struct vs_profiler *profiler, uint64_t count, const char *what, const char *hint);
 /* The same for each kind of record that a count has. */
 void vs_profiler_lost_calls(struct vs_profiler *profiler, const char *hint);
 
-/* thread table.c: the processes and threads, as the targets, /proc and the sideband records tell of them. */
+/* thread_table.c: the processes and threads, as the targets, /proc and the sideband records tell of them. */
 struct vs_profiled_process *vs_thread_table_add_process(struct vs_profiler *profiler, pid_t pid, bool member);
 /* Adds the threads that /proc lists. */
 void vs_thread_table_list_threads(struct vs_profiler *profiler, struct vs_profiled_process *process);
 struct vs_profiled_process *vs_thread_table_process(const struct vs_thread_table *table, pid_t pid);
 /* Whether a process is a member, or will be once the sideband records of its birth are read. */
 bool vs_thread_table_descends(const struct vs_thread_table *table, pid_t pid);
-/* The thread, if it is to be observed; otherwise NULL. */
-struct vs_profiled_thread *vs_thread_table_thread(struct vs_profiler *profiler, pid_t pid, pid_t tid);
 bool vs_thread_table_wants(const struct vs_profiled_thread *thread);
-void vs_thread_table_sideband(struct vs_profiler *profiler, const struct vs_perf_record *record);
+/* Hands the records from before `horizon` to the ops and the thread table. */
+void vs_profiler_read(struct vs_profiler *profiler, int64_t horizon);
 /* Without sideband records: the thread has this name now, which for a process may mean that it runs another program. */
 void vs_thread_table_renew(struct vs_profiler *profiler, struct vs_profiled_thread *thread, const char *name);
 void vs_thread_table_remove(struct vs_profiler *profiler, struct vs_profiled_thread *thread, int64_t time);
@@ -193,10 +192,6 @@ const struct vs_stack *vs_profiler_thread_stack(struct vs_profiler *profiler, co
 void vs_observer_adopt_locations(struct vs_profiler *profiler);
 /* Names the locations of all stacks. */
 void vs_profiler_name(struct vs_profiler *profiler);
-
-/* sampling.c */
-/* Gives samples in the kernel their system call, where only the names of their frames tell it. */
-void vs_samples_name_syscalls(struct vs_profiler *profiler);
 
 /* polling.c: looks at each thread in turn, for --wall and where perf events cannot be used. */
 struct vs_poller {

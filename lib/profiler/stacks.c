@@ -1,5 +1,5 @@
 /* From samples to the aggregator's stacks, and their names. */
-#include "profiler.h"
+#include "file_calls.h"
 
 #include <inttypes.h>
 
@@ -133,6 +133,38 @@ void vs_observer_adopt_locations(struct vs_profiler *profiler)
     }
 }
 
+/* The system call whose entry point this kernel function is, as in "ksys_read" or "__do_sys_newfstat". */
+static const char *syscall_behind(struct vs_profiler *profiler, const char *function)
+{
+    const struct vs_arch *arch = vs_arch_native();
+    const char *const prefixes[] = {arch->syscall_entry_prefix, "__do_sys_", "__se_sys_", "ksys_"};
+    for (size_t i = 0; function && i < VS_COUNT(prefixes); i++) {
+        if (!vs_starts_with(function, prefixes[i]))
+            continue;
+        const char *name = function + strlen(prefixes[i]);
+        int number = vs_syscall_number(arch, name);
+        if (number < 0 && vs_starts_with(name, "new"))
+            number = vs_syscall_number(arch, name + strlen("new"));
+        return vs_syscall_name(profiler->engine.syscall_names, arch, number);
+    }
+    return NULL;
+}
+
+/* For the samples in the kernel whose call only the names of their frames tell. */
+static void name_syscalls(struct vs_profiler *profiler)
+{
+    VS_EACH (item, &profiler->profile->tallies) {
+        struct vs_tally *tally = *item;
+        if (tally->syscall || !tally->stack)
+            continue;
+        for (size_t i = tally->stack->count; i-- > 0 && !tally->syscall;)
+            if (tally->stack->items[i]->kernel)
+                tally->syscall = syscall_behind(profiler, tally->stack->items[i]->function);
+        if (!vs_is_on_descriptor(tally->syscall))
+            tally->file = NULL;
+    }
+}
+
 void vs_profiler_name(struct vs_profiler *profiler)
 {
     struct vs_symbolizer *symbolizer = profiler->engine.symbolizer;
@@ -142,7 +174,7 @@ void vs_profiler_name(struct vs_profiler *profiler)
                                                profiler->walks_cut, profiler->walks, profiler->stack_size >> 10));
     vs_symbolizer_name(symbolizer);
     if (!vs_profile_is_count(profiler->profile))
-        vs_samples_name_syscalls(profiler);
+        name_syscalls(profiler);
     if (profiler->options.source)
         vs_symbolizer_add_source(symbolizer);
     vs_symbolizer_report(symbolizer, &profiler->profile->notices);

@@ -226,7 +226,8 @@ bool vs_thread_table_wants(const struct vs_profiled_thread *thread)
     return chosen && thread->process->wanted && !thread->process->at_gate;
 }
 
-struct vs_profiled_thread *vs_thread_table_thread(struct vs_profiler *profiler, pid_t pid, pid_t tid)
+/* NULL if it is not to be observed. */
+static struct vs_profiled_thread *wanted_thread(struct vs_profiler *profiler, pid_t pid, pid_t tid)
 {
     struct vs_thread_table *table = &profiler->table;
     if (pid <= 0 || tid <= 0)
@@ -331,7 +332,7 @@ void vs_thread_table_renew(struct vs_profiler *profiler, struct vs_profiled_thre
     rename_thread(profiler, thread, name);
 }
 
-void vs_thread_table_sideband(struct vs_profiler *profiler, const struct vs_perf_record *record)
+static void on_sideband(struct vs_profiler *profiler, const struct vs_perf_record *record)
 {
     if (record->pid <= 0 || record->tid <= 0)
         return;
@@ -347,6 +348,27 @@ void vs_thread_table_sideband(struct vs_profiler *profiler, const struct vs_perf
         rename_thread(profiler, thread, record->name);
     else if (record->type == VS_PERF_EXIT && thread)
         vs_thread_table_remove(profiler, thread, record->time);
+}
+
+static void take_record(void *context, const struct vs_perf_record *record)
+{
+    struct vs_profiler *profiler = context;
+    if (record->type == VS_PERF_SAMPLE) {
+        struct vs_profiled_thread *thread = wanted_thread(profiler, record->pid, record->tid);
+        if (thread)
+            profiler->ops->sample(profiler, thread, record);
+        return;
+    }
+    profiler->throttled |= record->type == VS_PERF_THROTTLED;
+    if (profiler->ops->sideband)
+        profiler->ops->sideband(profiler, record);
+    on_sideband(profiler, record);
+}
+
+void vs_profiler_read(struct vs_profiler *profiler, int64_t horizon)
+{
+    if (profiler->perf)
+        vs_perf_read(profiler->perf, horizon, take_record, profiler);
 }
 
 void vs_thread_table_destroy(struct vs_profiler *profiler)

@@ -85,3 +85,9 @@ void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
         object->to_name.count = 0;
     }
 }
+
+void vs_symbolizer_add_source(struct vs_symbolizer *symbolizer)
+{
+    vs_symbolizer_name(symbolizer);
+    vs_source_finish(symbolizer);
+}

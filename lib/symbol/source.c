@@ -146,9 +146,8 @@ static void describe_all(struct vs_symbolizer *symbolizer)
     free(order.items);
 }
 
-void vs_symbolizer_add_source(struct vs_symbolizer *symbolizer)
+void vs_source_finish(struct vs_symbolizer *symbolizer)
 {
-    vs_symbolizer_name(symbolizer);
     describe_all(symbolizer);
     for (struct vs_object *object = symbolizer->objects; object; object = object->hh.next)
         if (object->to_source.count && vs_debug_file_fetch(symbolizer, object))

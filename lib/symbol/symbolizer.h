@@ -103,7 +103,7 @@ struct vs_symbolizer {
 struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
                                  const struct vs_loaded_module *loaded);
 
-/* tables.c */
+/* symtab/sources.c */
 enum vs_symtab_source {
     VS_SYMTAB_FULL,
     VS_SYMTAB_DYNAMIC,
@@ -117,7 +117,7 @@ struct vs_symtab vs_object_symtab(struct vs_symbolizer *symbolizer, struct vs_ob
 #define VS_SYMBOLS_STEP(name, symbolizer, object) \
     VS_STEP(name, (symbolizer)->watchdog, "reading the symbols of %s", (object)->loaded->path)
 
-/* generated.c */
+/* perf_map.c */
 struct vs_jit_code *vs_jit_code_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space);
 void vs_jit_code_name(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code);
 
@@ -145,6 +145,8 @@ struct vs_dwarf *vs_split_file(void *context, const char *folder, const char *na
 /* source.c. Starts to unpack all of an object's debug info, or what the locations named so far need. */
 void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *object);
 void vs_source_start(struct vs_symbolizer *symbolizer);
+/* Gives the named locations their files, lines and inlined calls. */
+void vs_source_finish(struct vs_symbolizer *symbolizer);
 
 /* debuginfod.c. Returns a descriptor, or a negative number. */
 int vs_debuginfod_fetch(struct vs_symbolizer *symbolizer, struct vs_bytes build_id, char **path);

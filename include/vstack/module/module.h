@@ -52,7 +52,7 @@ struct vs_module {
     bool from_memory;           /* only the loaded segments are there; .dynamic holds link-time addresses */
     vs_segments segments;
     size_t *held;           /* of a copy from memory: how many bytes of each segment could be read */
-    struct vs_go_table *go; /* see gopcln.h */
+    struct vs_go_table *go; /* see pclntab.h */
 };
 
 /* The bytes from this link-time address to the end of its segment; empty if the image has none there. */

@@ -47,11 +47,15 @@ static inline bool vs_mapping_same_file(const struct vs_mapping *a, const struct
     return a->inode == b->inode && a->device == b->device;
 }
 
-/* space.c */
+/* address_space.c. Both return a descriptor or -errno. This one stays the space's own. */
+int vs_space_handle(struct vs_address_space *space, enum vs_handle handle);
+/* /proc/TID of a thread that still has the process's memory. The one that the space was opened through may be gone. */
+int vs_space_open_live_thread(const struct vs_address_space *space);
+
+/* mappings.c */
 /* The first region that ends above this address, or the count of regions. */
 size_t vs_space_seek(const struct vs_address_space *space, uint64_t address);
-/* A descriptor that stays the space's own, or -errno. */
-int vs_space_handle(struct vs_address_space *space, enum vs_handle handle);
+void vs_space_set_mappings(struct vs_address_space *space, const vs_mappings *mappings);
 
 /* mounts.c */
 struct vs_backing {
@@ -79,7 +83,7 @@ int vs_path_open(int handle, struct stat *status);
 /* find.c */
 struct vs_found vs_space_find(struct vs_address_space *space, const struct vs_mapping *mapping);
 
-/* rebuild.c */
+/* from_memory.c */
 struct vs_module *vs_space_module_from_memory(struct vs_address_space *space, const struct vs_mapping *mapping,
                                               bool *not_elf);
 struct vs_module *vs_space_vdso(struct vs_address_space *space, const struct vs_mapping *mapping);
@@ -88,7 +92,3 @@ struct vs_module *vs_space_vdso(struct vs_address_space *space, const struct vs_
 /* Sets the range and bias at which a file with these segments is loaded, if `mapping` is part of such a load. */
 bool vs_space_lay_out(const struct vs_address_space *space, const struct vs_mapping *mapping,
                       const vs_segments *segments, struct vs_loaded_module *loaded);
-
-/* loaded.c */
-/* Gives permissions to the file mappings for which a core tells none. */
-void vs_space_infer_permissions(struct vs_address_space *space);

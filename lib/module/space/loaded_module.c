@@ -210,7 +210,8 @@ void vs_space_list_modules(struct vs_address_space *space, struct vs_arena *aren
     vs_space_each_module(space, list_module, &(struct listing){arena, process});
 }
 
-void vs_space_infer_permissions(struct vs_address_space *space)
+/* Gives permissions to the file mappings for which a core tells none. */
+static void infer_permissions(struct vs_address_space *space)
 {
     for (size_t i = 0; i < space->regions.count; i++) {
         struct vs_mapping *mapping = &space->regions.items[i]->mapping;
@@ -220,4 +221,34 @@ void vs_space_infer_permissions(struct vs_address_space *space)
             mapping->executable = holds_segment(loaded, mapping, PF_X);
         }
     }
+}
+
+struct vs_address_space *vs_space_of_core(struct vs_modules *modules, const struct vs_core_space *core)
+{
+    struct vs_address_space *space = vs_space_empty(modules, core->pid);
+    space->scope = ++modules->cores;
+    space->core = *core;
+    space->core.mappings = NULL;
+    vs_space_set_mappings(space, core->mappings);
+    size_t vdso = vs_space_seek(space, core->vdso);
+    if (vdso < space->regions.count && space->regions.items[vdso]->mapping.start == core->vdso)
+        space->regions.items[vdso]->mapping.path = "[vdso]";
+    infer_permissions(space);
+    return space;
+}
+
+const struct vs_arch *vs_space_arch(struct vs_address_space *space)
+{
+    if (!vs_space_is_live(space))
+        return space->core.arch;
+    /* Only a 64-bit program has memory above 4 GiB. That mostly settles it, without a look at a file that may block. */
+    if (!space->regions.count || space->regions.items[space->regions.count - 1]->mapping.start > UINT32_MAX)
+        return vs_arch_native();
+    VS_EACH (region, &space->regions) {
+        const struct vs_mapping *mapping = &(*region)->mapping;
+        const struct vs_loaded_module *loaded = mapping->executable ? vs_space_module(space, mapping->start) : NULL;
+        if (loaded && loaded->module)
+            return loaded->module->arch;
+    }
+    return vs_arch_for_word_size(4);
 }

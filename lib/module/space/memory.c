@@ -1,7 +1,6 @@
 /* Reading a target's memory without ever making it wait. */
 #include "address_space.h"
 
-#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -48,46 +47,13 @@ static size_t read_held(struct vs_address_space *space, uint64_t address, void *
     return space->core.memory.read(space->core.memory.context, address, buffer, size);
 }
 
-/* A core leaves out what its process could not have changed. */
-static size_t read_held_or_file(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
-{
-    size_t length = read_held(space, address, buffer, size);
-    if (length || vs_space_is_live(space))
-        return length;
-    const struct vs_mapping *mapping = vs_space_mapping(space, address);
-    const struct vs_loaded_module *loaded = mapping && mapping->executable ? vs_space_module(space, address) : NULL;
-    if (!loaded || !loaded->module)
-        return 0;
-    struct vs_bytes bytes = vs_module_at(loaded->module, address - loaded->bias);
-    length = VS_MIN(size, bytes.size);
-    if (length)
-        memcpy(buffer, bytes.data, length);
-    return length;
-}
-
-static size_t read_pieces(size_t (*read_piece)(struct vs_address_space *, uint64_t, void *, size_t),
-                          struct vs_address_space *space, uint64_t address, uint8_t *buffer, size_t size)
+size_t vs_space_read(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
 {
     size_t done = 0, length;
     size = VS_MIN(size, UINT64_MAX - address);
-    while (done < size && (length = read_piece(space, address + done, buffer + done, size - done)))
+    while (done < size && (length = read_held(space, address + done, (uint8_t *)buffer + done, size - done)))
         done += length;
     return done;
-}
-
-size_t vs_space_read(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
-{
-    return read_pieces(read_held, space, address, buffer, size);
-}
-
-static size_t read_memory(void *space, uint64_t address, void *buffer, size_t size)
-{
-    return read_pieces(read_held_or_file, space, address, buffer, size);
-}
-
-struct vs_memory vs_space_memory(struct vs_address_space *space)
-{
-    return (struct vs_memory){read_memory, space};
 }
 
 size_t vs_space_read_mapped(struct vs_address_space *space, const struct vs_mapping *mapping, uint64_t offset,

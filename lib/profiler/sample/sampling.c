@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     MOST_RING = 16 << 20,
@@ -152,34 +151,3 @@ static void finish(struct vs_profiler *profiler)
 
 const struct vs_profiler_ops vs_sampling = {
     .prepare = prepare, .start = start, .sample = sample, .round = end_round, .leave = leave, .finish = finish};
-
-/* The system call whose entry point this kernel function is, as in "ksys_read" or "__do_sys_newfstat". */
-static const char *syscall_behind(struct vs_profiler *profiler, const char *function)
-{
-    const struct vs_arch *arch = vs_arch_native();
-    const char *const prefixes[] = {arch->syscall_entry_prefix, "__do_sys_", "__se_sys_", "ksys_"};
-    for (size_t i = 0; function && i < VS_COUNT(prefixes); i++) {
-        if (!vs_starts_with(function, prefixes[i]))
-            continue;
-        const char *name = function + strlen(prefixes[i]);
-        int number = vs_syscall_number(arch, name);
-        if (number < 0 && vs_starts_with(name, "new"))
-            number = vs_syscall_number(arch, name + strlen("new"));
-        return vs_syscall_name(profiler->engine.syscall_names, arch, number);
-    }
-    return NULL;
-}
-
-void vs_samples_name_syscalls(struct vs_profiler *profiler)
-{
-    VS_EACH (item, &profiler->profile->tallies) {
-        struct vs_tally *tally = *item;
-        if (tally->syscall || !tally->stack)
-            continue;
-        for (size_t i = tally->stack->count; i-- > 0 && !tally->syscall;)
-            if (tally->stack->items[i]->kernel)
-                tally->syscall = syscall_behind(profiler, tally->stack->items[i]->function);
-        if (!vs_is_on_descriptor(tally->syscall))
-            tally->file = NULL;
-    }
-}

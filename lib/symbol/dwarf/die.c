@@ -156,16 +156,6 @@ void vs_dies_skip(struct vs_die_cursor *dies)
         take_values(dies, NULL);
 }
 
-void vs_dies_skip_children(struct vs_die_cursor *dies, const struct vs_die *die, uint64_t limit)
-{
-    struct vs_reference sibling = vs_value_reference(dies->unit, die->sibling);
-    uint64_t here = dies->unit->bytes.size - dies->reader.left;
-    if (sibling.unit != dies->unit || sibling.at < here || sibling.at > limit)
-        return;
-    vs_take_bytes(&dies->reader, sibling.at - here);
-    dies->abbrev.has_children = false;
-}
-
 bool vs_die_at(struct vs_reference reference, struct vs_die *die)
 {
     if (!reference.unit)

@@ -53,7 +53,7 @@ struct vs_die {
     struct vs_value strings_base, addresses_base, range_lists_base, split_ranges_base;
 };
 
-/* An abbreviation: the abbrev that entries share. */
+/* An abbreviation: the tag and the list of attributes that entries share. */
 struct vs_abbrev {
     uint64_t code;
     const uint8_t *attributes;
@@ -80,13 +80,13 @@ struct vs_unit {
     UT_hash_handle hh;
 };
 
-/* An entry's location. `unit` is NULL for none. */
+/* Where an entry lies. `unit` is NULL for none. */
 struct vs_reference {
     struct vs_unit *unit;
     uint64_t at;
 };
 
-/* dwarf_unit.c */
+/* unit.c */
 /* Where a unit's parts begin in a package of split units. All zero elsewhere. */
 struct vs_contribution {
     uint64_t info, abbrevs, strings, range_lists;
@@ -98,17 +98,16 @@ bool vs_unit_start(struct vs_dwarf *dwarf, size_t index, uint64_t *offset);
 struct vs_unit *vs_unit_around(struct vs_dwarf *dwarf, uint64_t offset);
 void vs_units_free(struct vs_dwarf *dwarf);
 
-/* dwarf_split.c */
+/* split.c */
 struct vs_unit *vs_unit_split_part(const struct vs_unit *skeleton, const struct vs_split_finder *finder);
 
-/* dwarf_value.c */
+/* value.c */
 int vs_form_size(struct vs_encoding encoding, uint64_t form); /* -1 if it varies */
 struct vs_value vs_take_value(struct vs_reader *reader, struct vs_encoding encoding, uint64_t form);
 const char *vs_value_string(const struct vs_unit *unit, struct vs_value value);
 bool vs_value_address(const struct vs_unit *unit, struct vs_value value, uint64_t *address);
-struct vs_reference vs_value_reference(struct vs_unit *unit, struct vs_value value);
 
-/* dwarf_entry.c. Goes through a unit's entries in order; each must be read or skipped before the next. */
+/* die.c. Goes through a unit's entries in order; each must be read or skipped before the next. */
 struct vs_die_cursor {
     struct vs_unit *unit;
     struct vs_reader reader;
@@ -120,11 +119,14 @@ struct vs_die_cursor vs_dies_from(struct vs_unit *unit, uint64_t at);
 bool vs_dies_next(struct vs_die_cursor *dies);
 void vs_dies_read(struct vs_die_cursor *dies, struct vs_die *die);
 void vs_dies_skip(struct vs_die_cursor *dies);
-/* After reading an entry: passes over its children, if it says where they end and that is not beyond `limit`. */
-void vs_dies_skip_children(struct vs_die_cursor *dies, const struct vs_die *die, uint64_t limit);
 bool vs_die_at(struct vs_reference reference, struct vs_die *die);
 
-/* dwarf_ranges.c */
+/* reference.c */
+struct vs_reference vs_value_reference(struct vs_unit *unit, struct vs_value value);
+/* After reading an entry: passes over its children, if it says where they end and that is not beyond `limit`. */
+void vs_dies_skip_children(struct vs_die_cursor *dies, const struct vs_die *die, uint64_t limit);
+
+/* ranges.c */
 typedef void vs_range_visitor(void *context, uint64_t start, uint64_t size);
 void vs_die_ranges(const struct vs_unit *unit, const struct vs_die *die, vs_range_visitor *visit, void *context);
 /* Linkers leave the debug info of code that they dropped, at address 0, 1, -1 or -2. */
@@ -133,7 +135,7 @@ static inline bool vs_is_dropped(uint64_t address)
     return address <= 1 || address >= UINT64_MAX - 1;
 }
 
-/* dwarf_lines.c */
+/* lines.c */
 struct vs_line {
     uint64_t file;
     uint32_t number; /* 0 if unknown */
@@ -144,7 +146,7 @@ struct vs_line_table *vs_line_table_read(const struct vs_unit *unit, const vs_qu
 const char *vs_line_table_path(struct vs_line_table *table, uint64_t file, struct vs_arena *arena);
 void vs_line_table_free(struct vs_line_table *table);
 
-/* dwarf_scopes.c */
+/* scopes.c */
 struct vs_scope {
     uint64_t at;         /* the entry of a function, or of an inlined call */
     struct vs_line call; /* where it was inlined */
@@ -154,6 +156,6 @@ typedef VS_VEC(struct vs_scope) vs_scopes;
 /* Gives `innermost`, which start at zero, each query's scope. Scopes are numbered from 1. */
 void vs_scopes_find(struct vs_unit *unit, const vs_queries *queries, vs_scopes *scopes, size_t *innermost);
 
-/* dwarf_names.c */
+/* names.c */
 const char *vs_scope_name(struct vs_reference scope, struct vs_arena *arena);
 void vs_names_free(struct vs_dwarf *dwarf);

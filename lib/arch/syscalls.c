@@ -6,8 +6,7 @@
 #include <seccomp.h>
 
 enum {
-    REMEMBERED = 512,
-    ARCHITECTURES = 4
+    REMEMBERED = 512
 };
 
 struct name_table {
@@ -17,7 +16,7 @@ struct name_table {
 
 struct vs_syscall_names {
     struct vs_arena *arena;
-    struct name_table *tables[ARCHITECTURES];
+    VS_VEC(struct name_table *) tables;
 };
 
 struct vs_syscall_names *vs_syscall_names_new(struct vs_arena *arena)
@@ -29,15 +28,13 @@ struct vs_syscall_names *vs_syscall_names_new(struct vs_arena *arena)
 
 static struct name_table *table_for(struct vs_syscall_names *names, const struct vs_arch *arch)
 {
-    for (size_t i = 0; i < ARCHITECTURES; i++) {
-        if (!names->tables[i]) {
-            names->tables[i] = VS_NEW(names->arena, struct name_table);
-            names->tables[i]->arch = arch;
-        }
-        if (names->tables[i]->arch == arch)
-            return names->tables[i];
-    }
-    return NULL;
+    VS_EACH (table, &names->tables)
+        if ((*table)->arch == arch)
+            return *table;
+    struct name_table *added = VS_NEW(names->arena, struct name_table);
+    added->arch = arch;
+    VS_APPEND(names->arena, &names->tables, added);
+    return added;
 }
 
 static const char *look_up(struct vs_arena *arena, const struct vs_arch *arch, int64_t number)
@@ -50,9 +47,9 @@ const char *vs_syscall_name(struct vs_syscall_names *names, const struct vs_arch
 {
     if (number < 0)
         return NULL;
-    struct name_table *table = number < REMEMBERED ? table_for(names, arch) : NULL;
-    if (!table)
+    if (number >= REMEMBERED)
         return look_up(names->arena, arch, number);
+    struct name_table *table = table_for(names, arch);
     if (!table->names[number])
         table->names[number] = look_up(names->arena, arch, number);
     return table->names[number];

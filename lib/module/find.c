@@ -82,36 +82,36 @@ static int in_its_root_without_usr(struct vs_address_space *space, const struct 
 static way *const live_ways[] = {by_map_files, by_exe_link, in_its_root, below_its_root, in_our_root, NULL};
 static way *const core_ways[] = {by_exe_option, in_its_root, in_its_root_without_usr, in_our_root, NULL};
 
-enum likeness {
+enum match {
     DIFFERENT,
-    UNTOLD,
+    UNKNOWN,
     SAME_HEADERS,
     SAME_BUILD
 };
 
-static enum likeness compare_part(struct vs_address_space *space, const struct vs_mapping *mapping,
-                                  const struct vs_module *module, size_t offset, size_t size, enum likeness if_equal)
+static enum match compare_part(struct vs_address_space *space, const struct vs_mapping *mapping,
+                               const struct vs_module *module, size_t offset, size_t size, enum match if_equal)
 {
     uint8_t mapped[HEADER_PAGE];
     if (vs_space_read_mapped(space, mapping, offset, mapped, size) < size)
-        return UNTOLD;
+        return UNKNOWN;
     return memcmp(mapped, module->image.data + offset, size) == 0 ? if_equal : DIFFERENT;
 }
 
-static enum likeness compare_with_memory(struct vs_address_space *space, const struct vs_mapping *mapping,
-                                         const struct vs_module *module)
+static enum match compare_with_memory(struct vs_address_space *space, const struct vs_mapping *mapping,
+                                      const struct vs_module *module)
 {
     if (module->build_id.size) {
         size_t offset = module->build_id.data - module->image.data;
-        enum likeness likeness = compare_part(space, mapping, module, offset, module->build_id.size, SAME_BUILD);
-        if (likeness != UNTOLD)
-            return likeness;
+        enum match match = compare_part(space, mapping, module, offset, module->build_id.size, SAME_BUILD);
+        if (match != UNKNOWN)
+            return match;
     }
     /* The file header is left out: stripping changes it, and nothing that is loaded. */
     const GElf_Phdr *first = vs_module_segment(module, PT_LOAD);
     size_t start = sizeof(Elf64_Ehdr), end = VS_MIN(module->image.size, (size_t)HEADER_PAGE);
     if (!first || VS_MIN(end, first->p_filesz) <= start)
-        return UNTOLD;
+        return UNKNOWN;
     return compare_part(space, mapping, module, start, VS_MIN(end, first->p_filesz) - start, SAME_HEADERS);
 }
 
@@ -124,10 +124,10 @@ static bool is_the_mapped_file(struct vs_address_space *space, const struct vs_m
     bool chosen = reached_by == by_exe_option || (space->core.sysroot && reached_by != in_our_root);
     bool plausible = vs_space_is_live(space) ? status->st_ino == mapping->inode || reached_by == by_map_files
                                              : chosen || (!mapping->deleted && !space->core.sysroot);
-    enum likeness likeness = compare_with_memory(space, mapping, module);
-    if (likeness == UNTOLD && reached_by == by_map_files)
+    enum match match = compare_with_memory(space, mapping, module);
+    if (match == UNKNOWN && reached_by == by_map_files)
         return status->st_ino == mapping->inode;
-    return likeness == SAME_BUILD || (plausible && likeness != DIFFERENT);
+    return match == SAME_BUILD || (plausible && match != DIFFERENT);
 }
 
 /* Returns true once the search is over. Of the reasons for failure, the first that says more than "missing" is kept. */
@@ -148,7 +148,7 @@ static bool try_way(struct vs_address_space *space, const struct vs_mapping *map
             module = vs_modules_keep(space->modules, module, mapping->path);
             *found = (struct vs_found){.module = module, .not_elf = !module, .certain = certain};
             found->unchecked =
-                module && !vs_space_is_live(space) && compare_with_memory(space, mapping, module) == UNTOLD;
+                module && !vs_space_is_live(space) && compare_with_memory(space, mapping, module) == UNKNOWN;
             return true;
         }
         vs_image_free(module);

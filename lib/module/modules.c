@@ -1,3 +1,4 @@
+/* The modules of a run, and the cache of what was found for each file. */
 #include "module/elf/image.h"
 
 #include "vstack/base/hash.h"

@@ -29,7 +29,7 @@ static const struct vs_known_device *known_device(const struct vs_modules *modul
     return device;
 }
 
-static void learn_mounts(struct vs_modules *modules, int dir, const char *name)
+static void read_mounts(struct vs_modules *modules, int dir, const char *name)
 {
     VS_AUTOFREE char *text = vs_read_all(dir, name, LONGEST_MOUNT_TABLE, NULL);
     vs_mounts mounts = {0};
@@ -56,11 +56,11 @@ static const struct vs_known_device *find_device(struct vs_address_space *space,
     pthread_mutex_lock(&modules->lock);
     if (!modules->own_mounts_read) {
         modules->own_mounts_read = true;
-        learn_mounts(modules, AT_FDCWD, "/proc/self/mountinfo");
+        read_mounts(modules, AT_FDCWD, "/proc/self/mountinfo");
     }
     if (!known_device(modules, number) && !space->mounts_read) {
         space->mounts_read = true;
-        learn_mounts(modules, vs_space_handle(space, VS_HANDLE_PROC), "mountinfo");
+        read_mounts(modules, vs_space_handle(space, VS_HANDLE_PROC), "mountinfo");
     }
     const struct vs_known_device *device = known_device(modules, number);
     pthread_mutex_unlock(&modules->lock);

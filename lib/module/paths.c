@@ -26,15 +26,15 @@ int vs_path_handle(int dir, const char *path)
 /* A walk keeps every folder that it went through, so ".." is a step back and can never lead above the root. */
 struct walk {
     int root;
-    VS_VEC(int) trail;
+    VS_VEC(int) folders;
     char rest[2 * PATH_MAX];
     int links;
 };
 
 static void step_back_to(struct walk *walk, size_t depth)
 {
-    while (walk->trail.count > depth)
-        close(walk->trail.items[--walk->trail.count]);
+    while (walk->folders.count > depth)
+        close(walk->folders.items[--walk->folders.count]);
 }
 
 /* Puts the text of a link in front of what is left of the path. */
@@ -54,18 +54,18 @@ static int follow_link(struct walk *walk, const char *target, size_t length)
 
 static int enter(struct walk *walk, const char *name)
 {
-    size_t depth = walk->trail.count;
+    size_t depth = walk->folders.count;
     if (strcmp(name, "..") == 0)
         step_back_to(walk, depth ? depth - 1 : 0);
     if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return 0;
-    int handle = openat(depth ? walk->trail.items[depth - 1] : walk->root, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int handle = openat(depth ? walk->folders.items[depth - 1] : walk->root, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (handle < 0)
         return -errno;
     char target[PATH_MAX];
     ssize_t length = readlinkat(handle, "", target, sizeof target);
     if (length <= 0) {
-        VS_PUSH(&walk->trail, handle);
+        VS_PUSH(&walk->folders, handle);
         return 0;
     }
     close(handle);
@@ -83,9 +83,9 @@ int vs_path_walk_in_root(int root, const char *path)
         result = enter(&walk, name);
     }
     if (result == 0)
-        result = walk.trail.count ? walk.trail.items[--walk.trail.count] : -EISDIR;
+        result = walk.folders.count ? walk.folders.items[--walk.folders.count] : -EISDIR;
     step_back_to(&walk, 0);
-    free(walk.trail.items);
+    free(walk.folders.items);
     return result;
 }
 

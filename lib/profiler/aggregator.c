@@ -1,3 +1,4 @@
+/* Adds events to the stacks, tallies and timelines of a profile. */
 #include "aggregator.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Starts the command that is to be profiled, and tells how it ended. */
 #include "command.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Tracks the paths behind each target's file descriptors. */
 #include "descriptors.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Finds the file that each system call works on. */
 #include "file_calls.h"
 
 #include "descriptors.h"

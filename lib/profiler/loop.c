@@ -14,7 +14,7 @@ static int64_t do_round(struct vs_profiler *profiler)
     vs_profiler_read(profiler, horizon);
     vs_descriptors_settle(profiler, horizon);
     vs_thread_table_prune(profiler, horizon - LINGER);
-    int64_t wanted = profiler->ops->round ? profiler->ops->round(profiler, horizon) : due;
+    int64_t wanted = profiler->ops->round(profiler, horizon);
     return VS_MIN(wanted, due);
 }
 
@@ -27,7 +27,7 @@ static void run_until_end(struct vs_profiler *profiler)
         if (now >= next_check) {
             if (!vs_profiler_has_targets(profiler)) {
                 if (!profiler->asked->program)
-                    vs_profiler_say(profiler, vs_error_new("ended early: no target is left"));
+                    vs_profiler_notice(profiler, NULL, "ended early: no target is left");
                 return;
             }
             next_check = now + LONGEST_ROUND / 2;
@@ -49,9 +49,8 @@ static void stop_events(struct vs_profiler *profiler)
     if (profiler->perf)
         vs_perf_stop(profiler->perf);
     vs_profiler_read(profiler, vs_now());
-    if (profiler->ops->leave)
-        for (struct vs_profiled_thread *thread = profiler->table.threads; thread; thread = thread->hh.next)
-            profiler->ops->leave(profiler, thread, profiler->until);
+    for (struct vs_profiled_thread *thread = profiler->table.threads; thread; thread = thread->hh.next)
+        profiler->ops->leave(profiler, thread, profiler->until);
     vs_descriptors_settle(profiler, INT64_MAX);
     profiler->profile->duration_ns = profiler->until - shared->began;
     shared->ended = profiler->until;
@@ -76,9 +75,7 @@ static void name_idle_target(struct vs_profiler *profiler)
 static void point_to_children(struct vs_profiler *profiler)
 {
     vs_process_list processes = {0};
-    struct vs_error *error = vs_process_list_read(&processes);
-    if (error)
-        vs_error_free(error);
+    vs_error_free(vs_process_list_read(&processes));
     size_t children = 0;
     VS_EACH (entry, &processes) {
         const struct vs_profiled_process *parent = vs_thread_table_process(&profiler->table, entry->ppid);
@@ -87,8 +84,7 @@ static void point_to_children(struct vs_profiler *profiler)
     }
     free(processes.items);
     if (children)
-        vs_profiler_say(profiler,
-                        vs_error_hint(vs_error_new("child processes are left out: %zu", children), "add --tree"));
+        vs_profiler_notice(profiler, "add --tree", "child processes are left out: %zu", children);
 }
 
 static void tell_limits(struct vs_profiler *profiler)
@@ -96,19 +92,17 @@ static void tell_limits(struct vs_profiler *profiler)
     VS_EACH (notice, &profiler->engine.snapshot->notices)
         vs_notice_add(profiler->profile->arena, &profiler->profile->notices, notice->message, notice->hint);
     if (profiler->throttled)
-        vs_profiler_say(profiler,
-                        vs_error_hint(vs_error_new("the kernel throttled the sampling, so samples are missing"),
-                                      "lower --rate, or raise kernel.perf_event_max_sample_rate"));
+        vs_profiler_notice(profiler, "lower --rate, or raise kernel.perf_event_max_sample_rate",
+                           "the kernel throttled the sampling, so samples are missing");
     if (profiler->table.children_left_out)
-        vs_profiler_say(profiler, vs_error_hint(vs_error_new("child processes that started meanwhile are left out: %zu",
-                                                             profiler->table.children_left_out),
-                                                "add --tree"));
+        vs_profiler_notice(profiler, "add --tree", "child processes that started meanwhile are left out: %zu",
+                           profiler->table.children_left_out);
     else if (!profiler->profile->tallies.count && !profiler->table.descendants && !profiler->table.everyone)
         point_to_children(profiler);
     if (profiler->aggregator.overflows.count)
-        vs_profiler_say(profiler, vs_error_new("threads past the first %d are lumped together", VS_MOST_THREADS));
+        vs_profiler_notice(profiler, NULL, "threads past the first %d are lumped together", VS_MOST_THREADS);
     if (profiler->aggregator.files_merged)
-        vs_profiler_say(profiler, vs_error_new("files past the first %d are lumped together", VS_MOST_FILES));
+        vs_profiler_notice(profiler, NULL, "files past the first %d are lumped together", VS_MOST_FILES);
 }
 
 static struct vs_error *begin(struct vs_profiler *profiler)
@@ -128,7 +122,7 @@ static struct vs_error *begin(struct vs_profiler *profiler)
         return error;
     if (resumes) {
         profiler->profile->partial = true;
-        vs_profiler_say(profiler, vs_error_new("events were lost while vstack recovered from a fault"));
+        vs_profiler_notice(profiler, NULL, "events were lost while vstack recovered from a fault");
     } else if (!shared->began) {
         /* Until the last probe is in place, a count of functions is not whole. */
         shared->began = profiler->aggregator.began = vs_now();
@@ -163,12 +157,12 @@ static void observe(struct vs_profiler *profiler)
     tell_limits(profiler);
 }
 
-static const struct vs_profiler_ops *ops_for(enum vs_profile_kind kind)
-{
-    if (kind == VS_COUNT_SYSCALLS)
-        return &vs_syscall_counting;
-    return kind == VS_COUNT_FUNCTIONS ? &vs_function_counting : &vs_sampling;
-}
+static const struct vs_profiler_ops *const ops_by_kind[] = {
+    [VS_PROFILE_CPU] = &vs_sampling,
+    [VS_PROFILE_WALL] = &vs_sampling,
+    [VS_COUNT_SYSCALLS] = &vs_syscall_counting,
+    [VS_COUNT_FUNCTIONS] = &vs_function_counting,
+};
 
 void vs_profiler_work(struct vs_profiler_shared *shared, struct vs_watchdog *watchdog)
 {
@@ -179,13 +173,13 @@ void vs_profiler_work(struct vs_profiler_shared *shared, struct vs_watchdog *wat
         .watchdog = watchdog,
         .profile = shared->profile,
         .aggregator = {.profile = shared->profile},
-        .ops = ops_for(shared->asked->kind),
+        .ops = ops_by_kind[shared->asked->kind],
         .until = INT64_MAX,
     };
     profiler.options.kernel_stacks = true;
     vs_engine_init(&profiler.engine, &profiler.options, watchdog, shared->profile->arena);
     bool has_targets = !shared->ended && vs_thread_table_open(&profiler);
-    vs_observer_adopt_locations(&profiler);
+    vs_profiler_adopt_locations(&profiler);
     if (has_targets)
         observe(&profiler);
 

@@ -8,14 +8,21 @@ void vs_profiler_say(struct vs_profiler *profiler, struct vs_error *notice)
     vs_notice_add_error(profiler->profile->arena, &profiler->profile->notices, notice);
 }
 
+void vs_profiler_notice(struct vs_profiler *profiler, const char *hint, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    VS_AUTOFREE char *message = vs_vformat(format, arguments);
+    va_end(arguments);
+    vs_notice_add(profiler->profile->arena, &profiler->profile->notices, message, hint);
+}
+
 bool vs_profiler_lost(struct vs_profiler *profiler, uint64_t count, const char *what, const char *hint)
 {
-    if (!count)
-        return false;
-    struct vs_error *notice =
-        vs_error_new("%" PRIu64 " %s were lost: they came faster than vstack read them", count, what);
-    vs_profiler_say(profiler, vs_error_hint(notice, "%s", hint));
-    return true;
+    if (count)
+        vs_profiler_notice(profiler, hint, "%" PRIu64 " %s were lost: they came faster than vstack read them", count,
+                           what);
+    return count;
 }
 
 void vs_profiler_lost_calls(struct vs_profiler *profiler, const char *hint)

@@ -11,23 +11,17 @@ enum {
     BYTES_PER_FRAME = 128 /* of a report in the dearest format, with room to spare */
 };
 
-struct progress_sink {
-    struct vs_profiler_shared *shared;
-    bool told;
-};
-
 static void work(const struct vs_job *job, struct vs_watchdog *watchdog, struct vs_result *result)
 {
     (void)result;
-    vs_profiler_work(((struct progress_sink *)job->context)->shared, watchdog);
+    vs_profiler_work(job->context, watchdog);
 }
 
-static void tell_progress(struct progress_sink *progress_sink)
+static void tell_progress(struct vs_profiler_shared *shared)
 {
-    const struct vs_profiler_shared *shared = progress_sink->shared;
-    if (!shared->began || (shared->ended && progress_sink->told) || shared->launch.failure)
+    if (!shared->began || (shared->ended && shared->progress_told) || shared->launch.failure)
         return;
-    progress_sink->told = true;
+    shared->progress_told = true;
     struct vs_progress progress = {
         .subject = shared->subject,
         .by_dumps = shared->profile->source == VS_PROFILE_FROM_DUMPS,
@@ -96,11 +90,10 @@ struct vs_result *vs_run_profiler(const struct vs_run_options *options, const st
         return result;
     }
 
-    struct progress_sink progress_sink = {.shared = shared};
     struct vs_job job = {
         .work = work,
         .tick = tick,
-        .context = &progress_sink,
+        .context = shared,
         .deadline = request->duration ? vs_now() + request->duration + options->timeout : NO_DEADLINE,
         .step_limit = options->timeout / 2,
         .report_limit = options->timeout / 2,
@@ -111,7 +104,7 @@ struct vs_result *vs_run_profiler(const struct vs_run_options *options, const st
     enum vs_job_end end;
     vs_supervise(&job, &end);
     if (!shared->refused)
-        tell_progress(&progress_sink);
+        tell_progress(shared);
     hand_over(shared, end, result);
     if (program)
         vs_launch_conclude(&shared->launch, program[0], arena, &result->notices);

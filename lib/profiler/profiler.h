@@ -16,6 +16,7 @@ struct vs_profiler_shared {
     const char *subject;
     _Atomic int64_t began, ended; /* 0 until then */
     bool refused;                 /* there is nothing to report but the notices */
+    bool progress_told;           /* at least once */
 };
 
 struct vs_profiled_process {
@@ -86,7 +87,7 @@ struct vs_thread_table {
 
 struct vs_profiler;
 
-/* What differs between the kinds of observation. `sideband records`, `round` and `leave` may be NULL. */
+/* What differs between the kinds of observation. Only `sideband` may be NULL. */
 struct vs_profiler_ops {
     /* Sets up `perf` and its roles, and `state`. */
     struct vs_error *(*prepare)(struct vs_profiler *profiler);
@@ -116,7 +117,7 @@ struct vs_profiler {
     struct vs_thread_table table;
 
     const struct vs_profiler_ops *ops;
-    void *state;          /* the ops's own */
+    void *state;          /* belongs to `ops` */
     struct vs_perf *perf; /* NULL where perf events cannot be used */
     bool host_wide;       /* the events report on every thread of the host */
     bool clocks_cpus;     /* see vs_perf_clock_cpus */
@@ -135,6 +136,7 @@ void vs_profiler_work(struct vs_profiler_shared *shared, struct vs_watchdog *wat
 
 /* notices.c */
 void vs_profiler_say(struct vs_profiler *profiler, struct vs_error *notice);
+void vs_profiler_notice(struct vs_profiler *profiler, const char *hint, const char *format, ...) VS_PRINTF(3);
 /* Says "N WHAT were lost" unless N is 0, and returns whether it did. */
 bool vs_profiler_lost(struct vs_profiler *profiler, uint64_t count, const char *what, const char *hint);
 /* The same for each kind of record that a count has. */
@@ -189,7 +191,7 @@ const struct vs_stack *vs_profiler_stack(struct vs_profiler *profiler, struct vs
 /* The same from a look of the dump engine. */
 const struct vs_stack *vs_profiler_thread_stack(struct vs_profiler *profiler, const struct vs_thread *thread);
 /* Takes over the locations that a lost worker left unnamed, where their processes are still there. */
-void vs_observer_adopt_locations(struct vs_profiler *profiler);
+void vs_profiler_adopt_locations(struct vs_profiler *profiler);
 /* Names the locations of all stacks. */
 void vs_profiler_name(struct vs_profiler *profiler);
 
@@ -202,7 +204,7 @@ struct vs_poller {
 };
 /* Returns when the next round is due. */
 int64_t vs_poll(struct vs_profiler *profiler, struct vs_poller *poller);
-/* Counts this sample of a running thread for all the time that it is owed. */
+/* Counts this sample of a running thread for all of its unsampled time. */
 void vs_poll_charge(struct vs_profiler *profiler, const struct vs_poller *poller, struct vs_profiled_thread *thread,
                     const struct vs_event *sample);
 void vs_poll_leave(struct vs_profiler *profiler, const struct vs_poller *poller, struct vs_profiled_thread *thread,

@@ -118,7 +118,7 @@ static const struct vs_location *adopt(struct vs_profiler *profiler, pid_t pid, 
                                   is_return);
 }
 
-void vs_observer_adopt_locations(struct vs_profiler *profiler)
+void vs_profiler_adopt_locations(struct vs_profiler *profiler)
 {
     VS_CLEANUP(vs_index_free) struct vs_index done = {0};
     VS_EACH (tally, &profiler->profile->tallies) {
@@ -169,9 +169,10 @@ void vs_profiler_name(struct vs_profiler *profiler)
 {
     struct vs_symbolizer *symbolizer = profiler->engine.symbolizer;
     if (profiler->walks_cut * 100 > profiler->walks)
-        vs_profiler_say(profiler, vs_error_new("%" PRIu64 " of %" PRIu64 " stacks are deeper than the %u KiB that are "
-                                               "copied, and begin with " VS_INCOMPLETE,
-                                               profiler->walks_cut, profiler->walks, profiler->stack_size >> 10));
+        vs_profiler_notice(profiler, NULL,
+                           "%" PRIu64 " of %" PRIu64 " stacks are deeper than the %u KiB that are "
+                           "copied, and begin with " VS_INCOMPLETE,
+                           profiler->walks_cut, profiler->walks, profiler->stack_size >> 10);
     vs_symbolizer_name(symbolizer);
     if (!vs_profile_is_count(profiler->profile))
         name_syscalls(profiler);

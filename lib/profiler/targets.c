@@ -258,8 +258,7 @@ static void read_spaces(struct vs_profiler *profiler, struct refusals *refusals)
         int code = error ? error->code : profiler->perf ? 0 : refusal_of_dumps(profiler, process->pid);
         if (code == EACCES || code == EPERM)
             refuse(process, code, refusals);
-        if (error)
-            vs_error_free(error);
+        vs_error_free(error);
     }
 }
 

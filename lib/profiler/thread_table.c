@@ -98,8 +98,7 @@ static void remove_process(struct vs_profiler *profiler, struct vs_profiled_proc
 static void forget_thread(struct vs_profiler *profiler, struct vs_profiled_thread *thread, int64_t time)
 {
     struct vs_profiled_process *process = thread->process;
-    if (profiler->ops->leave)
-        profiler->ops->leave(profiler, thread, time);
+    profiler->ops->leave(profiler, thread, time);
     VS_EACH (other, &process->threads)
         if (*other == thread)
             *other = process->threads.items[--process->threads.count];
@@ -112,8 +111,7 @@ void vs_thread_table_remove(struct vs_profiler *profiler, struct vs_profiled_thr
 {
     if (thread->exited)
         return;
-    if (profiler->ops->leave)
-        profiler->ops->leave(profiler, thread, time);
+    profiler->ops->leave(profiler, thread, time);
     thread->exited = time;
     profiler->table.exits++;
     VS_PUSH(&profiler->table.departed, thread->tid);
@@ -201,7 +199,7 @@ bool vs_thread_table_descends(const struct vs_thread_table *table, pid_t pid)
 }
 
 /* A thread that no sideband records told of: it began before the events did, or belongs to no target. */
-static struct vs_profiled_thread *meet(struct vs_profiler *profiler, pid_t pid, pid_t tid)
+static struct vs_profiled_thread *add_unannounced(struct vs_profiler *profiler, pid_t pid, pid_t tid)
 {
     struct vs_thread_table *table = &profiler->table;
     struct vs_profiled_process *process = vs_thread_table_process(table, pid);
@@ -236,7 +234,7 @@ static struct vs_profiled_thread *wanted_thread(struct vs_profiler *profiler, pi
     if (!thread || thread->tid != tid)
         thread = find_thread(table, tid);
     if (!thread || thread->process->pid != pid)
-        thread = meet(profiler, pid, tid);
+        thread = add_unannounced(profiler, pid, tid);
     table->latest = thread;
     return vs_thread_table_wants(thread) ? thread : NULL;
 }
@@ -252,11 +250,8 @@ struct vs_profile_thread *vs_thread_table_record(struct vs_profiler *profiler, s
 
 struct vs_address_space *vs_thread_table_space(struct vs_profiler *profiler, struct vs_profiled_process *process)
 {
-    if (!process->space && !process->space_tried) {
-        struct vs_error *error = vs_space_open(profiler->engine.modules, process->pid, 0, &process->space);
-        if (error)
-            vs_error_free(error);
-    }
+    if (!process->space && !process->space_tried)
+        vs_error_free(vs_space_open(profiler->engine.modules, process->pid, 0, &process->space));
     process->space_tried = true;
     if (profiler->table.busy_space != process->space)
         vs_space_close_fds(profiler->table.busy_space);

@@ -1,4 +1,7 @@
+/* Turns symbols into the names that programmers write. */
 #include "demangle.h"
+
+#include "vstack/model/snapshot.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
@@ -32,12 +35,9 @@ static bool is_number(const char *text)
 
 static bool is_clone_word(const char *word)
 {
-    static const char *const words[] = {"cold", "isra",     "constprop", "part",       "clone",
-                                        "llvm", "lto_priv", "__uniq",    "localalias", "specialized"};
-    for (size_t i = 0; i < VS_COUNT(words); i++)
-        if (!strcmp(word, words[i]))
-            return true;
-    return false;
+    static const char *const words[] = {"cold",     "isra",   "constprop",  "part",        "clone", "llvm",
+                                        "lto_priv", "__uniq", "localalias", "specialized", NULL};
+    return vs_name_index(words, word) >= 0;
 }
 
 /* "read_all.isra.0.cold" is code of read_all, and "lock.3" is a static variable named lock. */

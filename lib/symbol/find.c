@@ -33,7 +33,7 @@ static void pick_word(struct search *search)
         memcpy(search->word, last, VS_MIN(length, sizeof search->word - 1));
 }
 
-static bool is_spelled(const struct search *search, const char *symbol)
+static bool has_name(const struct search *search, const char *symbol)
 {
     if (!strstr(symbol, search->word))
         return false;
@@ -48,7 +48,7 @@ static bool is_spelled(const struct search *search, const char *symbol)
 /* A probe on a resolver would count nothing, and one on a cold or partial piece only some of the calls. */
 static enum fit fit_of(const struct search *search, const struct vs_symbol *symbol)
 {
-    if (symbol->kind != VS_SYMBOL_FUNCTION || !is_spelled(search, symbol->name))
+    if (symbol->kind != VS_SYMBOL_FUNCTION || !has_name(search, symbol->name))
         return FIT_NONE;
     if (strcmp(symbol->name, search->name) != 0 && (strstr(symbol->name, ".cold") || strstr(symbol->name, ".part.")))
         return FIT_NONE;
@@ -67,7 +67,7 @@ static bool search_table(struct search *search, const struct vs_symtab *table)
             search->fit = fit;
             search->address = symbol.start;
         }
-        resolved_at_run_time |= symbol.kind == VS_SYMBOL_RESOLVER && is_spelled(search, symbol.name);
+        resolved_at_run_time |= symbol.kind == VS_SYMBOL_RESOLVER && has_name(search, symbol.name);
     }
     return !resolved_at_run_time;
 }

@@ -1,3 +1,4 @@
+/* Sorts queries, and fills in their locations. */
 #include "query.h"
 
 static int by_address(const void *a, const void *b)

@@ -54,8 +54,8 @@ static struct plan make_plan(struct vs_symbolizer *symbolizer, struct vs_object 
     return plan;
 }
 
-/* Turns the plan into tasks if it fits into that share of the memory, and frees it. */
-static void admit(struct vs_symbolizer *symbolizer, struct plan *plan, int share, vs_decompress_jobs *tasks)
+/* Turns the plan into jobs if it fits into that share of the memory, and frees it. */
+static void admit(struct vs_symbolizer *symbolizer, struct plan *plan, int share, vs_decompress_jobs *jobs)
 {
     struct vs_object *object = plan->object;
     int64_t room = vs_watchdog_memory_left(symbolizer->watchdog) / share;
@@ -63,7 +63,7 @@ static void admit(struct vs_symbolizer *symbolizer, struct plan *plan, int share
     object->too_large = !fits && share == LAST_SHARE;
     if (fits) {
         VS_EACH (need, &plan->needs)
-            VS_PUSH(tasks, (struct vs_decompress_job){.need = *need, .path = object->loaded->path, .owner = object});
+            VS_PUSH(jobs, (struct vs_decompress_job){.need = *need, .path = object->loaded->path, .owner = object});
         object->decompressing |= plan->needs.count > 0;
         symbolizer->unpacked += plan->memory;
     }
@@ -74,11 +74,11 @@ void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *ob
 {
     if (symbolizer->head_starts == MOST_HEAD_STARTS || object->module->go)
         return;
-    vs_decompress_jobs tasks = {0};
+    vs_decompress_jobs jobs = {0};
     struct plan plan = make_plan(symbolizer, object, NULL);
-    admit(symbolizer, &plan, EARLY_SHARE, &tasks);
-    symbolizer->head_starts += tasks.count > 0;
-    vs_decompressor_start(&symbolizer->decompressors, symbolizer->watchdog, tasks);
+    admit(symbolizer, &plan, EARLY_SHARE, &jobs);
+    symbolizer->head_starts += jobs.count > 0;
+    vs_decompressor_start(&symbolizer->decompressors, symbolizer->watchdog, jobs);
 }
 
 static int cheapest_first(const void *a, const void *b)
@@ -97,10 +97,10 @@ static plans start_unpacking(struct vs_symbolizer *symbolizer, int share)
         vs_space_close_fds(object->space);
     }
     VS_SORT(&all, cheapest_first);
-    vs_decompress_jobs tasks = {0};
+    vs_decompress_jobs jobs = {0};
     VS_EACH (plan, &all)
-        admit(symbolizer, plan, share, &tasks);
-    vs_decompressor_start(&symbolizer->decompressors, symbolizer->watchdog, tasks);
+        admit(symbolizer, plan, share, &jobs);
+    vs_decompressor_start(&symbolizer->decompressors, symbolizer->watchdog, jobs);
     return all;
 }
 

@@ -20,11 +20,6 @@ struct vs_known_location {
     UT_hash_handle hh;
 };
 
-struct vs_known_path {
-    const char *text;
-    UT_hash_handle hh;
-};
-
 struct vs_symbolizer *vs_symbolizer_new(struct vs_arena *arena, struct vs_watchdog *watchdog,
                                         struct vs_modules *modules, const struct vs_symbol_options *options)
 {
@@ -58,7 +53,7 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
     HASH_CLEAR(hh, symbolizer->jit_code);
     VS_HASH_FREE(symbolizer->bindings);
     HASH_CLEAR(hh, symbolizer->locations);
-    HASH_CLEAR(hh, symbolizer->paths);
+    vs_index_free(&symbolizer->path_index);
     free(symbolizer->kernel_to_name.items);
     vs_kallsyms_free(symbolizer->kallsyms);
     vs_debuginfod_free(symbolizer->debuginfod);
@@ -74,14 +69,10 @@ void vs_symbolizer_expect(struct vs_symbolizer *symbolizer, size_t stacks)
 
 static const char *intern_path(struct vs_symbolizer *symbolizer, const char *text)
 {
-    struct vs_known_path *path;
-    HASH_FIND_STR(symbolizer->paths, text, path);
-    if (!path) {
-        path = VS_NEW(symbolizer->scratch, struct vs_known_path);
-        path->text = vs_arena_strdup(symbolizer->arena, text);
-        HASH_ADD_KEYPTR(hh, symbolizer->paths, path->text, strlen(text), path);
-    }
-    return path->text;
+    size_t number = vs_index_text(&symbolizer->path_index, text);
+    if (number == symbolizer->paths.count)
+        VS_APPEND(symbolizer->scratch, &symbolizer->paths, vs_arena_strdup(symbolizer->arena, text));
+    return symbolizer->paths.items[number];
 }
 
 static struct vs_object *object_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
@@ -150,8 +141,8 @@ static struct vs_location *location_for(struct vs_symbolizer *symbolizer, const 
     return known->location;
 }
 
-static const struct vs_location *place_in_module(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
-                                                 const struct vs_loaded_module *loaded, uint64_t pc, bool is_return)
+static const struct vs_location *location_in_module(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                                    const struct vs_loaded_module *loaded, uint64_t pc, bool is_return)
 {
     struct vs_binding *binding = vs_binding_of(symbolizer, space, loaded);
     if (!binding->has_frames && binding->object && symbolizer->long_capture)
@@ -178,7 +169,7 @@ const struct vs_location *vs_symbolizer_location(struct vs_symbolizer *symbolize
     struct vs_recent_location *recent =
         &symbolizer->recent[is_return][pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - VS_RECENT_BITS)];
     if (recent->loaded != loaded || recent->pc != pc)
-        *recent = (struct vs_recent_location){loaded, pc, place_in_module(symbolizer, space, loaded, pc, is_return)};
+        *recent = (struct vs_recent_location){loaded, pc, location_in_module(symbolizer, space, loaded, pc, is_return)};
     return recent->location;
 }
 

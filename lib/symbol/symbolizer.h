@@ -5,6 +5,7 @@
 #include "symbol/debuginfo/decompressor.h"
 #include "symbol/symtab/symtab.h"
 #include "vstack/base/hash.h"
+#include "vstack/base/index.h"
 #include "vstack/symbol/symbol.h"
 
 #include <stdio.h>
@@ -85,7 +86,8 @@ struct vs_symbolizer {
     struct vs_jit_code *jit_code;
     struct vs_binding *bindings;
     struct vs_known_location *locations;
-    struct vs_known_path *paths;
+    struct vs_index path_index;
+    VS_VEC(const char *) paths;
     struct vs_recent_location recent[2][1 << VS_RECENT_BITS]; /* by is_return */
     vs_queries kernel_to_name;
     struct vs_kallsyms *kallsyms; /* read ahead, or NULL */

@@ -1,5 +1,5 @@
 /* Names data, such as locks. Questions come by the thousand but are about few variables, so each pass over a table
- * notes the whole stretch of addresses for which its answer holds. */
+ * notes the whole range of addresses for which its answer holds. */
 #include "symbolizer.h"
 
 #include <inttypes.h>
@@ -23,7 +23,7 @@ static struct vs_symbol search_table(const struct vs_symtab *table, uint64_t add
     struct vs_symbol best = {0};
     for (size_t i = 0; i < table->count; i++) {
         Elf64_Sym entry = vs_symtab_entry(table, i);
-        /* A symbol wholly outside the stretch can neither cover the address nor narrow it. */
+        /* A symbol wholly outside the range can neither cover the address nor narrow it. */
         if ((entry.st_value > range->last) | (entry.st_value + entry.st_size <= range->first))
             continue;
         struct vs_symbol symbol = vs_symtab_symbol(table, i);

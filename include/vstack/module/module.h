@@ -29,6 +29,11 @@ static inline uint64_t vs_bytes_word(struct vs_bytes bytes, uint64_t offset, siz
     return value;
 }
 
+static inline bool vs_image_is_64bit(struct vs_bytes image)
+{
+    return vs_bytes_word(image, EI_CLASS, 1) == ELFCLASS64;
+}
+
 typedef VS_VEC(GElf_Phdr) vs_segments;
 
 /* Reads the file header and appends the program headers to a heap vector. False if `image` is not little-endian ELF. */

@@ -29,5 +29,6 @@ struct vs_profiler_request {
     void *context;
 };
 
-/* The result has a profile, unfolded, if observation began. With --all or a command, names narrow the targets. */
+/* The result has a profile, with its inlined calls expanded, if observation began.
+ * With --all or a command, names narrow the targets. */
 struct vs_result *vs_run_profiler(const struct vs_run_options *options, const struct vs_profiler_request *request);

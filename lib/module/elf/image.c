@@ -1,4 +1,4 @@
-/* Headers are read here and not through libelf, which gives up on a whole file if its section headers are garbled. */
+/* Reads ELF headers and notes. libelf is not used for that: it gives up on a file whose section headers are garbled. */
 #include "image.h"
 
 #include <errno.h>
@@ -27,18 +27,13 @@ static bool copy_out(struct vs_bytes image, uint64_t offset, void *record, size_
     return true;
 }
 
-static bool is_wide(struct vs_bytes image)
-{
-    return image.data[EI_CLASS] == ELFCLASS64;
-}
-
 static bool read_file_header(struct vs_bytes image, GElf_Ehdr *header)
 {
     Elf32_Ehdr narrow;
     if (!copy_out(image, 0, &narrow, sizeof narrow) || memcmp(narrow.e_ident, ELFMAG, SELFMAG) != 0 ||
         narrow.e_ident[EI_DATA] != ELFDATA2LSB)
         return false;
-    if (is_wide(image))
+    if (vs_image_is_64bit(image))
         return copy_out(image, 0, header, sizeof *header);
     *header = (GElf_Ehdr){.e_type = narrow.e_type,
                           .e_machine = narrow.e_machine,
@@ -54,8 +49,8 @@ static bool read_file_header(struct vs_bytes image, GElf_Ehdr *header)
 
 static bool read_segment(struct vs_bytes image, const GElf_Ehdr *header, size_t index, GElf_Phdr *segment)
 {
-    struct vs_bytes table = slice(image, header->e_phoff, UINT64_MAX);
-    if (is_wide(image))
+    struct vs_bytes table = vs_bytes_from(image, header->e_phoff);
+    if (vs_image_is_64bit(image))
         return copy_out(table, index * sizeof *segment, segment, sizeof *segment);
     Elf32_Phdr narrow;
     if (!copy_out(table, index * sizeof narrow, &narrow, sizeof narrow))
@@ -68,7 +63,7 @@ static bool read_segment(struct vs_bytes image, const GElf_Ehdr *header, size_t 
 static bool read_section(struct vs_bytes image, const GElf_Ehdr *header, size_t index, GElf_Shdr *section)
 {
     struct vs_bytes table = slice(image, header->e_shoff, header->e_shoff ? UINT64_MAX : 0);
-    if (is_wide(image))
+    if (vs_image_is_64bit(image))
         return copy_out(table, index * sizeof *section, section, sizeof *section);
     Elf32_Shdr narrow;
     if (!copy_out(table, index * sizeof narrow, &narrow, sizeof narrow))
@@ -106,7 +101,7 @@ bool vs_note_next(struct vs_bytes *notes, size_t alignment, struct vs_note *note
     note->owner = memchr(owner, 0, header.n_namesz) ? owner : "";
     note->type = header.n_type;
     note->content = slice(*notes, start, header.n_descsz);
-    *notes = slice(*notes, (end + slack) & ~slack, UINT64_MAX);
+    *notes = vs_bytes_from(*notes, (end + slack) & ~slack);
     return true;
 }
 
@@ -155,7 +150,7 @@ struct vs_module *vs_image_parse(uint8_t *pages, size_t size)
         return NULL;
     }
     const struct vs_arch *arch = vs_arch_for_machine(header.e_machine);
-    module->arch = arch && arch->word_size == (is_wide(module->image) ? 8 : 4) ? arch : NULL;
+    module->arch = arch && arch->word_size == (vs_image_is_64bit(module->image) ? 8 : 4) ? arch : NULL;
     module->build_id = find_build_id(module);
     return module;
 }
@@ -170,7 +165,7 @@ struct vs_module *vs_image_map(int fd, size_t size)
 void vs_image_drop_sections(struct vs_module *module)
 {
     void *start = (void *)module->image.data;
-    if (is_wide(module->image)) {
+    if (vs_image_is_64bit(module->image)) {
         Elf64_Ehdr *header = start;
         header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
     } else {
@@ -209,7 +204,7 @@ struct vs_bytes vs_module_at(const struct vs_module *module, uint64_t address)
             continue;
         struct vs_bytes whole =
             slice(module->image, segment->p_offset, module->held ? module->held[i] : segment->p_filesz);
-        return slice(whole, address - segment->p_vaddr, UINT64_MAX);
+        return vs_bytes_from(whole, address - segment->p_vaddr);
     }
     return (struct vs_bytes){0};
 }

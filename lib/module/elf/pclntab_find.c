@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Places in runtime.moduledata, in words. */
+/* Offsets in runtime.moduledata, in words. */
 enum {
     RECORD_NAMES = 1,
     RECORD_UNITS = 4,

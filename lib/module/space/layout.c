@@ -22,8 +22,8 @@ static bool may_execute(const struct vs_address_space *space, const struct vs_ma
 }
 
 /* How many segments are mapped from the file where this bias puts them; 0 if something speaks against it. */
-static size_t count_in_location(const struct vs_address_space *space, const struct vs_mapping *mapping,
-                                const vs_segments *segments, uint64_t bias)
+static size_t count_in_place(const struct vs_address_space *space, const struct vs_mapping *mapping,
+                             const vs_segments *segments, uint64_t bias)
 {
     size_t count = 0;
     VS_EACH (segment, segments) {
@@ -69,7 +69,7 @@ bool vs_space_lay_out(const struct vs_address_space *space, const struct vs_mapp
         if (!is_loaded(segment) || !overlaps_in_file(segment, mapping))
             continue;
         uint64_t bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
-        size_t count = count_in_location(space, mapping, segments, bias);
+        size_t count = count_in_place(space, mapping, segments, bias);
         bool runs = mapping->executable && segment->p_flags & PF_X;
         if (count > best || (runs && !best))
             loaded->bias = bias;

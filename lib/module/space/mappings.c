@@ -119,9 +119,7 @@ void vs_space_refresh(struct vs_address_space *space)
     if (!vs_space_is_live(space))
         return;
     vs_space_close_fds(space); /* after an exec, the descriptors would still lead to the old memory */
-    struct vs_error *error = read_mappings(space);
-    if (error)
-        vs_error_free(error);
+    vs_error_free(read_mappings(space));
 }
 
 struct vs_address_space *vs_space_fork(const struct vs_address_space *parent, pid_t pid)

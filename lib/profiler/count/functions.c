@@ -250,9 +250,10 @@ static void tell_of_probes(struct vs_profiler *profiler, struct vs_probes *probe
     if (error)
         vs_profiler_say(profiler, error);
     if (probes->late)
-        vs_profiler_say(profiler, vs_error_new("calls may have been lost: %zu time%s, a process had begun or loaded a "
-                                               "library a moment before its probes were placed",
-                                               probes->late, vs_plural(probes->late)));
+        vs_profiler_notice(profiler, NULL,
+                           "calls may have been lost: %zu time%s, a process had begun or loaded a "
+                           "library a moment before its probes were placed",
+                           probes->late, vs_plural(probes->late));
 }
 
 static void finish(struct vs_profiler *profiler)
@@ -264,9 +265,10 @@ static void finish(struct vs_profiler *profiler)
         tell_of_probes(profiler, &counter->probes);
     }
     if (counter->untimed)
-        vs_profiler_say(profiler, vs_error_new("%" PRIu64 " %s counted but not timed: yet to return, or "
-                                               "left by an exception or a jump that cannot be followed",
-                                               counter->untimed, counter->untimed == 1 ? "call is" : "calls are"));
+        vs_profiler_notice(profiler, NULL,
+                           "%" PRIu64 " %s counted but not timed: yet to return, or "
+                           "left by an exception or a jump that cannot be followed",
+                           counter->untimed, counter->untimed == 1 ? "call is" : "calls are");
     vs_probes_destroy(&counter->probes);
 }
 

@@ -1,3 +1,4 @@
+/* Places uprobes on the entries and returns of the functions that are counted. */
 #include "probes.h"
 
 #include "vstack/unwind/return_sites.h"
@@ -71,8 +72,7 @@ void vs_probes_destroy(struct vs_probes *probes)
     free(probes->functions.items);
     vs_index_free(&probes->placed);
     vs_index_free(&probes->modules);
-    if (probes->error)
-        vs_error_free(probes->error);
+    vs_error_free(probes->error);
 }
 
 static bool runs_program(pid_t pid, const char *path)
@@ -96,7 +96,7 @@ static bool may_probe_file(const struct placing *placing, const struct vs_mappin
     return !shared;
 }
 
-static struct vs_error *location_at(struct placing *placing, uint64_t address, enum vs_perf_role role, uint32_t label)
+static struct vs_error *place_probe(struct placing *placing, uint64_t address, enum vs_perf_role role, uint32_t label)
 {
     struct vs_probes *probes = placing->probes;
     const struct vs_mapping *mapping = vs_space_mapping(placing->space, address);
@@ -164,14 +164,11 @@ static struct vs_error *place_function(struct placing *placing, struct vs_probed
     function->is_empty = sites.returns.count && sites.returns.items[0] == sites.entry;
     placing->probes->unbound |= sites.unbound;
     /* A return without a probe only leaves its calls untimed. */
-    VS_EACH (site, &sites.returns) {
-        struct vs_error *error =
-            function->is_empty ? NULL : location_at(placing, *site, VS_PERF_RETURN, sites.is_go ? VS_RETURN_OF_GO : 0);
-        if (error)
-            vs_error_free(error);
-    }
+    if (!function->is_empty)
+        VS_EACH (site, &sites.returns)
+            vs_error_free(place_probe(placing, *site, VS_PERF_RETURN, sites.is_go ? VS_RETURN_OF_GO : 0));
     free(sites.returns.items);
-    return location_at(placing, sites.entry, VS_PERF_CALL, (uint32_t)(function - placing->probes->functions.items));
+    return place_probe(placing, sites.entry, VS_PERF_CALL, (uint32_t)(function - placing->probes->functions.items));
 }
 
 static void note_module(void *context, const struct vs_loaded_module *loaded)
@@ -221,7 +218,7 @@ void vs_probes_place(struct vs_probes *probes, struct vs_profiler *profiler, str
         function->found |= address != 0;
         if (error && live_thread(process))
             keep_error(probes, function, error);
-        else if (error)
+        else
             vs_error_free(error);
     }
 }

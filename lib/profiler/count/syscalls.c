@@ -25,7 +25,7 @@ struct call_kind {
 struct counter {
     struct vs_tracepoints tracepoints;
     char *filters[VS_PERF_ROLES];
-    bool narrow;                               /* a 32-bit program may be among the targets */
+    bool compat;                               /* a 32-bit program may be among the targets */
     bool has_paths;                            /* the kernel copies them */
     struct call_kind kinds[2][REMEMBERED + 1]; /* native calls and others; the last stands for all odd numbers */
 };
@@ -53,25 +53,24 @@ static const struct call_kind *kind_of(struct vs_profiler *profiler, const struc
 }
 
 /* Whether a 32-bit program may be among the targets. The kernel's filter cannot tell its numbers from the others. */
-static bool may_meet_narrow(struct vs_profiler *profiler)
+static bool may_meet_compat(struct vs_profiler *profiler)
 {
     if (profiler->table.everyone || profiler->table.descendants)
         return true;
-    bool narrow = false;
+    bool compat = false;
     VS_EACH_PROCESS (process, &profiler->table) {
         struct vs_address_space *space;
         struct vs_error *error = vs_space_open(profiler->engine.modules, process->pid, 0, &space);
-        narrow |= !error && vs_space_arch(space) != vs_arch_native();
-        if (error)
-            vs_error_free(error);
+        compat |= !error && vs_space_arch(space) != vs_arch_native();
+        vs_error_free(error);
         vs_space_free(space);
     }
-    return narrow;
+    return compat;
 }
 
-static void let_through(char **filter, const char *name, bool narrow)
+static void let_through(char **filter, const char *name, bool compat)
 {
-    const struct vs_arch *arches[] = {vs_arch_native(), narrow ? vs_arch_for_word_size(4) : NULL};
+    const struct vs_arch *arches[] = {vs_arch_native(), compat ? vs_arch_native()->compat : NULL};
     for (size_t i = 0; i < VS_COUNT(arches); i++) {
         int number = arches[i] ? vs_syscall_number(arches[i], name) : -1;
         if (number < 0)
@@ -86,15 +85,15 @@ static void let_fd_syscalls_through(void *context, const char *name)
     struct vs_profiler *profiler = context;
     struct counter *counter = profiler->state;
     if (vs_file_use(name).effect && !is_asked_for(profiler, name))
-        let_through(&counter->filters[VS_PERF_FD_SYSCALL], name, counter->narrow);
+        let_through(&counter->filters[VS_PERF_FD_SYSCALL], name, counter->compat);
 }
 
 static void write_filters(struct vs_profiler *profiler, struct counter *counter)
 {
     char **filters = counter->filters;
-    counter->narrow = may_meet_narrow(profiler);
+    counter->compat = may_meet_compat(profiler);
     VS_EACH (name, &profiler->asked->syscalls)
-        let_through(&filters[VS_PERF_CALL], *name, counter->narrow);
+        let_through(&filters[VS_PERF_CALL], *name, counter->compat);
     if (profiler->asked->files)
         vs_each_file_syscall(let_fd_syscalls_through, profiler);
     /* A return from a signal handler ends under no number. */
@@ -286,14 +285,12 @@ static void tell_of_unknown_files(struct vs_profiler *profiler, const struct cou
     uint64_t count = 0;
     VS_EACH (tally, &profiler->profile->tallies)
         count += vs_same_text((*tally)->file, VS_FILE_UNKNOWN) ? (*tally)->count : 0;
-    if (!count)
-        return;
-    struct vs_error *notice = vs_error_new(
-        "the file of %" PRIu64 " call%s is unknown: it was gone before vstack could look", count, vs_plural(count));
-    if (!counter->has_paths)
-        vs_error_hint(
-            notice, "paths are caught as they are used only with BPF: as root, outside containers, from Linux 5.5 on");
-    vs_profiler_say(profiler, notice);
+    const char *hint =
+        "paths are caught as they are used only with BPF: as root, outside containers, from Linux 5.5 on";
+    if (count)
+        vs_profiler_notice(profiler, counter->has_paths ? NULL : hint,
+                           "the file of %" PRIu64 " call%s is unknown: it was gone before vstack could look", count,
+                           vs_plural(count));
 }
 
 static void finish(struct vs_profiler *profiler)

@@ -1,7 +1,7 @@
 /*
  * Sampling by the dump engine, at a random instant of each period so that no rhythm of the target is favoured.
  *
- * A sleeper is read where it sleeps, and again only once it has run. A running thread is owed its time, which goes to
+ * A sleeper is read where it sleeps, and again only once it has run. The time of a running thread is charged to
  * the next stack that is had of it: from a tick of its clock or, without perf events, from a dump.
  */
 #include "profiler/descriptors.h"
@@ -11,25 +11,25 @@
 
 #define RESCAN_GAP (200 * VS_MS)
 /* Past this, a later stack says nothing of the time that a thread ran without giving one. */
-#define MOST_OWED (150 * VS_MS)
+#define MOST_UNSAMPLED (150 * VS_MS)
 enum {
     SPARE_DESCRIPTORS = 256
 };
 
-struct result {
+struct due_thread {
     struct vs_profiled_thread *thread;
     int cpu;
     bool running;
 };
 
-typedef VS_VEC(struct result) results;
+typedef VS_VEC(struct due_thread) due_threads;
 
 struct round {
     struct vs_profiler *profiler;
     struct vs_poller *poller;
     bool wall;
     int64_t time, periods;
-    results due[2]; /* the sleepers and the runners of the process in hand that need a look */
+    due_threads due[2]; /* the sleepers and the runners of the process in hand that need a look */
 };
 
 void vs_poll_charge(struct vs_profiler *profiler, const struct vs_poller *poller, struct vs_profiled_thread *thread,
@@ -62,18 +62,18 @@ static void count_sleeper(const struct round *round, struct vs_profiled_thread *
     vs_aggregator_add(&round->profiler->aggregator, &thread->event);
 }
 
-static void take_in(const struct round *round, const struct result *result, const struct vs_thread *seen)
+static void record_look(const struct round *round, const struct due_thread *due, const struct vs_thread *seen)
 {
     struct vs_profiler *profiler = round->profiler;
-    struct vs_profiled_thread *thread = result->thread;
+    struct vs_profiled_thread *thread = due->thread;
     bool running = seen->state == 'R';
-    if (seen->exited || (result->running && !running))
+    if (seen->exited || (due->running && !running))
         return;
     struct vs_event event = {
         .thread = vs_thread_table_record(profiler, thread),
         .stack = vs_profiler_thread_stack(profiler, seen),
         .syscall = seen->syscall.name,
-        .cpu = running ? result->cpu : VS_UNKNOWN,
+        .cpu = running ? due->cpu : VS_UNKNOWN,
         .time = round->time,
     };
     if (vs_is_on_descriptor(event.syscall))
@@ -83,21 +83,21 @@ static void take_in(const struct round *round, const struct result *result, cons
         count_sleeper(round, thread);
         return;
     }
-    thread->unsampled_ns += result->running ? 0 : round->periods * round->poller->period;
-    if (event.stack || (!profiler->perf && thread->unsampled_ns > MOST_OWED))
+    thread->unsampled_ns += due->running ? 0 : round->periods * round->poller->period;
+    if (event.stack || (!profiler->perf && thread->unsampled_ns > MOST_UNSAMPLED))
         vs_poll_charge(profiler, round->poller, thread, &event);
 }
 
 /* Runners and sleepers go apart, because only runners may be stopped. */
 static void look_at(const struct round *round, struct vs_profiled_process *process, bool running)
 {
-    const results *due = &round->due[running];
+    const due_threads *due = &round->due[running];
     struct vs_profiler *profiler = round->profiler;
     if (!due->count)
         return;
     struct vs_process description = {.pid = process->pid, .name = process->name, .kernel = process->of_kernel};
-    struct vs_process_handle subject = {.process = &description, .start_ticks = process->start_ticks};
-    subject.space = process->of_kernel ? NULL : vs_thread_table_space(profiler, process);
+    struct vs_process_handle handle = {.process = &description, .start_ticks = process->start_ticks};
+    handle.space = process->of_kernel ? NULL : vs_thread_table_space(profiler, process);
 
     struct vs_arena *scratch = vs_arena_new();
     struct vs_thread *seen = vs_arena_alloc(scratch, due->count, sizeof *seen);
@@ -107,14 +107,14 @@ static void look_at(const struct round *round, struct vs_profiled_process *proce
         histories[i] = &due->items[i].thread->history;
     }
     struct vs_look_series series = {running ? profiler->options.stop : VS_STOP_NEVER, .histories = histories};
-    vs_engine_look_in_series(&profiler->engine, &subject, seen, due->count, &series, scratch);
+    vs_engine_look_in_series(&profiler->engine, &handle, seen, due->count, &series, scratch);
     for (size_t i = 0; i < due->count; i++)
-        take_in(round, &due->items[i], &seen[i]);
+        record_look(round, &due->items[i], &seen[i]);
     vs_arena_free(scratch);
 }
 
 /* The thread has run since the last round. */
-static void sight(struct round *round, struct vs_profiled_thread *thread, int tasks, int64_t ran)
+static void read_state(struct round *round, struct vs_profiled_thread *thread, int tasks, int64_t ran)
 {
     struct vs_profiler *profiler = round->profiler;
     struct vs_stat stat;
@@ -131,7 +131,7 @@ static void sight(struct round *round, struct vs_profiled_thread *thread, int ta
     bool running = stat.state == 'R';
     thread->unsampled_ns += !round->wall ? ran : running ? round->periods * round->poller->period : 0;
     if (running ? !profiler->perf && thread->unsampled_ns >= round->poller->period : round->wall)
-        VS_PUSH(&round->due[running], (struct result){thread, stat.cpu, running});
+        VS_PUSH(&round->due[running], (struct due_thread){thread, stat.cpu, running});
 }
 
 /* A file that is kept open is read in a fraction of the time. */
@@ -155,7 +155,7 @@ static void poll_thread(struct round *round, struct vs_profiled_thread *thread, 
     if (still && thread->event.thread)
         count_sleeper(round, thread);
     else if (!still || round->wall)
-        sight(round, thread, tasks, known ? (int64_t)(thread->counters.run_ns - before.run_ns) : 0);
+        read_state(round, thread, tasks, known ? (int64_t)(thread->counters.run_ns - before.run_ns) : 0);
 }
 
 static void read_leader(struct vs_profiler *profiler, struct vs_profiled_process *process, int tasks)
@@ -185,7 +185,7 @@ static void poll_process(struct round *round, struct vs_profiled_process *proces
     look_at(round, process, true);
 }
 
-static void survey(struct vs_profiler *profiler, struct vs_poller *poller, int64_t now)
+static void rescan_targets(struct vs_profiler *profiler, struct vs_poller *poller, int64_t now)
 {
     if (profiler->perf || now - poller->scanned < RESCAN_GAP)
         return;
@@ -208,7 +208,7 @@ int64_t vs_poll(struct vs_profiler *profiler, struct vs_poller *poller)
         return poller->due;
     poller->rounds++;
     poller->periods = current;
-    survey(profiler, poller, now);
+    rescan_targets(profiler, poller, now);
     VS_EACH_PROCESS (process, &profiler->table)
         if (process->member)
             poll_process(&round, process);

@@ -125,13 +125,10 @@ static void tell_of_unsampled_time(struct vs_profiler *profiler, int64_t period)
     int64_t due = (int64_t)vs_perf_sum(profiler->perf, VS_PERF_TICK) / period;
     int64_t missing = VS_MIN(due - (int64_t)(profile->total + profile->lost), clocks);
     if (missing >= LEAST_SAMPLES && missing * 100 >= due * LEAST_PERCENT)
-        vs_profiler_say(
-            profiler,
-            vs_error_hint(
-                vs_error_new("up to %" PRId64
-                             "%% of the time on a CPU has no samples: a thread's first comes only after %.1f ms",
-                             missing * 100 / due, (double)period / VS_MS),
-                "raise --rate, or run vstack as root outside containers"));
+        vs_profiler_notice(profiler, "raise --rate, or run vstack as root outside containers",
+                           "up to %" PRId64
+                           "%% of the time on a CPU has no samples: a thread's first comes only after %.1f ms",
+                           missing * 100 / due, (double)period / VS_MS);
 }
 
 static void finish(struct vs_profiler *profiler)
@@ -143,10 +140,9 @@ static void finish(struct vs_profiler *profiler)
     if (!polls(profiler) && !profiler->host_wide && !profiler->clocks_cpus)
         tell_of_unsampled_time(profiler, poller->period);
     if (poller->rounds * 2 < poller->periods)
-        vs_profiler_say(profiler,
-                        vs_error_new("there was time for only %.1f looks a second, so each counts as several "
-                                     "samples",
-                                     (double)poller->rounds * profiler->asked->rate_hz / (double)poller->periods));
+        vs_profiler_notice(profiler, NULL,
+                           "there was time for only %.1f looks a second, so each counts as several samples",
+                           (double)poller->rounds * profiler->asked->rate_hz / (double)poller->periods);
 }
 
 const struct vs_profiler_ops vs_sampling = {

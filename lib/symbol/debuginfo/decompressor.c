@@ -1,3 +1,4 @@
+/* Decompresses debug sections on other threads. */
 #include "decompressor.h"
 
 #include <stdlib.h>
@@ -8,32 +9,32 @@ enum {
 
 struct vs_decompressor {
     struct vs_watchdog *watchdog;
-    vs_decompress_jobs tasks;
+    vs_decompress_jobs jobs;
     pthread_t helpers[MOST_HELPERS];
     size_t helper_count;
     struct vs_decompressor *earlier;
 };
 
 /* The caller has its lock. */
-static void do_task(struct vs_decompressor *decompressor, struct vs_decompress_job *task, bool in_background)
+static void do_job(struct vs_decompressor *decompressor, struct vs_decompress_job *job, bool in_background)
 {
-    if (!task->done) {
-        VS_DEBUG_INFO_STEP(step, decompressor->watchdog, task->path);
+    if (!job->done) {
+        VS_DEBUG_INFO_STEP(step, decompressor->watchdog, job->path);
         if (in_background)
             vs_step_in_background(&step);
         if (!step.banned)
-            vs_section_up_to(task->need.section, task->need.end);
+            vs_section_up_to(job->need.section, job->need.end);
     }
-    task->done = true;
-    pthread_mutex_unlock(&task->lock);
+    job->done = true;
+    pthread_mutex_unlock(&job->lock);
 }
 
-static void *take_tasks(void *argument)
+static void *take_jobs(void *argument)
 {
     struct vs_decompressor *decompressor = argument;
-    VS_EACH (task, &decompressor->tasks)
-        if (pthread_mutex_trylock(&task->lock) == 0)
-            do_task(decompressor, task, true);
+    VS_EACH (job, &decompressor->jobs)
+        if (pthread_mutex_trylock(&job->lock) == 0)
+            do_job(decompressor, job, true);
     return NULL;
 }
 
@@ -43,34 +44,34 @@ static int longest_first(const void *a, const void *b)
 }
 
 void vs_decompressor_start(struct vs_decompressor **decompressors, struct vs_watchdog *watchdog,
-                           vs_decompress_jobs tasks)
+                           vs_decompress_jobs jobs)
 {
-    if (!tasks.count)
+    if (!jobs.count)
         return;
-    VS_SORT(&tasks, longest_first);
-    VS_EACH (task, &tasks)
-        pthread_mutex_init(&task->lock, NULL);
+    VS_SORT(&jobs, longest_first);
+    VS_EACH (job, &jobs)
+        pthread_mutex_init(&job->lock, NULL);
     struct vs_decompressor *decompressor = vs_calloc(1, sizeof *decompressor);
-    *decompressor = (struct vs_decompressor){watchdog, tasks, .earlier = *decompressors};
+    *decompressor = (struct vs_decompressor){watchdog, jobs, .earlier = *decompressors};
     *decompressors = decompressor;
     size_t wanted = VS_MIN(vs_watchdog_threads(watchdog) - 1, (unsigned)MOST_HELPERS);
     while (decompressor->helper_count < wanted &&
-           vs_thread_start(&decompressor->helpers[decompressor->helper_count], take_tasks, decompressor))
+           vs_thread_start(&decompressor->helpers[decompressor->helper_count], take_jobs, decompressor))
         decompressor->helper_count++;
 }
 
-static void do_tasks_of(struct vs_decompressor *decompressors, const void *owner, int (*lock)(pthread_mutex_t *))
+static void do_jobs_of(struct vs_decompressor *decompressors, const void *owner, int (*lock)(pthread_mutex_t *))
 {
     for (struct vs_decompressor *decompressor = decompressors; decompressor; decompressor = decompressor->earlier)
-        VS_EACH (task, &decompressor->tasks)
-            if (task->owner == owner && lock(&task->lock) == 0)
-                do_task(decompressor, task, false);
+        VS_EACH (job, &decompressor->jobs)
+            if (job->owner == owner && lock(&job->lock) == 0)
+                do_job(decompressor, job, false);
 }
 
 void vs_decompressors_finish_for(struct vs_decompressor *decompressors, const void *owner)
 {
-    do_tasks_of(decompressors, owner, pthread_mutex_trylock);
-    do_tasks_of(decompressors, owner, pthread_mutex_lock);
+    do_jobs_of(decompressors, owner, pthread_mutex_trylock);
+    do_jobs_of(decompressors, owner, pthread_mutex_lock);
 }
 
 void vs_decompressors_finish(struct vs_decompressor **decompressors)
@@ -80,7 +81,7 @@ void vs_decompressors_finish(struct vs_decompressor **decompressors)
         *decompressors = decompressor->earlier;
         while (decompressor->helper_count)
             pthread_join(decompressor->helpers[--decompressor->helper_count], NULL);
-        free(decompressor->tasks.items);
+        free(decompressor->jobs.items);
         free(decompressor);
     }
 }

@@ -16,11 +16,12 @@ typedef VS_VEC(struct vs_decompress_job) vs_decompress_jobs;
 
 #define VS_DEBUG_INFO_STEP(name, watchdog, path) VS_DETAIL_STEP(name, watchdog, "reading the debug info of %s", path)
 
-/* Takes over `tasks`, and adds to the list at `*unpackers`. Their sections must be left alone until it is finished. */
+/* Takes over `jobs`, and adds to the list at `*decompressors`. Their sections must be left alone until it is finished.
+ */
 struct vs_decompressor;
 void vs_decompressor_start(struct vs_decompressor **decompressors, struct vs_watchdog *watchdog,
-                           vs_decompress_jobs tasks);
-/* Does the tasks of one owner, or waits for those who are at them. Its sections may then be read. */
+                           vs_decompress_jobs jobs);
+/* Does the jobs of one owner, or waits for those who are at them. Its sections may then be read. */
 void vs_decompressors_finish_for(struct vs_decompressor *decompressors, const void *owner);
 /* Waits for the helper threads, and empties the list. */
 void vs_decompressors_finish(struct vs_decompressor **decompressors);

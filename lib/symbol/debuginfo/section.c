@@ -1,6 +1,5 @@
+/* Debug sections, decompressed as far as they are read. */
 #include "section.h"
-
-#include "symbol/symtab/symtab.h"
 
 #include <endian.h>
 #include <libdeflate.h>
@@ -9,21 +8,18 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#ifndef ELFCOMPRESS_ZSTD
-#define ELFCOMPRESS_ZSTD 2
-#endif
-
 enum {
     BEST_RATIO = 1032, /* deflate's; a header that claims more is out to exhaust memory */
     HUGE_PAGE = 2 << 20,
     MOST_HUGE_BYTES = 16 << 20
 };
 
-static struct vs_section packed_section(enum vs_compression compression, struct vs_bytes packed, uint64_t size)
+static struct vs_section packed_section(uint64_t compression, struct vs_bytes packed, uint64_t size)
 {
-    if (compression == VS_COMPRESSION_NONE || size > VS_SECTION_LIMIT || size / BEST_RATIO > packed.size)
+    bool known = compression == ELFCOMPRESS_ZLIB || compression == ELFCOMPRESS_ZSTD;
+    if (!known || size > VS_SECTION_LIMIT || size / BEST_RATIO > packed.size)
         return (struct vs_section){.damaged = true};
-    return (struct vs_section){.compression = compression, .packed = packed, .size = size};
+    return (struct vs_section){.compression = (uint32_t)compression, .packed = packed, .size = size};
 }
 
 /* Before ELF had a flag for it, a compressed section was renamed to .zdebug_*. */
@@ -33,7 +29,7 @@ static struct vs_section open_renamed(const struct vs_module *module, const char
     struct vs_bytes bytes = vs_module_section(module, renamed, NULL);
     if (bytes.size < 4 || memcmp(bytes.data, "ZLIB", 4) != 0)
         return (struct vs_section){0};
-    return packed_section(VS_COMPRESSION_ZLIB, vs_bytes_from(bytes, 12), be64toh(vs_bytes_word(bytes, 4, 8)));
+    return packed_section(ELFCOMPRESS_ZLIB, vs_bytes_from(bytes, 12), be64toh(vs_bytes_word(bytes, 4, 8)));
 }
 
 struct vs_section vs_section_open(const struct vs_module *module, const char *name)
@@ -44,12 +40,8 @@ struct vs_section vs_section_open(const struct vs_module *module, const char *na
         return open_renamed(module, name);
     if (!(header.sh_flags & SHF_COMPRESSED))
         return (struct vs_section){.ready = bytes, .size = bytes.size};
-    size_t word = vs_module_is_wide(module) ? 8 : 4;
-    uint64_t type = vs_bytes_word(bytes, 0, 4);
-    enum vs_compression compression = type == ELFCOMPRESS_ZLIB   ? VS_COMPRESSION_ZLIB
-                                      : type == ELFCOMPRESS_ZSTD ? VS_COMPRESSION_ZSTD
-                                                                 : VS_COMPRESSION_NONE;
-    return packed_section(compression, vs_bytes_from(bytes, 3 * word), vs_bytes_word(bytes, word, word));
+    size_t word = vs_image_is_64bit(module->image) ? 8 : 4;
+    return packed_section(vs_bytes_word(bytes, 0, 4), vs_bytes_from(bytes, 3 * word), vs_bytes_word(bytes, word, word));
 }
 
 static size_t room_for(const struct vs_section *section)
@@ -139,15 +131,15 @@ void vs_section_decompress(struct vs_section *section, uint64_t end)
     size_t wanted = section->ready.data ? section->size : VS_MIN(end, section->size), made = 0;
     uint8_t *out = section->ready.data ? (uint8_t *)section->ready.data : map_room(room_for(section));
     if (out)
-        made = section->compression == VS_COMPRESSION_ZLIB ? decompress_zlib(section, out, wanted)
-                                                           : decompress_zstd(section, out, wanted);
+        made = section->compression == ELFCOMPRESS_ZLIB ? decompress_zlib(section, out, wanted)
+                                                        : decompress_zstd(section, out, wanted);
     section->damaged = made < wanted;
     section->ready = (struct vs_bytes){out, section->damaged ? section->ready.size : made};
 }
 
 void vs_section_close(struct vs_section *section)
 {
-    if (section->compression != VS_COMPRESSION_NONE && section->ready.data)
+    if (section->compression && section->ready.data)
         munmap((void *)section->ready.data, room_for(section));
     *section = (struct vs_section){0};
 }

@@ -3,15 +3,13 @@
 
 #include "vstack/module/module.h"
 
-enum vs_compression {
-    VS_COMPRESSION_NONE,
-    VS_COMPRESSION_ZLIB,
-    VS_COMPRESSION_ZSTD
-};
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
 
 /* All zero is a missing section. */
 struct vs_section {
-    enum vs_compression compression;
+    uint32_t compression; /* ELFCOMPRESS_*, or 0 */
     struct vs_bytes packed;
     struct vs_bytes ready; /* its start never moves, so pointers into it stay good */
     size_t size;           /* unpacked */

@@ -164,7 +164,7 @@ static uint64_t end_of_shares(const struct sharing *sharing)
 void vs_dwarf_list_needs(struct vs_dwarf *dwarf, const vs_queries *queries, vs_needs *needs)
 {
     uint64_t info_end = UINT64_MAX;
-    if (queries && dwarf->sections[VS_DEBUG_INFO].compression != VS_COMPRESSION_NONE) {
+    if (queries && dwarf->sections[VS_DEBUG_INFO].compression) {
         VS_CLEANUP(end_sharing) struct sharing sharing = share_by_index(dwarf, queries);
         info_end = end_of_shares(&sharing);
     }

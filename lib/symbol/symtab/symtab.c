@@ -1,3 +1,4 @@
+/* Finds the ELF symbol tables of a module, and the best symbol for an address. */
 #include "symtab.h"
 
 #include "symbol/demangle.h"
@@ -9,17 +10,12 @@ enum {
     VERSION_HIDDEN = 0x8000
 };
 
-bool vs_module_is_wide(const struct vs_module *module)
-{
-    return module->image.size > EI_CLASS && module->image.data[EI_CLASS] == ELFCLASS64;
-}
-
 static struct vs_symtab table_of(const struct vs_module *module, struct vs_bytes entries, struct vs_bytes strings)
 {
     const uint8_t *last = strings.size ? memrchr(strings.data, 0, strings.size) : NULL;
     if (!last)
         return (struct vs_symtab){0};
-    bool wide = vs_module_is_wide(module);
+    bool wide = vs_image_is_64bit(module->image);
     return (struct vs_symtab){.entries = entries,
                               .strings = {strings.data, (size_t)(last - strings.data) + 1},
                               .count = entries.size / (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
@@ -38,7 +34,7 @@ static uint64_t dynamic_value(const struct vs_module *module, uint64_t tag)
     if (!segment)
         return 0;
     struct vs_bytes entries = vs_module_at(module, segment->p_vaddr);
-    size_t word = vs_module_is_wide(module) ? 8 : 4;
+    size_t word = vs_image_is_64bit(module->image) ? 8 : 4;
     for (size_t at = 0; vs_bytes_word(entries, at, word) != DT_NULL; at += 2 * word)
         if (vs_bytes_word(entries, at, word) == tag)
             return vs_bytes_word(entries, at + word, word);

@@ -28,7 +28,6 @@ struct vs_symbol {
     bool obsolete; /* of a version that is kept only for old programs */
 };
 
-bool vs_module_is_wide(const struct vs_module *module);
 struct vs_symtab vs_symtab_full(const struct vs_module *module);
 /* Found through the program headers, so it needs no sections. */
 struct vs_symtab vs_symtab_dynamic(const struct vs_module *module);

@@ -1,3 +1,4 @@
+/* Parses the symbol lists that are text: /proc/kallsyms and perf maps. */
 #include "text_symbols.h"
 
 #include "symbol/demangle.h"

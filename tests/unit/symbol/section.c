@@ -30,14 +30,14 @@ static struct vs_section with_zlib(int level)
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(level);
     size_t size = libdeflate_zlib_compress(compressor, plain, SIZE, packed, ROOM);
     libdeflate_free_compressor(compressor);
-    return (struct vs_section){VS_COMPRESSION_ZLIB, {packed, size}, .size = SIZE};
+    return (struct vs_section){ELFCOMPRESS_ZLIB, {packed, size}, .size = SIZE};
 }
 
 static struct vs_section with_zstd_in_two_frames(void)
 {
     size_t size = ZSTD_compress(packed, ROOM, plain, SIZE / 2, 1);
     size += ZSTD_compress(packed + size, ROOM - size, plain + SIZE / 2, SIZE / 2, 1);
-    return (struct vs_section){VS_COMPRESSION_ZSTD, {packed, size}, .size = SIZE};
+    return (struct vs_section){ELFCOMPRESS_ZSTD, {packed, size}, .size = SIZE};
 }
 
 static void check_every_start(const struct vs_section fresh)

@@ -1,14 +1,32 @@
+/* Finds and caches the rule for each code address: from Go's table, libunwind, libdw or the code itself. */
 #include "pc_info.h"
 
 #include "vstack/module/pclntab.h"
 
 #define READING_TABLES "reading the unwind tables of %s"
 
+struct vs_unwinder *vs_unwinder_new(struct vs_watchdog *watchdog)
+{
+    struct vs_unwinder *unwinder = vs_calloc(1, sizeof *unwinder);
+    *unwinder = (struct vs_unwinder){.watchdog = watchdog, .arena = vs_arena_new(), .libunwind = vs_libunwind_new()};
+    return unwinder;
+}
+
+void vs_unwinder_free(struct vs_unwinder *unwinder)
+{
+    HASH_CLEAR(hh, unwinder->infos);
+    vs_index_free(&unwinder->leaf_keys);
+    vs_arena_free(unwinder->arena);
+    vs_libunwind_free(unwinder->libunwind);
+    vs_libdw_destroy(&unwinder->libdw);
+    free(unwinder);
+}
+
 void vs_cursor_copy(struct vs_cursor *to, const struct vs_cursor *from)
 {
     *to = *from;
-    if (from->info == &from->unkept)
-        to->info = &to->unkept;
+    if (from->info == &from->uncached)
+        to->info = &to->uncached;
 }
 
 /* An address inside the instruction that the frame is at. */
@@ -50,12 +68,12 @@ static void inspect(struct vs_code *code, const struct vs_cursor *cursor)
                                info->unreadable || (loaded && vs_go_frame_at(loaded->module, info->key.offset, &go));
 }
 
-static void find_unkept(struct vs_code *code, struct vs_cursor *cursor, bool generated)
+static void find_uncached(struct vs_code *code, struct vs_cursor *cursor, bool generated)
 {
     const struct vs_mapping *mapping = vs_space_mapping(code->space, inside(cursor));
-    cursor->info = &cursor->unkept;
-    cursor->unkept = (struct vs_pc_info){.is_code = mapping && mapping->executable, .generated = generated};
-    if (cursor->unkept.is_code)
+    cursor->info = &cursor->uncached;
+    cursor->uncached = (struct vs_pc_info){.is_code = mapping && mapping->executable, .generated = generated};
+    if (cursor->uncached.is_code)
         inspect(code, cursor);
 }
 
@@ -65,13 +83,13 @@ static unsigned hash_of(struct vs_pc_key key)
     return (unsigned)((key.offset + ((uint64_t)key.module << 24)) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static void find_new(struct vs_unwinder *unwinder, struct vs_code *code, struct vs_cursor *cursor, struct vs_pc_key key)
+static void find_new(struct vs_code *code, struct vs_cursor *cursor, struct vs_pc_key key)
 {
-    struct vs_pc_info *info = cursor->info = vs_calloc(1, sizeof *info);
+    struct vs_pc_info *info = cursor->info = VS_NEW(code->unwinder->arena, struct vs_pc_info);
     info->key = key;
     info->is_code = in_code_segment(cursor->loaded->module, key.offset - key.is_return);
-    HASH_ADD_BYHASHVALUE(hh, unwinder->infos, key, sizeof key, hash_of(key), info);
-    VS_STEP(step, unwinder->watchdog, READING_TABLES, cursor->loaded->path);
+    HASH_ADD_BYHASHVALUE(hh, code->unwinder->infos, key, sizeof key, hash_of(key), info);
+    VS_STEP(step, code->unwinder->watchdog, READING_TABLES, cursor->loaded->path);
     if (step.banned) {
         info->can_be_returned_to = info->measured = true;
         info->source = VS_SOURCE_NONE;
@@ -80,21 +98,21 @@ static void find_new(struct vs_unwinder *unwinder, struct vs_code *code, struct 
     }
 }
 
-void vs_pc_info_find(struct vs_unwinder *unwinder, struct vs_code *code, struct vs_cursor *cursor)
+void vs_pc_info_find(struct vs_code *code, struct vs_cursor *cursor)
 {
     const struct vs_loaded_module *loaded = vs_space_module(code->space, cursor->regs.pc);
     cursor->loaded = loaded && loaded->module && loaded->module->arch == code->arch ? loaded : NULL;
     if (!cursor->loaded) {
-        find_unkept(code, cursor, !loaded);
+        find_uncached(code, cursor, !loaded);
         return;
     }
     struct vs_pc_key key = {cursor->regs.pc - loaded->bias, (uint32_t)loaded->module->index, cursor->is_return};
-    HASH_FIND_BYHASHVALUE(hh, unwinder->infos, &key, sizeof key, hash_of(key), cursor->info);
+    HASH_FIND_BYHASHVALUE(hh, code->unwinder->infos, &key, sizeof key, hash_of(key), cursor->info);
     if (!cursor->info)
-        find_new(unwinder, code, cursor, key);
+        find_new(code, cursor, key);
 }
 
-static enum vs_rule_source study_go(const struct vs_arch *arch, const struct vs_cursor *cursor)
+static enum vs_rule_source rule_from_go(const struct vs_arch *arch, const struct vs_cursor *cursor)
 {
     struct vs_go_frame go;
     if (!vs_go_frame_at(cursor->loaded->module, inside(cursor) - cursor->loaded->bias, &go) || go.size < 0 ||
@@ -114,15 +132,15 @@ static enum vs_rule_source study_go(const struct vs_arch *arch, const struct vs_
     return VS_SOURCE_RULE;
 }
 
-struct lesson {
-    struct vs_unwinder *unwinder;
+struct library_step {
+    struct vs_code *code;
     const struct vs_cursor *cursor;
 };
 
 static enum vs_outcome step_by_library(void *context, struct vs_unwind_step *step)
 {
-    const struct lesson *lesson = context;
-    return vs_pc_step(lesson->unwinder, lesson->cursor, step);
+    const struct library_step *at = context;
+    return vs_pc_step(at->code, at->cursor, step);
 }
 
 /* No return address is saved in the caller's frame. The table of glibc's resolver on arm64 says so all the same, for it
@@ -139,15 +157,15 @@ static void take_in_return_address(const struct vs_arch *arch, struct vs_rule *r
         rule->saved[i].offset -= forgotten;
 }
 
-static enum vs_rule_source study_cfi(struct vs_unwinder *unwinder, const struct vs_cursor *cursor,
-                                     enum vs_rule_source library)
+static enum vs_rule_source rule_from_cfi(struct vs_code *code, const struct vs_cursor *cursor,
+                                         enum vs_rule_source library)
 {
-    struct lesson lesson = {unwinder, cursor};
+    struct library_step at = {code, cursor};
     bool simple = false;
     cursor->info->source = library;
-    switch (vs_rule_extract(cursor->loaded->module->arch, step_by_library, &lesson, &cursor->info->rule, &simple)) {
+    switch (vs_rule_extract(code->arch, step_by_library, &at, &cursor->info->rule, &simple)) {
     case VS_STEPPED:
-        take_in_return_address(cursor->loaded->module->arch, &cursor->info->rule);
+        take_in_return_address(code->arch, &cursor->info->rule);
         return simple ? VS_SOURCE_RULE : library;
     case VS_OUTERMOST:
         return VS_SOURCE_OUTERMOST;
@@ -157,11 +175,11 @@ static enum vs_rule_source study_cfi(struct vs_unwinder *unwinder, const struct 
 }
 
 /* libunwind 1.6 cannot read the rows of a function that signs its return address, and silently takes it for a leaf. */
-static enum vs_rule_source study_libunwind(struct vs_unwinder *unwinder, const struct vs_cursor *cursor)
+static enum vs_rule_source rule_from_libunwind(struct vs_code *code, const struct vs_cursor *cursor)
 {
-    enum vs_rule_source source = study_cfi(unwinder, cursor, VS_SOURCE_LIBUNWIND);
+    enum vs_rule_source source = rule_from_cfi(code, cursor, VS_SOURCE_LIBUNWIND);
     bool saw_return_address = source == VS_SOURCE_RULE && cursor->info->rule.return_register == VS_NO_REGISTER;
-    return cursor->loaded->module->arch->link == VS_NO_REGISTER || saw_return_address ? source : VS_SOURCE_NONE;
+    return code->arch->link == VS_NO_REGISTER || saw_return_address ? source : VS_SOURCE_NONE;
 }
 
 /* The first instructions of a program or a thread may come without unwind tables. */
@@ -178,35 +196,33 @@ static bool is_entry_code(struct vs_code *code, const struct vs_cursor *cursor)
            vs_code_leads_to(code, header.e_entry + cursor->loaded->bias, cursor->regs.pc).answer == VS_YES;
 }
 
-static enum vs_rule_source study_code(struct vs_code *code, const struct vs_cursor *cursor)
+static enum vs_rule_source rule_from_code(struct vs_code *code, const struct vs_cursor *cursor)
 {
     return vs_code_rule_at(code, cursor->regs.pc, &cursor->info->rule) ? VS_SOURCE_CODE : VS_SOURCE_NONE;
 }
 
-static enum vs_rule_source study_module(struct vs_unwinder *unwinder, struct vs_code *code,
-                                        const struct vs_cursor *cursor)
+static enum vs_rule_source rule_from_module(struct vs_code *code, const struct vs_cursor *cursor)
 {
-    VS_STEP(step, unwinder->watchdog, READING_TABLES, cursor->loaded->path);
+    VS_STEP(step, code->unwinder->watchdog, READING_TABLES, cursor->loaded->path);
     if (step.banned)
         return VS_SOURCE_NONE;
-    enum vs_rule_source source = study_go(code->arch, cursor);
+    enum vs_rule_source source = rule_from_go(code->arch, cursor);
     if (source == VS_SOURCE_NONE)
-        source = study_libunwind(unwinder, cursor);
+        source = rule_from_libunwind(code, cursor);
     /* libunwind is given the address before a return address, but the table of a lock's stub reads the pc. */
-    if (source == VS_SOURCE_NONE ||
-        (source == VS_SOURCE_LIBUNWIND && cursor->is_return && vs_code_jump_ahead(code, cursor->regs.pc))) {
-        enum vs_rule_source by_libdw = study_cfi(unwinder, cursor, VS_SOURCE_LIBDW);
+    if (source == VS_SOURCE_NONE || (source == VS_SOURCE_LIBUNWIND && cursor->is_return &&
+                                     vs_code_jump_ahead(code, cursor->regs.pc, VS_LONGEST_STUB))) {
+        enum vs_rule_source by_libdw = rule_from_cfi(code, cursor, VS_SOURCE_LIBDW);
         source = by_libdw == VS_SOURCE_NONE ? source : by_libdw;
     }
     if (source == VS_SOURCE_LIBUNWIND || source == VS_SOURCE_LIBDW)
         cursor->info->keeps_fp = !cursor->is_return && vs_code_has_restored_fp(code, cursor->regs.pc);
     if (source == VS_SOURCE_NONE)
-        source = is_entry_code(code, cursor) ? VS_SOURCE_OUTERMOST : study_code(code, cursor);
+        source = is_entry_code(code, cursor) ? VS_SOURCE_OUTERMOST : rule_from_code(code, cursor);
     return source;
 }
 
-enum vs_rule_source vs_pc_rule_source(struct vs_unwinder *unwinder, struct vs_code *code,
-                                      const struct vs_cursor *cursor)
+enum vs_rule_source vs_pc_rule_source(struct vs_code *code, const struct vs_cursor *cursor)
 {
     struct vs_pc_info *info = cursor->info;
     if (info->source != VS_SOURCE_UNKNOWN)
@@ -214,31 +230,21 @@ enum vs_rule_source vs_pc_rule_source(struct vs_unwinder *unwinder, struct vs_co
     if (!info->is_code)
         info->source = VS_SOURCE_NONE;
     else
-        info->source = cursor->loaded ? study_module(unwinder, code, cursor) : study_code(code, cursor);
+        info->source = cursor->loaded ? rule_from_module(code, cursor) : rule_from_code(code, cursor);
     return info->source;
 }
 
-static enum vs_outcome step_by_libunwind(struct vs_unwinder *unwinder, const struct vs_cursor *cursor,
-                                         struct vs_unwind_step *step)
-{
-    struct vs_extent function = {0};
-    enum vs_outcome outcome = vs_libunwind_step(unwinder->libunwind, cursor->loaded, inside(cursor), step, &function);
-    if (function.end)
-        cursor->info->function =
-            (struct vs_extent){function.start - cursor->loaded->bias, function.end - cursor->loaded->bias};
-    return outcome;
-}
-
-enum vs_outcome vs_pc_step(struct vs_unwinder *unwinder, const struct vs_cursor *cursor, struct vs_unwind_step *step)
+enum vs_outcome vs_pc_step(struct vs_code *code, const struct vs_cursor *cursor, struct vs_unwind_step *step)
 {
     const struct vs_pc_info *info = cursor->info;
     enum vs_outcome outcome = VS_NO_RULE;
     if (info->source == VS_SOURCE_RULE || info->source == VS_SOURCE_CODE)
         return vs_rule_apply(&info->rule, step);
     if (info->source == VS_SOURCE_LIBUNWIND)
-        outcome = step_by_libunwind(unwinder, cursor, step);
+        outcome =
+            vs_libunwind_step(code->unwinder->libunwind, cursor->loaded, inside(cursor), step, &cursor->info->function);
     else if (info->source == VS_SOURCE_LIBDW)
-        outcome = vs_libdw_step(unwinder->libdw, cursor->loaded, cursor->regs.pc, cursor->is_return, step);
+        outcome = vs_libdw_step(&code->unwinder->libdw, cursor->loaded, cursor->regs.pc, cursor->is_return, step);
     int fp = (int)step->arch->fp;
     if (outcome == VS_STEPPED && info->keeps_fp && vs_regs_has(step->regs, fp))
         vs_regs_set(step->caller, fp, step->regs->value[fp]);
@@ -248,38 +254,37 @@ enum vs_outcome vs_pc_step(struct vs_unwinder *unwinder, const struct vs_cursor 
 struct vs_reachability vs_pc_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry)
 {
     struct vs_pc_info *info = cursor->info;
-    uint64_t question = entry - (cursor->loaded ? cursor->loaded->bias : 0);
-    if (info->function.end && info->function.start == question)
+    uint64_t offset = entry - (cursor->loaded ? cursor->loaded->bias : 0);
+    if (info->function.end && info->function.start == offset)
         return (struct vs_reachability){VS_YES, -1};
-    if (info->asked_entry != question) {
-        info->asked_entry = question;
+    if (info->asked_entry != offset) {
+        info->asked_entry = offset;
         info->reached = vs_code_leads_to(code, entry, cursor->regs.pc);
     }
     return info->reached;
 }
 
-uint64_t vs_pc_function_start(struct vs_unwinder *unwinder, const struct vs_cursor *cursor)
+uint64_t vs_pc_function_start(struct vs_code *code, const struct vs_cursor *cursor)
 {
     const struct vs_loaded_module *loaded = cursor->loaded;
     if (cursor->info->function.end)
         return cursor->info->function.start + loaded->bias;
     if (!loaded)
         return 0;
-    VS_STEP(step, unwinder->watchdog, READING_TABLES, loaded->path);
-    return step.banned ? 0 : vs_libdw_function_start(unwinder->libdw, loaded, inside(cursor));
+    VS_STEP(step, code->unwinder->watchdog, READING_TABLES, loaded->path);
+    return step.banned ? 0 : vs_libdw_function_start(&code->unwinder->libdw, loaded, inside(cursor));
 }
 
-struct vs_frame_size vs_pc_frame_size(struct vs_unwinder *unwinder, struct vs_code *code,
-                                      const struct vs_cursor *cursor)
+struct vs_frame_size vs_pc_frame_size(struct vs_code *code, const struct vs_cursor *cursor)
 {
     struct vs_pc_info *info = cursor->info;
     const struct vs_loaded_module *loaded = cursor->loaded;
     if (info->measured || !loaded)
         return info->frame_size;
-    VS_STEP(step, unwinder->watchdog, READING_TABLES, loaded->path);
+    VS_STEP(step, code->unwinder->watchdog, READING_TABLES, loaded->path);
     if (step.banned)
         return info->frame_size;
-    struct vs_extent function = {vs_pc_function_start(unwinder, cursor),
+    struct vs_extent function = {vs_pc_function_start(code, cursor),
                                  info->function.end ? info->function.end + loaded->bias : 0};
     info->measured = true;
     info->frame_size = vs_code_frame_size(code, function, cursor->regs.pc);

@@ -3,6 +3,7 @@
 
 #include "unwind/code/code.h"
 #include "vstack/base/hash.h"
+#include "vstack/base/index.h"
 #include "vstack/unwind/unwind.h"
 
 enum vs_rule_source {
@@ -39,12 +40,13 @@ struct vs_pc_info {
 
 struct vs_unwinder {
     struct vs_watchdog *watchdog;
-    struct vs_libunwind *libunwind;
-    struct vs_libdw *libdw;
+    struct vs_arena *arena; /* holds the entries of both caches */
+    struct unw_addr_space *libunwind;
+    struct vs_libdw libdw;
     struct vs_pc_info *infos;
-    struct vs_leaf_calls *leaf_calls; /* link.c's */
+    struct vs_index leaf_keys; /* numbers `leaf_calls`, the cache of link_register.c */
+    VS_VEC(struct vs_leaf_calls *) leaf_calls;
 };
-void vs_leaf_calls_free(struct vs_leaf_calls *leaf_calls);
 
 /* A frame of a walk under way. */
 struct vs_cursor {
@@ -54,20 +56,18 @@ struct vs_cursor {
     enum vs_method method;
     const struct vs_loaded_module *loaded; /* NULL unless the module's bytes are at hand */
     struct vs_pc_info *info;
-    struct vs_pc_info unkept; /* the site, where no module gives it a lasting key */
+    struct vs_pc_info uncached; /* what `info` points to where no module gives it a lasting key */
 };
 
 void vs_cursor_copy(struct vs_cursor *to, const struct vs_cursor *from);
-/* Sets the cursor's module and site from its pc. */
-void vs_pc_info_find(struct vs_unwinder *unwinder, struct vs_code *code, struct vs_cursor *cursor);
-/* How frames at this site are left. */
-enum vs_rule_source vs_pc_rule_source(struct vs_unwinder *unwinder, struct vs_code *code,
-                                      const struct vs_cursor *cursor);
-/* Takes the step that way; VS_NO_RULE if there is none. */
-enum vs_outcome vs_pc_step(struct vs_unwinder *unwinder, const struct vs_cursor *cursor, struct vs_unwind_step *step);
-/* Where the site's function begins, once its way is known; 0 if the tables do not show it. */
-uint64_t vs_pc_function_start(struct vs_unwinder *unwinder, const struct vs_cursor *cursor);
-/* Whether a call of `entry` can have come to this site without a further call. */
+/* Sets the cursor's `loaded` and `info` from its pc. */
+void vs_pc_info_find(struct vs_code *code, struct vs_cursor *cursor);
+/* How frames at this pc are left. */
+enum vs_rule_source vs_pc_rule_source(struct vs_code *code, const struct vs_cursor *cursor);
+/* Takes the step by that source; VS_NO_RULE if there is none. */
+enum vs_outcome vs_pc_step(struct vs_code *code, const struct vs_cursor *cursor, struct vs_unwind_step *step);
+/* Where the function begins, once the rule's source is known; 0 if the tables do not show it. */
+uint64_t vs_pc_function_start(struct vs_code *code, const struct vs_cursor *cursor);
+/* Whether a call of `entry` can have come to this pc without a further call. */
 struct vs_reachability vs_pc_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry);
-struct vs_frame_size vs_pc_frame_size(struct vs_unwinder *unwinder, struct vs_code *code,
-                                      const struct vs_cursor *cursor);
+struct vs_frame_size vs_pc_frame_size(struct vs_code *code, const struct vs_cursor *cursor);

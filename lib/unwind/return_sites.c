@@ -1,3 +1,4 @@
+/* Finds the instructions by which a function returns. */
 #include "vstack/unwind/return_sites.h"
 
 #include "pc_info.h"
@@ -11,7 +12,6 @@ enum {
 };
 
 struct search {
-    struct vs_unwinder *unwinder;
     struct vs_code code;
     vs_binder *bind;
     void *context;
@@ -19,12 +19,6 @@ struct search {
     struct vs_index seen;
     VS_VEC(uint64_t) ahead;
 };
-
-static size_t read_nothing(void *context, uint64_t address, void *buffer, size_t size)
-{
-    (void)context, (void)address, (void)buffer, (void)size;
-    return 0;
-}
 
 static bool is_go(const struct vs_loaded_module *loaded, uint64_t address)
 {
@@ -43,12 +37,8 @@ static uint64_t function_of(const struct search *search, uint64_t address)
 static bool has_unwind_rule(const struct search *search, uint64_t address)
 {
     const struct vs_loaded_module *loaded = vs_space_module(search->code.space, address);
-    struct vs_regs regs = {.pc = address}, caller;
-    struct vs_memory nothing = {.read = read_nothing};
-    struct vs_unwind_step step = {.arch = search->code.arch, .stack = &nothing, .regs = &regs, .caller = &caller};
     return function_of(search, address) || is_go(loaded, address) ||
-           (loaded && loaded->module &&
-            vs_libdw_step(search->unwinder->libdw, loaded, address, false, &step) != VS_NO_RULE);
+           (loaded && loaded->module && vs_libdw_covers(&search->code.unwinder->libdw, loaded, address));
 }
 
 static void reach(struct search *search, uint64_t address)
@@ -115,25 +105,15 @@ static void visit(struct search *search, uint64_t address)
         reach(search, next);
 }
 
-/* Go saves its arguments, calls the runtime for more stack, and starts the function again. */
-static bool grows_stack(struct vs_code *code, uint64_t address, uint64_t function)
-{
-    struct vs_instruction instruction;
-    for (int i = 0; i < LONGEST_SPILL && vs_code_decode(code, address, &instruction); i++) {
-        if (instruction.flow != VS_FLOW_NEXT && instruction.flow != VS_FLOW_CALL)
-            return instruction.flow == VS_FLOW_JUMP && instruction.target == function;
-        address += instruction.length;
-    }
-    return false;
-}
-
+/* If its stack is short, Go saves its arguments, calls the runtime for more, and starts the function again. */
 static uint64_t past_stack_check(struct vs_code *code, uint64_t function)
 {
     uint64_t entry = function, at = function;
     struct vs_instruction instruction;
     for (int i = 0; i < LONGEST_STACK_CHECK && vs_code_decode(code, at, &instruction); i++) {
         at += instruction.length;
-        if (instruction.flow == VS_FLOW_BRANCH && grows_stack(code, instruction.target, function))
+        if (instruction.flow == VS_FLOW_BRANCH &&
+            vs_code_jump_ahead(code, instruction.target, LONGEST_SPILL) == function)
             entry = at;
         else if (instruction.flow != VS_FLOW_NEXT || instruction.effect != VS_STACK_ADD || instruction.amount)
             break;
@@ -144,7 +124,7 @@ static uint64_t past_stack_check(struct vs_code *code, uint64_t function)
 void vs_find_return_sites(struct vs_unwinder *unwinder, struct vs_address_space *space, uint64_t function, size_t most,
                           vs_binder *bind, void *context, struct vs_return_sites *sites)
 {
-    struct search search = {unwinder, {.space = space, .arch = vs_space_arch(space)}, bind, context, .sites = sites};
+    struct search search = {{unwinder, .space = space, .arch = vs_space_arch(space)}, bind, context, .sites = sites};
     *sites = (struct vs_return_sites){.entry = function, .is_go = is_go(vs_space_module(space, function), function)};
     if (!search.code.arch)
         return;

@@ -1,3 +1,4 @@
+/* Making and applying unwind rules. */
 #include "rule.h"
 
 #include <string.h>

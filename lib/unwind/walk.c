@@ -1,13 +1,6 @@
 /* The walk from frame to frame, and the steps that tables and signal frames give. */
 #include "walker.h"
 
-struct vs_unwind_step vs_walker_begin_step(const struct vs_walker *walker, const struct vs_regs *regs,
-                                           struct vs_cursor *caller)
-{
-    return (struct vs_unwind_step){
-        .arch = walker->code.arch, .stack = walker->stack, .regs = regs, .caller = &caller->regs};
-}
-
 /* Callers lie higher on a stack, or on another one. Only a frame that has yet to save its return address is empty. */
 static bool moves_outward(const struct vs_walker *walker, const struct vs_regs *regs, const struct vs_regs *caller)
 {
@@ -18,17 +11,10 @@ static bool moves_outward(const struct vs_walker *walker, const struct vs_regs *
     return vs_space_mapping(walker->code.space, sp) != vs_space_mapping(walker->code.space, caller_sp);
 }
 
-static enum vs_walk_end explain(struct vs_walker *walker, enum vs_outcome outcome, const struct vs_unwind_step *step)
+static enum vs_walk_end lack_stack(struct vs_walker *walker, uint64_t address)
 {
-    switch (outcome) {
-    case VS_NO_MEMORY:
-        walker->walk->retry.missing_address = step->missing;
-        return VS_END_STACK_UNREADABLE;
-    case VS_OUTERMOST: /* a site that is outermost takes no step, so this one read a zero */
-        return VS_END_ZERO_RETURN;
-    default:
-        return VS_END_BAD_TABLE;
-    }
+    walker->walk->retry.missing_address = address;
+    return VS_END_STACK_UNREADABLE;
 }
 
 /* An interpreter may push a return address and jump. Up to glibc 2.19, a contended lock jumps to a stub, _L_lock_N,
@@ -38,21 +24,25 @@ static bool is_entered_by_jump(struct vs_walker *walker, const struct vs_unwind_
 {
     if (caller->method == VS_METHOD_FRAME_POINTER)
         return caller->info->generated;
-    return caller->method == VS_METHOD_CFI && vs_code_jump_ahead(&walker->code, step->regs->pc) == caller->regs.pc;
+    return caller->method == VS_METHOD_CFI &&
+           vs_code_jump_ahead(&walker->code, step->regs->pc, VS_LONGEST_STUB) == caller->regs.pc;
 }
 
 enum vs_walk_end vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outcome,
                                        const struct vs_unwind_step *step, struct vs_cursor *caller,
                                        enum vs_method method)
 {
-    if (outcome == VS_STEPPED && !(caller->regs.pc &= step->arch->address_mask))
-        outcome = VS_OUTERMOST;
+    if (outcome == VS_NO_MEMORY)
+        return lack_stack(walker, step->missing);
+    /* A pc whose rule says that it is outermost takes no step, so this step read a zero. */
+    if (outcome == VS_OUTERMOST || (outcome == VS_STEPPED && !(caller->regs.pc &= step->arch->address_mask)))
+        return VS_END_ZERO_RETURN;
     if (outcome != VS_STEPPED)
-        return explain(walker, outcome, step);
+        return VS_END_BAD_TABLE;
     caller->method = method;
     caller->is_return = true;
     caller->sp_is_lower_bound = false;
-    vs_pc_info_find(walker->unwinder, &walker->code, caller);
+    vs_pc_info_find(&walker->code, caller);
     if (!caller->info->is_code) {
         walker->walk->retry.left_mappings |= method == VS_METHOD_CFI;
         return VS_END_NOT_CODE;
@@ -73,14 +63,12 @@ static enum vs_walk_end step_through_signal(struct vs_walker *walker, const stru
     size_t size = ((size_t)trampoline->layout->pc + 1) * arch->word_size;
     for (int number = 0; number < arch->register_count; number++)
         size = VS_MAX(size, ((size_t)trampoline->layout->slot[number] + 1) * arch->word_size);
-    if (!vs_memory_read(walker->stack, address, context, size)) {
-        walker->walk->retry.missing_address = address + size - 1;
-        return VS_END_STACK_UNREADABLE;
-    }
+    if (!vs_memory_read(walker->stack, address, context, size))
+        return lack_stack(walker, address + size - 1);
     vs_regs_load(arch, trampoline->layout, context, &caller->regs);
     caller->method = VS_METHOD_SIGNAL;
     caller->is_return = caller->sp_is_lower_bound = false;
-    vs_pc_info_find(walker->unwinder, &walker->code, caller);
+    vs_pc_info_find(&walker->code, caller);
     return VS_END_NONE;
 }
 
@@ -98,8 +86,8 @@ static enum vs_walk_end step_by_table(struct vs_walker *walker, const struct vs_
     const struct vs_pc_info *info = cursor->info;
     if (cursor->sp_is_lower_bound && info->source == VS_SOURCE_RULE && info->rule.cfa_register == walker->code.arch->sp)
         return vs_step_without_exact_sp(walker, cursor, caller);
-    struct vs_unwind_step step = vs_walker_begin_step(walker, &cursor->regs, caller);
-    enum vs_outcome outcome = vs_pc_step(walker->unwinder, cursor, &step);
+    struct vs_unwind_step step = {walker->code.arch, walker->stack, &cursor->regs, .caller = &caller->regs};
+    enum vs_outcome outcome = vs_pc_step(&walker->code, cursor, &step);
     if (outcome == VS_LACKS_REGISTER)
         return vs_step_without_register(walker, cursor, caller, step.missing);
     struct vs_retry_hint before = walker->walk->retry;
@@ -115,8 +103,7 @@ enum vs_walk_end vs_walker_step(struct vs_walker *walker, const struct vs_cursor
     if (cursor->info->signal_return)
         return step_through_signal(walker, cursor, caller);
     /* Generated code is read only if its frame pointer fails. */
-    enum vs_rule_source source =
-        cursor->loaded ? vs_pc_rule_source(walker->unwinder, &walker->code, cursor) : VS_SOURCE_NONE;
+    enum vs_rule_source source = cursor->loaded ? vs_pc_rule_source(&walker->code, cursor) : VS_SOURCE_NONE;
     if (lacks_link(walker->code.arch, cursor, source))
         return vs_step_without_link(walker, cursor, caller);
     switch (source) {
@@ -128,9 +115,8 @@ enum vs_walk_end vs_walker_step(struct vs_walker *walker, const struct vs_cursor
     case VS_SOURCE_NONE:
         return vs_step_without_table(walker, cursor, caller);
     default:
-        break;
+        return step_by_table(walker, cursor, caller);
     }
-    return step_by_table(walker, cursor, caller);
 }
 
 static void record(const struct vs_walker *walker, const struct vs_cursor *cursor)
@@ -154,14 +140,15 @@ void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, con
 {
     walk->retry = (struct vs_retry_hint){0};
     walk->frames.count = 0;
-    struct vs_walker walker = {.unwinder = unwinder, .stack = stack, .walk = walk, .effort_left = VS_EFFORT_OF_WALK};
-    walker.code.space = space;
-    walker.code.arch = vs_space_arch(space);
+    struct vs_walker walker = {{unwinder, space, .arch = vs_space_arch(space)},
+                               .stack = stack,
+                               .walk = walk,
+                               .effort_left = VS_EFFORT_OF_WALK};
     struct vs_cursor cursors[2], *cursor = &cursors[0];
     cursor->regs = *regs;
     cursor->method = VS_METHOD_REGISTERS;
     cursor->is_return = cursor->sp_is_lower_bound = false;
-    vs_pc_info_find(unwinder, &walker.code, cursor);
+    vs_pc_info_find(&walker.code, cursor);
     walk->retry.left_mappings = !cursor->info->is_code;
 
     enum vs_walk_end end = VS_END_NONE;

@@ -1,4 +1,4 @@
-/* One walk under way: walk.c takes the steps that tables give, and fallback.c those that they do not. */
+/* One walk under way: walk.c takes the steps that tables give, and fallback/ those that they do not. */
 #pragma once
 
 #include "pc_info.h"
@@ -11,7 +11,6 @@ enum {
 };
 
 struct vs_walker {
-    struct vs_unwinder *unwinder;
     struct vs_code code;
     const struct vs_memory *stack;
     struct vs_walk *walk;
@@ -21,12 +20,10 @@ struct vs_walker {
 
 /* Each step gives VS_END_NONE with `caller` filled in, or the reason why the walk ends. */
 enum vs_walk_end vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
-/* Judges the outcome of a step into `caller->regs`, and finds the caller's site. */
+/* Judges the outcome of a step into `caller->regs`, and finds the caller's `info`. */
 enum vs_walk_end vs_walker_finish_step(struct vs_walker *walker, enum vs_outcome outcome,
                                        const struct vs_unwind_step *step, struct vs_cursor *caller,
                                        enum vs_method method);
-struct vs_unwind_step vs_walker_begin_step(const struct vs_walker *walker, const struct vs_regs *regs,
-                                           struct vs_cursor *caller);
 
 /* The return address is in the link register, which a thread that was not stopped does not show. Records the frame that
  * it leads to, as far as that can be told, and steps to the one outside. */

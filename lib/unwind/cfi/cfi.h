@@ -4,24 +4,25 @@
 #include "unwind/rule.h"
 #include "vstack/module/module.h"
 
-/* A stretch of code; `end` is 0 if unknown. */
+/* A range of code; `end` is 0 if unknown. */
 struct vs_extent {
     uint64_t start, end;
 };
 
-/* Both ways give VS_NO_RULE where they find none, and never guess. `pc` lies inside the frame's instruction. */
+/* Both libraries give VS_NO_RULE where they find none, and never guess. `pc` lies inside the frame's instruction. */
 
-struct vs_libunwind;
-struct vs_libunwind *vs_libunwind_new(void);
-void vs_libunwind_free(struct vs_libunwind *libunwind);
-/* Also tells the function that holds `pc`. */
-enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct vs_loaded_module *loaded, uint64_t pc,
+struct unw_addr_space *vs_libunwind_new(void);
+void vs_libunwind_free(struct unw_addr_space *libunwind);
+/* Also sets the link-time range of the function that holds `pc`, if it finds that. */
+enum vs_outcome vs_libunwind_step(struct unw_addr_space *libunwind, const struct vs_loaded_module *loaded, uint64_t pc,
                                   struct vs_unwind_step *step, struct vs_extent *function);
 
 /* For what libunwind cannot read: another word size, tables without an index, and .debug_frame. */
-struct vs_libdw;
-struct vs_libdw *vs_libdw_new(void);
-void vs_libdw_free(struct vs_libdw *libdw);
+struct vs_libdw {
+    VS_VEC(struct vs_libdw_tables) by_module;
+};
+void vs_libdw_destroy(struct vs_libdw *libdw);
+bool vs_libdw_covers(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc);
 enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc,
                               bool is_return, struct vs_unwind_step *step);
 /* Where the function that holds `pc` begins to build its frame; 0 if the tables do not show it. */

@@ -1,4 +1,4 @@
-/* Only straight-line expressions are evaluated: compilers and linkers write no others into unwind tables. */
+/* Evaluates DWARF expressions without branches: compilers and linkers write no others into unwind tables. */
 #include "expression.h"
 
 #include <dwarf.h>
@@ -33,32 +33,25 @@ static enum vs_outcome push_register(struct machine *machine, uint64_t number, u
     return VS_LACKS_REGISTER;
 }
 
-static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
+static enum vs_outcome push_combined(struct machine *machine, uint8_t atom, uint64_t left, uint64_t right)
 {
     switch (atom) {
     case DW_OP_plus:
-        *left += right;
-        return true;
+        return push(machine, left + right);
     case DW_OP_minus:
-        *left -= right;
-        return true;
+        return push(machine, left - right);
     case DW_OP_mul:
-        *left *= right;
-        return true;
+        return push(machine, left * right);
     case DW_OP_and:
-        *left &= right;
-        return true;
+        return push(machine, left & right);
     case DW_OP_or:
-        *left |= right;
-        return true;
+        return push(machine, left | right);
     case DW_OP_shl:
-        *left = right < 64 ? *left << right : 0;
-        return true;
+        return push(machine, right < 64 ? left << right : 0);
     case DW_OP_ge:
-        *left = (int64_t)*left >= (int64_t)right;
-        return true;
+        return push(machine, (int64_t)left >= (int64_t)right);
     default:
-        return false;
+        return VS_NO_RULE;
     }
 }
 
@@ -81,7 +74,10 @@ static enum vs_outcome operate_on_top(struct machine *machine, const Dwarf_Op *o
         machine->depth--;
         return VS_STEPPED;
     default:
-        return --machine->depth && combine(operation->atom, top - 1, *top) ? VS_STEPPED : VS_NO_RULE;
+        if (machine->depth < 2)
+            return VS_NO_RULE;
+        machine->depth -= 2;
+        return push_combined(machine, operation->atom, top[-1], *top);
     }
 }
 

@@ -1,5 +1,5 @@
 /*
- * Learns a rule by watching a library take one step.
+ * Extracts a rule by watching a library take one step.
  *
  * Each made-up register points into a range of its own, and each word of the made-up memory holds its own address with
  * one bit set. So every value that comes out tells where it came from. A second step, from other values, shows whether
@@ -60,11 +60,11 @@ static struct vs_rule describe(const struct vs_arch *arch, const struct vs_regs 
 
 static bool agree(const struct vs_arch *arch, const struct vs_regs *a, const struct vs_regs *b)
 {
-    uint32_t telling = arch->preserved | UINT32_C(1) << arch->sp;
-    if (a->pc != b->pc || (a->known ^ b->known) & telling)
+    uint32_t compared = arch->preserved | UINT32_C(1) << arch->sp;
+    if (a->pc != b->pc || (a->known ^ b->known) & compared)
         return false;
     for (int number = 0; number < arch->register_count; number++)
-        if ((a->known & telling) >> number & 1 && a->value[number] != b->value[number])
+        if ((a->known & compared) >> number & 1 && a->value[number] != b->value[number])
             return false;
     return true;
 }

@@ -10,26 +10,15 @@ enum {
 };
 
 /* The Elf is our own, because libdw changes the one that it reads and names are looked up on other threads. */
-struct tables {
+struct vs_libdw_tables {
     bool opened;
     Elf *elf;
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame, *debug_frame;
 };
 
-struct vs_libdw {
-    VS_VEC(struct tables) by_module;
-};
-
-struct vs_libdw *vs_libdw_new(void)
+void vs_libdw_destroy(struct vs_libdw *libdw)
 {
-    return vs_calloc(1, sizeof(struct vs_libdw));
-}
-
-void vs_libdw_free(struct vs_libdw *libdw)
-{
-    if (!libdw)
-        return;
     VS_EACH (tables, &libdw->by_module) {
         if (tables->eh_frame)
             dwarf_cfi_end(tables->eh_frame);
@@ -37,14 +26,13 @@ void vs_libdw_free(struct vs_libdw *libdw)
         elf_end(tables->elf);
     }
     free(libdw->by_module.items);
-    free(libdw);
 }
 
-static const struct tables *tables_of(struct vs_libdw *libdw, const struct vs_module *module)
+static const struct vs_libdw_tables *tables_of(struct vs_libdw *libdw, const struct vs_module *module)
 {
     while (libdw->by_module.count <= module->index)
-        VS_PUSH(&libdw->by_module, (struct tables){0});
-    struct tables *tables = &libdw->by_module.items[module->index];
+        VS_PUSH(&libdw->by_module, (struct vs_libdw_tables){0});
+    struct vs_libdw_tables *tables = &libdw->by_module.items[module->index];
     if (tables->opened)
         return tables;
     tables->opened = true;
@@ -59,13 +47,19 @@ static const struct tables *tables_of(struct vs_libdw *libdw, const struct vs_mo
 /* The row of the table that covers `pc`, on the heap; or NULL. */
 static Dwarf_Frame *row_at(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc)
 {
-    const struct tables *tables = tables_of(libdw, loaded->module);
+    const struct vs_libdw_tables *tables = tables_of(libdw, loaded->module);
     Dwarf_Frame *row = NULL;
     if (tables->eh_frame && dwarf_cfi_addrframe(tables->eh_frame, pc - loaded->bias, &row) == 0)
         return row;
     if (tables->debug_frame && dwarf_cfi_addrframe(tables->debug_frame, pc - loaded->bias, &row) == 0)
         return row;
     return NULL;
+}
+
+bool vs_libdw_covers(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc)
+{
+    VS_AUTOFREE Dwarf_Frame *row = row_at(libdw, loaded, pc);
+    return row;
 }
 
 /* VS_OUTERMOST stands for a register that the row leaves undefined. */

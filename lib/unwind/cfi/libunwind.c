@@ -2,7 +2,6 @@
 #include "cfi.h"
 
 #include <libunwind-ptrace.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* libunwind exports this for address spaces like ours, but installs no header for it. */
@@ -13,10 +12,6 @@ extern int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_in
 /* A DWARF expression can loop, and libunwind would follow it for ever. It reads a word for each byte of the tables. */
 enum {
     MOST_READS = 1 << 18
-};
-
-struct vs_libunwind {
-    unw_addr_space_t space;
 };
 
 struct request {
@@ -132,7 +127,7 @@ static int no_float_registers(unw_addr_space_t space, unw_regnum_t number, unw_f
     return -UNW_EBADREG;
 }
 
-struct vs_libunwind *vs_libunwind_new(void)
+struct unw_addr_space *vs_libunwind_new(void)
 {
     /* Every accessor that would reach the live target is replaced or removed. */
     unw_accessors_t accessors = _UPT_accessors;
@@ -147,22 +142,19 @@ struct vs_libunwind *vs_libunwind_new(void)
     accessors.ptrauth_insn_mask = NULL;
 #endif
 
-    struct vs_libunwind *libunwind = vs_calloc(1, sizeof *libunwind);
     /* Later releases read more accessors under the same soname, and must find them empty. */
     unw_accessors_t with_room[2] = {accessors};
-    libunwind->space = unw_create_addr_space(with_room, 0);
-    if (!libunwind->space)
+    unw_addr_space_t libunwind = unw_create_addr_space(with_room, 0);
+    if (!libunwind)
         vs_out_of_memory();
     /* Its cache is keyed by bare addresses, which mean something else in each process. */
-    unw_set_caching_policy(libunwind->space, UNW_CACHE_NONE);
+    unw_set_caching_policy(libunwind, UNW_CACHE_NONE);
     return libunwind;
 }
 
-void vs_libunwind_free(struct vs_libunwind *libunwind)
+void vs_libunwind_free(struct unw_addr_space *libunwind)
 {
-    if (libunwind)
-        unw_destroy_addr_space(libunwind->space);
-    free(libunwind);
+    unw_destroy_addr_space(libunwind);
 }
 
 static void read_caller(unw_cursor_t *cursor, const struct vs_unwind_step *step)
@@ -176,19 +168,19 @@ static void read_caller(unw_cursor_t *cursor, const struct vs_unwind_step *step)
             vs_regs_set(step->caller, number, value);
 }
 
-enum vs_outcome vs_libunwind_step(struct vs_libunwind *libunwind, const struct vs_loaded_module *loaded, uint64_t pc,
+enum vs_outcome vs_libunwind_step(struct unw_addr_space *libunwind, const struct vs_loaded_module *loaded, uint64_t pc,
                                   struct vs_unwind_step *step, struct vs_extent *function)
 {
     struct request request = {.loaded = loaded, .pc = pc, .step = step, .failure = VS_NO_RULE};
     unw_cursor_t cursor;
     if (step->arch != vs_arch_native() || !find_table(loaded, pc, &request.table) ||
-        unw_init_remote(&cursor, libunwind->space, &request) < 0)
+        unw_init_remote(&cursor, libunwind, &request) < 0)
         return VS_NO_RULE;
     request.tables = vs_module_at(loaded->module, request.table.u.rti.segbase - loaded->bias);
     int stepped = unw_step(&cursor);
-    *function = request.function;
-    if (!function->end)
+    if (!request.function.end)
         return VS_NO_RULE;
+    *function = (struct vs_extent){request.function.start - loaded->bias, request.function.end - loaded->bias};
     if (stepped <= 0)
         return stepped == 0 ? VS_OUTERMOST : request.failure;
     read_caller(&cursor, step);

@@ -49,13 +49,10 @@ bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct v
     return false;
 }
 
-uint64_t vs_code_jump_ahead(struct vs_code *code, uint64_t pc)
+uint64_t vs_code_jump_ahead(struct vs_code *code, uint64_t pc, int most)
 {
-    enum {
-        LONGEST_STUB = 8
-    };
     struct vs_instruction next;
-    for (int i = 0; i < LONGEST_STUB && vs_code_decode(code, pc, &next); i++, pc += next.length)
+    for (int i = 0; i < most && vs_code_decode(code, pc, &next); i++, pc += next.length)
         if (next.flow != VS_FLOW_NEXT && next.flow != VS_FLOW_CALL)
             return next.flow == VS_FLOW_JUMP ? next.target : 0;
     return 0;

@@ -3,10 +3,12 @@
 
 #include "unwind/cfi/cfi.h"
 
+/* The code of one address space. */
 struct vs_code {
+    struct vs_unwinder *unwinder; /* keeps what was worked out of it */
     struct vs_address_space *space;
     const struct vs_arch *arch;
-    /* Code outside any module costs a system call to read, so a stretch of it is kept. */
+    /* Code outside any module costs a system call to read, so a window of it is kept. */
     uint64_t window_start;
     size_t window_size;
     uint8_t window[512];
@@ -18,8 +20,9 @@ bool vs_code_decode(struct vs_code *code, uint64_t address, struct vs_instructio
 /* Where a call or jump goes, a pointer at a fixed address followed; 0 if only the run knows. */
 uint64_t vs_code_target(struct vs_code *code, const struct vs_instruction *instruction);
 bool vs_code_call_before(struct vs_code *code, uint64_t return_address, struct vs_instruction *call);
-/* Where the direct jump goes that the code runs straight to, or 0. */
-uint64_t vs_code_jump_ahead(struct vs_code *code, uint64_t pc);
+/* Where the direct jump goes that the code runs straight to within `most` instructions, or 0. */
+#define VS_LONGEST_STUB 8
+uint64_t vs_code_jump_ahead(struct vs_code *code, uint64_t pc, int most);
 /* The signal trampoline that starts at `pc`, or NULL. */
 const struct vs_signal_return *vs_code_signal_return(struct vs_code *code, uint64_t pc);
 /* Whether the code goes on to end its thread, as that which calls a new thread's function does. */

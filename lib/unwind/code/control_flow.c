@@ -1,15 +1,12 @@
+/* The search through the branches of some code, and what each instruction does to its path. */
 #include "control_flow.h"
 
-#include "vstack/base/hash.h"
+#include "vstack/base/index.h"
+
+#include <stdlib.h>
 
 enum {
     MOST_INSTRUCTIONS = 6000
-};
-
-struct visited {
-    uint64_t pc;
-    int64_t sp;
-    UT_hash_handle hh;
 };
 
 typedef VS_VEC(struct vs_code_path) paths;
@@ -17,7 +14,8 @@ typedef VS_VEC(struct vs_code_path) paths;
 /* A call may never return, and what follows it is then unrelated code. So paths past calls wait their turn. */
 struct tracker {
     struct vs_flow_search *flow;
-    struct visited *visited;
+    struct vs_index visited; /* of pcs */
+    VS_VEC(int64_t) sp_at;
     paths now, past_calls;
     size_t past_calls_taken;
 };
@@ -27,20 +25,16 @@ static bool is_new(struct tracker *tracker, const struct vs_code_path *path)
     struct vs_flow_search *flow = tracker->flow;
     if (flow->bounds.end && (path->pc < flow->bounds.start || path->pc >= flow->bounds.end))
         return false;
-    struct visited *entry;
-    HASH_FIND(hh, tracker->visited, &path->pc, sizeof path->pc, entry);
-    if (entry) {
-        flow->irregular |= entry->sp != path->sp;
+    size_t number = vs_index_bytes(&tracker->visited, &path->pc, sizeof path->pc);
+    if (number < tracker->sp_at.count) {
+        flow->irregular |= tracker->sp_at.items[number] != path->sp;
         return false;
     }
-    if (HASH_COUNT(tracker->visited) == MOST_INSTRUCTIONS) {
+    if (number >= MOST_INSTRUCTIONS) {
         flow->gaps = true;
         return false;
     }
-    entry = vs_calloc(1, sizeof *entry);
-    entry->pc = path->pc;
-    entry->sp = path->sp;
-    HASH_ADD(hh, tracker->visited, pc, sizeof entry->pc, entry);
+    VS_PUSH(&tracker->sp_at, path->sp);
     return true;
 }
 
@@ -157,7 +151,8 @@ bool vs_follow_control_flow(struct vs_flow_search *flow, uint64_t start)
     while (!ended && (tracker.now.count || tracker.past_calls_taken < tracker.past_calls.count))
         ended = follow(&tracker, tracker.now.count ? tracker.now.items[--tracker.now.count]
                                                    : tracker.past_calls.items[tracker.past_calls_taken++]);
-    VS_HASH_FREE(tracker.visited);
+    vs_index_free(&tracker.visited);
+    free(tracker.sp_at.items);
     free(tracker.now.items);
     free(tracker.past_calls.items);
     return ended;

@@ -3,7 +3,7 @@
 
 #include "code.h"
 
-/* The state before one instruction. Offsets count from what `base` held where the exploration began. */
+/* The state before one instruction. Offsets count from what `base` held where the search began. */
 struct vs_code_path {
     uint64_t pc;
     int8_t base;     /* sp, until the path takes sp from a frame pointer that it did not set itself */
@@ -19,7 +19,7 @@ struct vs_code_path {
 struct vs_flow_search {
     struct vs_code *code;
     struct vs_extent bounds; /* all zero for none */
-    /* Called once for each instruction, those reached without passing a call first. True ends the exploration. */
+    /* Called once for each instruction, those reached without passing a call first. True ends the search. */
     bool (*visit)(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction);
     void *context;
 

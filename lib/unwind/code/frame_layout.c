@@ -1,4 +1,4 @@
-/* Three questions that exploring a function's code can answer where no table does. */
+/* What a function's code tells where no table does: what it leads to, its unwind rule and the size of its frame. */
 #include "control_flow.h"
 
 /* A return address counts as reached with its call, which may be the function's last instruction. */
@@ -8,7 +8,7 @@ static bool arrives(uint64_t pc, const struct vs_code_path *path, const struct v
            (instruction->flow == VS_FLOW_CALL && path->pc + instruction->length == pc);
 }
 
-struct way_in {
+struct pc_search {
     const struct vs_arch *arch;
     uint64_t pc;
     int64_t depth;
@@ -16,21 +16,21 @@ struct way_in {
 
 static bool visit_until_pc(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
-    struct way_in *source = context;
-    source->depth = path->sp_unknown || path->base != source->arch->sp ? -1 : -path->sp;
-    return arrives(source->pc, path, instruction);
+    struct pc_search *search = context;
+    search->depth = path->sp_unknown || path->base != search->arch->sp ? -1 : -path->sp;
+    return arrives(search->pc, path, instruction);
 }
 
 struct vs_reachability vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc)
 {
-    struct way_in source = {.arch = code->arch, .pc = pc};
-    struct vs_flow_search flow = {.code = code, .visit = visit_until_pc, .context = &source};
+    struct pc_search search = {.arch = code->arch, .pc = pc};
+    struct vs_flow_search flow = {.code = code, .visit = visit_until_pc, .context = &search};
     if (vs_follow_control_flow(&flow, entry))
-        return (struct vs_reachability){VS_YES, flow.irregular ? -1 : source.depth};
+        return (struct vs_reachability){VS_YES, flow.irregular ? -1 : search.depth};
     return (struct vs_reachability){flow.gaps ? VS_PERHAPS : VS_NO, -1};
 }
 
-struct way_out {
+struct return_search {
     const struct vs_arch *arch;
     struct vs_rule *rule;
 };
@@ -59,18 +59,18 @@ static bool visit_until_return(void *context, const struct vs_code_path *path, c
     enum {
         LARGEST_FRAME = 1 << 28
     };
-    const struct way_out *source = context;
+    const struct return_search *search = context;
     bool leaves = instruction->flow == VS_FLOW_RETURN || (instruction->flow == VS_FLOW_JUMP && instruction->pointer);
     if (!leaves || path->sp_unknown || path->sp < 0 || path->sp > LARGEST_FRAME)
         return false;
-    write_rule(source->arch, path, source->rule);
+    write_rule(search->arch, path, search->rule);
     return true;
 }
 
 bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule)
 {
-    struct way_out source = {code->arch, rule};
-    struct vs_flow_search flow = {.code = code, .visit = visit_until_return, .context = &source};
+    struct return_search search = {code->arch, rule};
+    struct vs_flow_search flow = {.code = code, .visit = visit_until_return, .context = &search};
     return vs_follow_control_flow(&flow, pc);
 }
 

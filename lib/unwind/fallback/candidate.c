@@ -1,3 +1,4 @@
+/* The checks that a guessed caller must pass, and the scan for one. */
 #include "candidate.h"
 
 enum {
@@ -8,20 +9,22 @@ enum {
     MOST_NESTED_CANDIDATES = 3
 };
 
+/* While this lives, the walk's hint is blank, and what is noted in it is thrown away. */
 struct attempt {
-    struct vs_walker *walker;
-    struct vs_walk *walk, scratch;
+    struct vs_walk *walk;
+    struct vs_retry_hint saved;
 };
 
-static void begin_attempt(struct attempt *attempt, struct vs_walker *walker)
+static struct attempt begin_attempt(struct vs_walk *walk)
 {
-    *attempt = (struct attempt){.walker = walker, .walk = walker->walk};
-    walker->walk = &attempt->scratch;
+    struct attempt attempt = {walk, walk->retry};
+    walk->retry = (struct vs_retry_hint){0};
+    return attempt;
 }
 
 static void end_attempt(struct attempt *attempt)
 {
-    attempt->walker->walk = attempt->walk;
+    attempt->walk->retry = attempt->saved;
 }
 
 /* Where calls push nothing, a frame record may lie anywhere in its frame, so it does not tell the caller's sp. The
@@ -32,7 +35,7 @@ static void place_by_frame_record(struct vs_walker *walker, struct vs_cursor *ca
     const struct vs_rule *rule = &caller->info->rule;
     if (!caller->loaded || !vs_regs_has(&caller->regs, arch->fp))
         return;
-    enum vs_rule_source source = vs_pc_rule_source(walker->unwinder, &walker->code, caller);
+    enum vs_rule_source source = vs_pc_rule_source(&walker->code, caller);
     if ((source != VS_SOURCE_RULE && source != VS_SOURCE_CODE) || rule->cfa_register != arch->sp)
         return;
     for (size_t i = 0; i < rule->saved_count; i++) {
@@ -45,11 +48,10 @@ static void place_by_frame_record(struct vs_walker *walker, struct vs_cursor *ca
 bool vs_candidate_step(const struct vs_candidate *candidate, const struct vs_regs *regs, enum vs_method method)
 {
     struct vs_walker *walker = candidate->walker;
-    VS_CLEANUP(end_attempt) struct attempt attempt;
-    begin_attempt(&attempt, walker);
-    struct vs_unwind_step step = vs_walker_begin_step(walker, regs, candidate->caller);
-    enum vs_outcome outcome = candidate->rule ? vs_rule_apply(candidate->rule, &step)
-                                              : vs_pc_step(walker->unwinder, candidate->cursor, &step);
+    VS_CLEANUP(end_attempt) struct attempt attempt = begin_attempt(walker->walk);
+    struct vs_unwind_step step = {walker->code.arch, walker->stack, regs, .caller = &candidate->caller->regs};
+    enum vs_outcome outcome =
+        candidate->rule ? vs_rule_apply(candidate->rule, &step) : vs_pc_step(&walker->code, candidate->cursor, &step);
     if (outcome != VS_STEPPED)
         return false;
     /* Most words are no address at all, and the module behind one that points at data need not be opened. */
@@ -68,8 +70,7 @@ bool vs_candidate_step(const struct vs_candidate *candidate, const struct vs_reg
 
 bool vs_candidate_any_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
-    VS_CLEANUP(end_attempt) struct attempt attempt;
-    begin_attempt(&attempt, walker);
+    VS_CLEANUP(end_attempt) struct attempt attempt = begin_attempt(walker->walk);
     return !vs_walker_step(walker, cursor, caller);
 }
 
@@ -116,8 +117,7 @@ bool vs_candidate_rest(struct vs_walker *walker, const struct vs_cursor *start)
 {
     if (walker->candidate_depth == MOST_NESTED_CANDIDATES)
         return true; /* as many frames in a row have passed the checks */
-    VS_CLEANUP(end_attempt) struct attempt attempt;
-    begin_attempt(&attempt, walker);
+    VS_CLEANUP(end_attempt) struct attempt attempt = begin_attempt(walker->walk);
     walker->candidate_depth++;
     struct vs_cursor cursors[2];
     const struct vs_cursor *cursor = start;

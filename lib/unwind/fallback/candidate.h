@@ -10,7 +10,7 @@
 struct vs_candidate {
     struct vs_walker *walker;
     const struct vs_cursor *cursor;
-    const struct vs_rule *rule; /* NULL for the site's own way */
+    const struct vs_rule *rule; /* NULL for that of the cursor's pc */
     struct vs_cursor *caller;
 };
 

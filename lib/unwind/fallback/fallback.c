@@ -6,7 +6,7 @@ static enum vs_answer find_frame_pointer(const struct vs_candidate *candidate)
 {
     struct vs_walker *walker = candidate->walker;
     const struct vs_arch *arch = walker->code.arch;
-    struct vs_frame_size size = vs_pc_frame_size(walker->unwinder, &walker->code, candidate->cursor);
+    struct vs_frame_size size = vs_pc_frame_size(&walker->code, candidate->cursor);
     struct vs_regs regs = candidate->cursor->regs;
     vs_regs_set(&regs, arch->fp, regs.value[arch->sp] + (uint64_t)size.bytes);
     if (size.exact && vs_candidate_step(candidate, &regs, VS_METHOD_FRAME_POINTER))
@@ -42,15 +42,11 @@ enum vs_walk_end vs_step_without_exact_sp(struct vs_walker *walker, const struct
     return VS_END_UNKNOWN_SP;
 }
 
-static enum vs_method method_of(const struct vs_arch *arch, const struct vs_rule *rule)
-{
-    return rule->cfa_register == arch->fp ? VS_METHOD_FRAME_POINTER : VS_METHOD_SCAN;
-}
-
 static bool try_rule(struct vs_candidate candidate, const struct vs_rule *rule)
 {
     candidate.rule = rule;
-    return vs_candidate_check(&candidate, method_of(candidate.walker->code.arch, rule)) != VS_NO;
+    bool by_fp = rule->cfa_register == candidate.walker->code.arch->fp;
+    return vs_candidate_check(&candidate, by_fp ? VS_METHOD_FRAME_POINTER : VS_METHOD_SCAN) != VS_NO;
 }
 
 bool vs_step_despite_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
@@ -115,7 +111,7 @@ static bool try_code(struct vs_candidate candidate)
     const struct vs_cursor *cursor = candidate.cursor;
     const struct vs_rule *rule = &cursor->info->rule;
     int sp = (int)walker->code.arch->sp;
-    if (vs_pc_rule_source(walker->unwinder, &walker->code, cursor) != VS_SOURCE_CODE)
+    if (vs_pc_rule_source(&walker->code, cursor) != VS_SOURCE_CODE)
         return false;
     if (try_rule(candidate, rule))
         return true;

@@ -13,23 +13,13 @@ enum {
 
 /* The instructions by which the function at `entry`, or one that it jumps to, may have gone to the leaf. */
 struct vs_leaf_calls {
-    struct leaf_calls_key {
-        const struct vs_pc_info *leaf_site, *return_site;
-        uint64_t leaf, entry;
-    } key;
     size_t count; /* above MOST_LEAF_CALLS if some were left out */
     struct leaf_call {
         uint64_t pc;
         uint64_t return_address; /* 0 if only the run knows where the instruction goes */
         int64_t depth;           /* of the stack, since the entry; 0 if the code does not tell */
     } items[MOST_LEAF_CALLS];
-    UT_hash_handle hh;
 };
-
-void vs_leaf_calls_free(struct vs_leaf_calls *leaf_calls)
-{
-    VS_HASH_FREE(leaf_calls);
-}
 
 struct search {
     struct vs_walker *walker;
@@ -38,7 +28,7 @@ struct search {
     struct vs_leaf_calls *leaf_calls;
 };
 
-/* Past a call that never returns, an exploration runs on into the next function, but with the wrong depth of stack. */
+/* Past a call that never returns, the search runs on into the next function, but with the wrong depth of stack. */
 static bool visit_until_leaf(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     (void)instruction;
@@ -72,34 +62,33 @@ static bool visit_for_leaf_calls(void *context, const struct vs_code_path *path,
 
 static const struct vs_leaf_calls *leaf_calls_from(struct search *search, uint64_t entry, const struct vs_cursor *outer)
 {
-    struct vs_unwinder *unwinder = search->walker->unwinder;
-    struct leaf_calls_key key = {search->leaf->info, outer->loaded ? outer->info : NULL, search->leaf->regs.pc, entry};
-    unsigned hash = (unsigned)((key.entry + key.leaf) / sizeof(uint32_t));
-    HASH_FIND_BYHASHVALUE(hh, unwinder->leaf_calls, &key, sizeof key, hash, search->leaf_calls);
-    if (search->leaf_calls)
-        return search->leaf_calls;
-    search->leaf_calls = vs_calloc(1, sizeof *search->leaf_calls);
-    search->leaf_calls->key = key;
-    HASH_ADD_BYHASHVALUE(hh, unwinder->leaf_calls, key, sizeof key, hash, search->leaf_calls);
+    struct vs_unwinder *unwinder = search->walker->code.unwinder;
+    uint64_t key[] = {(uintptr_t)search->leaf->info, outer->loaded ? (uintptr_t)outer->info : 0, search->leaf->regs.pc,
+                      entry};
+    size_t number = vs_index_bytes(&unwinder->leaf_keys, key, sizeof key);
+    if (number < unwinder->leaf_calls.count)
+        return unwinder->leaf_calls.items[number];
+    search->leaf_calls = VS_NEW(unwinder->arena, struct vs_leaf_calls);
+    VS_APPEND(unwinder->arena, &unwinder->leaf_calls, search->leaf_calls);
     struct vs_flow_search flow = {.code = &search->walker->code, .visit = visit_for_leaf_calls, .context = search};
     vs_follow_control_flow(&flow, entry);
     return search->leaf_calls;
 }
 
-/* Whether the stack looks as it would had the thread left by `departure`; if so, gives the frame outside. */
+/* Whether the stack looks as it would had the thread left by `leaf_call`; if so, gives the frame outside. */
 static bool fits(const struct search *search, const struct leaf_call *leaf_call, uint64_t outer_pc, uint64_t *function,
                  struct vs_cursor *outer)
 {
     struct vs_walker *walker = search->walker;
     struct vs_cursor missing = {.regs.pc = leaf_call->pc, .method = VS_METHOD_SCAN};
     vs_regs_set(&missing.regs, walker->code.arch->sp, search->sp);
-    vs_pc_info_find(walker->unwinder, &walker->code, &missing);
-    enum vs_rule_source source = vs_pc_rule_source(walker->unwinder, &walker->code, &missing);
+    vs_pc_info_find(&walker->code, &missing);
+    enum vs_rule_source source = vs_pc_rule_source(&walker->code, &missing);
     const struct vs_rule *rule = &missing.info->rule;
     if (leaf_call->depth && source == VS_SOURCE_RULE && rule->cfa_register == walker->code.arch->sp &&
         rule->cfa_offset != leaf_call->depth)
         return false;
-    *function = vs_pc_function_start(walker->unwinder, &missing);
+    *function = vs_pc_function_start(&walker->code, &missing);
     return vs_candidate_any_step(walker, &missing, outer) && outer->regs.pc == outer_pc;
 }
 

@@ -1,7 +1,7 @@
 /* The system calls that wait: for what kind of thing, and where their timeout is. */
 #include "decoder.h"
 
-#include <string.h>
+#include <linux/net.h>
 
 #define TIMEOUT(form, arg) .timeout = VS_TIMEOUT_##form, .timeout_arg = (arg)
 
@@ -68,11 +68,23 @@ bool vs_call_may_have_owner(const char *name)
     return call && call->owned;
 }
 
-struct vs_wait *vs_wait_in_call(const struct vs_waiter *waiter, const struct vs_call *call)
+/* i386 has one call for all of these, with the arguments in memory. */
+struct vs_wait *vs_decode_socketcall(const struct vs_waiter *waiter, const struct vs_call *call)
 {
-    struct vs_wait *wait = vs_wait_new(waiter, call->kind);
-    uint64_t timeout = waiter->args[call->timeout_arg];
-    wait->timed = call->timeout == VS_TIMEOUT_ALWAYS || (call->timeout == VS_TIMEOUT_POINTER && timeout) ||
-                  (call->timeout == VS_TIMEOUT_MS && (int32_t)timeout >= 0);
-    return wait;
+    static const char *const names[] = {
+        [SYS_CONNECT] = "connect", [SYS_ACCEPT] = "accept",   [SYS_SEND] = "send",
+        [SYS_RECV] = "recv",       [SYS_SENDTO] = "sendto",   [SYS_RECVFROM] = "recvfrom",
+        [SYS_SENDMSG] = "sendmsg", [SYS_RECVMSG] = "recvmsg", [SYS_ACCEPT4] = "accept4",
+    };
+    const char *name = waiter->args[0] < VS_COUNT(names) ? names[waiter->args[0]] : NULL;
+    uint64_t args[6] = {0};
+    for (size_t i = 0; name && i < 3; i++)
+        if (!vs_memory_word(&waiter->memory, waiter->args[1] + 4 * i, 4, &args[i]))
+            name = NULL;
+    if (!name)
+        return vs_wait_in_call(waiter, call);
+    struct vs_waiter inner = *waiter;
+    inner.args = args;
+    call = vs_call_named(name);
+    return call->decode(&inner, call);
 }

@@ -80,7 +80,7 @@ struct vs_waiter {
     const uint64_t *args;
 };
 
-/* decoder.c */
+/* records.c */
 /* The record of a key, all zero if `*fresh`. */
 void *vs_cached(struct vs_wait_decoder *decoder, enum vs_cache_kind kind, const void *key, size_t key_size, size_t size,
                 bool *fresh);
@@ -88,6 +88,9 @@ void *vs_cached(struct vs_wait_decoder *decoder, enum vs_cache_kind kind, const 
     ((type *)vs_cached(decoder, kind, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}), sizeof(type), \
                        fresh))
 struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind kind);
+struct vs_call;
+/* A wait of the call's kind, with its timeout. */
+struct vs_wait *vs_wait_in_call(const struct vs_waiter *waiter, const struct vs_call *call);
 void vs_wait_add_owner(const struct vs_waiter *waiter, struct vs_wait *wait, struct vs_id owner);
 /* Thousands may wait for the same thousands. So such a list is made once, and its waits share it without a copy. */
 void vs_owners_add(struct vs_wait_decoder *decoder, vs_ids *owners, struct vs_id owner);
@@ -129,7 +132,6 @@ enum vs_timeout_form {
     VS_TIMEOUT_POINTER,
     VS_TIMEOUT_MS, /* negative for none */
 };
-struct vs_call;
 typedef struct vs_wait *vs_call_decoder(const struct vs_waiter *waiter, const struct vs_call *call);
 struct vs_call {
     const char *names; /* each between blanks */
@@ -141,8 +143,6 @@ struct vs_call {
 };
 /* NULL for a call that is not known to wait. */
 const struct vs_call *vs_call_named(const char *name);
-/* A wait of the call's kind, with its timeout. */
-struct vs_wait *vs_wait_in_call(const struct vs_waiter *waiter, const struct vs_call *call);
 
 /* restart.c: NULL if it cannot be told. */
 const char *vs_restarted_call(const struct vs_waiter *waiter);

@@ -1,5 +1,29 @@
-/* The order of the verdict's steps, and of its findings. */
+/* Making a finding: its culprits, its victims, its age, and whether it is reported. */
 #include "verdict.h"
+
+void vs_finding_groups_join(struct vs_verdict *verdict, vs_finding_groups *groups, struct vs_index *keys,
+                            const char *key, uint32_t node)
+{
+    size_t number = vs_index_text(keys, key);
+    if (number == groups->count)
+        VS_APPEND(verdict->scratch, groups, (struct vs_finding_threads){0});
+    VS_APPEND(verdict->scratch, &groups->items[number].culprits, node);
+}
+
+uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_groups *groups)
+{
+    uint32_t *label = vs_verdict_numbers(verdict), *is_culprit = vs_verdict_numbers(verdict);
+    if (!groups->count)
+        return label;
+    VS_EACH (involved, groups)
+        VS_EACH (node, &involved->culprits)
+            is_culprit[*node] = label[*node] = (uint32_t)(involved - groups->items) + 1;
+    vs_graph_spread(&verdict->graph, label);
+    for (uint32_t node = 0; node < verdict->nodes.count; node++)
+        if (label[node] && !is_culprit[node] && verdict->nodes.items[node].thread)
+            VS_APPEND(verdict->scratch, &groups->items[label[node] - 1].victims, node);
+    return label;
+}
 
 int64_t vs_verdict_age(const struct vs_verdict *verdict, const vs_nodes *nodes)
 {
@@ -30,48 +54,4 @@ void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threa
     VS_EACH (node, &involved->victims)
         VS_APPEND(arena, &finding.victims, vs_verdict_id(verdict, *node));
     VS_APPEND(arena, &verdict->snapshot->findings, finding);
-}
-
-static int rank(const struct vs_finding *finding)
-{
-    const struct vs_finding_kind_info *kind = &vs_finding_kinds[finding->kind];
-    return finding->proven ? 0 : finding->victims.count ? kind->rank_with_victims : kind->rank;
-}
-
-static pid_t first_thread(const struct vs_finding *finding)
-{
-    return finding->victims.count ? finding->victims.items[0].tid : finding->threads.items[0].tid;
-}
-
-static int compare_findings(const void *left, const void *right)
-{
-    const struct vs_finding *a = left, *b = right;
-    int order = VS_COMPARE(rank(a), rank(b));
-    order = order ?: VS_COMPARE(b->threads.count + b->victims.count, a->threads.count + a->victims.count);
-    order = order ?: VS_COMPARE(a->kind, b->kind);
-    order = order ?: VS_COMPARE(b->age_ms, a->age_ms);
-    return order ?: VS_COMPARE(first_thread(a), first_thread(b));
-}
-
-void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms)
-{
-    struct vs_verdict verdict;
-    vs_verdict_init(&verdict, snapshot);
-    verdict.snapshot = snapshot;
-    verdict.min_age_ms = min_age_ms;
-    snapshot->findings.count = snapshot->caveats.count = 0;
-    vs_find_deadlocks(&verdict);
-    vs_find_pile_ups(&verdict);
-    vs_find_stalls(&verdict);
-    vs_find_caveats(&verdict);
-    VS_SORT(&snapshot->findings, compare_findings);
-    vs_verdict_destroy(&verdict);
-}
-
-bool vs_findings_fail(const struct vs_snapshot *snapshot, unsigned fail_on)
-{
-    VS_EACH (finding, &snapshot->findings)
-        if (finding->proven || (fail_on & VS_FINDING_BIT(finding->kind)))
-            return true;
-    return false;
 }

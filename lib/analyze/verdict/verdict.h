@@ -44,14 +44,14 @@ struct vs_id vs_verdict_id(const struct vs_verdict *verdict, uint32_t node);
 const struct vs_wait *vs_verdict_wait(const struct vs_verdict *verdict, uint32_t node);
 /* A zero for each node. */
 uint32_t *vs_verdict_numbers(const struct vs_verdict *verdict);
+
+/* findings.c. Text goes into the snapshot's arena. */
+#define VS_SENTENCE(verdict, ...) vs_arena_format((verdict)->snapshot->arena, __VA_ARGS__)
 /* Makes the node a culprit of the party that `key` stands for, which is added if it is new. */
 void vs_finding_groups_join(struct vs_verdict *verdict, vs_finding_groups *groups, struct vs_index *keys,
                             const char *key, uint32_t node);
 /* Gives each party the threads that cannot go on before its culprits do. Returns the label of each node. */
 uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_groups *groups);
-
-/* findings.c. Text goes into the snapshot's arena. */
-#define VS_SENTENCE(verdict, ...) vs_arena_format((verdict)->snapshot->arena, __VA_ARGS__)
 /* Fills in who is involved and adds the finding, unless it is too young or concerns outsiders alone. */
 void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved,
                        struct vs_finding finding);

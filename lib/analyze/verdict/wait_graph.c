@@ -141,27 +141,3 @@ void vs_verdict_destroy(struct vs_verdict *verdict)
     free(verdict->nodes.items);
     vs_arena_free(verdict->scratch);
 }
-
-void vs_finding_groups_join(struct vs_verdict *verdict, vs_finding_groups *groups, struct vs_index *keys,
-                            const char *key, uint32_t node)
-{
-    size_t number = vs_index_text(keys, key);
-    if (number == groups->count)
-        VS_APPEND(verdict->scratch, groups, (struct vs_finding_threads){0});
-    VS_APPEND(verdict->scratch, &groups->items[number].culprits, node);
-}
-
-uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_groups *groups)
-{
-    uint32_t *label = vs_verdict_numbers(verdict), *is_culprit = vs_verdict_numbers(verdict);
-    if (!groups->count)
-        return label;
-    VS_EACH (involved, groups)
-        VS_EACH (node, &involved->culprits)
-            is_culprit[*node] = label[*node] = (uint32_t)(involved - groups->items) + 1;
-    vs_graph_spread(&verdict->graph, label);
-    for (uint32_t node = 0; node < verdict->nodes.count; node++)
-        if (label[node] && !is_culprit[node] && verdict->nodes.items[node].thread)
-            VS_APPEND(verdict->scratch, &groups->items[label[node] - 1].victims, node);
-    return label;
-}

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 enum {
     SETTLED_MS = 100,
@@ -16,6 +17,47 @@ struct held_lock {
     struct vs_file_lock lock;
 };
 typedef VS_VEC(struct held_lock) held_locks;
+
+static bool take(const char **cursor, const char *word)
+{
+    const char *at = *cursor + strspn(*cursor, " \t");
+    if (!vs_starts_with(at, word))
+        return false;
+    *cursor = at + strlen(word);
+    return true;
+}
+
+/* "1: POSIX  ADVISORY  WRITE 4711 fe:00:1234 0 EOF" */
+bool vs_file_lock_parse(const char *line, struct vs_file_lock *lock)
+{
+    static const char *const families[] = {
+        [VS_LOCK_FLOCK] = "FLOCK", [VS_LOCK_POSIX] = "POSIX", [VS_LOCK_OFD] = "OFDLCK"};
+    uint64_t number, pid, high, low;
+    if (!vs_scan_decimal(&line, &number) || !take(&line, ":"))
+        return false;
+    size_t family = 0;
+    while (family < VS_COUNT(families) && !take(&line, families[family]))
+        family++;
+    if (family == VS_COUNT(families) || !(take(&line, "ADVISORY") || take(&line, "MANDATORY")))
+        return false;
+    *lock = (struct vs_file_lock){.family = (enum vs_file_lock_family)family, .last = UINT64_MAX};
+    lock->exclusive = take(&line, "WRITE");
+    if (!lock->exclusive && !take(&line, "READ"))
+        return false;
+    bool unrecorded = take(&line, "-");
+    if (!vs_scan_decimal(&line, &pid) || !vs_scan_hex(&line, &high) || !take(&line, ":") || !vs_scan_hex(&line, &low) ||
+        !take(&line, ":") || !vs_scan_decimal(&line, &lock->inode) || !vs_scan_decimal(&line, &lock->first))
+        return false;
+    lock->pid = unrecorded || pid > INT32_MAX ? 0 : (pid_t)pid;
+    lock->device = makedev((unsigned)high, (unsigned)low);
+    return take(&line, "EOF") || vs_scan_decimal(&line, &lock->last);
+}
+
+bool vs_file_locks_conflict(const struct vs_file_lock *a, const struct vs_file_lock *b)
+{
+    return (a->family == VS_LOCK_FLOCK) == (b->family == VS_LOCK_FLOCK) && (a->exclusive || b->exclusive) &&
+           a->first <= b->last && b->first <= a->last;
+}
 
 /* `source` tells apart the places that locks were read from. */
 static held_locks *locks_record(struct vs_wait_decoder *decoder, const void *source, const struct vs_file_lock *on)

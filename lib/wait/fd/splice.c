@@ -65,7 +65,7 @@ static struct vs_wait *wait_on_side(const struct vs_waiter *waiter, const struct
     if (side->type == S_IFIFO)
         return vs_wait_on_pipe(waiter, side->descriptor, side->writes);
     if (side->type == S_IFSOCK)
-        return vs_wait_on_socket(waiter, vs_call_named(side->writes ? "send" : "recv"), side->descriptor);
+        return vs_wait_on_socket(waiter, &(struct vs_call){.writes = side->writes, .owned = true}, side->descriptor);
     return side->descriptor->type == VS_DESCRIPTOR_PATH ? vs_wait_on_file(waiter, side->descriptor)
                                                         : vs_wait_new(waiter, VS_WAIT_OTHER);
 }

@@ -2,7 +2,6 @@
 #include "descriptors.h"
 
 #include <fcntl.h>
-#include <linux/net.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -170,25 +169,4 @@ struct vs_wait *vs_decode_connect(const struct vs_waiter *waiter, const struct v
     if (vs_memory_read(&waiter->memory, waiter->args[1], &address, size))
         wait->object = vs_socket_address_text(waiter->decoder->arena, &address, size);
     return wait;
-}
-
-/* i386 has one call for all of these, with the arguments in memory. */
-struct vs_wait *vs_decode_socketcall(const struct vs_waiter *waiter, const struct vs_call *call)
-{
-    static const char *const names[] = {
-        [SYS_CONNECT] = "connect", [SYS_ACCEPT] = "accept",   [SYS_SEND] = "send",
-        [SYS_RECV] = "recv",       [SYS_SENDTO] = "sendto",   [SYS_RECVFROM] = "recvfrom",
-        [SYS_SENDMSG] = "sendmsg", [SYS_RECVMSG] = "recvmsg", [SYS_ACCEPT4] = "accept4",
-    };
-    const char *name = waiter->args[0] < VS_COUNT(names) ? names[waiter->args[0]] : NULL;
-    uint64_t args[6] = {0};
-    for (size_t i = 0; name && i < 3; i++)
-        if (!vs_memory_word(&waiter->memory, waiter->args[1] + 4 * i, 4, &args[i]))
-            name = NULL;
-    if (!name)
-        return vs_wait_in_call(waiter, call);
-    struct vs_waiter inner = *waiter;
-    inner.args = args;
-    call = vs_call_named(name);
-    return call->decode(&inner, call);
 }

@@ -58,21 +58,6 @@ static bool is_count(uint32_t number)
     return number > 0 && number <= VS_MAX_TID;
 }
 
-bool vs_glibc_thread_id(const struct vs_waiter *waiter, uint64_t pthread, pid_t *id)
-{
-    const struct vs_glibc_layout *layout = vs_glibc_layout(waiter->arch);
-    if (!layout)
-        return false;
-    size_t word = waiter->arch->word_size;
-    uint64_t links = pthread + layout->thread_id - 2 * word, next, back, number;
-    if (!vs_memory_word(&waiter->memory, links, word, &next) ||
-        !vs_memory_word(&waiter->memory, next + word, word, &back) || back != links ||
-        !vs_memory_word(&waiter->memory, pthread + layout->thread_id, 4, &number))
-        return false;
-    *id = number <= VS_MAX_TID ? (pid_t)number : 0;
-    return true;
-}
-
 static const char *mutex_detail(const struct vs_futex *futex, uint32_t kind)
 {
     static const char *const types[] = {NULL, "recursive", "error-checking", "adaptive"};

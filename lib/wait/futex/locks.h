@@ -55,8 +55,15 @@ void vs_recognise_glibc(struct vs_futex *futex);
  * bytes before the word. `era` is NULL if the release is unknown. */
 int vs_find_glibc_condvar(const struct vs_futex *futex, const struct vs_glibc_era *era, int *offset);
 void vs_recognise_musl(struct vs_futex *futex);
+
+/* thread_ids.c */
 /* The ID in the struct behind a pthread_t, 0 if the thread has ended; false if there is no such struct. */
 bool vs_glibc_thread_id(const struct vs_waiter *waiter, uint64_t pthread, pid_t *id);
+/* Our ID of the living thread that the process `pid` knows as `id`, or 0. A thread may be younger than the list of
+ * threads, so only a look `afresh` shows that there is none. */
+pid_t vs_find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh);
+/* The same in a core. Unless `*sure`, a thread may have been missed. */
+pid_t vs_find_core_thread(const struct vs_waiter *waiter, pid_t id, bool *sure);
 
 /* owners.c. `id` is as the target knows it. The first names the owner if it is a living thread of the process. */
 bool vs_futex_owned_by_sibling(struct vs_futex *futex, pid_t id);
@@ -64,9 +71,6 @@ bool vs_futex_owned_by_sibling(struct vs_futex *futex, pid_t id);
 bool vs_futex_owned_by(struct vs_futex *futex, pid_t id);
 /* The same for a lock that stays taken when its owner is gone. The lock has `id` at `id_address`. */
 void vs_futex_held_by(struct vs_futex *futex, pid_t id, uint64_t id_address, bool may_be_shared);
-/* Our ID of the living thread that the process `pid` knows as `id`, or 0. A thread may be younger than the list of
- * threads, so only a look `afresh` shows that there is none. */
-pid_t vs_find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh);
 
 /* forks.c: corrects the finding that the owner `id` has exited, in a process that is a copy of another. */
 void vs_check_inherited(struct vs_futex *futex, const struct vs_stat *process, pid_t id);

@@ -11,65 +11,6 @@ enum {
     SMALLEST_ID_RANGE = 32768, /* the kernel's default pid_max */
 };
 
-/* How the IDs that a process knows its threads by differ from ours. */
-struct thread_ids {
-    int depth;    /* of its PID namespace below ours; negative if unknown */
-    pid_t offset; /* ours minus theirs for one thread, and so most likely for others */
-    bool listed;  /* every thread is in the memo of local IDs */
-    bool sure;    /* of a core: the threads' own records of their IDs were found */
-};
-
-static pid_t *local_id_slot(const struct vs_waiter *waiter, pid_t pid, pid_t id)
-{
-    return VS_CACHED(waiter->decoder, VS_CACHE_LOCAL_ID, pid_t, NULL, waiter->live ? (uint64_t)pid : ~waiter->serial,
-                     (uint64_t)id);
-}
-
-/* A debugger outside a container writes its own IDs into a core, and the locks hold those of the container. */
-static pid_t find_in_core(const struct vs_waiter *waiter, pid_t id, bool *sure)
-{
-    bool fresh;
-    struct thread_ids *ids =
-        VS_CACHED(waiter->decoder, VS_CACHE_THREAD_IDS, struct thread_ids, &fresh, ~waiter->serial);
-    if (fresh) {
-        ids->sure = true;
-        VS_EACH (thread, &waiter->process->threads) {
-            pid_t own = 0;
-            ids->sure &= thread->pthread && vs_glibc_thread_id(waiter, thread->pthread, &own);
-            *local_id_slot(waiter, 0, own ?: thread->tid) = thread->tid;
-        }
-    }
-    *sure = ids->sure;
-    return *local_id_slot(waiter, 0, id);
-}
-
-static void list_local_ids(const struct vs_waiter *waiter, pid_t pid, int depth)
-{
-    vs_pids tids = {0};
-    vs_proc_list(AT_FDCWD, vs_task_path((struct vs_id){pid, 0}, "task").text, &tids);
-    VS_EACH (tid, &tids)
-        *local_id_slot(waiter, pid, vs_task_id_at((struct vs_id){pid, *tid}, depth)) = *tid;
-    free(tids.items);
-}
-
-pid_t vs_find_thread(const struct vs_waiter *waiter, pid_t pid, pid_t id, bool afresh)
-{
-    bool fresh;
-    struct thread_ids *ids = VS_CACHED(waiter->decoder, VS_CACHE_THREAD_IDS, struct thread_ids, &fresh, (uint64_t)pid);
-    if (fresh) {
-        ids->depth = vs_task_depth((struct vs_id){pid, pid});
-        ids->offset = ids->depth > 0 ? pid - vs_task_id_at((struct vs_id){pid, pid}, ids->depth) : 0;
-    }
-    pid_t tid = id + ids->offset;
-    if (ids->depth > 0 && vs_task_id_at((struct vs_id){pid, tid}, ids->depth) != id) {
-        if (!ids->listed || afresh)
-            list_local_ids(waiter, pid, ids->depth);
-        ids->listed = true;
-        tid = *local_id_slot(waiter, pid, id);
-    }
-    return tid > 0 && vs_task_is_alive((struct vs_id){pid, tid}) ? tid : 0;
-}
-
 static bool name_owner(struct vs_futex *futex, pid_t pid, pid_t tid)
 {
     if (tid)
@@ -85,7 +26,7 @@ bool vs_futex_owned_by_sibling(struct vs_futex *futex, pid_t id)
     if (id <= 0 || id > VS_MAX_TID)
         return false;
     return name_owner(futex, pid,
-                      waiter->live ? vs_find_thread(waiter, pid, id, false) : find_in_core(waiter, id, &sure));
+                      waiter->live ? vs_find_thread(waiter, pid, id, false) : vs_find_core_thread(waiter, id, &sure));
 }
 
 /* The threads that the ID in a shared lock may mean. */
@@ -277,7 +218,7 @@ static void judge_in_core(struct vs_futex *futex, pid_t id, bool may_be_shared)
 {
     const struct vs_waiter *waiter = futex->waiter;
     bool sure;
-    find_in_core(waiter, id, &sure);
+    vs_find_core_thread(waiter, id, &sure);
     if (may_be_shared || !sure)
         return;
     mark_gone(futex, id);

@@ -1,0 +1,46 @@
+/* The order of the verdict's steps, and of its findings. */
+#include "verdict.h"
+
+static int rank(const struct vs_finding *finding)
+{
+    const struct vs_finding_kind_info *kind = &vs_finding_kinds[finding->kind];
+    return finding->proven ? 0 : finding->victims.count ? kind->rank_with_victims : kind->rank;
+}
+
+static pid_t first_thread(const struct vs_finding *finding)
+{
+    return finding->victims.count ? finding->victims.items[0].tid : finding->threads.items[0].tid;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct vs_finding *a = left, *b = right;
+    int order = VS_COMPARE(rank(a), rank(b));
+    order = order ?: VS_COMPARE(b->threads.count + b->victims.count, a->threads.count + a->victims.count);
+    order = order ?: VS_COMPARE(a->kind, b->kind);
+    order = order ?: VS_COMPARE(b->age_ms, a->age_ms);
+    return order ?: VS_COMPARE(first_thread(a), first_thread(b));
+}
+
+void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms)
+{
+    struct vs_verdict verdict;
+    vs_verdict_init(&verdict, snapshot);
+    verdict.snapshot = snapshot;
+    verdict.min_age_ms = min_age_ms;
+    snapshot->findings.count = snapshot->caveats.count = 0;
+    vs_find_deadlocks(&verdict);
+    vs_find_pile_ups(&verdict);
+    vs_find_stalls(&verdict);
+    vs_find_caveats(&verdict);
+    VS_SORT(&snapshot->findings, compare_findings);
+    vs_verdict_destroy(&verdict);
+}
+
+bool vs_findings_fail(const struct vs_snapshot *snapshot, unsigned fail_on)
+{
+    VS_EACH (finding, &snapshot->findings)
+        if (finding->proven || (fail_on & VS_FINDING_BIT(finding->kind)))
+            return true;
+    return false;
+}

@@ -1,3 +1,4 @@
+/* Lists of owners that many waits share. */
 #include "vstack/model/owner_sets.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* The names of a profile's kinds and keys, and its inlined calls. */
 #include "vstack/model/profile.h"
 
 const char *const vs_profile_kind_names[] = {"cpu", "wall", "syscalls", "functions", NULL};

@@ -14,9 +14,9 @@ static const struct vs_call calls[] = {
 
     {" read readv preadv2 ", VS_WAIT_OTHER, vs_decode_stream_call, .owned = true},
     {" write writev pwritev2 ", VS_WAIT_OTHER, vs_decode_stream_call, .writes = true, .owned = true},
-    {" sendfile sendfile64 ", VS_WAIT_OTHER, vs_decode_sendfile, .owned = true},
-    {" splice ", VS_WAIT_OTHER, vs_decode_splice, .owned = true},
-    {" tee ", VS_WAIT_OTHER, vs_decode_tee, .owned = true},
+    {" sendfile sendfile64 ", VS_WAIT_OTHER, vs_decode_transfer, .from_arg = 1, .to_arg = 0, .owned = true},
+    {" splice ", VS_WAIT_OTHER, vs_decode_transfer, .from_arg = 0, .to_arg = 2, .owned = true},
+    {" tee ", VS_WAIT_OTHER, vs_decode_transfer, .from_arg = 0, .to_arg = 1, .owned = true},
     {" vmsplice ", VS_WAIT_OTHER, vs_decode_vmsplice, .owned = true},
     {" recv recvfrom recvmsg ", VS_WAIT_SOCKET, vs_decode_stream_call, .owned = true},
     {" recvmmsg recvmmsg_time64 ", VS_WAIT_SOCKET, vs_decode_stream_call, TIMEOUT(POINTER, 4), .owned = true},

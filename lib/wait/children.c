@@ -103,9 +103,7 @@ struct vs_wait *vs_decode_waitid(const struct vs_waiter *waiter, const struct vs
     if (type != BY_PIDFD)
         return wait_for_child(waiter, type == P_PID ? id : ANY_CHILD, waiter->args[3]);
     struct vs_wait *wait = vs_wait_in_call(waiter, call);
-    struct vs_fdinfo info;
-    VS_AUTOFREE char *text = waiter->live ? vs_fdinfo_read((struct vs_holder){vs_waiter_id(waiter), id}, &info) : NULL;
-    pid_t child = text ? (pid_t)vs_field_number(text, "Pid") : 0;
+    pid_t child = waiter->live ? (pid_t)vs_fdinfo_number(VS_OWN_FD(waiter, id), "Pid") : 0;
     if (child > 0)
         vs_wait_add_owner(waiter, wait, (struct vs_id){child, 0});
     return wait;

@@ -8,12 +8,7 @@ struct vs_wait_decoder *vs_wait_decoder_new(struct vs_arena *arena, struct vs_wa
                                             struct vs_symbolizer *symbolizer, bool for_proof)
 {
     struct vs_wait_decoder *decoder = vs_calloc(1, sizeof *decoder);
-    decoder->arena = arena;
-    decoder->scratch = vs_arena_new();
-    decoder->watchdog = watchdog;
-    decoder->symbolizer = symbolizer;
-    decoder->for_proof = for_proof;
-    decoder->diag = -1;
+    *decoder = (struct vs_wait_decoder){arena, vs_arena_new(), watchdog, symbolizer, for_proof, .diag = -1};
     return decoder;
 }
 
@@ -70,7 +65,7 @@ void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *pr
     };
     if (thread->exited || process->kernel)
         return;
-    decoder->likely_kin = process->ppid > 1 ? process->ppid : process->pid;
+    decoder->scan_start = process->ppid > 1 ? process->ppid : process->pid;
     if (waiter.arch && vs_same_text(thread->syscall.name, "restart_syscall"))
         thread->syscall.name = vs_restarted_call(&waiter) ?: thread->syscall.name;
     struct vs_wait *wait = waiter.live ? vs_frozen_wait(&waiter) : NULL;

@@ -59,10 +59,11 @@ struct vs_wait_decoder {
     bool for_proof;
     struct vs_cache caches[VS_CACHE_KINDS];
     struct vs_process_scan descriptors, parents, in_flight, contained;
-    uint64_t contained_sweeps; /* how often the thread IDs in containers were listed */
+    uint64_t contained_scans; /* how often the thread IDs in containers were listed */
+    uint64_t own_pid_namespace;
     size_t expected_processes;
     VS_VEC(struct vs_holder) sockets; /* of all processes, once a proof has listed their descriptors */
-    pid_t likely_kin;                 /* where a pass over all processes begins */
+    pid_t scan_start;                 /* where a pass over all processes begins */
     int diag;                         /* a sock_diag socket in the namespace `diag_network`, or -1 */
     uint64_t diag_network;
 };
@@ -120,7 +121,7 @@ int vs_task_depth(struct vs_id task);
 /* Appends the processes that this thread forked; false if the kernel does not say. */
 bool vs_task_children(struct vs_id task, vs_pids *children);
 
-/* sweep.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
+/* process_scan.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
  * `visit` returns false if it was refused. */
 struct vs_process_scan vs_process_scan(struct vs_wait_decoder *decoder, const char *doing,
                                        bool (*visit)(void *context, pid_t pid), void *context);
@@ -138,7 +139,7 @@ struct vs_call {
     enum vs_wait_kind kind;
     vs_call_decoder *decode; /* may be NULL */
     enum vs_timeout_form timeout;
-    uint8_t timeout_arg;
+    uint8_t timeout_arg, from_arg, to_arg; /* the last two of a transfer between descriptors */
     bool writes, owned;
 };
 /* NULL for a call that is not known to wait. */
@@ -158,7 +159,7 @@ bool vs_may_be_frozen(const struct vs_waiter *waiter);
 /* The decoders of calls.c's table. */
 vs_call_decoder vs_decode_futex;
 vs_call_decoder vs_decode_stream_call, vs_decode_connect, vs_decode_socketcall;
-vs_call_decoder vs_decode_sendfile, vs_decode_splice, vs_decode_tee, vs_decode_vmsplice;
+vs_call_decoder vs_decode_transfer, vs_decode_vmsplice;
 vs_call_decoder vs_decode_file_call, vs_decode_path_call;
 vs_call_decoder vs_decode_flock, vs_decode_fcntl;
 vs_call_decoder vs_decode_poll, vs_decode_select, vs_decode_epoll;

@@ -6,7 +6,7 @@
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 /* Those that a program waits for when it has nothing to do. Runtimes catch SIGINT and SIGALRM for ends of their own. */
-#define CALLS_TO_WORK (BIT(SIGHUP) | BIT(SIGTERM) | BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGCHLD) | BIT(SIGIO))
+#define WAKEUP_SIGNALS (BIT(SIGHUP) | BIT(SIGTERM) | BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGCHLD) | BIT(SIGIO))
 /* Faults, and the three that C libraries keep for themselves. */
 #define NEVER_SENT (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGABRT) | BIT(32) | BIT(33) | BIT(34))
 
@@ -76,7 +76,7 @@ static bool handler_may_write(const struct vs_waiter *waiter, const struct vs_wa
     struct vs_wait_decoder *decoder = waiter->decoder;
     pid_t pid = waiter->process->pid;
     return vs_wait_is_for_input(wait) &&
-           (of_owners(decoder, wait)->caught & CALLS_TO_WORK ||
+           (of_owners(decoder, wait)->caught & WAKEUP_SIGNALS ||
             (*owner_flag(decoder, wait, pid) && of_process(decoder, pid)->caught & ~NEVER_SENT));
 }
 
@@ -87,9 +87,7 @@ static const char *find_descriptor_in_flight(struct vs_wait_decoder *decoder)
     VS_EACH (socket, &decoder->sockets) {
         if (vs_now() > limit)
             return "there was no time to look at every socket";
-        struct vs_fdinfo info;
-        VS_AUTOFREE char *text = vs_fdinfo_read(*socket, &info);
-        if (text && vs_field_number(text, "scm_fds") > 0)
+        if (vs_fdinfo_number(*socket, "scm_fds") > 0)
             return vs_arena_format(decoder->arena, "a descriptor that is in flight to process %d may end a wait",
                                    socket->task.pid);
     }

@@ -34,7 +34,7 @@ static const char *visit_all(struct pass *pass, const vs_pids *pids)
 {
     const char *gap = pids->count && pids->items[0] == 1 ? NULL : "some processes are hidden";
     size_t first = 0;
-    while (first < pids->count && pids->items[first] < pass->decoder->likely_kin)
+    while (first < pids->count && pids->items[first] < pass->decoder->scan_start)
         first++;
     for (size_t i = 0; i < pids->count; i++) {
         pid_t pid = pids->items[(first + i) % pids->count];

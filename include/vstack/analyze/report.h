@@ -4,6 +4,11 @@
 #include "vstack/base/index.h"
 #include "vstack/model/profile.h"
 
+#define VS_NO_STACK "[no stack]"
+#define VS_UNKNOWN_KEY "[unknown]"
+
+/* Whether rows by this key come from stacks, rather than from a tally's other fields. */
+bool vs_key_is_of_stack(enum vs_key key);
 enum vs_key vs_profile_default_key(const struct vs_profile *profile);
 /* Why the profile cannot be cut by `key`, and in `hint` how to get one that can; NULL if it can. */
 const char *vs_profile_lacks(const struct vs_profile *profile, enum vs_key key, const char **hint);

@@ -43,11 +43,8 @@ static int compare_changes(const void *left, const void *right)
     double self_a = a->after.self - a->before.self, self_b = b->after.self - b->before.self;
     double total_a = a->after.total - a->before.total, total_b = b->after.total - b->before.total;
     int order = VS_COMPARE(size_of(self_b), size_of(self_a));
-    if (!order)
-        order = VS_COMPARE(self_b > 0, self_a > 0);
-    if (!order)
-        order = VS_COMPARE(size_of(total_b), size_of(total_a));
-    return order ? order : strcmp(a->key, b->key);
+    order = order ?: VS_COMPARE(self_b > 0, self_a > 0);
+    return order ?: VS_COMPARE(size_of(total_b), size_of(total_a)) ?: strcmp(a->key, b->key);
 }
 
 struct vs_profile_diff *vs_profile_diff_new(const struct vs_profile *before, const struct vs_profile *after,
@@ -58,10 +55,9 @@ struct vs_profile_diff *vs_profile_diff_new(const struct vs_profile *before, con
     diff->before = vs_report_new(before, key, VS_WITHOUT_IDS);
     diff->after = last;
 
-    struct vs_index keys = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index keys = {0};
     add_side(diff, &keys, diff->before);
     add_side(diff, &keys, diff->after);
-    vs_index_free(&keys);
     VS_EACH (change, &diff->rows) {
         change->self_by_chance = may_be_chance(diff, change->before.self, change->after.self);
         change->total_by_chance = may_be_chance(diff, change->before.total, change->after.total);

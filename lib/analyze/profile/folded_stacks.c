@@ -1,7 +1,5 @@
 /* Stacks as lists of names: what folded lines and flame graphs are made of. */
-#include "keys.h"
-
-#include <stdlib.h>
+#include "vstack/analyze/report.h"
 
 static struct vs_folded_stacks *new_folded(enum vs_key key, enum vs_naming naming)
 {

@@ -1,4 +1,5 @@
-#include "keys.h"
+/* The keys by which the rows and folded stacks of a profile are known. */
+#include "vstack/analyze/report.h"
 
 #include <inttypes.h>
 
@@ -36,16 +37,11 @@ const char *vs_location_key(struct vs_arena *arena, const struct vs_location *lo
     return vs_arena_format(arena, "%s+0x%" PRIx64, vs_basename(location->module), location->start ?: location->offset);
 }
 
-static const char *or_else(const char *text, const char *fallback)
-{
-    return text ? text : fallback;
-}
-
 const char *vs_profile_thread_key(struct vs_arena *arena, const struct vs_profile_thread *thread, enum vs_key key,
                                   enum vs_naming naming)
 {
     bool by_thread = key == VS_KEY_THREAD;
-    const char *name = or_else(by_thread ? thread->thread_name : thread->process_name, VS_UNKNOWN_KEY);
+    const char *name = (by_thread ? thread->thread_name : thread->process_name) ?: VS_UNKNOWN_KEY;
     if (naming == VS_WITHOUT_IDS)
         return name;
     if (by_thread)
@@ -57,16 +53,16 @@ const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, e
 {
     switch (key) {
     case VS_KEY_SYSCALL:
-        return or_else(tally->syscall, "[none]");
+        return tally->syscall ?: "[none]";
     case VS_KEY_FILE:
-        return or_else(tally->file, "[none]");
+        return tally->file ?: "[none]";
     case VS_KEY_THREAD:
     case VS_KEY_PROCESS:
         return vs_profile_thread_key(arena, tally->thread, key, naming);
     case VS_KEY_CPU:
         return tally->cpu < 0 ? VS_UNKNOWN_KEY : vs_arena_format(arena, "%d", tally->cpu);
     default:
-        return or_else(tally->function, or_else(tally->syscall, VS_NO_STACK));
+        return tally->function ?: tally->syscall ?: VS_NO_STACK;
     }
 }
 

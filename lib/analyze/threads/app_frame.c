@@ -1,18 +1,18 @@
 /* Which frame says the most about a thread. This only chooses what to stress; no finding rests on it. */
 #include "vstack/analyze/groups.h"
 
-static const char *const runtime_modules[] = {
+static const char *const library_modules[] = {
     "libc.so",   "libc-2.", "libc.musl", "libpthread", "librt.",  "librt-", "ld-",
     "libstdc++", "libc++",  "libgcc_s",  "libasan",    "libtsan", "[vdso]", NULL,
 };
-static const char *const runtime_files[] = {"/usr/include/", "/rustc/", NULL};
+static const char *const library_files[] = {"/usr/include/", "/rustc/", NULL};
 
 /* In a static program, and where templates are inlined, only the name tells. */
-static const char *const runtime_prefixes[] = {
+static const char *const library_prefixes[] = {
     "__",     "_IO_",   "pthread_", "futex_",   "lll_",     "sem_wait", "sem_timedwait", "do_futex_wait", "std::",
     "<std::", "core::", "<core::",  "runtime.", "syscall.", "sync.",    "internal/",     "runtime/",      NULL,
 };
-static const char *const runtime_functions[] = {
+static const char *const library_functions[] = {
     "syscall", "pause",   "sleep",  "usleep", "nanosleep", "clock_nanosleep", "read",        "write",
     "poll",    "ppoll",   "select", "accept", "accept4",   "epoll_wait",      "epoll_pwait", "waitpid",
     "wait4",   "sigwait", "clone",  "clone3", "_start",    "start_thread",    NULL,
@@ -29,9 +29,9 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 bool vs_is_library_frame(const struct vs_frame *frame)
 {
     const struct vs_location *location = frame->location;
-    return (location->module && starts_with_any(vs_basename(location->module), runtime_modules)) ||
-           starts_with_any(location->file, runtime_files) || starts_with_any(location->function, runtime_prefixes) ||
-           (location->function && vs_name_index(runtime_functions, location->function) >= 0);
+    return (location->module && starts_with_any(vs_basename(location->module), library_modules)) ||
+           starts_with_any(location->file, library_files) || starts_with_any(location->function, library_prefixes) ||
+           (location->function && vs_name_index(library_functions, location->function) >= 0);
 }
 
 const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread)

@@ -15,7 +15,7 @@ struct grouper {
     struct vs_index texts, frames;
     struct vs_owner_sets owners;
     numbers key;
-    /* Frames at one address share their place, so nearly all are known here without a look at their names. */
+    /* Frames at one address share their location, so nearly all are known here without a look at their names. */
     struct recent {
         const struct vs_location *location;
         uint64_t pc;
@@ -23,7 +23,7 @@ struct grouper {
     } recent[RECENT_FRAMES];
 };
 
-struct standing {
+struct involvement {
     bool named;
     enum vs_role role;
     size_t rank;
@@ -72,7 +72,7 @@ static size_t take_key(struct grouper *grouper, struct vs_index *keys)
     return vs_index_bytes(keys, grouper->key.items, size);
 }
 
-static void add_likeness(struct grouper *grouper, struct vs_thread_ref member)
+static void add_thread(struct grouper *grouper, struct vs_thread_ref member)
 {
     const struct vs_thread *thread = member.thread;
     add_text(grouper, member.process->kernel ? NULL : member.process->name);
@@ -111,14 +111,10 @@ static void add_wait(struct grouper *grouper, const struct vs_thread_ref *member
     }
 }
 
-static int compare_members(const vs_thread_refs *a, const vs_thread_refs *b)
+static int compare_members(const void *left, const void *right)
 {
+    const vs_thread_refs *a = left, *b = right;
     return VS_COMPARE(b->count, a->count) ?: VS_COMPARE(a->items->thread->tid, b->items->thread->tid);
-}
-
-static int compare_parts(const void *left, const void *right)
-{
-    return compare_members(left, right);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -140,7 +136,7 @@ static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct v
         VS_APPEND(arena, &group->parts, group->members);
         return;
     }
-    struct vs_index waits = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index waits = {0};
     VS_EACH (member, &group->members) {
         add_wait(grouper, member);
         size_t number = take_key(grouper, &waits);
@@ -148,39 +144,39 @@ static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct v
             VS_APPEND(arena, &group->parts, (vs_thread_refs){0});
         VS_APPEND(arena, &group->parts.items[number], *member);
     }
-    vs_index_free(&waits);
-    VS_SORT(&group->parts, compare_parts);
+    VS_SORT(&group->parts, compare_members);
 }
 
-static void name_threads(const struct vs_thread_index *thread_index, const vs_ids *ids, struct standing standing,
-                         struct standing *standings)
+static void name_threads(const struct vs_thread_index *thread_index, const vs_ids *ids, struct involvement involvement,
+                         struct involvement *involvements)
 {
     VS_EACH (id, ids) {
         const struct vs_thread_ref *member = vs_thread_index_find(thread_index, *id);
-        if (member && !standings[member - thread_index->members.items].named)
-            standings[member - thread_index->members.items] = standing;
+        if (member && !involvements[member - thread_index->members.items].named)
+            involvements[member - thread_index->members.items] = involvement;
     }
 }
 
 /* For each member of the thread index. Culprits go first: the victim of one finding may be the cause of another. */
-static struct standing *find_standings(const struct vs_snapshot *snapshot, const struct vs_thread_index *thread_index)
+static struct involvement *find_involvements(const struct vs_snapshot *snapshot,
+                                             const struct vs_thread_index *thread_index)
 {
-    struct standing *standings = vs_calloc(thread_index->members.count + 1, sizeof *standings);
+    struct involvement *involvements = vs_calloc(thread_index->members.count + 1, sizeof *involvements);
     const struct vs_finding *findings = snapshot->findings.items;
     for (size_t i = 0; i < snapshot->findings.count; i++)
-        name_threads(thread_index, &findings[i].threads, (struct standing){true, VS_ROLE_CULPRIT, i}, standings);
+        name_threads(thread_index, &findings[i].threads, (struct involvement){true, VS_ROLE_CULPRIT, i}, involvements);
     for (size_t i = 0; i < snapshot->findings.count; i++)
-        name_threads(thread_index, &findings[i].victims, (struct standing){true, VS_ROLE_VICTIM, i}, standings);
-    return standings;
+        name_threads(thread_index, &findings[i].victims, (struct involvement){true, VS_ROLE_VICTIM, i}, involvements);
+    return involvements;
 }
 
-static enum vs_role role_of(struct vs_thread_ref member, const struct standing *standing)
+static enum vs_role role_of(struct vs_thread_ref member, const struct involvement *involvement)
 {
     const struct vs_thread *thread = member.thread;
     if (member.process->fatal_signal && thread == member.process->threads.items)
         return VS_ROLE_FATAL;
-    if (standing->named)
-        return standing->role;
+    if (involvement->named)
+        return involvement->role;
     bool active = thread->state == 'R' || thread->state == 'D' || thread->state == 'T' || thread->state == 't';
     return active || thread->activity == VS_ACTIVITY_BUSY ? VS_ROLE_ACTIVE : VS_ROLE_OTHER;
 }
@@ -195,20 +191,20 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
 {
     VS_CLEANUP(vs_thread_index_free) struct vs_thread_index thread_index = vs_thread_index_of(snapshot);
     VS_CLEANUP(vs_index_free) struct vs_index keys = {0}, programs = {0};
-    VS_AUTOFREE struct standing *standings = find_standings(snapshot, &thread_index);
+    VS_AUTOFREE struct involvement *involvements = find_involvements(snapshot, &thread_index);
     VS_AUTOFREE struct grouper *grouper = vs_calloc(1, sizeof *grouper);
     vs_groups groups = {0};
     VS_EACH (member, &thread_index.members) {
         if (!member->thread)
             continue;
-        const struct standing *standing = &standings[member - thread_index.members.items];
-        struct vs_group group = {.role = role_of(*member, standing)};
-        group.rank = standing->named ? standing->rank : program_rank(&programs, member->process);
+        const struct involvement *involvement = &involvements[member - thread_index.members.items];
+        struct vs_group group = {.role = role_of(*member, involvement)};
+        group.rank = involvement->named ? involvement->rank : program_rank(&programs, member->process);
         size_t number = groups.count;
         if (merge) {
             add(grouper, group.role);
             add(grouper, group.rank);
-            add_likeness(grouper, *member);
+            add_thread(grouper, *member);
             number = take_key(grouper, &keys);
         }
         if (number >= groups.count)

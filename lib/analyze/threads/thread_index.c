@@ -10,20 +10,16 @@ struct vs_id vs_thread_ref_id(const struct vs_thread_ref *member)
     return (struct vs_id){member->process->pid, member->thread ? member->thread->tid : 0};
 }
 
-static int compare_id(struct vs_id id, const struct vs_thread_ref *member)
+static int compare_id(const void *key, const void *member)
 {
-    struct vs_id other = vs_thread_ref_id(member);
+    struct vs_id id = *(const struct vs_id *)key, other = vs_thread_ref_id(member);
     return VS_COMPARE(id.pid, other.pid) ?: VS_COMPARE(id.tid, other.tid);
 }
 
 static int compare_members(const void *left, const void *right)
 {
-    return compare_id(vs_thread_ref_id(left), right);
-}
-
-static int compare_key(const void *id, const void *member)
-{
-    return compare_id(*(const struct vs_id *)id, member);
+    struct vs_id id = vs_thread_ref_id(left);
+    return compare_id(&id, right);
 }
 
 struct vs_thread_index vs_thread_index_of(const struct vs_snapshot *snapshot)
@@ -41,7 +37,7 @@ struct vs_thread_index vs_thread_index_of(const struct vs_snapshot *snapshot)
 const struct vs_thread_ref *vs_thread_index_find(const struct vs_thread_index *thread_index, struct vs_id id)
 {
     const vs_thread_refs *members = &thread_index->members;
-    return members->count ? bsearch(&id, members->items, members->count, sizeof *members->items, compare_key) : NULL;
+    return members->count ? bsearch(&id, members->items, members->count, sizeof *members->items, compare_id) : NULL;
 }
 
 bool *vs_thread_index_awaited(struct vs_arena *arena, const struct vs_thread_index *thread_index)

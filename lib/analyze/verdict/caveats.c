@@ -1,8 +1,6 @@
 /* What the verdict could not cover, so that its silence is not taken for an all-clear. */
 #include "verdict.h"
 
-#include <string.h>
-
 enum {
     LOCKS_NAMED = 3,  /* the rest are counted */
     RUNTIME_REACH = 6 /* frames from a futex call to the runtime that made it */
@@ -81,7 +79,7 @@ static bool selected_no_thread(const struct vs_snapshot *snapshot)
 void vs_find_caveats(struct vs_verdict *verdict)
 {
     vs_finding_groups locks = {0};
-    struct vs_index keys = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index keys = {0};
     bool said[VS_COUNT(runtimes)] = {0};
     size_t unseen = 0;
     for (uint32_t node = 0; node < verdict->nodes.count; node++) {
@@ -98,7 +96,6 @@ void vs_find_caveats(struct vs_verdict *verdict)
             vs_finding_groups_join(verdict, &locks, &keys, wait->key, node);
         unseen += wait->key && wait->owners.count && vs_verdict_find(verdict, wait->owners.items[0]) == VS_NODE_OUTSIDE;
     }
-    vs_index_free(&keys);
     name_locks(verdict, &locks);
     if (selected_no_thread(verdict->snapshot))
         add(verdict, "no thread was selected, so none was analysed");

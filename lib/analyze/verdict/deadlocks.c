@@ -22,7 +22,7 @@ static bool has_dead_owner(const struct vs_wait *wait)
 
 /* Healthy programs are full of cycles that some thread can still break: two that each listen to the other, or one
  * whose threads share a pipe or a file lock. Such edges count only where nobody is left to go on. */
-static bool is_everyday(const struct vs_verdict *verdict, uint32_t from, uint32_t to)
+static bool is_harmless_edge(const struct vs_verdict *verdict, uint32_t from, uint32_t to)
 {
     const struct vs_wait *wait = vs_verdict_wait(verdict, from);
     const struct vs_node *owner = &verdict->nodes.items[to];
@@ -47,13 +47,13 @@ static struct cycles find_cycles(const struct vs_verdict *verdict)
     vs_edges edges = {0};
     for (uint32_t node = 0; node < whole->count; node++)
         VS_NEIGHBOURS (owner, &whole->out, node)
-            if (!cycles.escapes[node] || !is_everyday(verdict, node, *owner))
+            if (!cycles.escapes[node] || !is_harmless_edge(verdict, node, *owner))
                 VS_PUSH(&edges, (struct vs_edge){node, *owner});
-    struct vs_graph app_frame = vs_graph_new(verdict->scratch, whole->count, &edges);
+    struct vs_graph significant = vs_graph_new(verdict->scratch, whole->count, &edges);
     free(edges.items);
 
     uint32_t count;
-    cycles.number = vs_graph_cycles(&app_frame, &count);
+    cycles.number = vs_graph_cycles(&significant, &count);
     cycles.count = count;
     cycles.items = vs_arena_alloc(verdict->scratch, cycles.count + 1, sizeof *cycles.items);
     for (uint32_t node = 0; node < whole->count; node++) {
@@ -73,31 +73,18 @@ static bool stands_alone(const struct cycles *cycles, const struct cycle *cycle)
     return !cycle->leaks || cycles->escapes[cycle->members.items[0]];
 }
 
-void vs_threads_to_recheck(const struct vs_snapshot *snapshot, vs_thread_list *threads)
-{
-    struct vs_verdict verdict;
-    vs_verdict_init(&verdict, snapshot);
-    struct cycles cycles = find_cycles(&verdict);
-    for (uint32_t node = 0; node < verdict.nodes.count; node++) {
-        const struct vs_wait *wait = vs_verdict_wait(&verdict, node);
-        if (has_dead_owner(wait) || (wait && cycles.number[node]))
-            VS_PUSH(threads, verdict.nodes.items[node].thread);
-    }
-    vs_verdict_destroy(&verdict);
-}
-
 static bool is_endless(const struct vs_wait *wait)
 {
     return !wait->timed && !wait->doubt;
 }
 
-void vs_list_provable(const struct vs_snapshot *snapshot, vs_thread_list *threads)
+static void list_threads(const struct vs_snapshot *snapshot, bool only_provable, vs_thread_list *threads)
 {
-    struct vs_verdict verdict;
+    VS_CLEANUP(vs_verdict_destroy) struct vs_verdict verdict;
     vs_verdict_init(&verdict, snapshot);
     struct cycles cycles = find_cycles(&verdict);
     uint32_t *may_end = vs_verdict_numbers(&verdict); /* by the number of a cycle */
-    for (uint32_t node = 0; node < verdict.nodes.count; node++) {
+    for (uint32_t node = 0; only_provable && node < verdict.nodes.count; node++) {
         const struct vs_wait *wait = vs_verdict_wait(&verdict, node);
         uint32_t cycle = cycles.number[node];
         if (wait && cycle)
@@ -106,10 +93,19 @@ void vs_list_provable(const struct vs_snapshot *snapshot, vs_thread_list *thread
     for (uint32_t node = 0; node < verdict.nodes.count; node++) {
         const struct vs_wait *wait = vs_verdict_wait(&verdict, node);
         uint32_t cycle = cycles.number[node];
-        if (wait && (cycle ? !may_end[cycle - 1] : has_dead_owner(wait) && is_endless(wait)))
+        if (wait && (cycle ? !may_end[cycle - 1] : has_dead_owner(wait) && (!only_provable || is_endless(wait))))
             VS_PUSH(threads, verdict.nodes.items[node].thread);
     }
-    vs_verdict_destroy(&verdict);
+}
+
+void vs_threads_to_recheck(const struct vs_snapshot *snapshot, vs_thread_list *threads)
+{
+    list_threads(snapshot, false, threads);
+}
+
+void vs_list_provable(const struct vs_snapshot *snapshot, vs_thread_list *threads)
+{
+    list_threads(snapshot, true, threads);
 }
 
 /* The thread of its own process that a thread waits for, or VS_NODE_OUTSIDE. */
@@ -144,7 +140,7 @@ static uint32_t *mark_followers(const struct vs_verdict *verdict, const struct c
 }
 
 /* Why this thread's wait proves nothing, or NULL. */
-static const char *weakness(struct vs_verdict *verdict, uint32_t node)
+static const char *reason_unproven(struct vs_verdict *verdict, uint32_t node)
 {
     const struct vs_thread *thread = verdict->nodes.items[node].thread;
     if (!thread)
@@ -186,7 +182,7 @@ static void report_cycle(struct vs_verdict *verdict, const struct cycles *cycles
     const struct cycle *cycle = &cycles->items[cycles->number[involved->culprits.items[0]] - 1];
     const char *doubt = NULL;
     VS_EACH (node, &cycle->members)
-        doubt = doubt ?: way_out(verdict, cycles, *node) ?: weakness(verdict, *node);
+        doubt = doubt ?: way_out(verdict, cycles, *node) ?: reason_unproven(verdict, *node);
     size_t size = involved->culprits.count;
     const char *behind = vs_describe_behind(verdict, involved);
     struct vs_finding finding = {
@@ -206,16 +202,16 @@ static void report_cycle(struct vs_verdict *verdict, const struct cycles *cycles
 static void report_dead_owner(struct vs_verdict *verdict, const struct vs_finding_threads *involved)
 {
     /* One waiter without a way out is proof enough. */
-    uint32_t witness = involved->culprits.items[0];
+    uint32_t waiter = involved->culprits.items[0];
     int64_t age = VS_UNKNOWN;
     VS_EACH (node, &involved->culprits) {
         const struct vs_thread *thread = verdict->nodes.items[*node].thread;
         if (is_endless(thread->wait))
-            witness = *node;
+            waiter = *node;
         age = VS_MAX(age, thread->last_ran_ms);
     }
-    const struct vs_wait *wait = vs_verdict_wait(verdict, witness);
-    const char *doubt = weakness(verdict, witness), *process = vs_describe_process(verdict, witness);
+    const struct vs_wait *wait = vs_verdict_wait(verdict, waiter);
+    const char *doubt = reason_unproven(verdict, waiter), *process = vs_describe_process(verdict, waiter);
     bool inherited = wait->ownership == VS_OWNERSHIP_INHERITED;
     const char *owner = !wait->gone_tid ? "a thread" : vs_arena_format(verdict->scratch, "thread %d", wait->gone_tid);
     const char *seen = inherited ? VS_SENTENCE(verdict, "%s held it when this process was forked", owner)
@@ -231,21 +227,20 @@ static void report_dead_owner(struct vs_verdict *verdict, const struct vs_findin
         .advice =
             doubt ? VS_SENTENCE(verdict, "dump again in a while; if the same threads still wait, restart %s", process)
                   : VS_SENTENCE(verdict, "keep this dump, then restart %s", process),
-        .fingerprint = vs_fingerprint(verdict, VS_FINDING_DEAD_OWNER, vs_hash_lock(verdict, witness)),
+        .fingerprint = vs_fingerprint(verdict, VS_FINDING_DEAD_OWNER, vs_hash_lock(verdict, waiter)),
         .age_ms = age,
     };
     vs_verdict_report(verdict, involved, finding);
 }
 
-static void gather_orphans(struct vs_verdict *verdict, vs_finding_groups *groups)
+static void gather_dead_owners(struct vs_verdict *verdict, vs_finding_groups *groups)
 {
-    struct vs_index locks = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index locks = {0};
     for (uint32_t node = 0; node < verdict->nodes.count; node++) {
         const struct vs_wait *wait = vs_verdict_wait(verdict, node);
         if (has_dead_owner(wait) && wait->key && verdict->nodes.items[node].thread->unmoved)
             vs_finding_groups_join(verdict, groups, &locks, wait->key, node);
     }
-    vs_index_free(&locks);
 }
 
 static void gather_cycles(struct vs_verdict *verdict, const struct cycles *cycles, vs_finding_groups *groups)
@@ -270,7 +265,7 @@ void vs_find_deadlocks(struct vs_verdict *verdict)
 {
     struct cycles cycles = find_cycles(verdict);
     vs_finding_groups groups = {0};
-    gather_orphans(verdict, &groups);
+    gather_dead_owners(verdict, &groups);
     size_t dead_owners = groups.count;
     gather_cycles(verdict, &cycles, &groups);
     verdict->blocked_forever = vs_finding_groups_add_victims(verdict, &groups);

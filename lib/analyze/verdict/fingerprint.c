@@ -57,7 +57,7 @@ static uint64_t hash_site(const struct vs_thread *thread)
 
 uint64_t vs_hash_sites(const struct vs_verdict *verdict, const vs_nodes *nodes)
 {
-    struct vs_index seen = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index seen = {0};
     uint64_t sum = 0;
     VS_EACH (node, nodes) {
         uint64_t hash = hash_site(verdict->nodes.items[*node].thread);
@@ -65,7 +65,6 @@ uint64_t vs_hash_sites(const struct vs_verdict *verdict, const vs_nodes *nodes)
         if (vs_index_bytes(&seen, &hash, sizeof hash) == before)
             sum += hash;
     }
-    vs_index_free(&seen);
     return sum;
 }
 

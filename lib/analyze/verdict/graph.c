@@ -1,3 +1,4 @@
+/* Cycles and reachability in a directed graph. */
 #include "graph.h"
 
 static uint32_t *numbers(const struct vs_graph *graph)

@@ -36,7 +36,7 @@ static void link_threads(struct vs_verdict *verdict, links *chain)
     uint32_t count = (uint32_t)verdict->nodes.count;
     for (uint32_t node = 0; node < count; node++)
         VS_PUSH(chain, (struct link){0});
-    struct vs_index locks = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index locks = {0};
     for (uint32_t node = 0; node < count; node++) {
         const struct vs_wait *wait = vs_verdict_wait(verdict, node);
         if (!wait || verdict->blocked_forever[node])
@@ -50,7 +50,6 @@ static void link_threads(struct vs_verdict *verdict, links *chain)
             chain->items[node].next = lock;
         }
     }
-    vs_index_free(&locks);
 }
 
 /* Counts from the tails forward, then names the heads backward. What lies on or behind a loop gets no head. */

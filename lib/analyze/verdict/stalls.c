@@ -1,7 +1,6 @@
 /* Threads that no lock holds up: they are stopped, frozen, stuck in the kernel or spinning. */
 #include "verdict.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Stored fingerprints were made from these keys. They are never shown, and must stay when the wording changes. */
@@ -204,13 +203,12 @@ static const struct stall {
 static void find(struct vs_verdict *verdict, const struct stall *stall)
 {
     vs_finding_groups groups = {0};
-    struct vs_index keys = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index keys = {0};
     for (uint32_t node = 0; node < verdict->nodes.count; node++) {
         const char *key = verdict->nodes.items[node].thread ? stall->key(verdict, &verdict->nodes.items[node]) : NULL;
         if (key)
             vs_finding_groups_join(verdict, &groups, &keys, key, node);
     }
-    vs_index_free(&keys);
     vs_finding_groups_add_victims(verdict, &groups);
     VS_EACH (involved, &groups) {
         struct vs_finding finding = {.kind = stall->kind, .age_ms = vs_verdict_age(verdict, &involved->culprits)};

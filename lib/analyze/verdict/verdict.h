@@ -6,8 +6,8 @@
 #include "vstack/base/index.h"
 #include "vstack/model/owner_sets.h"
 
-/* A live thread; or a process, which waits for any one of its threads; or the world, which waits for nobody; or a set
- * of many owners, which stands between them and their waiters to save an edge for each pair. */
+/* A live thread; a process, which waits for any one of its threads; the outside, which waits for nobody; or a set of
+ * many owners, which stands between them and their waiters to save an edge for each pair. */
 struct vs_node {
     const struct vs_process *process;
     struct vs_thread *thread;
@@ -18,7 +18,7 @@ enum {
 };
 typedef VS_VEC(uint32_t) vs_nodes;
 
-/* Threads that share one fate. A label is the place of a group in its list, counted from 1. */
+/* The threads of one finding. A label is the place of a group in its list, counted from 1. */
 struct vs_finding_threads {
     vs_nodes culprits, victims;
 };
@@ -47,10 +47,10 @@ uint32_t *vs_verdict_numbers(const struct vs_verdict *verdict);
 
 /* findings.c. Text goes into the snapshot's arena. */
 #define VS_SENTENCE(verdict, ...) vs_arena_format((verdict)->snapshot->arena, __VA_ARGS__)
-/* Makes the node a culprit of the party that `key` stands for, which is added if it is new. */
+/* Makes the node a culprit of the group that `key` stands for, which is added if it is new. */
 void vs_finding_groups_join(struct vs_verdict *verdict, vs_finding_groups *groups, struct vs_index *keys,
                             const char *key, uint32_t node);
-/* Gives each party the threads that cannot go on before its culprits do. Returns the label of each node. */
+/* Gives each group the threads that cannot go on before its culprits do. Returns the label of each node. */
 uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_groups *groups);
 /* Fills in who is involved and adds the finding, unless it is too young or concerns outsiders alone. */
 void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved,

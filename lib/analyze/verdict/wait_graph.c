@@ -3,21 +3,15 @@
 #include "vstack/base/hash.h"
 
 struct vs_id_entry {
-    uint64_t key;
+    struct vs_id id;
     uint32_t node;
     UT_hash_handle hh;
 };
 
-static uint64_t key_of(struct vs_id id)
-{
-    return (uint64_t)(uint32_t)id.pid << 32 | (uint32_t)id.tid;
-}
-
 uint32_t vs_verdict_find(const struct vs_verdict *verdict, struct vs_id id)
 {
-    uint64_t key = key_of(id);
     struct vs_id_entry *entry;
-    HASH_FIND(hh, verdict->by_id, &key, sizeof key, entry);
+    HASH_FIND(hh, verdict->by_id, &id, sizeof id, entry);
     return entry ? entry->node : VS_NODE_OUTSIDE;
 }
 
@@ -43,11 +37,10 @@ static uint32_t add_node(struct vs_verdict *verdict, const struct vs_process *pr
     struct vs_id_entry *entry = VS_NEW(verdict->scratch, struct vs_id_entry);
     entry->node = (uint32_t)verdict->nodes.count;
     VS_PUSH(&verdict->nodes, (struct vs_node){.process = process, .thread = thread});
-    struct vs_id id = vs_verdict_id(verdict, entry->node);
-    entry->key = key_of(id);
+    entry->id = vs_verdict_id(verdict, entry->node);
     /* Two cores may hold the same IDs. The first keeps them, so that no cycle runs through both. */
-    if (vs_verdict_find(verdict, id) == VS_NODE_OUTSIDE)
-        HASH_ADD(hh, verdict->by_id, key, sizeof entry->key, entry);
+    if (vs_verdict_find(verdict, entry->id) == VS_NODE_OUTSIDE)
+        HASH_ADD(hh, verdict->by_id, id, sizeof entry->id, entry);
     return entry->node;
 }
 

@@ -1,3 +1,4 @@
+/* What a descriptor is, and which processes have the same one. */
 #include "descriptors.h"
 
 #include <errno.h>
@@ -100,18 +101,28 @@ const vs_holders *vs_holders_of(struct vs_wait_decoder *decoder, const char *lin
     return holders_record(decoder, link);
 }
 
-char *vs_fdinfo_read(struct vs_holder holder, struct vs_fdinfo *info)
+char *vs_fdinfo_text(struct vs_holder holder)
 {
-    char *text = vs_read_all(AT_FDCWD, vs_task_path(holder.task, "fdinfo/%d", holder.fd).text, LONGEST_FDINFO, NULL);
-    *info = (struct vs_fdinfo){.mount_id = -1};
+    return vs_read_all(AT_FDCWD, vs_task_path(holder.task, "fdinfo/%d", holder.fd).text, LONGEST_FDINFO, NULL);
+}
+
+int64_t vs_fdinfo_number(struct vs_holder holder, const char *key)
+{
+    VS_AUTOFREE char *text = vs_fdinfo_text(holder);
+    return text ? vs_field_number(text, key) : -1;
+}
+
+struct vs_fdinfo vs_fdinfo_of(struct vs_holder holder)
+{
+    VS_AUTOFREE char *text = vs_fdinfo_text(holder);
     const char *octal = text ? vs_field(text, "flags") : NULL;
     if (!octal)
-        return text;
+        return (struct vs_fdinfo){.mount_id = -1};
     unsigned long flags = strtoul(octal, NULL, 8);
-    info->readable = !(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY;
-    info->writable = !(flags & O_PATH) && (flags & O_ACCMODE) != O_RDONLY;
-    info->mount_id = (int)vs_field_number(text, "mnt_id");
-    info->position = (uint64_t)vs_field_number(text, "pos");
-    info->inode = vs_field(text, "ino") ? strtoull(vs_field(text, "ino"), NULL, 10) : 0;
-    return text;
+    return (struct vs_fdinfo){.found = true,
+                              .readable = !(flags & O_PATH) && (flags & O_ACCMODE) != O_WRONLY,
+                              .writable = !(flags & O_PATH) && (flags & O_ACCMODE) != O_RDONLY,
+                              .mount_id = (int)vs_field_number(text, "mnt_id"),
+                              .position = (uint64_t)vs_field_number(text, "pos"),
+                              .inode = strtoull(vs_field(text, "ino") ?: "", NULL, 10)};
 }

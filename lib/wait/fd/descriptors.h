@@ -32,12 +32,16 @@ typedef VS_VEC(struct vs_holder) vs_holders;
 const vs_holders *vs_holders_of(struct vs_wait_decoder *decoder, const char *link);
 
 struct vs_fdinfo {
-    bool readable, writable;
-    int mount_id;
+    bool found, readable, writable;
+    int mount_id;             /* or -1 */
     uint64_t position, inode; /* old kernels give no inode */
 };
-/* The text on the heap, or NULL. */
-char *vs_fdinfo_read(struct vs_holder holder, struct vs_fdinfo *info);
+struct vs_fdinfo vs_fdinfo_of(struct vs_holder holder);
+/* All of the file on the heap, or NULL. */
+char *vs_fdinfo_text(struct vs_holder holder);
+/* The decimal value of one of its fields, or -1. */
+int64_t vs_fdinfo_number(struct vs_holder holder, const char *key);
+#define VS_OWN_FD(waiter, fd) ((struct vs_holder){vs_waiter_id(waiter), fd})
 
 /* mounts.c */
 const struct vs_mount *vs_mount_by_id(struct vs_wait_decoder *decoder, struct vs_id task, int id);

@@ -79,9 +79,8 @@ static const held_locks *locks_in_fdinfo(struct vs_wait_decoder *decoder, const 
     bool fresh;
     VS_CACHED(decoder, VS_CACHE_FILE_LOCKS, char, &fresh, (uintptr_t)holders);
     for (size_t i = 0; fresh && i < holders->count; i++) {
-        struct vs_fdinfo info;
         struct held_lock held = {.holder = holders->items[i]};
-        VS_AUTOFREE char *text = vs_fdinfo_read(held.holder, &info);
+        VS_AUTOFREE char *text = vs_fdinfo_text(held.holder);
         for (const char *line = text; line && (line = vs_field(line, "lock"));)
             if (vs_file_lock_parse(line, &held.lock))
                 note_lock(decoder, holders, &held);
@@ -220,7 +219,7 @@ void vs_find_lock_holders(const struct vs_waiter *waiter, struct vs_wait *wait, 
                           const struct vs_file_lock *wanted)
 {
     struct vs_wait_decoder *decoder = waiter->decoder;
-    struct lock_owner own = lock_owner(wanted, (struct vs_holder){vs_waiter_id(waiter), descriptor->fd});
+    struct lock_owner own = lock_owner(wanted, VS_OWN_FD(waiter, descriptor->fd));
     name_holders(waiter, wait, locks_in_fdinfo(decoder, descriptor->link, wanted), wanted, own);
     wait->doubt = decoder->descriptors.gap;
     /* Reading that table holds up all file locking on the host, and a young wait's holder has mostly just left. */

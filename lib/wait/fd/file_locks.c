@@ -40,11 +40,10 @@ static struct vs_wait *wait_for_lock(const struct vs_waiter *waiter, struct vs_f
     if (descriptor->type == VS_DESCRIPTOR_UNKNOWN)
         return wait;
     struct vs_holder own = {vs_waiter_id(waiter), descriptor->fd};
-    struct vs_fdinfo info;
-    VS_AUTOFREE char *text = vs_fdinfo_read(own, &info);
-    const struct vs_mount *mount = text ? vs_mount_by_id(waiter->decoder, own.task, info.mount_id) : NULL;
+    struct vs_fdinfo info = vs_fdinfo_of(own);
+    const struct vs_mount *mount = vs_mount_by_id(waiter->decoder, own.task, info.mount_id);
     wanted.pid = waiter->process->pid;
-    if (!text || !identify_file(own, mount, &info, &wanted) || whence == SEEK_END)
+    if (!identify_file(own, mount, &info, &wanted) || whence == SEEK_END)
         return wait;
     if (whence == SEEK_CUR) {
         wanted.first += info.position;

@@ -15,9 +15,8 @@ struct vs_wait *vs_wait_on_file(const struct vs_waiter *waiter, const struct vs_
     wait->object = descriptor->link;
     if (descriptor->type != VS_DESCRIPTOR_PATH)
         return wait;
-    struct vs_fdinfo info;
-    VS_AUTOFREE char *text = vs_fdinfo_read((struct vs_holder){vs_waiter_id(waiter), descriptor->fd}, &info);
-    const struct vs_mount *mount = text ? vs_mount_by_id(waiter->decoder, vs_waiter_id(waiter), info.mount_id) : NULL;
+    struct vs_fdinfo info = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd));
+    const struct vs_mount *mount = vs_mount_by_id(waiter->decoder, vs_waiter_id(waiter), info.mount_id);
     /* A device has a name in a file system, but is not waited for there. */
     if (!vs_starts_with(descriptor->link, "/dev/") || (mount && vs_mount_type_is_remote(mount->type)))
         vs_wait_on_mount(waiter, wait, mount);

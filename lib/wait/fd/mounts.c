@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -32,7 +31,7 @@ const struct vs_mount *vs_mount_by_id(struct vs_wait_decoder *decoder, struct vs
 {
     /* The IDs hold for the whole host. A process that changed its root lists only the mounts below that. */
     const struct vs_id viewers[] = {task, {getpid(), 0}};
-    for (size_t i = 0; i < VS_COUNT(viewers); i++) {
+    for (size_t i = 0; id >= 0 && i < VS_COUNT(viewers); i++) {
         const vs_mounts *mounts = vs_mounts_of(decoder, viewers[i]);
         VS_EACH (mount, mounts)
             if (mount->id == id)
@@ -49,12 +48,9 @@ static const vs_ids *fuse_servers(struct vs_wait_decoder *decoder, dev_t device)
     if (!fresh)
         return servers;
     const vs_holders *holders = vs_holders_of(decoder, "/dev/fuse");
-    VS_EACH (holder, holders) {
-        struct vs_fdinfo info;
-        VS_AUTOFREE char *text = vs_fdinfo_read(*holder, &info);
-        if (text && vs_field_number(text, "fuse_connection") == (major(device) << KERNEL_MINOR_BITS | minor(device)))
+    VS_EACH (holder, holders)
+        if (vs_fdinfo_number(*holder, "fuse_connection") == (major(device) << KERNEL_MINOR_BITS | minor(device)))
             vs_owners_add(decoder, servers, (struct vs_id){holder->task.pid, 0});
-    }
     return servers;
 }
 

@@ -3,7 +3,6 @@
 
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     NAMED = 8,
@@ -76,8 +75,7 @@ static bool has_few_descriptors(const struct vs_waiter *waiter)
 
 static void list_epoll(const struct vs_waiter *waiter, struct vs_wait *wait, int epoll)
 {
-    struct vs_fdinfo info;
-    VS_AUTOFREE char *text = vs_fdinfo_read((struct vs_holder){vs_waiter_id(waiter), epoll}, &info);
+    VS_AUTOFREE char *text = vs_fdinfo_text(VS_OWN_FD(waiter, epoll));
     vs_pids fds = {0};
     uint64_t fd;
     for (const char *cursor = text; cursor && (cursor = vs_field(cursor, "tfd")) && vs_scan_decimal(&cursor, &fd);)

@@ -101,7 +101,7 @@ static void enter_network(const struct vs_waiter *waiter)
 typedef void answer_handler(void *context, const void *answer, size_t size);
 
 /* The kernel answers while it is asked or read from, so nothing here waits. */
-static void ask(int diag, const void *question, size_t size, bool for_all, answer_handler *handle, void *context)
+static void query(int diag, const void *question, size_t size, bool for_all, answer_handler *handle, void *context)
 {
     union {
         struct nlmsghdr header;
@@ -144,7 +144,7 @@ static void note_unix(void *context, const void *answer, size_t size)
 }
 
 /* The kernel searches all its sockets to find one, so after a few questions it is asked for the whole list. */
-static struct unix_socket ask_unix(struct vs_wait_decoder *decoder, uint64_t inode)
+static struct unix_socket query_unix(struct vs_wait_decoder *decoder, uint64_t inode)
 {
     enum {
         SINGLE_QUESTIONS = 16
@@ -157,15 +157,15 @@ static struct unix_socket ask_unix(struct vs_wait_decoder *decoder, uint64_t ino
     const struct unix_socket *socket = VS_CACHED(decoder, VS_CACHE_UNIX, struct unix_socket, NULL, inode);
     int *asked = VS_CACHED(decoder, VS_CACHE_NETWORK, int, NULL, decoder->diag_network, AF_UNIX);
     if (inode && !socket->type && *asked <= SINGLE_QUESTIONS)
-        ask(decoder->diag, &question, sizeof question, (*asked)++ == SINGLE_QUESTIONS, note_unix, decoder);
+        query(decoder->diag, &question, sizeof question, (*asked)++ == SINGLE_QUESTIONS, note_unix, decoder);
     return inode ? *socket : (struct unix_socket){0};
 }
 
 static struct vs_socket describe_unix(struct vs_wait_decoder *decoder, uint64_t inode)
 {
-    struct unix_socket own = ask_unix(decoder, inode);
+    struct unix_socket own = query_unix(decoder, inode);
     /* Anybody may send a datagram. */
-    return (struct vs_socket){own.name ?: ask_unix(decoder, own.peer).name, "unix",
+    return (struct vs_socket){own.name ?: query_unix(decoder, own.peer).name, "unix",
                               own.type == SOCK_DGRAM ? 0 : own.peer, true};
 }
 
@@ -196,7 +196,7 @@ static void list_inet(struct vs_wait_decoder *decoder, uint8_t family, uint8_t p
     VS_CACHED(decoder, VS_CACHE_NETWORK, char, &fresh, decoder->diag_network, family, protocol);
     struct inet_diag_req_v2 question = {family, protocol, .idiag_states = ~(1U << TCP_TIME_WAIT | 1U << TCP_SYN_RECV)};
     if (fresh)
-        ask(decoder->diag, &question, sizeof question, true, note_inet, decoder);
+        query(decoder->diag, &question, sizeof question, true, note_inet, decoder);
 }
 
 static struct vs_socket describe_inet(struct vs_wait_decoder *decoder, uint64_t inode, uint8_t protocol)

@@ -30,9 +30,9 @@ struct side {
     bool writes;
 };
 
-static struct side side_of(const struct vs_waiter *waiter, uint64_t fd, bool writes)
+static struct side side_of(const struct vs_waiter *waiter, int arg, bool writes)
 {
-    const struct vs_descriptor *descriptor = vs_descriptor(waiter, fd);
+    const struct vs_descriptor *descriptor = vs_descriptor(waiter, waiter->args[arg]);
     return (struct side){descriptor, vs_descriptor_file_type(waiter, descriptor), writes};
 }
 
@@ -70,9 +70,9 @@ static struct vs_wait *wait_on_side(const struct vs_waiter *waiter, const struct
                                                         : vs_wait_new(waiter, VS_WAIT_OTHER);
 }
 
-static struct vs_wait *wait_on_either(const struct vs_waiter *waiter, uint64_t from, uint64_t to)
+struct vs_wait *vs_decode_transfer(const struct vs_waiter *waiter, const struct vs_call *call)
 {
-    struct side in = side_of(waiter, from, false), out = side_of(waiter, to, true);
+    struct side in = side_of(waiter, call->from_arg, false), out = side_of(waiter, call->to_arg, true);
     bool reads = may_block(waiter->thread, &in), writes = may_block(waiter->thread, &out);
     if (reads != writes)
         return wait_on_side(waiter, reads ? &in : &out);
@@ -82,31 +82,12 @@ static struct vs_wait *wait_on_either(const struct vs_waiter *waiter, uint64_t f
     return wait;
 }
 
-struct vs_wait *vs_decode_sendfile(const struct vs_waiter *waiter, const struct vs_call *call)
-{
-    (void)call;
-    return wait_on_either(waiter, waiter->args[1], waiter->args[0]);
-}
-
-struct vs_wait *vs_decode_splice(const struct vs_waiter *waiter, const struct vs_call *call)
-{
-    (void)call;
-    return wait_on_either(waiter, waiter->args[0], waiter->args[2]);
-}
-
-struct vs_wait *vs_decode_tee(const struct vs_waiter *waiter, const struct vs_call *call)
-{
-    (void)call;
-    return wait_on_either(waiter, waiter->args[0], waiter->args[1]);
-}
-
 /* It writes if the descriptor allows that. In state D it waits for the caller's memory. */
 struct vs_wait *vs_decode_vmsplice(const struct vs_waiter *waiter, const struct vs_call *call)
 {
     const struct vs_descriptor *descriptor = vs_descriptor(waiter, waiter->args[0]);
     if (descriptor->type == VS_DESCRIPTOR_UNKNOWN || waiter->thread->state == 'D')
         return vs_wait_in_call(waiter, call);
-    struct vs_fdinfo info;
-    VS_AUTOFREE char *text = vs_fdinfo_read((struct vs_holder){vs_waiter_id(waiter), descriptor->fd}, &info);
-    return text ? vs_wait_on_pipe(waiter, descriptor, info.writable) : vs_wait_in_call(waiter, call);
+    struct vs_fdinfo info = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd));
+    return info.found ? vs_wait_on_pipe(waiter, descriptor, info.writable) : vs_wait_in_call(waiter, call);
 }

@@ -9,11 +9,6 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-static struct vs_holder own_end(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
-{
-    return (struct vs_holder){vs_waiter_id(waiter), descriptor->fd};
-}
-
 /* The processes that can end a wait to write, or to read. FIFOs of one name are told apart by their inodes. */
 static const vs_ids *other_ends(struct vs_wait_decoder *decoder, const char *link, uint64_t inode, bool writes)
 {
@@ -21,14 +16,13 @@ static const vs_ids *other_ends(struct vs_wait_decoder *decoder, const char *lin
     bool fresh;
     VS_CACHED(decoder, VS_CACHE_PIPE_ENDS, char, &fresh, (uintptr_t)holders);
     for (size_t i = 0; fresh && i < holders->count; i++) {
-        struct vs_fdinfo info;
-        VS_AUTOFREE char *text = vs_fdinfo_read(holders->items[i], &info);
+        struct vs_fdinfo info = vs_fdinfo_of(holders->items[i]);
+        struct vs_id owner = {holders->items[i].task.pid, 0};
         for (int reads = 0; reads <= 1; reads++)
             if (reads ? info.readable : info.writable)
                 vs_owners_add(
                     decoder,
-                    VS_CACHED(decoder, VS_CACHE_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, info.inode, reads),
-                    (struct vs_id){holders->items[i].task.pid, 0});
+                    VS_CACHED(decoder, VS_CACHE_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, info.inode, reads), owner);
     }
     return VS_CACHED(decoder, VS_CACHE_PIPE_ENDS, vs_ids, NULL, (uintptr_t)holders, inode, writes);
 }
@@ -44,8 +38,7 @@ struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_
     wait->object = descriptor->link;
     wait->writes = writes;
     wait->detail = writes ? VS_WAIT_TO_WRITE : NULL;
-    struct vs_fdinfo own;
-    VS_AUTOFREE char *text = vs_fdinfo_read(own_end(waiter, descriptor), &own);
+    struct vs_fdinfo own = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd));
     vs_wait_share_owners(wait, other_ends(decoder, descriptor->link, own.inode, writes));
     wait->doubt =
         descriptor->type == VS_DESCRIPTOR_PATH ? "any process could yet open the FIFO" : decoder->descriptors.gap;
@@ -118,9 +111,8 @@ mode_t vs_descriptor_file_type(const struct vs_waiter *waiter, const struct vs_d
                                                           : 0;
     if (vs_starts_with(descriptor->link, "/memfd:"))
         return S_IFREG; /* its mount is in nobody's list */
-    struct vs_fdinfo info;
-    VS_AUTOFREE char *text = vs_fdinfo_read(own_end(waiter, descriptor), &info);
-    const struct vs_mount *mount = text ? vs_mount_by_id(waiter->decoder, vs_waiter_id(waiter), info.mount_id) : NULL;
+    struct vs_fdinfo info = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd));
+    const struct vs_mount *mount = vs_mount_by_id(waiter->decoder, vs_waiter_id(waiter), info.mount_id);
     struct statx file;
     if (!mount || vs_mount_type_is_remote(mount->type) || waiter->thread->state == 'D' ||
         statx(AT_FDCWD, vs_task_path(vs_waiter_id(waiter), "fd/%d", descriptor->fd).text, AT_STATX_DONT_SYNC,

@@ -114,7 +114,7 @@ struct vs_wait *vs_decode_futex(const struct vs_waiter *waiter, const struct vs_
     if (!command_waits(command))
         return NULL;
     const struct vs_call_site *site = vs_call_site(waiter);
-    /* A crowd behind one lock shares one wait. The main thread is apart, as it may have brought a lock over fork. */
+    /* All threads behind one lock share one wait. The main thread is apart, as it may have brought a lock over fork. */
     struct vs_wait **shared = VS_CACHED(waiter->decoder, VS_CACHE_SHARED_WAIT, struct vs_wait *, NULL, waiter->serial,
                                         (uintptr_t)site, args[0], (uint32_t)args[1], (uint32_t)args[2], args[3] != 0,
                                         waiter->thread->tid == waiter->process->pid);

@@ -170,7 +170,7 @@ static int find_rwlock(const struct vs_futex *futex, const struct vs_glibc_era *
                 return offsets[i];
         return -1;
     }
-    /* The old kind has no telling contents. Its two futex words are at the same offsets, and it is aligned. */
+    /* The old kind has no contents to know it by. Its two futex words are at the same offsets, and it is aligned. */
     if (!futex->site->version || !is_named(futex, VS_WAIT_RWLOCK) || !futex->site->glibc->old_rwlock_aligned)
         return -1;
     int offset = futex->address % 8 ? VS_GLIBC_RWLOCK_WRITERS : VS_GLIBC_RWLOCK_PHASE;

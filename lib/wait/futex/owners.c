@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -95,35 +94,23 @@ static bool consider_sharer(struct search *search, pid_t pid)
 /* The processes in other PID namespaces that have a thread which knows itself by this ID. */
 static vs_pids *contained_with_id(struct vs_wait_decoder *decoder, pid_t id)
 {
-    return VS_CACHED(decoder, VS_CACHE_CONTAINED_IDS, vs_pids, NULL, decoder->contained_sweeps, (uint64_t)id);
+    return VS_CACHED(decoder, VS_CACHE_CONTAINED_IDS, vs_pids, NULL, decoder->contained_scans, (uint64_t)id);
 }
-
-struct contained_listing {
-    struct vs_wait_decoder *decoder;
-    uint64_t own_namespace;
-};
 
 static bool note_contained(void *context, pid_t pid)
 {
-    const struct contained_listing *listing = context;
+    struct vs_wait_decoder *decoder = context;
     struct vs_id process = {pid, 0};
-    int depth = vs_task_namespace(process, "pid") == listing->own_namespace ? 0 : vs_task_depth(process);
+    int depth = vs_task_namespace(process, "pid") == decoder->own_pid_namespace ? 0 : vs_task_depth(process);
     vs_pids tids = {0};
     if (depth > 0)
         vs_proc_list(AT_FDCWD, vs_task_path(process, "task").text, &tids);
     VS_EACH (tid, &tids) {
-        vs_pids *processes = contained_with_id(listing->decoder, vs_task_id_at((struct vs_id){pid, *tid}, depth));
-        VS_APPEND(listing->decoder->scratch, processes, pid);
+        vs_pids *processes = contained_with_id(decoder, vs_task_id_at((struct vs_id){pid, *tid}, depth));
+        VS_APPEND(decoder->scratch, processes, pid);
     }
     free(tids.items);
     return true;
-}
-
-static void list_contained(struct vs_wait_decoder *decoder)
-{
-    struct contained_listing listing = {decoder, vs_task_namespace((struct vs_id){getpid(), 0}, "pid")};
-    decoder->contained_sweeps++;
-    decoder->contained = vs_process_scan(decoder, "listing the thread IDs of", note_contained, &listing);
 }
 
 /* Returns why an owner may have been missed, or NULL. */
@@ -143,15 +130,16 @@ static const char *consider_contained(struct search *search)
 /* One list of IDs serves all locks. But a proof that an owner is gone needs one that was made after its ID was read. */
 static const char *find_contained(struct search *search)
 {
-    const struct vs_waiter *waiter = search->futex->waiter;
-    const struct vs_wait *earlier = waiter->thread->wait;
-    if (waiter->decoder->contained.done) {
+    struct vs_wait_decoder *decoder = search->futex->waiter->decoder;
+    const struct vs_wait *earlier = search->futex->waiter->thread->wait;
+    if (decoder->contained.done) {
         const char *gap = consider_contained(search);
-        if (search->futex->wait->owners.count || !waiter->decoder->for_proof ||
-            (earlier && earlier->gone_tid == search->id))
+        if (search->futex->wait->owners.count || !decoder->for_proof || (earlier && earlier->gone_tid == search->id))
             return gap;
     }
-    list_contained(waiter->decoder);
+    decoder->own_pid_namespace = vs_task_namespace((struct vs_id){getpid(), 0}, "pid");
+    decoder->contained_scans++;
+    decoder->contained = vs_process_scan(decoder, "listing the thread IDs of", note_contained, decoder);
     return consider_contained(search);
 }
 

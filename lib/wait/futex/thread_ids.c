@@ -8,7 +8,7 @@
 struct thread_ids {
     int depth;    /* of its PID namespace below ours; negative if unknown */
     pid_t offset; /* ours minus theirs for one thread, and so most likely for others */
-    bool listed;  /* every thread is in the memo of local IDs */
+    bool listed;  /* every thread is in the cache of local IDs */
     bool sure;    /* of a core: the threads' own records of their IDs were found */
 };
 

@@ -133,6 +133,29 @@ TEST(fingerprints_do_not_change_between_releases)
     assert_string_equal(only_finding(0)->fingerprint, "60d87ab1");
 }
 
+TEST(fingerprints_of_stalls_do_not_change_between_releases)
+{
+    struct vs_thread *thread = add_thread(snapshot, server, 10);
+    thread->spinning = true;
+    assert_string_equal(only_finding(0)->fingerprint, "cfd75231");
+    thread->spinning = false;
+    thread->state = 'T';
+    assert_string_equal(only_finding(0)->fingerprint, "21b24b23");
+    thread->state = 't';
+    assert_string_equal(only_finding(0)->fingerprint, "3e3a10e8");
+    add_wait(snapshot, thread, VS_WAIT_FROZEN, NULL);
+    assert_string_equal(only_finding(0)->fingerprint, "d86af62b");
+}
+
+TEST(every_kind_has_a_row_with_a_name_of_its_own)
+{
+    struct vs_kind_names waits = vs_wait_kind_names(), findings = vs_finding_kind_names();
+    for (int kind = 0; kind < VS_WAIT_KINDS; kind++)
+        assert_int_equal(vs_name_index(waits.items, vs_wait_kinds[kind].name), kind);
+    for (int kind = 0; kind < VS_FINDING_KINDS; kind++)
+        assert_int_equal(vs_name_index(findings.items, vs_finding_kinds[kind].name), kind);
+}
+
 #define SCENE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 static size_t count_provable(void)
@@ -178,6 +201,8 @@ int main(void)
         SCENE(a_thread_that_is_not_in_the_dump_keeps_a_cycle_from_being_proven),
         SCENE(a_runtime_that_keeps_its_locks_to_itself_is_named),
         SCENE(fingerprints_do_not_change_between_releases),
+        SCENE(fingerprints_of_stalls_do_not_change_between_releases),
+        SCENE(every_kind_has_a_row_with_a_name_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

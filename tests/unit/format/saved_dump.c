@@ -110,10 +110,22 @@ TEST(utf16_is_read_in_both_orders)
     }
 }
 
+TEST(the_flags_of_a_wait_come_from_its_words)
+{
+    static const char writer[] = THREAD("\"wait\": {\"kind\": \"pipe\", \"object\": \"0x\", \"detail\": \"to write\"}");
+    static const char locker[] =
+        THREAD("\"wait\": {\"kind\": \"mutex\", \"object\": \"0x10\", \"detail\": \"refused by the kernel\"}");
+    const struct vs_wait *wait = only_thread(writer, strlen(writer))->wait;
+    assert_true(wait->writes && !wait->refused && !wait->unnamed);
+    wait = only_thread(locker, strlen(locker))->wait;
+    assert_true(!wait->writes && wait->refused && wait->unnamed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_refusal_names_its_cause),
+        cmocka_unit_test(the_flags_of_a_wait_come_from_its_words),
         cmocka_unit_test(a_dump_cut_off_anywhere_is_refused_as_such),
         cmocka_unit_test(deep_nesting_and_huge_records_are_refused),
         cmocka_unit_test(what_a_later_release_adds_is_passed_over),

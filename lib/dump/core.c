@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-struct reading {
+struct core_target {
     struct vs_engine *engine;
     const char *path;
     const struct vs_core *core;
@@ -41,19 +41,19 @@ static struct vs_error *open_core(struct vs_engine *engine, const char *path, st
 }
 
 /* The machine that reads a core need not be the one that wrote it, and a core does not name that one. */
-static void stamp(const struct reading *reading)
+static void stamp(const struct core_target *target)
 {
-    struct vs_engine *engine = reading->engine;
+    struct vs_engine *engine = target->engine;
     if (engine->options->targets.count != 1)
         return;
-    engine->snapshot->host = (struct vs_host){.arch = reading->core->arch->name};
-    engine->snapshot->time = vs_time_text(engine->arena, reading->core->written) ?: engine->snapshot->time;
+    engine->snapshot->host = (struct vs_host){.arch = target->core->arch->name};
+    engine->snapshot->time = vs_time_text(engine->arena, target->core->written) ?: engine->snapshot->time;
 }
 
-static struct vs_process *add_process(const struct reading *reading)
+static struct vs_process *add_process(const struct core_target *target)
 {
-    struct vs_engine *engine = reading->engine;
-    const struct vs_core *core = reading->core;
+    struct vs_engine *engine = target->engine;
+    const struct vs_core *core = target->core;
     struct vs_process *process = vs_process_new(engine->arena, core->pid);
     process->ppid = core->ppid;
     process->name = vs_arena_strdup(engine->arena, core->name);
@@ -63,35 +63,35 @@ static struct vs_process *add_process(const struct reading *reading)
         VS_APPEND(engine->arena, &process->cmdline, vs_arena_strdup(engine->arena, *argument));
     VS_APPEND(engine->arena, &engine->snapshot->processes, process);
     struct vs_process_handle *handle = VS_NEW(engine->arena, struct vs_process_handle);
-    *handle = (struct vs_process_handle){.process = process, .space = reading->space};
+    *handle = (struct vs_process_handle){.process = process, .space = target->space};
     VS_PUSH(&engine->handles, handle);
     return process;
 }
 
-static void read_stack(struct reading *reading, const struct vs_thread_copy *source, struct vs_thread *thread)
+static void read_stack(struct core_target *target, const struct vs_thread_copy *source, struct vs_thread *thread)
 {
-    struct vs_engine *engine = reading->engine;
-    const struct vs_core *core = reading->core;
-    struct vs_stack_input input = {reading->space, &source->regs, core->memory, .depth = engine->options->depth};
+    struct vs_engine *engine = target->engine;
+    const struct vs_core *core = target->core;
+    struct vs_stack_input input = {target->space, &source->regs, core->memory, .depth = engine->options->depth};
     struct vs_built_stack stack = vs_stack_build(&engine->stack_builder, &input, engine->arena);
     if (stack.end != VS_END_OUTERMOST && stack.retry.missing_address && core->size < core->whole_size)
         stack.end = VS_END_CORE_CUT_OFF;
     vs_stack_publish(&stack, thread);
 }
 
-static void add_thread(struct reading *reading, struct vs_process *process, const struct vs_core_thread *source)
+static void add_thread(struct core_target *target, struct vs_process *process, const struct vs_core_thread *source)
 {
-    struct vs_live_process owner = {.space = reading->space, .arch = reading->core->arch, .core = reading->core};
+    struct vs_live_process owner = {.space = target->space, .arch = target->core->arch, .core = target->core};
     struct vs_thread_copy copy = {.live = &owner, .tid = source->tid, .core_thread = source};
-    reading->engine->sources->core.read_one(&copy);
+    target->engine->sources->core.read_one(&copy);
     struct vs_thread thread = vs_thread_blank(copy.tid);
     thread.name = copy.tid == process->pid ? process->name : NULL;
     thread.capture = VS_CAPTURE_CORE;
     thread.pthread = copy.pthread;
     if (copy.result == VS_READ_ASLEEP)
-        vs_record_call(reading->engine, &copy, &thread);
-    read_stack(reading, &copy, &thread);
-    VS_APPEND(reading->engine->arena, &process->threads, thread);
+        vs_record_call(target->engine, &copy, &thread);
+    read_stack(target, &copy, &thread);
+    VS_APPEND(target->engine->arena, &process->threads, thread);
 }
 
 struct module_problems {
@@ -113,37 +113,36 @@ static char *name_files(const struct vs_loaded_module *first, size_t count)
     return count == 1 ? vs_strdup(first->path) : vs_format("%s and %zu more", first->path, count - 1);
 }
 
-static void tell_of_files(const struct reading *reading)
+static void tell_of_files(const struct core_target *target)
 {
-    struct module_problems problems = {.program = vs_space_module(reading->space, reading->core->entry)};
-    vs_space_each_module(reading->space, count_problem, &problems);
+    struct module_problems problems = {.program = vs_space_module(target->space, target->core->entry)};
+    vs_space_each_module(target->space, count_problem, &problems);
     if (problems.program && problems.program->problem)
-        tell(reading->engine, vs_error_hint(vs_error_new("%s needs the program %s: %s", reading->path,
-                                                         problems.program->path, problems.program->problem),
-                                            "give the very build that ran with --exe FILE"));
+        tell(target->engine, vs_error_hint(vs_error_new("%s needs the program %s: %s", target->path,
+                                                        problems.program->path, problems.program->problem),
+                                           "give the very build that ran with --exe FILE"));
     if (problems.missing) {
         VS_AUTOFREE char *files = name_files(problems.first_missing, problems.missing);
-        tell(reading->engine,
-             vs_error_hint(vs_error_new("%s needs %s: %s", reading->path, files, problems.first_missing->problem),
+        tell(target->engine,
+             vs_error_hint(vs_error_new("%s needs %s: %s", target->path, files, problems.first_missing->problem),
                            "give a copy of the tree that the process ran in with --sysroot DIR"));
     }
     if (problems.unchecked) {
         VS_AUTOFREE char *files = name_files(problems.first_unchecked, problems.unchecked);
-        tell(reading->engine, vs_error_hint(vs_error_new("cannot check %s against %s: the core lacks their headers",
-                                                         files, reading->path),
-                                            "frames in them are right only if the files have not changed since"));
+        tell(target->engine, vs_error_hint(vs_error_new("cannot check %s against %s: the core lacks their headers",
+                                                        files, target->path),
+                                           "frames in them are right only if the files have not changed since"));
     }
 }
 
-static void tell_if_cut_off(const struct reading *reading)
+static void tell_if_cut_off(const struct core_target *target)
 {
-    const struct vs_core *core = reading->core;
+    const struct vs_core *core = target->core;
     if (core->size == core->whole_size)
         return;
-    vs_engine_fail(reading->engine,
-                   vs_error_hint(vs_error_new("%s is cut off after %" PRIu64 " of %" PRIu64 " bytes", reading->path,
-                                              core->size, core->whole_size),
-                                 "the disk was full, ulimit -c was too low, or a copy did not finish"));
+    vs_engine_fail(target->engine, vs_error_hint(vs_error_new("%s is cut off after %" PRIu64 " of %" PRIu64 " bytes",
+                                                              target->path, core->size, core->whole_size),
+                                                 "the disk was full, ulimit -c was too low, or a copy did not finish"));
 }
 
 void vs_engine_read_core(struct vs_engine *engine, const char *path)
@@ -157,15 +156,15 @@ void vs_engine_read_core(struct vs_engine *engine, const char *path)
         engine->snapshot->partial = true;
         return;
     }
-    struct reading reading = {.engine = engine, .path = path, .core = core};
-    reading.space = vs_core_space(core, engine->modules, engine->options->exe, engine->options->sysroot);
-    stamp(&reading);
-    tell_if_cut_off(&reading);
+    struct core_target target = {.engine = engine, .path = path, .core = core};
+    target.space = vs_core_space(core, engine->modules, engine->options->exe, engine->options->sysroot);
+    stamp(&target);
+    tell_if_cut_off(&target);
     if (engine->options->states)
         tell(engine, vs_error_new("--state has no effect on a core, which records no states"));
-    struct vs_process *process = add_process(&reading);
+    struct vs_process *process = add_process(&target);
     VS_EACH (thread, &core->threads)
-        add_thread(&reading, process, thread);
-    vs_space_list_modules(reading.space, engine->arena, process);
-    tell_of_files(&reading);
+        add_thread(&target, process, thread);
+    vs_space_list_modules(target.space, engine->arena, process);
+    tell_of_files(&target);
 }

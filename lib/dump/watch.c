@@ -15,7 +15,7 @@ enum {
 };
 #define LONGEST_FIRST_PHASE (250 * VS_MS)
 
-struct reading {
+struct cpu_usage {
     bool taken;
     int64_t instant;
     struct vs_run_counters counters;
@@ -32,15 +32,15 @@ struct look {
 struct watched {
     struct vs_process_handle *handle;
     struct vs_thread *thread;
-    struct reading first, last;
+    struct cpu_usage first, last;
     VS_VEC(struct look) looks;
     struct vs_run_history history;
 };
 typedef VS_VEC(struct watched) watch_list;
 
-static struct reading take_reading(int tasks, pid_t tid, const struct reading *earlier)
+static struct cpu_usage read_usage(int tasks, pid_t tid, const struct cpu_usage *earlier)
 {
-    struct reading now = {.instant = vs_now()};
+    struct cpu_usage now = {.instant = vs_now()};
     if (!vs_run_counters_read(tasks, tid, &now.counters))
         return now;
     struct vs_stat stat;
@@ -67,7 +67,7 @@ static void read_all(const struct vs_engine *engine, watch_list *all, bool first
         for (; it < end && it->handle == handle; it++) {
             if (first)
                 vs_await_return(engine, tasks, it->thread, limit);
-            *(first ? &it->first : &it->last) = take_reading(tasks, it->thread->tid, &it->first);
+            *(first ? &it->first : &it->last) = read_usage(tasks, it->thread->tid, &it->first);
         }
     }
 }

@@ -18,9 +18,9 @@ static void flush_label(struct drawing *drawing, const char *ending)
     drawing->label.size = 0;
 }
 
-static void put_node_name(struct vs_out *out, struct vs_id id)
+static void put_node_name(struct vs_out *out, const char *before, struct vs_id id)
 {
-    vs_out_printf(out, "%c%d", id.tid ? 't' : 'p', id.tid ?: id.pid);
+    vs_out_printf(out, "%s%c%d", before, id.tid ? 't' : 'p', id.tid ?: id.pid);
 }
 
 static bool is_awaited(const struct drawing *drawing, struct vs_id id)
@@ -38,8 +38,7 @@ static bool is_new(struct drawing *drawing, const void *key, size_t size)
 static void put_threads(struct drawing *drawing, const vs_thread_refs *members, enum vs_role role)
 {
     struct vs_out *out = drawing->out, *label = &drawing->label;
-    vs_out_text(out, "  ");
-    put_node_name(out, vs_thread_ref_id(members->items));
+    put_node_name(out, "  ", vs_thread_ref_id(members->items));
     vs_out_text(out, " [label=\"");
     if (members->count > 1)
         vs_out_printf(label, "%zu threads ", members->count);
@@ -59,8 +58,7 @@ static void put_other_owner(struct drawing *drawing, struct vs_id id)
     const struct vs_thread_ref *member = vs_thread_index_find(&drawing->thread_index, id);
     if ((member && member->thread) || !is_new(drawing, &id, sizeof id))
         return;
-    vs_out_text(drawing->out, "  ");
-    put_node_name(drawing->out, id);
+    put_node_name(drawing->out, "  ", id);
     vs_out_printf(drawing->out, " [shape=folder, label=\"%s %d", id.tid ? "thread" : "PID", id.tid ?: id.pid);
     if (member && member->process->name) {
         vs_out_char(drawing->out, ' ');
@@ -79,17 +77,14 @@ static void put_ownerless_lock(struct drawing *drawing, struct vs_id from, const
         vs_out_wait_object(drawing->out, wait, VS_ESCAPE_DOT);
         vs_out_text(drawing->out, gone ? "\\nits holder is gone\", color=\"#c62828\"];\n" : "\\nholder unknown\"];\n");
     }
-    vs_out_text(drawing->out, "  ");
-    put_node_name(drawing->out, from);
+    put_node_name(drawing->out, "  ", from);
     vs_out_printf(drawing->out, " -> lock%zu;\n", number);
 }
 
 static void begin_edge(struct vs_out *out, struct vs_id from, struct vs_id to)
 {
-    vs_out_text(out, "  ");
-    put_node_name(out, from);
-    vs_out_text(out, " -> ");
-    put_node_name(out, to);
+    put_node_name(out, "  ", from);
+    put_node_name(out, " -> ", to);
 }
 
 /* Ends the line of an edge that stands for a wait. */
@@ -110,8 +105,8 @@ static size_t put_owner_set(struct drawing *drawing, const vs_ids *owners)
     vs_out_printf(drawing->out, "  owners%zu [shape=ellipse, label=\"any of %zu\"];\n", number, owners->count);
     VS_EACH (owner, owners) {
         put_other_owner(drawing, *owner);
-        vs_out_printf(drawing->out, "  owners%zu -> ", number);
-        put_node_name(drawing->out, *owner);
+        vs_out_printf(drawing->out, "  owners%zu", number);
+        put_node_name(drawing->out, " -> ", *owner);
         vs_out_text(drawing->out, " [style=dotted];\n");
     }
     return number;
@@ -126,8 +121,7 @@ static void put_waits(struct drawing *drawing, const struct vs_thread_ref *membe
         put_ownerless_lock(drawing, vs_thread_ref_id(member), wait);
     if (vs_wait_has_many_owners(wait)) {
         size_t number = put_owner_set(drawing, &wait->owners);
-        vs_out_text(drawing->out, "  ");
-        put_node_name(drawing->out, vs_thread_ref_id(member));
+        put_node_name(drawing->out, "  ", vs_thread_ref_id(member));
         vs_out_printf(drawing->out, " -> owners%zu", number);
         put_wait_label(drawing->out, wait, role);
         return;

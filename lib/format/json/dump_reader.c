@@ -11,6 +11,7 @@ enum {
 
 /* The frames of one kind. Each distinct text is parsed once, which is what makes a large dump quick to open. */
 struct frame_list {
+    bool kernel;
     struct vs_index texts;
     VS_VEC(struct vs_frame) distinct, of_thread;
 };
@@ -24,7 +25,6 @@ struct cut_wait {
 struct state {
     struct vs_snapshot *snapshot;
     struct vs_process *process;
-    struct vs_finding finding;
     struct frame_list user, kernel;
     VS_VEC(vs_ids) owner_sets;
     VS_VEC(struct cut_wait) cut_waits;
@@ -70,27 +70,18 @@ static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
     return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"), .location = location, .method = method};
 }
 
-static void read_frame(struct vs_json_reader *reader, struct frame_list *list, bool kernel)
+static void read_frame(struct vs_json_reader *reader, void *context)
 {
+    struct frame_list *list = context;
     const char *text = vs_read_skip(reader);
     if (reader->error)
         return;
     size_t number = vs_index_bytes(&list->texts, text, (size_t)(reader->at - text));
     if (number == list->distinct.count) {
         reader->at = text;
-        VS_PUSH(&list->distinct, parse_frame(reader, kernel));
+        VS_PUSH(&list->distinct, parse_frame(reader, list->kernel));
     }
     VS_PUSH(&list->of_thread, list->distinct.items[number]);
-}
-
-static void read_user_frame(struct vs_json_reader *reader, void *state)
-{
-    read_frame(reader, &((struct state *)state)->user, false);
-}
-
-static void read_kernel_frame(struct vs_json_reader *reader, void *state)
-{
-    read_frame(reader, &((struct state *)state)->kernel, true);
 }
 
 static struct vs_frames take_frames(struct vs_arena *arena, struct frame_list *list)
@@ -206,7 +197,9 @@ static void get_activity(struct vs_json_reader *reader, json_t *tree, struct vs_
 
 static void read_thread(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {{"frames", read_user_frame}, {"kernel_frames", read_kernel_frame}, {0}};
+    static const struct vs_json_list lists[] = {{"frames", read_frame, offsetof(struct state, user)},
+                                                {"kernel_frames", read_frame, offsetof(struct state, kernel)},
+                                                {0}};
     struct state *state = context;
     count_task(reader, &state->threads, "threads");
     json_auto_t *tree = vs_read_object(reader, lists, state);
@@ -278,7 +271,7 @@ static struct vs_memory_use get_memory(struct vs_json_reader *reader, json_t *tr
 static void read_process(struct vs_json_reader *reader, void *context)
 {
     static const struct vs_json_list lists[] = {
-        {"threads", read_thread}, {"cmdline", read_argument}, {"modules", read_module}, {0}};
+        {"threads", read_thread, 0}, {"cmdline", read_argument, 0}, {"modules", read_module, 0}, {0}};
     struct state *state = context;
     count_task(reader, &state->processes, "processes");
     struct vs_process *process = state->process = vs_process_new(reader->arena, 0);
@@ -295,30 +288,15 @@ static void read_process(struct vs_json_reader *reader, void *context)
     VS_APPEND(reader->arena, &state->snapshot->processes, process);
 }
 
-static void read_task_into(struct vs_json_reader *reader, vs_ids *ids)
+static void read_task(struct vs_json_reader *reader, void *ids)
 {
     json_auto_t *tree = vs_read_object(reader, NULL, NULL);
-    VS_APPEND(reader->arena, ids, get_task(reader, tree));
-}
-
-static void read_culprit(struct vs_json_reader *reader, void *state)
-{
-    read_task_into(reader, &((struct state *)state)->finding.threads);
-}
-
-static void read_victim(struct vs_json_reader *reader, void *state)
-{
-    read_task_into(reader, &((struct state *)state)->finding.victims);
-}
-
-static void read_owner(struct vs_json_reader *reader, void *owners)
-{
-    read_task_into(reader, owners);
+    VS_APPEND(reader->arena, (vs_ids *)ids, get_task(reader, tree));
 }
 
 static void read_owner_set(struct vs_json_reader *reader, void *state)
 {
-    static const struct vs_json_list lists[] = {{"owners", read_owner}, {0}};
+    static const struct vs_json_list lists[] = {{"owners", read_task, 0}, {0}};
     vs_ids owners = {0};
     json_decref(vs_read_object(reader, lists, &owners));
     VS_APPEND(reader->arena, &((struct state *)state)->owner_sets, owners);
@@ -326,35 +304,33 @@ static void read_owner_set(struct vs_json_reader *reader, void *state)
 
 static void read_finding(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {{"threads", read_culprit}, {"victims", read_victim}, {0}};
-    struct state *state = context;
-    struct vs_finding *finding = &state->finding;
-    *finding = (struct vs_finding){0};
-    json_auto_t *tree = vs_read_object(reader, lists, state);
+    static const struct vs_json_list lists[] = {{"threads", read_task, offsetof(struct vs_finding, threads)},
+                                                {"victims", read_task, offsetof(struct vs_finding, victims)},
+                                                {0}};
+    struct vs_finding *finding = &(struct vs_finding){0};
+    json_auto_t *tree = vs_read_object(reader, lists, finding);
     int kind = vs_get_name(reader, tree, "kind", vs_finding_kind_names().items, VS_UNKNOWN);
     finding->proven = vs_same_text(vs_get_text(reader, tree, "certainty"), "proven");
-    finding->summary = vs_get_text(reader, tree, "summary");
+    finding->summary = vs_get_text(reader, tree, "summary") ?: "";
     finding->age_ms = get_known(reader, tree, "age_ms");
     finding->fingerprint = vs_get_text(reader, tree, "fingerprint");
     finding->evidence = vs_get_text(reader, tree, "evidence");
     finding->advice = vs_get_text(reader, tree, "advice");
-    if (!finding->summary)
-        finding->summary = "";
     if (kind == VS_UNKNOWN)
         return;
     finding->kind = kind;
-    VS_APPEND(reader->arena, &state->snapshot->findings, *finding);
+    VS_APPEND(reader->arena, &((struct state *)context)->snapshot->findings, *finding);
 }
 
 void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
 {
-    static const struct vs_json_list lists[] = {{"processes", read_process},
-                                                {"findings", read_finding},
-                                                {"caveats", read_caveat},
-                                                {"owner_sets", read_owner_set},
+    static const struct vs_json_list lists[] = {{"processes", read_process, 0},
+                                                {"findings", read_finding, 0},
+                                                {"caveats", read_caveat, 0},
+                                                {"owner_sets", read_owner_set, 0},
                                                 {0}};
     struct vs_snapshot *snapshot = saved->snapshot = vs_snapshot_new(reader->arena);
-    struct state state = {.snapshot = snapshot};
+    struct state state = {.snapshot = snapshot, .kernel.kernel = true};
     json_auto_t *tree = vs_read_object(reader, lists, &state);
     if (!json_object_get(tree, "processes"))
         vs_read_fail(reader, "\"processes\" is missing");

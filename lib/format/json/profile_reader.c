@@ -15,7 +15,7 @@ struct loader {
     struct vs_json_reader *reader;
     struct vs_profile *profile;
     VS_VEC(const struct vs_location *) locations;
-    VS_VEC(uint64_t) place_bytes, stack_bytes; /* about what each takes when spelled out */
+    VS_VEC(uint64_t) location_bytes, stack_bytes; /* about what each takes when spelled out */
     uint64_t spelled_bytes, time_ns;
 };
 
@@ -51,7 +51,7 @@ static void read_location(struct vs_json_reader *reader, void *context)
     location->start = vs_get_hex(reader, object, "start");
     location->kernel = vs_get_bool(reader, object, "kernel");
     VS_APPEND(reader->arena, &loader->locations, location);
-    VS_APPEND(reader->arena, &loader->place_bytes,
+    VS_APPEND(reader->arena, &loader->location_bytes,
               16 + length_of(location->function ? location->function : location->module));
 }
 
@@ -69,7 +69,7 @@ static void read_stack(struct vs_json_reader *reader, void *context)
         if (at == VS_UNKNOWN)
             return;
         stack->items[stack->count] = loader->locations.items[at];
-        bytes += loader->place_bytes.items[at];
+        bytes += loader->location_bytes.items[at];
     }
     VS_APPEND(reader->arena, &loader->profile->stacks, stack);
     VS_APPEND(reader->arena, &loader->stack_bytes, bytes);
@@ -196,15 +196,15 @@ void vs_read_profile(struct vs_json_reader *reader, struct vs_saved *saved)
     profile->arena = reader->arena;
     struct loader loader = {.reader = reader, .profile = profile};
 
-    static const struct vs_json_list first[] = {{"rows", skip_item},      {"frames", read_location},
-                                                {"threads", read_thread}, {"stacks", skip_item},
-                                                {"tallies", skip_item},   {0}};
+    static const struct vs_json_list first[] = {{"rows", skip_item, 0},      {"frames", read_location, 0},
+                                                {"threads", read_thread, 0}, {"stacks", skip_item, 0},
+                                                {"tallies", skip_item, 0},   {0}};
     json_auto_t *object = vs_read_object(reader, first, &loader);
     const char *end = reader->at;
     get_header(reader, object, profile);
 
     /* Whatever their order in the file, these are read after the arrays that they refer to. */
-    static const struct vs_json_list later[] = {{"stacks", read_stack}, {"tallies", read_tally}};
+    static const struct vs_json_list later[] = {{"stacks", read_stack, 0}, {"tallies", read_tally, 0}};
     for (size_t i = 0; i < VS_COUNT(later); i++)
         if (vs_read_seek(reader, later[i].key))
             vs_read_list(reader, &later[i], &loader);

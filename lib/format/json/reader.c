@@ -171,7 +171,7 @@ void vs_read_list(struct vs_json_reader *reader, const struct vs_json_list *list
     if (take(reader, ']'))
         return;
     do {
-        list->read_item(reader, context);
+        list->read_item(reader, (char *)context + list->offset);
         release_pages(reader);
     } while (take(reader, ','));
     expect(reader, ']', "',' or ']'");

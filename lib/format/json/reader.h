@@ -27,6 +27,7 @@ void vs_read_fail(struct vs_json_reader *reader, const char *format, ...) VS_PRI
 struct vs_json_list {
     const char *key;
     void (*read_item)(struct vs_json_reader *reader, void *context);
+    size_t offset; /* of the member of the context that `read_item` is given */
 };
 
 /* Takes an array, or null. */

@@ -34,6 +34,14 @@ void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_
     put_around(out, " (", wait->detail, ")", mode);
 }
 
+void vs_out_suspects(struct vs_out *out, const char *before, const vs_suspects *suspects)
+{
+    vs_out_printf(out, "%s%s held by", before, suspects->count == 1 ? "probably" : "perhaps");
+    VS_EACH (suspect, suspects)
+        vs_out_printf(out, "%s %s%d", suspect == suspects->items ? "" : " or", suspect->id.tid ? "" : "PID ",
+                      suspect->id.tid ?: suspect->id.pid);
+}
+
 static void put_owners(struct vs_out *out, const struct vs_thread *thread)
 {
     const struct vs_wait *wait = thread->wait;
@@ -46,7 +54,11 @@ static void put_owners(struct vs_out *out, const struct vs_thread *thread)
     }
     if (named && named < vs_wait_owner_count(wait))
         vs_out_printf(out, " and %zu more", vs_wait_owner_count(wait) - named);
-    if (wait->ownership == VS_OWNERSHIP_UNRECORDED)
+    if (wait->idle && !named)
+        vs_out_text(out, " to take work");
+    else if (wait->suspects.count)
+        vs_out_suspects(out, ", ", &wait->suspects);
+    else if (wait->ownership == VS_OWNERSHIP_UNRECORDED)
         vs_out_text(out, ", holder not recorded");
     if (wait->ownership == VS_OWNERSHIP_INHERITED)
         vs_out_text(out, ", locked before the fork");

@@ -10,6 +10,7 @@ const struct vs_wait_kind_info vs_wait_kinds[] = {
     [VS_WAIT_ONCE] = {"once", "initialisations", .owner_phrase = ", run by ", .in_memory = true, .can_pile_up = true},
     [VS_WAIT_JOIN] = {"join", "threads", "the end of thread", "the end of a thread", .in_memory = true},
     [VS_WAIT_STDIO_LOCK] = {"stdio-lock", "stdio locks", .in_memory = true, .can_pile_up = true},
+    [VS_WAIT_LOCK] = {"lock", "locks", .noun_alone = "a lock", .in_memory = true, .can_pile_up = true},
     [VS_WAIT_FUTEX] = {"futex", "futexes", .in_memory = true},
     [VS_WAIT_FILE_LOCK] = {"file-lock", "file locks", .can_pile_up = true},
     [VS_WAIT_PIPE] = {"pipe", "pipes", .owner_phrase = ", other end in ", .is_stream = true},

@@ -99,6 +99,15 @@ bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thr
     return !thread->frames.count && !process->kernel && !thread->kernel_only && !vs_thread_is_dead(thread);
 }
 
+void vs_suspects_add(struct vs_arena *arena, vs_suspects *suspects, struct vs_id id, const char *why)
+{
+    VS_EACH (suspect, suspects)
+        if (memcmp(&suspect->id, &id, sizeof id) == 0)
+            return;
+    if (suspects->count < VS_MAX_SUSPECTS)
+        VS_APPEND(arena, suspects, (struct vs_suspect){id, why});
+}
+
 bool vs_wait_is_for_input(const struct vs_wait *wait)
 {
     return vs_wait_kinds[wait->kind].is_stream && !wait->writes;

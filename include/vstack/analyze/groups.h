@@ -17,7 +17,7 @@ struct vs_thread_index {
 struct vs_thread_index vs_thread_index_of(const struct vs_snapshot *snapshot);
 /* NULL if the snapshot has no such thread or process. */
 const struct vs_thread_ref *vs_thread_index_find(const struct vs_thread_index *thread_index, struct vs_id id);
-/* For each member, whether a wait names it as an owner. */
+/* For each member, whether a wait names it as an owner or a suspect. */
 bool *vs_thread_index_awaited(struct vs_arena *arena, const struct vs_thread_index *thread_index);
 void vs_thread_index_free(struct vs_thread_index *thread_index);
 
@@ -25,6 +25,7 @@ void vs_thread_index_free(struct vs_thread_index *thread_index);
 enum vs_role {
     VS_ROLE_FATAL,   /* it took the signal that made a core */
     VS_ROLE_CULPRIT, /* among the `threads` of a finding */
+    VS_ROLE_SUSPECT, /* of holding a lock; it shares its group with nobody */
     VS_ROLE_VICTIM,
     VS_ROLE_ACTIVE, /* running, stuck or stopped */
     VS_ROLE_OTHER,

@@ -15,5 +15,5 @@ bool vs_findings_fail(const struct vs_snapshot *snapshot, unsigned fail_on);
 /* Appends to a heap vector the threads that a deadlock or dead-owner finding would rest on, were they `unmoved`. */
 typedef VS_VEC(struct vs_thread *) vs_thread_list;
 void vs_threads_to_recheck(const struct vs_snapshot *snapshot, vs_thread_list *threads);
-/* The same for those of them whose finding would then be proven. */
+/* The same for those of them whose finding would then be proven, or rests on a suspect: both need an age. */
 void vs_list_provable(const struct vs_snapshot *snapshot, vs_thread_list *threads);

@@ -98,6 +98,8 @@ void vs_out_location(struct vs_out *out, const struct vs_location *location, enu
 const char *vs_state_word(const struct vs_thread *thread);
 /* What is waited for, without its owners: "mutex accounts+0x40 (recursive)". */
 void vs_out_wait_object(struct vs_out *out, const struct vs_wait *wait, enum vs_escape mode);
+/* "probably held by 4714", or "perhaps held by 4714 or 4720". The list must not be empty. */
+void vs_out_suspects(struct vs_out *out, const char *before, const vs_suspects *suspects);
 /* All that is known of a wait: "waits for mutex accounts, held by 4714". Writes nothing, and returns false, for a
  * thread with neither a wait nor a system call. With `plural` the verb suits several threads. */
 bool vs_out_wait(struct vs_out *out, const struct vs_thread *thread, bool plural, enum vs_escape mode);

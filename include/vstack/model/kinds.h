@@ -12,6 +12,7 @@ enum vs_wait_kind {
     VS_WAIT_ONCE,
     VS_WAIT_JOIN,
     VS_WAIT_STDIO_LOCK,
+    VS_WAIT_LOCK, /* a program's own, known by the waiter's frames or by the kernel object */
     VS_WAIT_FUTEX,
     VS_WAIT_FILE_LOCK,
     VS_WAIT_PIPE,

@@ -89,6 +89,16 @@ struct vs_id {
 typedef VS_VEC(struct vs_id) vs_ids;
 typedef VS_VEC(const char *) vs_strings;
 
+/* One who probably holds a lock that records no owner. It is never to be shown as a fact. */
+struct vs_suspect {
+    struct vs_id id;
+    const char *why; /* the evidence, as a clause: "the lock's address is in its frames" */
+};
+typedef VS_VEC(struct vs_suspect) vs_suspects; /* likeliest first */
+#define VS_MAX_SUSPECTS 3
+/* Does nothing if the list is full or has this one already. `why` must live as long as the snapshot. */
+void vs_suspects_add(struct vs_arena *arena, vs_suspects *suspects, struct vs_id id, const char *why);
+
 struct vs_syscall {
     const char *name; /* NULL if the thread is in none */
     uint64_t args[6];
@@ -131,9 +141,11 @@ struct vs_wait {
     bool unnamed; /* `object` is a bare address */
     bool writes;  /* to a full pipe or socket. Unlike a wait for input, that is no way to be idle */
     bool refused; /* a priority-inheritance mutex which would close a cycle, or whose owner is gone */
+    bool idle;    /* it queues on a lock only to take work, as on an accept mutex */
     enum vs_ownership ownership;
     /* Those who can end the wait, any one of them sufficing. Waits on one object share the items. */
     vs_ids owners;
+    vs_suspects suspects;  /* only where `owners` is empty. Waits on one lock may share the items */
     size_t owners_missing; /* further ones, which a saved dump counts but does not name */
     pid_t gone_tid;        /* the ID that an EXITED or INHERITED lock names, or 0 */
     /* Why the wait might end without `owners`, as a clause: "some processes' descriptors cannot be read".
@@ -235,6 +247,7 @@ struct vs_finding {
     const char *summary, *evidence, *advice, *fingerprint;
     int64_t age_ms; /* or VS_UNKNOWN */
     vs_ids threads, victims;
+    vs_suspects suspects;
 };
 
 const char *vs_finding_certainty(const struct vs_finding *finding); /* "proven" or "suspected" */

@@ -104,6 +104,7 @@ static void add_wait(struct grouper *grouper, const struct vs_thread_ref *member
     add(grouper, wait->ownership);
     add(grouper, wait->owners.count ? vs_owner_set_number(&grouper->owners, &wait->owners) + 1 : 0);
     add(grouper, wait->owners_missing);
+    add(grouper, wait->suspects.count ? (size_t)wait->suspects.items->id.tid : 0);
     add(grouper, (size_t)wait->polled_total);
     VS_EACH (polled, &wait->polled) {
         add(grouper, (size_t)polled->fd);
@@ -147,14 +148,26 @@ static void find_parts(struct grouper *grouper, struct vs_arena *arena, struct v
     VS_SORT(&group->parts, compare_members);
 }
 
+static void name_thread(const struct vs_thread_index *thread_index, struct vs_id id, struct involvement involvement,
+                        struct involvement *involvements)
+{
+    const struct vs_thread_ref *member = vs_thread_index_find(thread_index, id);
+    if (member && !involvements[member - thread_index->members.items].named)
+        involvements[member - thread_index->members.items] = involvement;
+}
+
 static void name_threads(const struct vs_thread_index *thread_index, const vs_ids *ids, struct involvement involvement,
                          struct involvement *involvements)
 {
-    VS_EACH (id, ids) {
-        const struct vs_thread_ref *member = vs_thread_index_find(thread_index, *id);
-        if (member && !involvements[member - thread_index->members.items].named)
-            involvements[member - thread_index->members.items] = involvement;
-    }
+    VS_EACH (id, ids)
+        name_thread(thread_index, *id, involvement, involvements);
+}
+
+static void name_suspects(const struct vs_thread_index *thread_index, const vs_suspects *suspects, size_t rank,
+                          struct involvement *involvements)
+{
+    VS_EACH (suspect, suspects)
+        name_thread(thread_index, suspect->id, (struct involvement){true, VS_ROLE_SUSPECT, rank}, involvements);
 }
 
 /* For each member of the thread index. Culprits go first: the victim of one finding may be the cause of another. */
@@ -166,7 +179,12 @@ static struct involvement *find_involvements(const struct vs_snapshot *snapshot,
     for (size_t i = 0; i < snapshot->findings.count; i++)
         name_threads(thread_index, &findings[i].threads, (struct involvement){true, VS_ROLE_CULPRIT, i}, involvements);
     for (size_t i = 0; i < snapshot->findings.count; i++)
+        name_suspects(thread_index, &findings[i].suspects, i, involvements);
+    for (size_t i = 0; i < snapshot->findings.count; i++)
         name_threads(thread_index, &findings[i].victims, (struct involvement){true, VS_ROLE_VICTIM, i}, involvements);
+    VS_EACH (member, &thread_index->members)
+        if (member->thread && member->thread->wait && !member->thread->wait->idle)
+            name_suspects(thread_index, &member->thread->wait->suspects, snapshot->findings.count, involvements);
     return involvements;
 }
 
@@ -204,6 +222,7 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
         if (merge) {
             add(grouper, group.role);
             add(grouper, group.rank);
+            add(grouper, group.role == VS_ROLE_SUSPECT ? (size_t)member->thread->tid : 0);
             add_thread(grouper, *member);
             number = take_key(grouper, &keys);
         }

@@ -40,19 +40,28 @@ const struct vs_thread_ref *vs_thread_index_find(const struct vs_thread_index *t
     return members->count ? bsearch(&id, members->items, members->count, sizeof *members->items, compare_id) : NULL;
 }
 
+static void mark(const struct vs_thread_index *thread_index, struct vs_id id, bool *marks)
+{
+    const struct vs_thread_ref *member = vs_thread_index_find(thread_index, id);
+    if (member)
+        marks[member - thread_index->members.items] = true;
+}
+
 bool *vs_thread_index_awaited(struct vs_arena *arena, const struct vs_thread_index *thread_index)
 {
     bool *awaited = vs_arena_alloc(arena, thread_index->members.count, sizeof *awaited);
     VS_CLEANUP(vs_owner_sets_free) struct vs_owner_sets sets = {0};
-    VS_EACH (member, &thread_index->members)
-        if (member->thread && member->thread->wait && member->thread->wait->owners.count)
-            vs_owner_set_number(&sets, &member->thread->wait->owners);
+    VS_EACH (member, &thread_index->members) {
+        const struct vs_wait *wait = member->thread ? member->thread->wait : NULL;
+        if (wait && wait->owners.count)
+            vs_owner_set_number(&sets, &wait->owners);
+        else if (wait)
+            VS_EACH (suspect, &wait->suspects)
+                mark(thread_index, suspect->id, awaited);
+    }
     VS_EACH (list, &sets.lists)
-        VS_EACH (id, list) {
-            const struct vs_thread_ref *owner = vs_thread_index_find(thread_index, *id);
-            if (owner)
-                awaited[owner - thread_index->members.items] = true;
-        }
+        VS_EACH (id, list)
+            mark(thread_index, *id, awaited);
     return awaited;
 }
 

@@ -31,7 +31,7 @@ static const struct runtime *runtime_of(const struct vs_thread *thread)
 
 static bool was_not_analysed(const struct vs_wait *wait)
 {
-    return vs_wait_is_ownerless_lock(wait) &&
+    return vs_wait_is_ownerless_lock(wait) && !wait->idle && !wait->suspects.count &&
            (wait->ownership == VS_OWNERSHIP_UNRECORDED || wait->ownership == VS_OWNERSHIP_UNKNOWN);
 }
 

@@ -96,6 +96,7 @@ static void list_threads(const struct vs_snapshot *snapshot, bool only_provable,
         if (wait && (cycle ? !may_end[cycle - 1] : has_dead_owner(wait) && (!only_provable || is_endless(wait))))
             VS_PUSH(threads, verdict.nodes.items[node].thread);
     }
+    vs_list_suspected_cycles(&verdict, threads);
 }
 
 void vs_threads_to_recheck(const struct vs_snapshot *snapshot, vs_thread_list *threads)

@@ -39,7 +39,7 @@ static void link_threads(struct vs_verdict *verdict, links *chain)
     VS_CLEANUP(vs_index_free) struct vs_index locks = {0};
     for (uint32_t node = 0; node < count; node++) {
         const struct vs_wait *wait = vs_verdict_wait(verdict, node);
-        if (!wait || verdict->blocked_forever[node])
+        if (!wait || wait->idle || verdict->blocked_forever[node])
             continue;
         if (wait->kind == VS_WAIT_JOIN) {
             chain->items[node].next = sole_holder(verdict, node);
@@ -137,16 +137,31 @@ static void describe_holder(struct vs_verdict *verdict, uint32_t holder, struct 
     finding->advice = holder_advice(verdict, holder);
 }
 
+static void describe_ownerless(struct vs_verdict *verdict, const struct vs_wait *wait, struct vs_finding *finding)
+{
+    finding->suspects = wait->suspects;
+    finding->evidence = wait->ownership == VS_OWNERSHIP_UNRECORDED
+                            ? "the lock records no owner, so a deadlock is not ruled out"
+                            : "the lock's owner was not found, so a deadlock is not ruled out";
+    if (!wait->suspects.count) {
+        finding->summary = VS_SENTENCE(verdict, "%s, holder unknown", finding->summary);
+        finding->advice = "look for the holder in the stacks; it may be one of the waiters, or have left it locked";
+        return;
+    }
+    struct vs_id id = wait->suspects.items[0].id;
+    uint32_t suspect = vs_verdict_find(verdict, id);
+    const char *who = suspect ? vs_describe_who(verdict, suspect) : VS_SENTENCE(verdict, "PID %d", id.pid);
+    finding->summary = VS_SENTENCE(verdict, "%s, %s held by %s", finding->summary,
+                                   wait->suspects.count == 1 ? "probably" : "perhaps", who);
+    finding->advice = VS_SENTENCE(verdict, "see whether the suspect moves: vstack --watch 2 %d", id.pid);
+}
+
 /* The chain ends at a lock that leads to no single thread in the snapshot. */
 static void describe_lock(struct vs_verdict *verdict, uint32_t waiter, struct vs_finding *finding)
 {
     const struct vs_wait *wait = vs_verdict_wait(verdict, waiter);
     if (!wait->owners.count) {
-        finding->summary = VS_SENTENCE(verdict, "%s, holder unknown", finding->summary);
-        finding->evidence = wait->ownership == VS_OWNERSHIP_UNRECORDED
-                                ? "the lock records no owner, so a deadlock is not ruled out"
-                                : "the lock's owner was not found, so a deadlock is not ruled out";
-        finding->advice = "look for the holder among the threads that do not wait for this lock";
+        describe_ownerless(verdict, wait, finding);
         return;
     }
     vs_ids holders = vs_wait_listed_owners(wait);

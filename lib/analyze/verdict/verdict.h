@@ -74,8 +74,12 @@ uint64_t vs_hash_sites(const struct vs_verdict *verdict, const vs_nodes *nodes);
 uint64_t vs_hash_lock(const struct vs_verdict *verdict, uint32_t node);
 const char *vs_fingerprint(struct vs_verdict *verdict, enum vs_finding_kind kind, uint64_t hash);
 
+/* suspects.c. Appends to a heap vector the threads of each cycle that passes through a suspect. */
+void vs_list_suspected_cycles(const struct vs_verdict *verdict, vs_thread_list *threads);
+
 /* In this order; a file each. */
 void vs_find_deadlocks(struct vs_verdict *verdict);
+void vs_find_suspected_deadlocks(struct vs_verdict *verdict);
 void vs_find_pile_ups(struct vs_verdict *verdict);
 void vs_find_stalls(struct vs_verdict *verdict);
 void vs_find_caveats(struct vs_verdict *verdict);

@@ -121,6 +121,11 @@ static void look_at_all(struct vs_engine *engine, rechecked_threads *all, bool b
     }
 }
 
+static bool has_suspects(const struct vs_thread *thread)
+{
+    return thread->wait && thread->wait->suspects.count;
+}
+
 /* Returns false if another try is worth while: a thread was in its call, but woke, as a signal makes it do. */
 static bool attempt(struct vs_engine *engine, rechecked_threads *all, vs_decode_fn *decode)
 {
@@ -129,7 +134,8 @@ static bool attempt(struct vs_engine *engine, rechecked_threads *all, vs_decode_
     look_at_all(engine, all, true);
     struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->watchdog, engine->symbolizer, true);
     VS_EACH (it, all) {
-        if (it->asleep)
+        /* Suspects are drawn from the stacks of all threads, which one thread's decoding cannot renew. */
+        if (it->asleep && !has_suspects(it->thread))
             decode(decoder, it->handle->process, it->handle->space, it->thread);
         if (it + 1 == all->items + all->count || it[1].handle != it->handle)
             vs_space_close_fds(it->handle->space);
@@ -157,6 +163,7 @@ static void forget_owners(struct vs_engine *engine, struct vs_thread *thread)
         return;
     struct vs_wait wait = *thread->wait;
     wait.owners = (vs_ids){0};
+    wait.suspects = (vs_suspects){0};
     wait.ownership = VS_OWNERSHIP_UNKNOWN;
     wait.gone_tid = 0;
     set_wait(engine, thread, wait);
@@ -217,8 +224,9 @@ static int64_t weigh_ages(struct vs_engine *engine, rechecked_threads *all, int6
         }
     }
     VS_PUBLISH();
+    /* A cycle that is both young and a guess is no finding at all. */
     VS_EACH (it, all)
-        it->thread->unmoved = it->unmoved;
+        it->thread->unmoved = it->unmoved && !(it->young && has_suspects(it->thread));
     vs_index_free(&wanted);
     vs_index_free(&tids);
     free(provable.items);

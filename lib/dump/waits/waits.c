@@ -16,7 +16,8 @@ static bool lists_process(const vs_ids *ids, pid_t pid)
 static bool is_involved(const struct vs_snapshot *snapshot, pid_t pid)
 {
     VS_EACH (finding, &snapshot->findings)
-        if (lists_process(&finding->threads, pid) || lists_process(&finding->victims, pid))
+        if (lists_process(&finding->threads, pid) || lists_process(&finding->victims, pid) ||
+            (finding->suspects.count && finding->suspects.items->id.pid == pid))
             return true;
     return false;
 }

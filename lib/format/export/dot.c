@@ -67,6 +67,16 @@ static void put_other_owner(struct drawing *drawing, struct vs_id id)
     vs_out_text(drawing->out, member ? "\"];\n" : "\\nnot in this dump\"];\n");
 }
 
+static void put_suspects(struct drawing *drawing, size_t lock, const vs_suspects *suspects)
+{
+    VS_EACH (suspect, suspects) {
+        put_other_owner(drawing, suspect->id);
+        vs_out_printf(drawing->out, "  lock%zu", lock);
+        put_node_name(drawing->out, " -> ", suspect->id);
+        vs_out_text(drawing->out, " [style=dotted, label=\" suspect\"];\n");
+    }
+}
+
 static void put_ownerless_lock(struct drawing *drawing, struct vs_id from, const struct vs_wait *wait)
 {
     VS_AUTOFREE char *key = vs_format("the lock %s", wait->key); /* longer than any ID */
@@ -76,6 +86,7 @@ static void put_ownerless_lock(struct drawing *drawing, struct vs_id from, const
         vs_out_printf(drawing->out, "  lock%zu [shape=ellipse, style=dashed, label=\"", number);
         vs_out_wait_object(drawing->out, wait, VS_ESCAPE_DOT);
         vs_out_text(drawing->out, gone ? "\\nits holder is gone\", color=\"#c62828\"];\n" : "\\nholder unknown\"];\n");
+        put_suspects(drawing, number, &wait->suspects);
     }
     put_node_name(drawing->out, "  ", from);
     vs_out_printf(drawing->out, " -> lock%zu;\n", number);

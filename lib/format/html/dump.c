@@ -62,7 +62,7 @@ static void put_groups(struct vs_dump_html *html)
     vs_html_search(html->out, "Search for a function or thread");
     vs_out_text(html->out, "<button id=\"unfold\">Unfold all</button></div>\n");
     for (size_t i = 0; i < groups->count && !html->out->error; i++) {
-        bool pressing = groups->items[i].role <= VS_ROLE_CULPRIT && i < OPEN_AT_MOST;
+        bool pressing = groups->items[i].role <= VS_ROLE_SUSPECT && i < OPEN_AT_MOST;
         put_group(html, &groups->items[i], i, pressing || groups->count <= OPEN_UP_TO);
     }
     vs_out_text(html->out, "</section>\n");

@@ -259,6 +259,8 @@ static void word_box(struct vs_out *text, const struct box *box)
     } else if (box->kind == BOX_LOCK) {
         vs_out_wait_object(text, member->thread->wait, VS_ESCAPE_TERMINAL);
         vs_out_text(text, vs_wait_owner_is_gone(member->thread->wait) ? "\nits holder is gone" : "\nholder unknown");
+        if (member->thread->wait->suspects.count)
+            vs_out_suspects(text, "\n", &member->thread->wait->suspects);
     } else if (member->thread) {
         word_threads(text, &box->members);
     } else {

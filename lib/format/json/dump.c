@@ -47,6 +47,19 @@ static void put_ids(struct vs_json *json, const char *key, const vs_ids *ids)
     vs_json_end(json);
 }
 
+static void put_suspects(struct vs_json *json, const vs_suspects *suspects)
+{
+    vs_json_array(json, "suspects", VS_JSON_FLAT);
+    VS_EACH (suspect, suspects) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        vs_json_int(json, "pid", suspect->id.pid);
+        put_nonzero(json, "tid", suspect->id.tid);
+        vs_json_string(json, "why", suspect->why);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+}
+
 static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool kernel)
 {
     const struct vs_location *location = frame->location;
@@ -151,6 +164,8 @@ static void put_wait(struct writer *writer, const struct vs_wait *wait)
     vs_json_bool(json, "timed", wait->timed);
     vs_json_string(json, "ownership", vs_ownership_names[wait->ownership]);
     put_owners(writer, wait);
+    put_suspects(json, &wait->suspects);
+    vs_json_bool(json, "idle", wait->idle);
     put_nonzero(json, "gone_tid", wait->gone_tid);
     vs_json_string(json, "doubt", wait->doubt);
     put_mount(json, wait->mount);
@@ -262,6 +277,7 @@ static void put_finding(struct vs_json *json, const struct vs_finding *finding)
     vs_json_string(json, "advice", finding->advice);
     put_ids(json, "threads", &finding->threads);
     put_ids(json, "victims", &finding->victims);
+    put_suspects(json, &finding->suspects);
     vs_json_end(json);
 }
 

@@ -60,6 +60,17 @@ static struct vs_id get_task(struct vs_json_reader *reader, json_t *object)
     return (struct vs_id){require_id(reader, object, "pid"), get_id(reader, object, "tid")};
 }
 
+static vs_suspects get_suspects(struct vs_json_reader *reader, json_t *tree)
+{
+    vs_suspects suspects = {0};
+    json_t *list = vs_get(reader, tree, "suspects", JSON_ARRAY);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *item = json_array_get(list, i);
+        vs_suspects_add(reader->arena, &suspects, get_task(reader, item), vs_get_text(reader, item, "why") ?: "");
+    }
+    return suspects;
+}
+
 static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
 {
     json_auto_t *tree = vs_read_object(reader, NULL, NULL);
@@ -164,6 +175,8 @@ static struct vs_wait *get_wait(struct vs_json_reader *reader, struct state *sta
     wait->key = vs_get_text(reader, tree, "key");
     wait->timed = vs_get_bool(reader, tree, "timed");
     get_owners(reader, state, tree, wait);
+    wait->suspects = get_suspects(reader, tree);
+    wait->idle = vs_get_bool(reader, tree, "idle");
     wait->gone_tid = get_id(reader, tree, "gone_tid");
     wait->doubt = vs_get_text(reader, tree, "doubt");
     wait->mount = get_mount(reader, vs_get(reader, tree, "mount", JSON_OBJECT));
@@ -316,6 +329,7 @@ static void read_finding(struct vs_json_reader *reader, void *context)
     finding->fingerprint = vs_get_text(reader, tree, "fingerprint");
     finding->evidence = vs_get_text(reader, tree, "evidence");
     finding->advice = vs_get_text(reader, tree, "advice");
+    finding->suspects = get_suspects(reader, tree);
     if (kind == VS_UNKNOWN)
         return;
     finding->kind = kind;

@@ -107,6 +107,10 @@ static void put_state(struct vs_out *out, const struct vs_group *group)
         begin_clause(out, &separator);
         vs_out_text(out, "took the fatal signal");
     }
+    if (group->role == VS_ROLE_SUSPECT) {
+        begin_clause(out, &separator);
+        vs_out_text(out, "suspected of holding a lock");
+    }
     if (state) {
         begin_clause(out, &separator);
         vs_out_printf(out, "%s ", state);

@@ -152,6 +152,25 @@ static void put_labelled(struct vs_terminal *terminal, size_t indent, const char
     vs_terminal_paragraph(terminal, indent, indent + 4);
 }
 
+static void put_suspect(struct vs_dump_terminal *dump, const struct vs_suspect *suspect)
+{
+    struct vs_terminal *terminal = &dump->terminal;
+    struct vs_out *out = &terminal->text;
+    const struct vs_thread_ref *found = vs_thread_index_find(&dump->thread_index, suspect->id);
+    vs_terminal_style(terminal, VS_STYLE_STRONG);
+    vs_out_text(out, "Suspect:");
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_out_printf(out, " %s%d", suspect->id.tid ? "" : "PID ", suspect->id.tid ?: suspect->id.pid);
+    if (found && found->thread && found->thread->name) {
+        struct vs_thread_ref member = *found;
+        vs_out_char(out, ' ');
+        vs_out_names(out, &(vs_thread_refs){&member, 1, 1}, 1);
+    }
+    vs_out_text(out, ": ");
+    vs_out_safe(out, suspect->why);
+    vs_terminal_paragraph(terminal, 2, 6);
+}
+
 static void put_finding(struct vs_dump_terminal *dump, size_t rank, struct vs_arena *arena)
 {
     struct vs_terminal *terminal = &dump->terminal;
@@ -164,6 +183,7 @@ static void put_finding(struct vs_dump_terminal *dump, size_t rank, struct vs_ar
         cast_culprits(dump, finding, &cast);
     else
         cast.culprits_left_out = cast_groups(&dump->groups, VS_ROLE_CULPRIT, rank, CULPRIT_GROUPS_SHOWN, &cast);
+    cast_groups(&dump->groups, VS_ROLE_SUSPECT, rank, VS_MAX_SUSPECTS, &cast);
     size_t left_out =
         cast.culprits_left_out + cast_groups(&dump->groups, VS_ROLE_VICTIM, rank, VICTIM_GROUPS_SHOWN, &cast);
     put_rows(terminal, &cast.rows);
@@ -171,6 +191,8 @@ static void put_finding(struct vs_dump_terminal *dump, size_t rank, struct vs_ar
         vs_out_printf(&terminal->text, "... and %zu more thread%s", left_out, vs_plural(left_out));
         vs_terminal_paragraph(terminal, 2, 2);
     }
+    VS_EACH (suspect, &finding->suspects)
+        put_suspect(dump, suspect);
     put_labelled(terminal, 2, "Evidence:", finding->evidence);
     put_labelled(terminal, 2, "Next:", finding->advice);
     put_labelled(terminal, 2, "Fingerprint:", terminal->verbose ? finding->fingerprint : NULL);

@@ -91,6 +91,8 @@ struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack)
 void vs_thread_copy_free(struct vs_thread_copy *copy)
 {
     free_pieces(&copy->stack);
+    free(copy->runtime_frames.items);
+    copy->runtime_frames = (vs_runtime_frames){0};
     free(copy->kernel_stack);
     copy->kernel_stack = NULL;
 }

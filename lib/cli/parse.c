@@ -210,6 +210,7 @@ struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli)
     if (error || cli->help || cli->version)
         return error;
     settle(cli);
+    cli->run.native |= cli->format->native_only;
     return check(cli);
 }
 

@@ -13,6 +13,7 @@ struct core_target {
     const char *path;
     const struct vs_core *core;
     struct vs_address_space *space;
+    struct vs_runtime_instance *runtime;
 };
 
 static void tell(struct vs_engine *engine, struct vs_error *error)
@@ -58,12 +59,13 @@ static struct vs_process *add_process(const struct core_target *target)
     process->ppid = core->ppid;
     process->name = vs_arena_strdup(engine->arena, core->name);
     process->thread_count = (int)core->threads.count;
+    process->runtime = vs_runtime_info(target->runtime);
     process->fatal_signal = core->fatal_signal;
     VS_EACH (argument, &core->arguments)
         VS_APPEND(engine->arena, &process->cmdline, vs_arena_strdup(engine->arena, *argument));
     VS_APPEND(engine->arena, &engine->snapshot->processes, process);
     struct vs_process_handle *handle = VS_NEW(engine->arena, struct vs_process_handle);
-    *handle = (struct vs_process_handle){.process = process, .space = target->space};
+    *handle = (struct vs_process_handle){.process = process, .space = target->space, .runtime = target->runtime};
     VS_PUSH(&engine->handles, handle);
     return process;
 }
@@ -72,7 +74,13 @@ static void read_stack(struct core_target *target, const struct vs_thread_copy *
 {
     struct vs_engine *engine = target->engine;
     const struct vs_core *core = target->core;
-    struct vs_stack_input input = {target->space, &source->regs, core->memory, .depth = engine->options->depth};
+    struct vs_stack_input input = {target->space,
+                                   &source->regs,
+                                   core->memory,
+                                   .depth = engine->options->depth,
+                                   .runtime = target->runtime,
+                                   .tid = source->tid,
+                                   .pthread = source->pthread};
     struct vs_built_stack stack = vs_stack_build(&engine->stack_builder, &input, engine->arena);
     if (stack.end != VS_END_OUTERMOST && stack.retry.missing_address && core->size < core->whole_size)
         stack.end = VS_END_CORE_CUT_OFF;
@@ -158,6 +166,7 @@ void vs_engine_read_core(struct vs_engine *engine, const char *path)
     }
     struct core_target target = {.engine = engine, .path = path, .core = core};
     target.space = vs_core_space(core, engine->modules, engine->options->exe, engine->options->sysroot);
+    target.runtime = vs_engine_detect_runtime(engine, target.space, &engine->snapshot->notices);
     stamp(&target);
     tell_if_cut_off(&target);
     if (engine->options->states)

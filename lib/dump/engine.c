@@ -52,8 +52,10 @@ void vs_engine_destroy(struct vs_engine *engine)
     vs_stack_builder_destroy(&engine->stack_builder);
     vs_symbolizer_free(engine->symbolizer);
     vs_unwinder_free(engine->unwinder);
-    VS_EACH (handle, &engine->handles)
+    VS_EACH (handle, &engine->handles) {
+        vs_runtime_free((*handle)->runtime);
         vs_space_free((*handle)->space);
+    }
     free(engine->handles.items);
     vs_modules_free(engine->modules);
     vs_index_free(&engine->kernel_names.line_numbers);
@@ -61,6 +63,15 @@ void vs_engine_destroy(struct vs_engine *engine)
     free(engine->kernel_names.locations.items);
     free(engine->kernel_names.names.items);
     vs_cpu_clocks_free(engine->cpu_clocks);
+}
+
+struct vs_runtime_instance *vs_engine_detect_runtime(const struct vs_engine *engine, struct vs_address_space *space,
+                                                     vs_notices *notices)
+{
+    if (!space || engine->options->native || !vs_space_arch(space))
+        return NULL;
+    return vs_runtime_detect(&(struct vs_runtime_context){space, engine->symbolizer, engine->unwinder, engine->watchdog,
+                                                          engine->arena, notices, engine->options->depth});
 }
 
 bool vs_engine_must_finish(const struct vs_engine *engine)

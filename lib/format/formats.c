@@ -6,7 +6,7 @@ const struct vs_format vs_formats[] = {
      .profile_diff = vs_profile_diff_text},
     {"json", .dump = vs_dump_json, .dump_diff = vs_dump_diff_json, .profile = vs_profile_json,
      .profile_diff = vs_profile_diff_json},
-    {"pstack", .dump = vs_dump_pstack},
+    {"pstack", .native_only = true, .dump = vs_dump_pstack},
     {"folded", .needs_stacks = true, .dump = vs_dump_folded, .profile = vs_profile_folded,
      .profile_diff = vs_profile_diff_folded},
     {"dot", .dump = vs_dump_dot},

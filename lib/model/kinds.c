@@ -21,6 +21,11 @@ const struct vs_wait_kind_info vs_wait_kinds[] = {
     [VS_WAIT_SIGNAL] = {"signal", .noun_alone = "a signal"},
     [VS_WAIT_FILE] = {"file", "files", .owner_phrase = ", served by "},
     [VS_WAIT_FROZEN] = {"frozen", .noun = "the thaw of cgroup", .noun_alone = "a thaw"},
+    [VS_WAIT_GIL] = {"gil", "GILs", "the GIL", "the GIL", .in_memory = true, .can_pile_up = true},
+    [VS_WAIT_MONITOR] = {"monitor", "monitors", .noun_alone = "a monitor", .in_memory = true, .can_pile_up = true},
+    [VS_WAIT_CHANNEL] = {"channel", "channels", .noun_alone = "a channel", .in_memory = true},
+    [VS_WAIT_SELECT] = {"select", "selects", .noun_alone = "a select", .in_memory = true},
+    [VS_WAIT_WAIT_GROUP] = {"wait-group", "wait groups", "wait group", "a wait group", .in_memory = true},
     [VS_WAIT_OTHER] = {"other", .call_says_all = true},
 };
 

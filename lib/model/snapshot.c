@@ -10,6 +10,8 @@ const char *const vs_method_names[] = {"registers", "cfi", "frame-pointer", "sca
 const char *const vs_capture_names[] = {"none", "no-stop", "ptrace", "core", NULL};
 const char *const vs_activity_names[] = {"unknown", "still", "waking", "busy", NULL};
 const char *const vs_ownership_names[] = {"unknown", "unrecorded", "known", "exited", "inherited", NULL};
+const char *const vs_language_names[] = {"native", "python", "go", "java", "javascript", NULL};
+const char *const vs_task_kind_names[] = {"goroutine", "asyncio", NULL};
 
 int vs_name_index(const char *const *names, const char *name)
 {
@@ -87,6 +89,11 @@ void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_
 {
     vs_notice_add(arena, notices, error->message, error->hint);
     vs_error_free(error);
+}
+
+bool vs_location_is_native(const struct vs_location *location)
+{
+    return location->language == VS_LANGUAGE_NATIVE || location->language == VS_LANGUAGE_GO;
 }
 
 bool vs_thread_is_dead(const struct vs_thread *thread)

@@ -32,6 +32,8 @@ struct vs_profiled_process {
     struct vs_address_space *space; /* see vs_thread_table_space */
     bool space_tried;
     int64_t refreshed;
+    struct vs_runtime_instance *runtime; /* or NULL */
+    int64_t runtime_sought;              /* when last; it may be loaded later */
     struct vs_profiled_descriptor *descriptors;
     bool of_kernel;
     int thread_count;     /* when they were last listed */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #define REFRESH_GAP (250 * VS_MS)
+#define RUNTIME_GAP (50 * VS_MS)
 
 /* Without this mark, the last frame that was found would pass for the outermost. */
 static void mark_incomplete(struct vs_profiler *profiler)
@@ -17,12 +18,28 @@ static void mark_incomplete(struct vs_profiler *profiler)
         VS_PUSH(&profiler->locations, profiler->incomplete);
 }
 
+static struct vs_runtime_instance *runtime_of(struct vs_profiler *profiler, struct vs_profiled_process *process,
+                                              int64_t time)
+{
+    if (!process->runtime && time - process->runtime_sought > RUNTIME_GAP) {
+        process->runtime_sought = time;
+        process->runtime = vs_engine_detect_runtime(&profiler->engine, process->space, &profiler->profile->notices);
+    }
+    return process->runtime;
+}
+
 static struct vs_built_stack walk_sample(struct vs_profiler *profiler, struct vs_profiled_process *process,
                                          const struct vs_perf_record *record, const struct vs_regs *regs)
 {
     uint64_t sp = regs->value[record->sample.arch->sp], size = record->sample.stack_size;
     struct vs_stack_copy copy = {{{sp, size, (uint8_t *)record->sample.stack}}, 1};
-    struct vs_stack_input input = {process->space, regs, vs_stack_copy_memory(&copy), .depth = profiler->options.depth};
+    struct vs_stack_input input = {process->space,
+                                   regs,
+                                   vs_stack_copy_memory(&copy),
+                                   .depth = profiler->options.depth,
+                                   .runtime = runtime_of(profiler, process, record->time),
+                                   .tid = record->tid,
+                                   .moved_on = true};
     /* No sideband records tell of code that was moved, or mapped by a thread that is not observed. */
     input.will_refresh = record->time - process->refreshed > REFRESH_GAP;
     struct vs_built_stack stack = vs_stack_build(&profiler->engine.stack_builder, &input, NULL);
@@ -36,6 +53,14 @@ static struct vs_built_stack walk_sample(struct vs_profiler *profiler, struct vs
     profiler->walks++;
     profiler->walks_cut += size == profiler->stack_size && missing && missing + sizeof(uint64_t) > sp + size;
     return stack;
+}
+
+/* The time that a runtime spends in its own machinery counts for the function that it does that for. */
+static void add_frames(struct vs_profiler *profiler, const struct vs_frames *frames)
+{
+    VS_EACH (frame, frames)
+        if (!frame->internal)
+            VS_PUSH(&profiler->locations, frame->location);
 }
 
 static void add_user_locations(struct vs_profiler *profiler, struct vs_profiled_process *process,
@@ -57,8 +82,7 @@ static void add_user_locations(struct vs_profiler *profiler, struct vs_profiled_
         return;
     }
     struct vs_built_stack stack = walk_sample(profiler, process, record, &regs);
-    VS_EACH (frame, &stack.frames)
-        VS_PUSH(&profiler->locations, frame->location);
+    add_frames(profiler, &stack.frames);
     if (stack.end != VS_END_OUTERMOST)
         mark_incomplete(profiler);
 }
@@ -82,8 +106,7 @@ const struct vs_stack *vs_profiler_thread_stack(struct vs_profiler *profiler, co
     profiler->locations.count = 0;
     VS_EACH (frame, &thread->kernel_frames)
         VS_PUSH(&profiler->locations, frame->location);
-    VS_EACH (frame, &thread->frames)
-        VS_PUSH(&profiler->locations, frame->location);
+    add_frames(profiler, &thread->frames);
     if (thread->frames.count && !thread->complete)
         mark_incomplete(profiler);
     return vs_aggregator_stack(&profiler->aggregator, profiler->locations.items, profiler->locations.count);

@@ -61,6 +61,9 @@ static void retire_space(struct vs_profiler *profiler, struct vs_profiled_proces
     struct vs_thread_table *table = &profiler->table;
     if (!process->space)
         return;
+    vs_runtime_free(process->runtime);
+    process->runtime = NULL;
+    process->runtime_sought = 0;
     if (table->busy_space == process->space)
         table->busy_space = NULL;
     vs_space_close_fds(process->space);

@@ -135,24 +135,31 @@ static void record(const struct vs_walker *walker, const struct vs_cursor *curso
     VS_PUSH(&walk->frames, frame);
 }
 
-void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
-               const struct vs_memory *stack, size_t depth, struct vs_walk *walk)
+static bool hands_over(struct vs_walk *walk, const struct vs_cursor *cursor)
 {
-    walk->retry = (struct vs_retry_hint){0};
-    walk->frames.count = 0;
+    if (!walk->foreign.contains || !walk->foreign.contains(walk->foreign.context, cursor->regs.pc))
+        return false;
+    *walk->foreign_regs = cursor->regs;
+    return true;
+}
+
+static void walk_from(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
+                      const struct vs_memory *stack, size_t depth, struct vs_walk *walk, bool is_return)
+{
     struct vs_walker walker = {{unwinder, space, .arch = vs_space_arch(space)},
                                .stack = stack,
                                .walk = walk,
                                .effort_left = VS_EFFORT_OF_WALK};
     struct vs_cursor cursors[2], *cursor = &cursors[0];
     cursor->regs = *regs;
-    cursor->method = VS_METHOD_REGISTERS;
-    cursor->is_return = cursor->sp_is_lower_bound = false;
+    cursor->method = is_return ? VS_METHOD_CFI : VS_METHOD_REGISTERS;
+    cursor->is_return = is_return;
+    cursor->sp_is_lower_bound = false;
     vs_pc_info_find(&walker.code, cursor);
-    walk->retry.left_mappings = !cursor->info->is_code;
+    walk->retry.left_mappings |= !cursor->info->is_code;
 
     enum vs_walk_end end = VS_END_NONE;
-    while (!end) {
+    while (!end && !hands_over(walk, cursor)) {
         record(&walker, cursor);
         struct vs_cursor *caller = &cursors[cursor == cursors];
         end = vs_walker_step(&walker, cursor, caller);
@@ -161,4 +168,18 @@ void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, con
         cursor = caller;
     }
     walk->end = end;
+}
+
+void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
+               const struct vs_memory *stack, size_t depth, struct vs_walk *walk)
+{
+    walk->retry = (struct vs_retry_hint){0};
+    walk->frames.count = 0;
+    walk_from(unwinder, space, regs, stack, depth, walk, false);
+}
+
+void vs_unwind_resume(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
+                      const struct vs_memory *stack, size_t depth, struct vs_walk *walk)
+{
+    walk_from(unwinder, space, regs, stack, depth, walk, true);
 }

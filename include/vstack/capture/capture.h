@@ -27,6 +27,21 @@ struct vs_stack_copy {
 };
 struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *copy);
 
+/* A frame of a language's runtime as it is read from a thread that may be waiting for us: numbers only. */
+struct vs_runtime_frame {
+    /* An address within the native frame that interprets it. With 0 it is only a note for the runtime's own walk. */
+    uint64_t anchor;
+    uint64_t code, position; /* these mean what the runtime likes */
+};
+typedef VS_VEC(struct vs_runtime_frame) vs_runtime_frames;
+
+/* Reads more of a thread at the instant of its copy, which has its registers, its stack and its `pthread`. */
+struct vs_thread_copy;
+struct vs_still_hook {
+    void (*call)(void *context, struct vs_thread_copy *copy); /* may be NULL */
+    void *context;
+};
+
 /* A process whose threads are being read. */
 struct vs_live_process {
     struct vs_watchdog *watchdog;
@@ -34,8 +49,9 @@ struct vs_live_process {
     int tasks;                      /* /proc/PID/task */
     struct vs_address_space *space; /* NULL if its memory cannot be read */
     const struct vs_arch *arch;
-    const struct vs_core *core; /* if it is read from one; else NULL */
-    bool kernel_stacks;         /* wanted of every thread, not only of those that are stuck in the kernel */
+    const struct vs_core *core;       /* if it is read from one; else NULL */
+    bool kernel_stacks;               /* wanted of every thread, not only of those that are stuck in the kernel */
+    struct vs_still_hook while_still; /* for sleepers and held threads */
 };
 
 enum vs_read_result {
@@ -64,8 +80,9 @@ struct vs_thread_copy {
     int error;
     struct vs_regs regs;
     struct vs_stack_copy stack;
-    struct vs_sleep_point point; /* its number is negative outside a system call */
-    uint64_t pthread;            /* or 0 */
+    struct vs_sleep_point point;      /* its number is negative outside a system call */
+    uint64_t pthread;                 /* or 0 */
+    vs_runtime_frames runtime_frames; /* from `while_still` */
 
     struct vs_stat stat; /* from vs_read_sleeper, of a running thread too; its state is 0 if unread */
 
@@ -83,6 +100,8 @@ struct vs_thread_copy {
 void vs_thread_copy_free(struct vs_thread_copy *copy);
 /* Copies the stack that the copy's registers point to, and the further pieces of its request. */
 void vs_stack_copy_take(struct vs_thread_copy *copy);
+/* The same for a thread that is still, with all that `while_still` reads. */
+void vs_still_copy_take(struct vs_thread_copy *copy);
 
 struct vs_read_terms {
     int64_t timeout;

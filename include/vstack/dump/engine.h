@@ -9,10 +9,11 @@
 /* A process in the snapshot, with the means to look into it. */
 struct vs_process_handle {
     struct vs_process *process;
-    struct vs_address_space *space; /* NULL for kernel threads, zombies and where it could not be read */
-    uint64_t start_ticks;           /* tells it from a later process of the same ID; 0 if unknown */
-    bool named;                     /* asked for by its ID, so that its absence is a failure */
-    bool memory_locked;             /* known to be, so that reading it would block */
+    struct vs_address_space *space;      /* NULL for kernel threads, zombies and where it could not be read */
+    struct vs_runtime_instance *runtime; /* or NULL */
+    uint64_t start_ticks;                /* tells it from a later process of the same ID; 0 if unknown */
+    bool named;                          /* asked for by its ID, so that its absence is a failure */
+    bool memory_locked;                  /* known to be, so that reading it would block */
 };
 
 /* Keeps each distinct kernel frame and name once, however often it is met. */
@@ -51,6 +52,10 @@ struct vs_process_handle *vs_engine_list(struct vs_engine *engine, const struct 
 /* Reads listed processes: command line, modules, and each thread's system call and stacks, as yet unnamed. */
 void vs_engine_capture(struct vs_engine *engine, struct vs_process_handle **handles, size_t count,
                        enum vs_stop_policy stop);
+
+/* The runtime of a process, unless --native is given. The caller frees it before the space, which may be NULL. */
+struct vs_runtime_instance *vs_engine_detect_runtime(const struct vs_engine *engine, struct vs_address_space *space,
+                                                     vs_notices *notices);
 
 /* Whether to capture no more, because of Ctrl-C or because time or memory is running out. */
 bool vs_engine_must_finish(const struct vs_engine *engine);

@@ -117,6 +117,7 @@ struct vs_format {
     bool for_people;   /* a profiled command may share stdout with it */
     bool binary;       /* it is not written to a terminal */
     bool needs_stacks; /* a count records them even without --by stack */
+    bool native_only;  /* it implies --native */
     /* A NULL writer refuses that input. A count is a profile. */
     vs_dump_fn *dump;
     vs_dump_diff_fn *dump_diff;

@@ -23,6 +23,11 @@ enum vs_wait_kind {
     VS_WAIT_SIGNAL,
     VS_WAIT_FILE,
     VS_WAIT_FROZEN,
+    VS_WAIT_GIL,
+    VS_WAIT_MONITOR,
+    VS_WAIT_CHANNEL,
+    VS_WAIT_SELECT,
+    VS_WAIT_WAIT_GROUP,
     VS_WAIT_OTHER,
     VS_WAIT_KINDS
 };

@@ -12,7 +12,11 @@
 #define VS_UNKNOWN (-1)
 
 enum vs_language {
-    VS_LANGUAGE_NATIVE /* machine code, whatever it was compiled from */
+    VS_LANGUAGE_NATIVE, /* machine code, whatever it was compiled from */
+    VS_LANGUAGE_PYTHON,
+    VS_LANGUAGE_GO,
+    VS_LANGUAGE_JAVA,
+    VS_LANGUAGE_JAVASCRIPT
 };
 
 /* What is known of one code address. Frames at the same address share it. */
@@ -32,6 +36,8 @@ struct vs_location {
 };
 /* How many frames a location stands for: itself and the calls inlined into it. */
 size_t vs_location_calls(const struct vs_location *location);
+/* Whether the native unwinder finds such a frame without a runtime's help, as it does those of Go. */
+bool vs_location_is_native(const struct vs_location *location);
 #define VS_KERNEL_MODULE "[kernel]"
 
 enum vs_method {
@@ -42,7 +48,7 @@ enum vs_method {
     VS_METHOD_SIGNAL
 };
 
-/* A saved dump holds only `pc`, `location` and `method`. */
+/* A saved dump holds only `pc`, `location`, `method` and `internal`. */
 struct vs_frame {
     uint64_t pc;
     uint64_t sp;                        /* 0 if unknown */
@@ -51,6 +57,7 @@ struct vs_frame {
     enum vs_method method;
     bool is_return;         /* `pc` follows a call, and is looked up as the address before it */
     bool sp_is_lower_bound; /* a frame record led here, and the callee's frame may reach higher than that */
+    bool internal;          /* it is a runtime's own machinery, which text folds away */
 };
 
 /* Why a walk ended. Each has its sentence in lib/model/walk_end.c. */
@@ -138,10 +145,12 @@ struct vs_wait {
     const char *detail; /* a few words to show in brackets: "recursive", "to write", "flock" */
     const char *key;    /* equal for waits on one lock, in whichever process; NULL if the object is no lock */
     bool timed;
-    bool unnamed; /* `object` is a bare address */
-    bool writes;  /* to a full pipe or socket. Unlike a wait for input, that is no way to be idle */
-    bool refused; /* a priority-inheritance mutex which would close a cycle, or whose owner is gone */
-    bool idle;    /* it queues on a lock only to take work, as on an accept mutex */
+    bool of_runtime; /* a runtime's reader found it, and not the native decoder */
+    bool retries;    /* the waiter wakes on a timer and never gives up, as for the GIL; it is not `timed` */
+    bool unnamed;    /* `object` is a bare address */
+    bool writes;     /* to a full pipe or socket. Unlike a wait for input, that is no way to be idle */
+    bool refused;    /* a priority-inheritance mutex which would close a cycle, or whose owner is gone */
+    bool idle;       /* it queues on a lock only to take work, as on an accept mutex */
     enum vs_ownership ownership;
     /* Those who can end the wait, any one of them sufficing. Waits on one object share the items. */
     vs_ids owners;
@@ -185,7 +194,9 @@ enum vs_activity {
 struct vs_thread {
     pid_t tid;
     const char *name;
-    char state; /* the kernel's letter, or 0 */
+    const char *runtime_name; /* its whole name in its runtime */
+    bool internal;            /* a service thread of the runtime, which text folds away */
+    char state;               /* the kernel's letter, or 0 */
     enum vs_capture capture;
     int64_t pause_us, last_ran_ms; /* or VS_UNKNOWN */
     int64_t stops;                 /* by this run; VS_UNKNOWN in a saved dump that does not say */
@@ -209,6 +220,27 @@ struct vs_thread {
     double user_cpu, system_cpu; /* shares of one CPU */
     const char *hottest;         /* the function that a busy thread was most often seen in */
     bool spinning;
+};
+
+enum vs_task_kind {
+    VS_TASK_GOROUTINE,
+    VS_TASK_ASYNCIO
+};
+
+/* What a runtime schedules by itself. Tasks may share their waits and frames. */
+struct vs_task {
+    enum vs_task_kind kind;
+    pid_t tid;  /* the thread that it is on, or 0 */
+    int64_t id; /* or VS_UNKNOWN */
+    const char *name, *state;
+    struct vs_wait *wait;
+    struct vs_frames frames;
+    const struct vs_location *created_by; /* or NULL */
+    bool internal;                        /* the runtime's own */
+};
+
+struct vs_runtime_info {
+    const char *name, *version; /* the name is NULL if no runtime was read */
 };
 
 struct vs_module_info {
@@ -239,6 +271,8 @@ struct vs_process {
     struct vs_memory_use memory;
     VS_VEC(struct vs_module_info) modules;
     VS_VEC(struct vs_thread) threads;
+    struct vs_runtime_info runtime;
+    VS_VEC(struct vs_task) tasks;
 };
 
 struct vs_finding {
@@ -300,6 +334,6 @@ bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thr
 
 /* The names that JSON and options use for an enum's values, in order and ended by NULL. */
 extern const char *const vs_method_names[], *const vs_capture_names[], *const vs_activity_names[];
-extern const char *const vs_ownership_names[];
+extern const char *const vs_ownership_names[], *const vs_language_names[], *const vs_task_kind_names[];
 /* The index of `name` in such a list, or -1. */
 int vs_name_index(const char *const *names, const char *name);

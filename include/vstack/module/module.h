@@ -73,6 +73,8 @@ enum {
 bool vs_module_frame_entry(const struct vs_module *module, uint64_t address, struct vs_frame_entry *entry);
 /* Where the function that holds a link-time address begins, by that table; 0 if it does not tell. */
 uint64_t vs_module_function_start(const struct vs_module *module, uint64_t address);
+/* The link-time address of a dynamic symbol that a 64-bit module defines, or 0. Its hash finds it at once. */
+uint64_t vs_module_export(const struct vs_module *module, const char *name);
 /* The first program header of this type, or NULL. */
 const GElf_Phdr *vs_module_segment(const struct vs_module *module, uint32_t type);
 /* A section's bytes as they lie in the image; empty if it is missing or out of bounds. `header` may be NULL. */

@@ -31,6 +31,7 @@ struct vs_run_options {
     enum vs_stop_policy stop;
     size_t depth;
     bool source, debuginfod, debug;
+    bool native; /* leave runtimes unread */
     vs_strings debug_dirs;
 
     /* Dumps. */

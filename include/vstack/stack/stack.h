@@ -1,14 +1,15 @@
 /* The one way from registers and stack memory to frames, for live threads, cores and samples. */
 #pragma once
 
-#include "vstack/symbol/symbol.h"
-#include "vstack/unwind/unwind.h"
+#include "vstack/runtime/runtime.h"
 
 /* The owner sets the first two members and zeroes the rest. Not for several threads at once. */
 struct vs_stack_builder {
     struct vs_unwinder *unwinder;
     struct vs_symbolizer *symbolizer;
     struct vs_walk walk;
+    vs_runtime_frames read_late;
+    VS_VEC(struct vs_frame) merged;
 };
 void vs_stack_builder_destroy(struct vs_stack_builder *builder);
 
@@ -21,6 +22,12 @@ struct vs_stack_input {
     /* The caller tries again after `left_mappings`, so such a walk is to give no frames. Their locations would be taken
      * for generated code, and be reported as having no name. */
     bool will_refresh;
+
+    struct vs_runtime_instance *runtime;     /* or NULL, and then the rest is not needed */
+    const vs_runtime_frames *runtime_frames; /* as read while the thread was still; NULL to have them read now */
+    pid_t tid;
+    uint64_t pthread;
+    bool moved_on; /* see vs_runtime_thread */
 };
 
 struct vs_built_stack {

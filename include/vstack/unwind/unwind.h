@@ -15,7 +15,16 @@ struct vs_retry_hint {
     bool left_mappings;       /* it met an address in no executable mapping; they may be out of date */
 };
 
+/* Code whose frames another walker knows better. */
+struct vs_foreign_code {
+    bool (*contains)(void *context, uint64_t pc); /* may be NULL */
+    void *context;
+};
+
 struct vs_walk {
+    /* The walk stops before a frame in this code, with VS_END_NONE, and leaves its registers in `foreign_regs`. */
+    struct vs_foreign_code foreign;
+    struct vs_regs *foreign_regs;
     struct vs_arena *register_arena; /* if the caller sets it, each frame's registers are kept there */
     VS_VEC(struct vs_frame) frames;  /* without locations; on the heap, and a walk that is used again keeps its room */
     enum vs_walk_end end;
@@ -25,3 +34,6 @@ struct vs_walk {
 /* Walks at most `depth` frames. Stack contents come from `stack` alone, code and tables from `space`. */
 void vs_unwind(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
                const struct vs_memory *stack, size_t depth, struct vs_walk *walk);
+/* Adds to a walk, from a frame whose pc is a return address. */
+void vs_unwind_resume(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
+                      const struct vs_memory *stack, size_t depth, struct vs_walk *walk);

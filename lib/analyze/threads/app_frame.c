@@ -29,6 +29,8 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 bool vs_is_library_frame(const struct vs_frame *frame)
 {
     const struct vs_location *location = frame->location;
+    if (frame->internal || !vs_location_is_native(location))
+        return frame->internal;
     return (location->module && starts_with_any(vs_basename(location->module), library_modules)) ||
            starts_with_any(location->file, library_files) || starts_with_any(location->function, library_prefixes) ||
            (location->function && vs_name_index(library_functions, location->function) >= 0);

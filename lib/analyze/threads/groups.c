@@ -40,8 +40,11 @@ static uint32_t frame_number(struct grouper *grouper, const struct vs_frame *fra
     const struct vs_location *location = frame->location;
     struct recent *recent = &grouper->recent[(uintptr_t)location / sizeof(void *) % RECENT_FRAMES];
     if (recent->location != location || recent->pc != frame->pc) {
-        uint64_t identity[] = {text_number(grouper, location->module), text_number(grouper, location->function),
-                               location->module || location->kernel ? location->offset : frame->pc, location->line};
+        uint64_t place = !vs_location_is_native(location)       ? text_number(grouper, location->file)
+                         : location->module || location->kernel ? location->offset
+                                                                : frame->pc;
+        uint64_t identity[] = {text_number(grouper, location->module), text_number(grouper, location->function), place,
+                               location->line};
         *recent =
             (struct recent){location, frame->pc, (uint32_t)vs_index_bytes(&grouper->frames, identity, sizeof identity)};
     }
@@ -60,9 +63,10 @@ static void add_text(struct grouper *grouper, const char *text)
 
 static void add_frames(struct grouper *grouper, const struct vs_frames *frames)
 {
-    add(grouper, frames->count);
     VS_EACH (frame, frames)
-        add(grouper, frame_number(grouper, frame) << 1 | (frame->method == VS_METHOD_SCAN));
+        if (!frame->internal)
+            add(grouper, frame_number(grouper, frame) << 1 | (frame->method == VS_METHOD_SCAN));
+    add(grouper, UINT32_MAX);
 }
 
 static size_t take_key(struct grouper *grouper, struct vs_index *keys)
@@ -80,6 +84,7 @@ static void add_thread(struct grouper *grouper, struct vs_thread_ref member)
     add(grouper, (size_t)member.process->fatal_signal);
     add(grouper, (unsigned char)thread->state);
     add(grouper, thread->exited);
+    add(grouper, thread->internal);
     add(grouper, thread->name != NULL);
     add(grouper, thread->activity);
     add_text(grouper, thread->hottest);

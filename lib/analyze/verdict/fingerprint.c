@@ -37,14 +37,15 @@ static bool is_own(const struct vs_location *location)
     return !location->inlined;
 }
 
-/* Of the kind of wait and the program's own innermost frames. */
+/* Of the kind of wait and the program's own innermost frames. Those of a runtime count only for its own locks. */
 static uint64_t hash_site(const struct vs_thread *thread)
 {
+    bool by_runtime = thread->wait && thread->wait->of_runtime;
     uint64_t hash = vs_hash_text(0, thread->wait ? vs_wait_kinds[thread->wait->kind].name : NULL);
     size_t taken = 0;
     for (size_t i = 0; i < thread->frames.count && taken < SITE_DEPTH; i++) {
         const struct vs_location *location = thread->frames.items[i].location;
-        if (!is_own(location))
+        if (!is_own(location) || (by_runtime ? thread->frames.items[i].internal : !vs_location_is_native(location)))
             continue;
         taken++;
         if (location->function)

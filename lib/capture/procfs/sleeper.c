@@ -77,7 +77,7 @@ static void copy_sleeper(struct vs_thread_copy *copy)
     load_registers(copy->live->arch, copy);
     vs_read_kernel_state(copy->live->tasks, copy, false);
     if (copy->point.sp)
-        vs_stack_copy_take(copy);
+        vs_still_copy_take(copy);
     if (copy->live->kernel_stacks || copy->stat.kernel_worker || !copy->stack.count || vs_is_stuck_in_kernel(copy))
         read_kernel_stack(copy->live->tasks, copy);
 }
@@ -133,7 +133,7 @@ void vs_read_sleeper(struct vs_thread_copy *copy)
     }
     copy->result = try_a_few_times(copy);
     if (copy->result == VS_READ_ASLEEP) {
-        copy->pthread = vs_find_pthread(copy);
+        copy->pthread = copy->pthread ?: vs_find_pthread(copy);
         return;
     }
     vs_thread_copy_free(copy);

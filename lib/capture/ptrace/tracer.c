@@ -41,7 +41,7 @@ static void poll_requested(struct tracer *tracer)
         struct vs_hold *hold = *entry;
         vs_hold_poll(hold);
         if (hold->phase == VS_HOLD_STOPPED && !tracer->terms->all_at_once) {
-            vs_stack_copy_take(hold->copy);
+            vs_still_copy_take(hold->copy);
             vs_hold_release(hold);
         }
         if (hold->phase == VS_HOLD_REQUESTED)
@@ -138,7 +138,7 @@ static void *trace(void *argument)
     await(tracer, NULL, tracer->terms->timeout);
     for (struct vs_hold *hold = tracer->holds; hold < past; hold++)
         if (hold->phase == VS_HOLD_STOPPED)
-            vs_stack_copy_take(hold->copy);
+            vs_still_copy_take(hold->copy);
     for (struct vs_hold *hold = tracer->holds; hold < past; hold++)
         if (hold->phase == VS_HOLD_STOPPED)
             vs_hold_release(hold);

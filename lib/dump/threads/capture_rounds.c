@@ -163,6 +163,7 @@ static void add_threads(struct vs_capture_rounds *rounds, struct vs_process_capt
         .space = arch ? handle->space : NULL,
         .arch = arch ?: vs_arch_native(),
         .kernel_stacks = rounds->engine->options->kernel_stacks,
+        .while_still = vs_runtime_still_hook(handle->runtime),
     };
     for (size_t i = 0; i < captured->thread_count; i++) {
         struct vs_thread *thread = &captured->threads[i];

@@ -172,6 +172,10 @@ static void capture_together(struct vs_engine *engine, struct vs_process_handle 
     struct vs_capture_rounds rounds = {engine, stop, engine->arena, processes, .process_count = count};
     set_locked_aside(engine, handles, count);
     open_all(&rounds);
+    for (size_t i = 0; i < count; i++) {
+        handles[i]->runtime = vs_engine_detect_runtime(engine, handles[i]->space, &engine->snapshot->notices);
+        handles[i]->process->runtime = vs_runtime_info(handles[i]->runtime);
+    }
     vs_capture_rounds_run(&rounds);
     for (size_t i = 0; i < count; i++) {
         if (handles[i]->space)

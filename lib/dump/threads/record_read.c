@@ -42,8 +42,18 @@ static bool unwind(struct vs_capture_rounds *rounds, struct vs_thread_capture *i
                    enum vs_capture capture)
 {
     struct vs_engine *engine = rounds->engine;
-    struct vs_stack_input input = {item->captured->live.space, &copy->regs, vs_stack_copy_memory(&copy->stack),
-                                   .depth = rounds->depth ?: engine->options->depth};
+    bool sampled = copy->result == VS_READ_SAMPLED;
+    struct vs_stack_input input = {
+        .space = item->captured->live.space,
+        .regs = &copy->regs,
+        .stack = vs_stack_copy_memory(&copy->stack),
+        .depth = rounds->depth ?: engine->options->depth,
+        .runtime = item->captured->handle->runtime,
+        .runtime_frames = sampled ? NULL : &copy->runtime_frames,
+        .tid = copy->tid,
+        .pthread = copy->pthread,
+        .moved_on = sampled,
+    };
     struct vs_built_stack stack = vs_stack_build(&engine->stack_builder, &input, rounds->frames_arena);
     vs_stack_publish(&stack, item->thread);
     const struct vs_retry_hint *retry = &stack.retry;

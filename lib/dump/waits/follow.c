@@ -32,8 +32,12 @@ struct follower {
 
 void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle)
 {
-    VS_EACH (thread, &handle->process->threads)
+    vs_runtime_refresh(handle->runtime);
+    vs_runtime_describe(handle->runtime, handle->process);
+    VS_EACH (thread, &handle->process->threads) {
         vs_wait_decode(decoder, handle->process, handle->space, thread);
+        vs_runtime_decode_wait(handle->runtime, handle->process, thread);
+    }
     vs_space_close_fds(handle->space);
 }
 

@@ -21,6 +21,7 @@ struct rechecked_thread {
     struct vs_process_handle *handle;
     struct vs_thread *thread;
     struct vs_run_counters counters;
+    bool retries;        /* its wait does, so it is judged by what it waits for and not by whether it ran */
     bool asleep;         /* in the call that the dump shows */
     bool unmoved;        /* between the two looks; its thread says so only once its age is weighed */
     bool young;          /* its wait lacks only the age for a proof */
@@ -111,7 +112,9 @@ static void look_at_all(struct vs_engine *engine, rechecked_threads *all, bool b
         VS_AUTOCLOSE int tasks = step.banned ? -1 : engine->sources->open_tasks(handle->process->pid);
         bool same = tasks >= 0 && (before || recount_threads(engine, tasks, handle));
         for (; it < end && it->handle == handle; it++) {
-            if (same && before) {
+            if (it->retries) {
+                it->unmoved &= same;
+            } else if (same && before) {
                 vs_await_return(engine, tasks, it->thread, limit);
                 look_before(engine, tasks, it);
             } else if (same) {
@@ -126,6 +129,12 @@ static bool has_suspects(const struct vs_thread *thread)
     return thread->wait && thread->wait->suspects.count;
 }
 
+static void look_at_retrying(struct vs_engine *engine, struct vs_wait_decoder *decoder, struct rechecked_thread *it)
+{
+    it->unmoved = it->thread->wait && vs_still_retries(engine, decoder, it->handle, it->thread);
+    it->still_since = it->unmoved ? it->still_since ?: vs_now() : 0;
+}
+
 /* Returns false if another try is worth while: a thread was in its call, but woke, as a signal makes it do. */
 static bool attempt(struct vs_engine *engine, rechecked_threads *all, vs_decode_fn *decode)
 {
@@ -134,9 +143,15 @@ static bool attempt(struct vs_engine *engine, rechecked_threads *all, vs_decode_
     look_at_all(engine, all, true);
     struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->watchdog, engine->symbolizer, true);
     VS_EACH (it, all) {
+        if (it == all->items || it[-1].handle != it->handle)
+            vs_runtime_refresh(it->handle->runtime);
+        if (it->retries)
+            look_at_retrying(engine, decoder, it);
         /* Suspects are drawn from the stacks of all threads, which one thread's decoding cannot renew. */
-        if (it->asleep && !has_suspects(it->thread))
+        if (it->asleep && !has_suspects(it->thread)) {
             decode(decoder, it->handle->process, it->handle->space, it->thread);
+            vs_runtime_decode_wait(it->handle->runtime, it->handle->process, it->thread);
+        }
         if (it + 1 == all->items + all->count || it[1].handle != it->handle)
             vs_space_close_fds(it->handle->space);
     }
@@ -246,7 +261,7 @@ static void conclude_delay(struct vs_engine *engine, rechecked_threads *all, boo
     bool catches_signals = false;
     VS_EACH (it, all) {
         struct vs_thread *thread = it->thread;
-        if (it->unmoved)
+        if (it->unmoved && !it->retries)
             record_age(it);
         if (!was_last || !it->unmoved || !it->young)
             continue;
@@ -289,7 +304,8 @@ static void list_rechecked(struct vs_engine *engine, const vs_thread_list *threa
             if (!(*handle)->space || vs_index_pointer(&index, thread) >= threads->count)
                 continue;
             if (vs_space_is_live((*handle)->space))
-                VS_PUSH(all, (struct rechecked_thread){.handle = *handle, .thread = thread});
+                VS_PUSH(all,
+                        (struct rechecked_thread){*handle, thread, .retries = thread->wait && thread->wait->retries});
             else
                 thread->unmoved = true; /* a core is one instant */
         }

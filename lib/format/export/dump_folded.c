@@ -13,6 +13,8 @@ static void put_frames(struct vs_out *out, const struct vs_frames *frames, const
 {
     for (size_t i = frames->count; i-- > 0;) {
         const struct vs_location *location = frames->items[i].location;
+        if (frames->items[i].internal)
+            continue;
         vs_out_char(out, ';');
         VS_AUTOFREE char *bare = location->function ? vs_bare_function(location->function) : NULL;
         if (bare)

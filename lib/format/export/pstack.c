@@ -45,11 +45,13 @@ static void put_location(struct vs_out *out, const struct vs_location *location)
 
 static void put_frames(struct vs_out *out, const struct vs_frames *frames)
 {
-    for (size_t i = 0; i < frames->count; i++) {
+    for (size_t i = 0, number = 0; i < frames->count; i++) {
         const struct vs_frame *frame = &frames->items[i];
+        if (!vs_location_is_native(frame->location))
+            continue;
         vs_out_char(out, '#');
-        vs_out_decimal(out, i);
-        vs_out_text(out, i < 10 ? "  " : " ");
+        vs_out_decimal(out, number);
+        vs_out_text(out, number++ < 10 ? "  " : " ");
         if (i + 1 < frames->count && frame[1].method == VS_METHOD_SIGNAL && !frame->location->inlined) {
             vs_out_text(out, "<signal handler called>\n");
             continue;

@@ -66,7 +66,7 @@ static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool 
     struct vs_json json = {.out = out};
     vs_json_object(&json, NULL, VS_JSON_FLAT);
     if (!kernel)
-        vs_json_hex(&json, "pc", frame->pc);
+        put_hex_if(&json, "pc", frame->pc, frame->pc || !location->language);
     vs_json_string(&json, "function", location->function);
     vs_json_string(&json, "module", location->module);
     put_hex_if(&json, "offset", location->offset, kernel || location->module);
@@ -75,6 +75,9 @@ static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool 
         put_nonzero(&json, "line", location->line);
         vs_json_bool(&json, "inlined", location->inlined);
         vs_json_string(&json, "method", vs_method_names[frame->method]);
+        vs_json_string(&json, "language", location->language ? vs_language_names[location->language] : NULL);
+        if (frame->internal)
+            vs_json_bool(&json, "internal", true);
     }
     vs_json_end(&json);
     out->size--; /* the newline that ends a document */
@@ -84,7 +87,8 @@ static void put_frames(struct writer *writer, const char *key, const struct vs_f
 {
     vs_json_array(&writer->json, key, VS_JSON_LINES);
     VS_EACH (frame, frames) {
-        uint64_t identity[] = {frame->pc, (uintptr_t)frame->location, (uint64_t)frame->method << 1 | kernel};
+        uint64_t identity[] = {frame->pc, (uintptr_t)frame->location,
+                               frame->method << 2 | frame->internal << 1 | kernel};
         size_t number = vs_index_bytes(&writer->frame_numbers, identity, sizeof identity);
         if (number == writer->frame_ends.count) {
             render_frame(&writer->frame_texts, frame, kernel);
@@ -162,6 +166,8 @@ static void put_wait(struct writer *writer, const struct vs_wait *wait)
     vs_json_string(json, "detail", wait->detail);
     vs_json_string(json, "key", wait->key);
     vs_json_bool(json, "timed", wait->timed);
+    vs_json_bool(json, "retries", wait->retries);
+    vs_json_bool(json, "of_runtime", wait->of_runtime);
     vs_json_string(json, "ownership", vs_ownership_names[wait->ownership]);
     put_owners(writer, wait);
     put_suspects(json, &wait->suspects);
@@ -200,6 +206,8 @@ static void put_thread(struct writer *writer, const struct vs_thread *thread)
     vs_json_object(json, NULL, VS_JSON_LINES);
     vs_json_int(json, "tid", thread->tid);
     vs_json_string(json, "name", thread->name);
+    vs_json_string(json, "runtime_name", thread->runtime_name);
+    vs_json_bool(json, "internal", thread->internal);
     vs_json_string(json, "state", thread->state ? (char[]){thread->state, '\0'} : NULL);
     vs_json_string(json, "capture", vs_capture_names[thread->capture]);
     vs_json_known(json, "pause_us", thread->pause_us);
@@ -220,6 +228,41 @@ static void put_thread(struct writer *writer, const struct vs_thread *thread)
     vs_json_bool(json, "complete", thread->complete);
     vs_json_string(json, "stop_reason", thread->stop_reason);
     put_frames(writer, "kernel_frames", &thread->kernel_frames, true);
+    vs_json_end(json);
+}
+
+static void put_task(struct writer *writer, const struct vs_task *task)
+{
+    struct vs_json *json = &writer->json;
+    vs_json_object(json, NULL, VS_JSON_LINES);
+    vs_json_string(json, "kind", vs_task_kind_names[task->kind]);
+    vs_json_known(json, "id", task->id);
+    vs_json_string(json, "name", task->name);
+    put_nonzero(json, "tid", task->tid);
+    vs_json_string(json, "state", task->state);
+    vs_json_bool(json, "internal", task->internal);
+    put_wait(writer, task->wait);
+    put_frames(writer, "frames", &task->frames, false);
+    if (open_if(json, "created_by", task->created_by)) {
+        vs_json_string(json, "function", task->created_by->function);
+        vs_json_string(json, "file", task->created_by->file);
+        put_nonzero(json, "line", task->created_by->line);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+}
+
+static void put_runtime(struct writer *writer, const struct vs_process *process)
+{
+    struct vs_json *json = &writer->json;
+    if (open_if(json, "runtime", process->runtime.name)) {
+        vs_json_string(json, "name", process->runtime.name);
+        vs_json_string(json, "version", process->runtime.version);
+        vs_json_end(json);
+    }
+    vs_json_array(json, "tasks", VS_JSON_LINES);
+    VS_EACH (task, &process->tasks)
+        put_task(writer, task);
     vs_json_end(json);
 }
 
@@ -262,6 +305,7 @@ static void put_process(struct writer *writer, const struct vs_process *process)
     VS_EACH (thread, &process->threads)
         put_thread(writer, thread);
     vs_json_end(json);
+    put_runtime(writer, process);
     vs_json_end(json);
 }
 

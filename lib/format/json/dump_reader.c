@@ -28,7 +28,7 @@ struct state {
     struct frame_list user, kernel;
     VS_VEC(vs_ids) owner_sets;
     VS_VEC(struct cut_wait) cut_waits;
-    size_t processes, threads;
+    size_t processes, threads, tasks;
 };
 
 static pid_t get_id(struct vs_json_reader *reader, json_t *object, const char *key)
@@ -55,7 +55,7 @@ static void count_task(struct vs_json_reader *reader, size_t *count, const char 
         vs_read_fail(reader, "it lists more than %d %s", MAX_TASKS, what);
 }
 
-static struct vs_id get_task(struct vs_json_reader *reader, json_t *object)
+static struct vs_id get_thread_id(struct vs_json_reader *reader, json_t *object)
 {
     return (struct vs_id){require_id(reader, object, "pid"), get_id(reader, object, "tid")};
 }
@@ -66,7 +66,7 @@ static vs_suspects get_suspects(struct vs_json_reader *reader, json_t *tree)
     json_t *list = vs_get(reader, tree, "suspects", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(list); i++) {
         json_t *item = json_array_get(list, i);
-        vs_suspects_add(reader->arena, &suspects, get_task(reader, item), vs_get_text(reader, item, "why") ?: "");
+        vs_suspects_add(reader->arena, &suspects, get_thread_id(reader, item), vs_get_text(reader, item, "why") ?: "");
     }
     return suspects;
 }
@@ -78,7 +78,10 @@ static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
     location->kernel = kernel;
     /* A method that is not known here is not trusted. */
     int method = kernel ? VS_METHOD_CFI : vs_get_name(reader, tree, "method", vs_method_names, VS_METHOD_SCAN);
-    return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"), .location = location, .method = method};
+    return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"),
+                             .location = location,
+                             .method = method,
+                             .internal = vs_get_bool(reader, tree, "internal")};
 }
 
 static void read_frame(struct vs_json_reader *reader, void *context)
@@ -134,7 +137,7 @@ static void get_owners(struct vs_json_reader *reader, struct state *state, json_
 {
     json_t *owners = vs_get(reader, tree, "owners", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(owners); i++)
-        VS_APPEND(reader->arena, &wait->owners, get_task(reader, json_array_get(owners, i)));
+        VS_APPEND(reader->arena, &wait->owners, get_thread_id(reader, json_array_get(owners, i)));
     size_t count = (size_t)get_id(reader, tree, "owner_count");
     wait->owners_missing = count - VS_MIN(count, wait->owners.count);
     int64_t set = get_known(reader, tree, "owner_set");
@@ -174,6 +177,8 @@ static struct vs_wait *get_wait(struct vs_json_reader *reader, struct state *sta
     wait->refused = vs_same_text(wait->detail, VS_WAIT_REFUSED);
     wait->key = vs_get_text(reader, tree, "key");
     wait->timed = vs_get_bool(reader, tree, "timed");
+    wait->retries = vs_get_bool(reader, tree, "retries");
+    wait->of_runtime = vs_get_bool(reader, tree, "of_runtime");
     get_owners(reader, state, tree, wait);
     wait->suspects = get_suspects(reader, tree);
     wait->idle = vs_get_bool(reader, tree, "idle");
@@ -218,6 +223,8 @@ static void read_thread(struct vs_json_reader *reader, void *context)
     json_auto_t *tree = vs_read_object(reader, lists, state);
     struct vs_thread thread = vs_thread_blank(require_id(reader, tree, "tid"));
     thread.name = vs_get_text(reader, tree, "name");
+    thread.runtime_name = vs_get_text(reader, tree, "runtime_name");
+    thread.internal = vs_get_bool(reader, tree, "internal");
     thread.state = get_state(reader, tree);
     thread.capture = vs_get_name(reader, tree, "capture", vs_capture_names, VS_CAPTURE_NONE);
     thread.pause_us = get_known(reader, tree, "pause_us");
@@ -240,6 +247,26 @@ static void read_thread(struct vs_json_reader *reader, void *context)
     thread.end = vs_walk_end_parse(thread.stop_reason, thread.complete);
     thread.kernel_frames = take_frames(reader->arena, &state->kernel);
     VS_APPEND(reader->arena, &state->process->threads, thread);
+}
+
+static void read_task(struct vs_json_reader *reader, void *context)
+{
+    static const struct vs_json_list lists[] = {{"frames", read_frame, offsetof(struct state, user)}, {0}};
+    struct state *state = context;
+    count_task(reader, &state->tasks, "tasks");
+    json_auto_t *tree = vs_read_object(reader, lists, state);
+    json_t *creator = vs_get(reader, tree, "created_by", JSON_OBJECT);
+    int kind = vs_get_name(reader, tree, "kind", vs_task_kind_names, VS_UNKNOWN);
+    struct vs_task task = {.kind = kind, .frames = take_frames(reader->arena, &state->user)};
+    task.id = get_known(reader, tree, "id");
+    task.name = vs_get_text(reader, tree, "name");
+    task.tid = get_id(reader, tree, "tid");
+    task.state = vs_get_text(reader, tree, "state");
+    task.internal = vs_get_bool(reader, tree, "internal");
+    task.wait = get_wait(reader, state, vs_get(reader, tree, "wait", JSON_OBJECT));
+    task.created_by = creator ? vs_get_location(reader, creator) : NULL;
+    if (kind != VS_UNKNOWN)
+        VS_APPEND(reader->arena, &state->process->tasks, task);
 }
 
 static void read_string_into(struct vs_json_reader *reader, vs_strings *strings)
@@ -283,8 +310,11 @@ static struct vs_memory_use get_memory(struct vs_json_reader *reader, json_t *tr
 
 static void read_process(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {
-        {"threads", read_thread, 0}, {"cmdline", read_argument, 0}, {"modules", read_module, 0}, {0}};
+    static const struct vs_json_list lists[] = {{"threads", read_thread, 0},
+                                                {"tasks", read_task, 0},
+                                                {"cmdline", read_argument, 0},
+                                                {"modules", read_module, 0},
+                                                {0}};
     struct state *state = context;
     count_task(reader, &state->processes, "processes");
     struct vs_process *process = state->process = vs_process_new(reader->arena, 0);
@@ -297,19 +327,22 @@ static void read_process(struct vs_json_reader *reader, void *context)
     process->outsider = vs_get_bool(reader, tree, "outsider");
     process->thread_count = get_id(reader, tree, "thread_count");
     process->fatal_signal = get_id(reader, tree, "fatal_signal");
+    json_t *runtime = vs_get(reader, tree, "runtime", JSON_OBJECT);
+    process->runtime.name = vs_get_text(reader, runtime, "name");
+    process->runtime.version = vs_get_text(reader, runtime, "version");
     process->memory = get_memory(reader, vs_get(reader, tree, "memory", JSON_OBJECT));
     VS_APPEND(reader->arena, &state->snapshot->processes, process);
 }
 
-static void read_task(struct vs_json_reader *reader, void *ids)
+static void read_id(struct vs_json_reader *reader, void *ids)
 {
     json_auto_t *tree = vs_read_object(reader, NULL, NULL);
-    VS_APPEND(reader->arena, (vs_ids *)ids, get_task(reader, tree));
+    VS_APPEND(reader->arena, (vs_ids *)ids, get_thread_id(reader, tree));
 }
 
 static void read_owner_set(struct vs_json_reader *reader, void *state)
 {
-    static const struct vs_json_list lists[] = {{"owners", read_task, 0}, {0}};
+    static const struct vs_json_list lists[] = {{"owners", read_id, 0}, {0}};
     vs_ids owners = {0};
     json_decref(vs_read_object(reader, lists, &owners));
     VS_APPEND(reader->arena, &((struct state *)state)->owner_sets, owners);
@@ -317,8 +350,8 @@ static void read_owner_set(struct vs_json_reader *reader, void *state)
 
 static void read_finding(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {{"threads", read_task, offsetof(struct vs_finding, threads)},
-                                                {"victims", read_task, offsetof(struct vs_finding, victims)},
+    static const struct vs_json_list lists[] = {{"threads", read_id, offsetof(struct vs_finding, threads)},
+                                                {"victims", read_id, offsetof(struct vs_finding, victims)},
                                                 {0}};
     struct vs_finding *finding = &(struct vs_finding){0};
     json_auto_t *tree = vs_read_object(reader, lists, finding);

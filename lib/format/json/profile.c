@@ -92,6 +92,7 @@ static void put_location(struct vs_json *json, const struct vs_location *locatio
     vs_json_string(json, "file", location->file);
     vs_json_known(json, "line", location->line ? (int64_t)location->line : VS_UNKNOWN);
     vs_json_bool(json, "inlined", location->inlined);
+    vs_json_string(json, "language", location->language ? vs_language_names[location->language] : NULL);
     vs_json_bool(json, "kernel", location->kernel);
     vs_json_end(json);
 }

@@ -95,6 +95,7 @@ struct vs_location *vs_get_location(struct vs_json_reader *reader, json_t *objec
     location->offset = vs_get_hex(reader, object, "offset");
     location->line = (uint32_t)vs_get_int(reader, object, "line", UINT32_MAX, 0);
     location->inlined = vs_get_bool(reader, object, "inlined");
+    location->language = vs_get_name(reader, object, "language", vs_language_names, VS_LANGUAGE_NATIVE);
     return location;
 }
 

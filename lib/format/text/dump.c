@@ -5,7 +5,41 @@ enum {
     OVERVIEW_FROM = 7, /* groups; fewer are taken in at a glance */
     OVERVIEW_ROWS = 16,
     SCREEN_LINES = 24,
+    SERVICES_NAMED = 4,
 };
+
+static bool is_service(const struct vs_group *group)
+{
+    return group->role == VS_ROLE_OTHER && group->members.items->thread->internal;
+}
+
+/* Takes the idle threads of a runtime's own out of the groups. */
+static vs_thread_refs take_services(struct vs_arena *arena, vs_groups *groups)
+{
+    vs_thread_refs services = {0};
+    size_t kept = 0;
+    VS_EACH (group, groups) {
+        if (!is_service(group)) {
+            groups->items[kept++] = *group;
+            continue;
+        }
+        VS_EACH (member, &group->members)
+            VS_APPEND(arena, &services, *member);
+    }
+    groups->count = kept;
+    return services;
+}
+
+static void put_services(struct vs_terminal *terminal, const vs_thread_refs *services)
+{
+    if (!services->count)
+        return;
+    vs_terminal_blank(terminal);
+    vs_out_printf(&terminal->text, "%zu idle thread%s of the runtime (shown by -v): ", services->count,
+                  vs_plural(services->count));
+    vs_out_names(&terminal->text, services, SERVICES_NAMED);
+    vs_terminal_paragraph(terminal, 0, 4);
+}
 
 static void put_groups(struct vs_dump_terminal *dump, const struct vs_view *view)
 {
@@ -86,7 +120,10 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     vs_text_verdict(&dump);
     if (view->no_group)
         dump.groups = vs_group_threads(arena, snapshot, false);
+    vs_thread_refs services =
+        view->verbose || view->no_group ? (vs_thread_refs){0} : take_services(arena, &dump.groups);
     put_groups(&dump, view);
+    put_services(&dump.terminal, &services);
     vs_text_processes(&dump, view->summary);
     put_stamp(&dump);
     repeat_verdict(&dump);

@@ -41,7 +41,8 @@ static size_t rounds_to_show(const struct vs_frame *frames, struct recursion rec
 {
     size_t shown = 1;
     for (size_t i = 0; recursion.rounds > 1 && i < recursion.period; i++)
-        if (frames[i].pc != frames[i + recursion.period].pc)
+        if (frames[i].pc != frames[i + recursion.period].pc ||
+            frames[i].location->line != frames[i + recursion.period].location->line)
             shown = 2;
     return (recursion.rounds - shown) * recursion.period < LEAST_FOLDED ? recursion.rounds : shown;
 }
@@ -85,12 +86,9 @@ static void put_origin(struct vs_terminal *terminal, const struct vs_frame *fram
         vs_out_text(out, " (by frame pointer)");
 }
 
-static void put_frame(struct vs_terminal *terminal, const struct vs_thread *thread, size_t number,
+static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number,
                       const struct vs_frame *app_frame)
 {
-    const struct vs_frame *frame = &thread->frames.items[number];
-    if (frame->method == VS_METHOD_SIGNAL && number && !frame[-1].location->inlined)
-        vs_out_text(vs_terminal_remark(terminal, VS_STYLE_WARNING), "-- a signal interrupted the frame below --");
     put_number(terminal, '#', number);
     struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_FAINT);
     if (terminal->verbose)
@@ -108,21 +106,49 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_thread *thre
     put_origin(terminal, frame);
 }
 
+/* Inlined and interpreted frames have the method of the one that holds them. Only the innermost of them counts. */
+static bool was_interrupted(const struct vs_frame *frame)
+{
+    const struct vs_frame *callee = frame - 1;
+    bool is_part = callee->location->inlined || (!vs_location_is_native(callee->location) && callee->pc == frame->pc);
+    return frame->method == VS_METHOD_SIGNAL && !is_part;
+}
+
+/* The frames to show, on the heap, and each one's number in the whole stack. */
+static struct vs_frames fold_internal(const struct vs_frames *all, bool keep_internal, size_t *numbers)
+{
+    struct vs_frames shown = {vs_calloc(all->count + 1, sizeof *all->items), 0};
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].internal && !keep_internal)
+            continue;
+        numbers[shown.count] = i;
+        shown.items[shown.count++] = all->items[i];
+    }
+    return shown;
+}
+
 static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thread)
 {
-    const struct vs_frame *app_frame = terminal->color ? vs_first_app_frame(thread) : NULL;
-    for (size_t at = 0; at < thread->frames.count;) {
-        const struct vs_frame *rest = &thread->frames.items[at];
-        struct recursion found =
-            terminal->verbose ? (struct recursion){1, 1} : find_recursion(rest, thread->frames.count - at);
+    VS_AUTOFREE size_t *numbers = vs_calloc(thread->frames.count + 1, sizeof *numbers);
+    struct vs_frames frames = fold_internal(&thread->frames, terminal->verbose, numbers);
+    VS_AUTOFREE struct vs_frame *items = frames.items;
+    const struct vs_frame *app_frame =
+        terminal->color ? vs_first_app_frame(&(struct vs_thread){.frames = frames}) : NULL;
+    for (size_t at = 0; at < frames.count;) {
+        const struct vs_frame *rest = &items[at];
+        struct recursion found = terminal->verbose ? (struct recursion){1, 1} : find_recursion(rest, frames.count - at);
         size_t shown = rounds_to_show(rest, found), from = at + shown * found.period;
         size_t end = at + found.rounds * found.period;
-        for (; at < from; at++)
-            put_frame(terminal, thread, at, app_frame);
+        for (; at < from; at++) {
+            if (at && was_interrupted(&items[at]))
+                vs_out_text(vs_terminal_remark(terminal, VS_STYLE_WARNING),
+                            "-- a signal interrupted the frame below --");
+            put_frame(terminal, &items[at], numbers[at], app_frame);
+        }
         if (from == end)
             continue;
         struct vs_out *out = vs_terminal_remark(terminal, VS_STYLE_WARNING);
-        vs_out_printf(out, "... #%zu to #%zu: the ", from, end - 1);
+        vs_out_printf(out, "... #%zu to #%zu: the ", numbers[from], numbers[end - 1]);
         if (found.period > 1)
             vs_out_printf(out, "%zu ", found.period);
         vs_out_printf(out, "function%s above, %zu more time%s", vs_plural(found.period), found.rounds - shown,

@@ -63,7 +63,7 @@ void vs_out_names(struct vs_out *out, const vs_thread_refs *members, size_t most
     VS_CLEANUP(vs_index_free) struct vs_index stems = {0};
     VS_VEC(struct family) families = {0};
     VS_EACH (member, members) {
-        const char *name = vs_title_of(member) ?: member->thread->name;
+        const char *name = vs_title_of(member) ?: member->thread->runtime_name ?: member->thread->name;
         if (!name)
             continue;
         size_t stem = stem_length(name), number = members->count > 1 ? vs_index_bytes(&stems, name, stem) : 0;

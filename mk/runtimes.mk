@@ -1,0 +1,16 @@
+# `make test-runtimes` runs the tests of each runtime against the whole range of its versions, from conda-forge.
+# A row is RUNTIME:PACKAGE,PACKAGE... Its environment is made once, below RUNTIME_CACHE. Then tests/live/runtimes/RUNTIME*.bats
+# run with VSTACK_RUNTIME set to that folder; without it, they use what Debian has installed.
+
+RUNTIME_CACHE ?= $(HOME)/.cache/vstack-test-runtimes
+
+RUNTIME_ROWS += $(foreach v,3.8 3.9 3.10 3.11 3.12 3.13 3.14,python:python=$(v)) python:python-freethreading=3.14
+
+.PHONY: test-runtimes
+test-runtimes: $(PROGRAM)
+	@set -e; for row in $(RUNTIME_ROWS); do \
+		packages=$${row#*:}; folder=$(RUNTIME_CACHE)/$$(echo $$packages | tr =, --); \
+		echo "# $$packages"; \
+		[ -d $$folder ] || micromamba create -qy -p $$folder --override-channels -c conda-forge $$(echo $$packages | tr , ' '); \
+		VSTACK=$(abspath $(PROGRAM)) VSTACK_RUNTIME=$$folder bats tests/live/runtimes/$${row%%:*}*.bats; \
+	done

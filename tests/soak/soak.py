@@ -30,7 +30,7 @@ KILLED_SHARE = 0.3
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT]
 LANDMARKS = {"idle": "idle_thread", "events": "event_thread", "signaller": "signal_itself", "in_send": "in_send",
              "busy": "busy_thread", "bulk": "bulk_thread"}  # fmt: skip
-MUST_HAVE_STACKS = {"idle", "busy", "in_send"}  # even without perf events
+MUST_HAVE_STACKS = {"idle", "in_send"}  # even without perf events. A tick of system time can spare any running thread
 
 
 class Phase(NamedTuple):
@@ -137,7 +137,7 @@ class Soak:
         notes = {f"{thread['name']}: {thread['note']}" for thread in stackless}
         spared = [thread for thread in stackless if not can_sample and was_spared(thread["name"], thread["note"])]
         if result.returncode == PARTIAL and not result.stderr and spared and spared == stackless:
-            self.tally["threads spared for want of perf events"] += len(spared)
+            self.tally.update(f"{thread['name']} threads spared for want of perf events" for thread in spared)
         elif result.returncode or result.stderr:
             self.fault(f"status {result.returncode}: {result.stderr.strip()} {sorted(notes)}")
             return

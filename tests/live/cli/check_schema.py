@@ -12,7 +12,7 @@ from typing import Any
 
 import jsonschema  # type: ignore
 
-SCHEMAS = Path(__file__).resolve().parents[2] / "schema"
+SCHEMAS = Path(__file__).resolve().parents[3] / "schema"
 
 
 def close(schema: dict[str, Any]) -> dict[str, Any]:

@@ -146,5 +146,5 @@ assert_growth() {
     python3 -c 'import jsonschema' || skip "needs Python's jsonschema"
     stage workers pipe 70
     dump --tree "$PID"
-    "$BATS_TEST_DIRNAME/check_schema.py" "$DUMP"
+    "$TOP/tests/live/cli/check_schema.py" "$DUMP"
 }

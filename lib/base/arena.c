@@ -35,7 +35,7 @@ struct block {
 
 struct vs_arena {
     size_t shared_size; /* 0 if private; a shared arena starts with this struct */
-    atomic_size_t shared_used;
+    atomic_size_t used;
     pthread_mutex_t lock;
     struct block *newest;
 };
@@ -74,7 +74,7 @@ struct vs_arena *vs_arena_new_shared(void)
             continue;
         madvise(arena, size, MADV_DONTDUMP);
         arena->shared_size = size;
-        arena->shared_used = sizeof *arena;
+        arena->used = sizeof *arena;
         return arena;
     }
     vs_out_of_memory();
@@ -98,12 +98,18 @@ void vs_arena_free(struct vs_arena *arena)
 
 size_t vs_arena_used(const struct vs_arena *arena)
 {
-    return arena->shared_used;
+    return arena->used;
+}
+
+void vs_arena_rewind(struct vs_arena *arena, size_t used)
+{
+    memset((char *)arena + used, 0, arena->used - used);
+    arena->used = used;
 }
 
 static void *take_shared(struct vs_arena *arena, size_t size)
 {
-    size_t start = atomic_fetch_add_explicit(&arena->shared_used, size, memory_order_relaxed);
+    size_t start = atomic_fetch_add_explicit(&arena->used, size, memory_order_relaxed);
     if (start + size > arena->shared_size)
         vs_out_of_memory();
     return (char *)arena + start;
@@ -121,6 +127,7 @@ static void *take_private(struct vs_arena *arena, size_t size)
     }
     void *taken = block->bytes + block->used;
     block->used += size;
+    arena->used += size;
     pthread_mutex_unlock(&arena->lock);
     return memset(taken, 0, size);
 }

@@ -35,7 +35,8 @@ struct ban {
 };
 
 struct vs_watchdog {
-    int64_t began, deadline;
+    int64_t began;
+    _Atomic int64_t deadline;
     bool debug;
     unsigned threads;
     atomic_bool interrupted;
@@ -196,6 +197,12 @@ int64_t vs_watchdog_deadline(const struct vs_watchdog *watchdog)
         return INT64_MAX;
     int64_t report = result_size(watchdog) * REPORT_NS_PER_BYTE - REPORT_GRACE;
     return watchdog->deadline - VS_MIN(VS_MAX(report, 0), watchdog->budget.report_limit);
+}
+
+void vs_watchdog_set_deadline(struct vs_watchdog *watchdog, int64_t deadline)
+{
+    if (watchdog)
+        watchdog->deadline = deadline;
 }
 
 int64_t vs_watchdog_memory_left(const struct vs_watchdog *watchdog)

@@ -195,7 +195,7 @@ SETTER(set_key)
     return error;
 }
 
-SETTER(add_fail_on)
+SETTER(add_kinds)
 {
     char *rest = vs_arena_strdup(cli->arena, value);
     while (rest) {
@@ -203,7 +203,7 @@ SETTER(add_fail_on)
         struct vs_error *error = vs_parse_choice(strsep(&rest, ","), vs_finding_kind_names().items, &kind);
         if (error)
             return error;
-        cli->fail_on |= VS_FINDING_BIT(kind);
+        *(unsigned *)field_of(cli, option) |= VS_FINDING_BIT(kind);
     }
     return NULL;
 }
@@ -234,16 +234,18 @@ const struct vs_option vs_options[] = {
     {"wall", 0, NULL, PROFILE, PROFILE, "sleeping threads too", set_true, AT(wall)},
     {"syscall", 0, "NAMES", COUNT, COUNT, "only these system calls, separated by commas", add_words, AT(syscalls)},
     {"function", 0, "NAME", COUNT, COUNT, "calls of [MODULE:]NAME instead; may be repeated", add_text, AT(functions)},
-    {"watch", 'w', "SECONDS", DUMP | NOT_FILES, DUMP, "keep looking: who is still, waking or busy?", set_period,
+    {"watch", 'w', "SECONDS", DUMP | NOT_FILES, DUMP, "look this long first: stalls, idle and busy threads", set_period,
      AT(run.watch)},
+    {"until", 0, "KINDS", DUMP | NOT_FILES, 0, "end --watch at such a finding, dump, exit with 4", add_kinds,
+     AT(run.until)},
     {"timeout", 0, "SECONDS", ANY, DUMP, "print what there is after this long (10)", set_period, AT(run.timeout)},
     {"stop-timeout", 0, "SECONDS", DUMP | PROFILE | NOT_FILES, 0, "how long one thread may take to stop (0.1)",
      set_period, AT(run.stop_timeout)},
     {"no-stop", 0, NULL, DUMP | PROFILE | NOT_FILES, 0, "never stop or wake a thread", set_true, AT(no_stop)},
     {"stop-all", 0, NULL, DUMP | NOT_FILES, 0, "hold all threads at once; may interrupt a call", set_true,
      AT(stop_all)},
-    {"fail-on", 0, "KINDS", DUMP | NOT_PROFILES, 0, "exit with 4 on these findings too: pile-up,stopped", add_fail_on,
-     0},
+    {"fail-on", 0, "KINDS", DUMP | NOT_PROFILES, 0, "exit with 4 on these findings too: pile-up,stopped", add_kinds,
+     AT(fail_on)},
     {"min-age", 0, "SECONDS", DUMP | NOT_PROFILES, 0, "ignore younger pile-ups, stuck and stopped threads",
      set_duration, AT(min_age)},
 

@@ -149,6 +149,8 @@ static struct vs_error *check_dump(const struct vs_cli *cli)
 {
     if (!cli->run.targets.count)
         return vs_error_new("no target: give a PID, a file, --name or --all; see vstack --help");
+    if (cli->run.until && !cli->run.watch)
+        return vs_error_new("--until needs --watch, which says how long to wait: --watch 10m");
     if (names_a_file(cli))
         return NULL;
     if (cli->run.exe || cli->run.sysroot)
@@ -181,6 +183,7 @@ static struct vs_error *check(const struct vs_cli *cli)
 static void settle(struct vs_cli *cli)
 {
     cli->run.stop = cli->no_stop ? VS_STOP_NEVER : cli->stop_all ? VS_STOP_ALL : VS_STOP_IF_NEEDED;
+    cli->run.min_age = VS_MAX(cli->min_age, 0);
     if (!cli->duration && !cli->program)
         cli->duration = DEFAULT_SECONDS * VS_SECOND;
     if (!cli->has_key && cli->command == VS_COMMAND_COUNT && !cli->functions.count)

@@ -48,7 +48,7 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
         return vs_cli_fail(error, VS_STATUS_USAGE);
     struct dump_outcome outcome = outcome_of(snapshot);
     /* No process and no failure is an answer: --state matched nothing. */
-    if (!outcome.read_a_process && outcome.partial && !snapshot->findings.count) {
+    if (!outcome.read_a_process && outcome.partial && !snapshot->findings.count && !snapshot->episodes.count) {
         if (!snapshot->notices.count)
             VS_EACH (process, &snapshot->processes)
                 if ((*process)->error)
@@ -59,7 +59,7 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
         return VS_STATUS_FAILED;
     if (cli->as_pstack)
         return outcome.has_stack ? VS_STATUS_OK : VS_STATUS_FAILED;
-    if (vs_findings_fail(snapshot, cli->fail_on))
+    if (vs_findings_fail(snapshot, cli->fail_on | (snapshot->watched_ms ? cli->run.until : 0)))
         return VS_STATUS_FINDING;
     return outcome.partial ? VS_STATUS_PARTIAL : VS_STATUS_OK;
 }

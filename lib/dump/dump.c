@@ -2,6 +2,7 @@
 #include "vstack/dump/dump.h"
 #include "attempts.h"
 #include "dump/threads/kernel_state.h"
+#include "dump/watch/watch.h"
 #include "saved.h"
 #include "vstack/dump/engine.h"
 #include "vstack/run/supervise.h"
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #define TIME_TO_FINISH (500 * VS_MS)
+#define TIME_TO_FINISH_WATCH (700 * VS_MS) /* the whole dump is still to come */
 #define SHORTEST_REPORT (20 * VS_MS)
 #define LATEST_REPORT (600 * VS_MS) /* after the deadline */
 
@@ -29,7 +31,6 @@ enum {
 enum stage {
     STAGE_STACKS,
     STAGE_VERDICT,
-    STAGE_WATCH,
     STAGE_SOURCE,
     STAGES
 };
@@ -177,31 +178,70 @@ static void end_stage(struct vs_result *result, enum stage stage, bool whole)
         result->stages_done++;
 }
 
+static void start_engine(struct vs_engine *engine, const struct vs_run_options *options, struct vs_watchdog *watchdog,
+                         struct vs_result *result)
+{
+    vs_engine_init(engine, options, watchdog, result->arena);
+    engine->ignores_interrupt = options->watch && vs_watchdog_interrupted(watchdog);
+    if (engine->ignores_interrupt)
+        engine->capture_until = VS_MIN(engine->capture_until, vs_now() + TIME_TO_FINISH_WATCH / 2);
+    engine->snapshot->inconclusive = true;
+    VS_PUBLISH();
+    result->snapshot = engine->snapshot;
+}
+
+/* All steps but the source. `watch` may be NULL. Returns whether the dump shows a finding of --until. */
+static bool dump_targets(struct vs_engine *engine, struct vs_watch *watch, struct vs_result *result)
+{
+    result->was_saved = !read_files(engine, result);
+    if (result->was_saved) {
+        result->stages_done = STAGES;
+        return false;
+    }
+    bool has_stacks = capture_processes(engine);
+    vs_debug(engine->watchdog, "captured");
+    if (watch)
+        vs_watch_describe_threads(watch, engine->snapshot);
+    vs_symbolizer_name(engine->symbolizer);
+    end_stage(result, STAGE_STACKS, has_stacks);
+    vs_debug(engine->watchdog, "named");
+    end_stage(result, STAGE_VERDICT, reach_verdict(engine, has_stacks));
+    vs_debug(engine->watchdog, "traced the waits");
+    return watch && vs_watch_conclude(watch, engine->snapshot);
+}
+
+/* A stall may end before the dump reaches it. That dump is dropped, and the watch goes on. */
+static void watch_and_dump(struct vs_engine *engine, const struct vs_job *job, struct vs_watchdog *watchdog,
+                           struct vs_result *result)
+{
+    const struct vs_run_options *options = job->context;
+    struct vs_watch *watch = vs_watch_new(options, watchdog, job->deadline - options->timeout - options->watch);
+    for (size_t unused = vs_arena_used(result->arena);; vs_arena_rewind(result->arena, unused)) {
+        bool caught = vs_watch_wait(watch);
+        vs_debug(watchdog, caught ? "a finding has stood" : "watched to the end");
+        start_engine(engine, options, watchdog, result);
+        if (dump_targets(engine, watch, result) || !caught || vs_engine_must_finish(engine))
+            return;
+        vs_watch_resume(watch, engine->snapshot);
+        result->snapshot = NULL;
+        result->stages_done = 0;
+        vs_engine_destroy(engine);
+    }
+}
+
 /* The engine is never destroyed: the worker's exit does that sooner. */
 static void work(const struct vs_job *job, struct vs_watchdog *watchdog, struct vs_result *result)
 {
     const struct vs_run_options *options = job->context;
     struct vs_engine *engine = vs_calloc(1, sizeof *engine);
-    vs_engine_init(engine, options, watchdog, result->arena);
-    engine->snapshot->inconclusive = true;
-    VS_PUBLISH();
-    result->snapshot = engine->snapshot;
-    result->was_saved = !read_files(engine, result);
-    if (result->was_saved) {
-        result->stages_done = STAGES;
-        return;
+    if (options->watch) {
+        watch_and_dump(engine, job, watchdog, result);
+    } else {
+        start_engine(engine, options, watchdog, result);
+        dump_targets(engine, NULL, result);
     }
-    bool has_stacks = capture_processes(engine);
-    vs_debug(watchdog, "captured");
-    vs_symbolizer_name(engine->symbolizer);
-    end_stage(result, STAGE_STACKS, has_stacks);
-    vs_debug(watchdog, "named");
-    end_stage(result, STAGE_VERDICT, reach_verdict(engine, has_stacks));
-    vs_debug(watchdog, "traced the waits");
-    /* Only now, so that owners are of the same moment as the stacks, and those outside the targets are watched too. */
-    if (options->watch)
-        vs_engine_watch(engine);
-    end_stage(result, STAGE_WATCH, !options->watch || !vs_engine_must_finish(engine));
+    if (result->was_saved)
+        return;
     if (options->source && !vs_watchdog_interrupted(watchdog))
         vs_symbolizer_add_source(engine->symbolizer);
     vs_symbolizer_report(engine->symbolizer, &engine->snapshot->notices);
@@ -231,7 +271,7 @@ static struct vs_result *supervise_dump(const struct vs_run_options *options)
         .deadline = vs_now() + options->timeout + options->watch,
         .step_limit = options->timeout / STEP_SHARE,
         .report_limit = options->timeout / REPORT_SHARE,
-        .time_to_finish = TIME_TO_FINISH,
+        .time_to_finish = options->watch ? TIME_TO_FINISH_WATCH : TIME_TO_FINISH,
         .debug = options->debug,
     };
     VS_EACH (target, &options->targets) {

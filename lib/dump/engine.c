@@ -77,7 +77,8 @@ struct vs_runtime_instance *vs_engine_detect_runtime(const struct vs_engine *eng
 bool vs_engine_must_finish(const struct vs_engine *engine)
 {
     int64_t until = vs_watchdog_deadline(engine->watchdog) - engine->options->timeout / NAMING_SHARE;
-    return vs_watchdog_interrupted(engine->watchdog) || vs_watchdog_low_on_memory(engine->watchdog) ||
+    bool interrupted = vs_watchdog_interrupted(engine->watchdog) && !engine->ignores_interrupt;
+    return interrupted || vs_watchdog_low_on_memory(engine->watchdog) ||
            vs_now() >= VS_MIN(until, engine->capture_until);
 }
 

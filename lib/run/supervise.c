@@ -11,7 +11,8 @@
 #define SHORTEST_TICK VS_MS
 #define LEAST_PATIENCE (100 * VS_MS)
 #define MOST_PATIENCE (3 * VS_SECOND)
-#define SIGN_OF_LIFE (200 * VS_US) /* of CPU time */
+#define SIGN_OF_LIFE (200 * VS_US)  /* of CPU time */
+#define SAME_INTERRUPT (50 * VS_MS) /* timeout(1) signals its child, and then the whole group */
 #define TIME_TO_EXIT (200 * VS_MS)
 
 enum {
@@ -27,6 +28,7 @@ struct supervisor {
     struct vs_watchdog *watchdog;
     sigset_t signals;
     int64_t deadline; /* that Ctrl-C has set */
+    int64_t interrupted_at;
     int64_t patience; /* with a worker that stands still */
     char fault[64];   /* why the last worker was lost */
     struct vs_memory_budget memory;
@@ -103,8 +105,9 @@ static void await_signal(struct supervisor *self)
     int64_t safe = vs_watchdog_memory_left(self->watchdog) / FASTEST_GROWTH,
             tick = VS_MIN(VS_MAX(safe, SHORTEST_TICK), TICK);
     struct timespec rest = vs_timespec(VS_MIN(tick, deadline_of(self) - vs_now()));
-    if (sigtimedwait(&self->signals, NULL, &rest) != SIGINT)
+    if (sigtimedwait(&self->signals, NULL, &rest) != SIGINT || vs_now() - self->interrupted_at < SAME_INTERRUPT)
         return;
+    self->interrupted_at = vs_now();
     /* A second Ctrl-C does not wait for the winding up. */
     int64_t grace = vs_watchdog_interrupted(self->watchdog) ? 0 : self->job->time_to_finish;
     self->deadline = VS_MIN(self->deadline, vs_now() + grace);

@@ -61,8 +61,10 @@ struct vs_arena *vs_arena_new(void);
 /* An arena that lies at the same address in every process forked from now on, and that they all may allocate from. */
 struct vs_arena *vs_arena_new_shared(void);
 void vs_arena_free(struct vs_arena *arena);
-/* The bytes taken from a shared arena so far, by whichever process. */
+/* The bytes taken so far, by whichever process. */
 size_t vs_arena_used(const struct vs_arena *arena);
+/* Takes back all that a shared arena has given out since vs_arena_used returned `used`. */
+void vs_arena_rewind(struct vs_arena *arena, size_t used);
 __attribute__((returns_nonnull)) void *vs_arena_alloc(struct vs_arena *arena, size_t count, size_t size);
 void *vs_arena_copy(struct vs_arena *arena, const void *items, size_t count, size_t size);
 char *vs_arena_strdup(struct vs_arena *arena, const char *text); /* NULL gives NULL */

@@ -37,7 +37,8 @@ struct vs_engine {
     VS_VEC(struct vs_process_handle *) handles;
     struct vs_kernel_names kernel_names;
     struct vs_cpu_clocks *cpu_clocks;
-    int64_t capture_until; /* the rest of the time is for naming what there is */
+    int64_t capture_until;  /* the rest of the time is for naming what there is */
+    bool ignores_interrupt; /* Ctrl-C ended a watch, and so asked for this dump */
 };
 
 /* Starts with an empty snapshot in `arena`. */
@@ -80,7 +81,5 @@ void vs_engine_look_in_series(struct vs_engine *engine, struct vs_process_handle
 
 /* Adds the process in a core file to the snapshot, its stacks as yet unnamed. */
 void vs_engine_read_core(struct vs_engine *engine, const char *path);
-/* Gives each thread its activity over --watch. */
-void vs_engine_watch(struct vs_engine *engine);
 /* Decodes every wait, captures the owners outside the targets, and checks who ran meanwhile. Needs function names. */
 void vs_engine_trace_waits(struct vs_engine *engine);

@@ -286,6 +286,22 @@ struct vs_finding {
 
 const char *vs_finding_certainty(const struct vs_finding *finding); /* "proven" or "suspected" */
 
+/* A finding that came and went during --watch, as it was when the most threads were in it. */
+struct vs_episode {
+    enum vs_finding_kind kind;
+    int64_t start_ms, duration_ms; /* the start counts from that of the run */
+    const char *summary, *fingerprint;
+    const char *function; /* the program's own that the first of `threads` was in, or NULL */
+    vs_ids threads, victims;
+};
+
+/* How long --watch has seen a finding stand that is still there. Waiters that wake on a timer have no other age. */
+struct vs_watched_age {
+    enum vs_finding_kind kind;
+    struct vs_id member; /* one of its victims, or else of its threads */
+    int64_t age_ms;
+};
+
 struct vs_host {
     const char *name, *kernel, *arch;
 };
@@ -301,6 +317,12 @@ struct vs_snapshot {
     vs_notices notices; /* targets that failed, privileges or symbols that were missing */
     bool partial;       /* a target failed, the run was cut short or a core is cut off */
     bool inconclusive;  /* not all waits were read and checked, so a finding may be missing or unproven */
+
+    /* With --watch. */
+    int64_t watched_ms;                 /* 0 without it */
+    VS_VEC(struct vs_episode) episodes; /* by their start; the longest of `episode_count` */
+    size_t episode_count;
+    VS_VEC(struct vs_watched_age) watched_ages; /* saved files do not keep them */
 };
 
 struct vs_snapshot *vs_snapshot_new(struct vs_arena *arena);

@@ -37,6 +37,8 @@ struct vs_run_options {
     /* Dumps. */
     const char *states; /* NULL for all */
     int64_t watch;
+    unsigned until;  /* a bit for each kind of finding that ends the watch, */
+    int64_t min_age; /* once it has stood this long */
     bool kernel_stacks;
     const char *exe, *sysroot;
 };

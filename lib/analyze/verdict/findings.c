@@ -41,11 +41,26 @@ static bool touches_a_target(const struct vs_verdict *verdict, const vs_nodes *n
     return false;
 }
 
+static int64_t watched_age(const struct vs_verdict *verdict, const struct vs_finding_threads *involved,
+                           enum vs_finding_kind kind)
+{
+    const vs_nodes *members = involved->victims.count ? &involved->victims : &involved->culprits;
+    VS_EACH (watched, &verdict->snapshot->watched_ages) {
+        uint32_t member = watched->kind == kind ? vs_verdict_find(verdict, watched->member) : VS_NODE_OUTSIDE;
+        for (size_t i = 0; member != VS_NODE_OUTSIDE && i < members->count; i++)
+            if (members->items[i] == member)
+                return watched->age_ms;
+    }
+    return VS_UNKNOWN;
+}
+
 void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved, struct vs_finding finding)
 {
     /* An outsider's own troubles are no reason to restart a target. */
     if (!touches_a_target(verdict, &involved->culprits) && !touches_a_target(verdict, &involved->victims))
         return;
+    int64_t watched_ms = watched_age(verdict, involved, finding.kind);
+    finding.age_ms = VS_MAX(finding.age_ms, watched_ms);
     if (vs_finding_kinds[finding.kind].needs_min_age && verdict->min_age_ms > 0 && finding.age_ms < verdict->min_age_ms)
         return;
     struct vs_arena *arena = verdict->snapshot->arena;

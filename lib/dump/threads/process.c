@@ -77,6 +77,15 @@ static bool read_command_line(struct vs_engine *engine, struct vs_process *proce
     return true;
 }
 
+void vs_process_handle_renew_title(struct vs_engine *engine, struct vs_process_handle *handle)
+{
+    if (!handle->space)
+        return;
+    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(handle->process->pid);
+    handle->process->cmdline = (vs_strings){0};
+    read_command_line(engine, handle->process, tasks, handle->process->pid);
+}
+
 /* Returns the errno value that keeps us from the process, or 0. */
 static int open_through(struct vs_engine *engine, struct vs_process_capture *captured, pid_t tid)
 {

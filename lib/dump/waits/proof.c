@@ -16,6 +16,7 @@ enum {
     MOST_DELAYS = 2, /* a debugger or a signal may wake a thread once */
 };
 #define MIN_AGE (250 * VS_MS)
+#define RETURN_PATIENCE (200 * VS_MS)
 
 struct rechecked_thread {
     struct vs_process_handle *handle;
@@ -32,7 +33,8 @@ struct rechecked_thread {
 };
 typedef VS_VEC(struct rechecked_thread) rechecked_threads;
 
-void vs_await_return(const struct vs_engine *engine, int tasks, const struct vs_thread *thread, int64_t limit)
+/* A thread that we stopped runs for a moment to get back into its call. Waits for that, until `limit` at most. */
+static void await_return(const struct vs_engine *engine, int tasks, const struct vs_thread *thread, int64_t limit)
 {
     if (thread->capture != VS_CAPTURE_PTRACE || thread->state != 'S')
         return;
@@ -105,7 +107,7 @@ static bool recount_threads(const struct vs_engine *engine, int tasks, struct vs
 /* Takes one of the two looks at each thread. Those of one process are neighbours. */
 static void look_at_all(struct vs_engine *engine, rechecked_threads *all, bool before)
 {
-    int64_t limit = vs_now() + VS_RETURN_PATIENCE;
+    int64_t limit = vs_now() + RETURN_PATIENCE;
     for (struct rechecked_thread *it = all->items, *end = it + all->count; it < end;) {
         struct vs_process_handle *handle = it->handle;
         VS_STEP(step, engine->watchdog, "checking whether the threads of %d ran", handle->process->pid);
@@ -115,7 +117,7 @@ static void look_at_all(struct vs_engine *engine, rechecked_threads *all, bool b
             if (it->retries) {
                 it->unmoved &= same;
             } else if (same && before) {
-                vs_await_return(engine, tasks, it->thread, limit);
+                await_return(engine, tasks, it->thread, limit);
                 look_before(engine, tasks, it);
             } else if (same) {
                 look_after(engine, tasks, it);

@@ -15,6 +15,3 @@ void vs_prove_waits(struct vs_engine *engine, vs_decode_fn *decode);
 /* Whether a fresh look at a thread whose wait `retries` finds the same lock, owner and frames. */
 bool vs_still_retries(struct vs_engine *engine, struct vs_wait_decoder *decoder, struct vs_process_handle *handle,
                       const struct vs_thread *thread);
-/* A thread that we stopped runs for a moment to get back into its call. Waits for that, until `limit` at most. */
-void vs_await_return(const struct vs_engine *engine, int tasks, const struct vs_thread *thread, int64_t limit);
-#define VS_RETURN_PATIENCE (200 * VS_MS)

@@ -91,6 +91,8 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     vs_text_verdict(&html.dump);
     const char *without_findings = snapshot->inconclusive ? "suspected" : "calm";
     put_section(&html, snapshot->findings.count ? vs_finding_certainty(snapshot->findings.items) : without_findings);
+    vs_text_episodes(&html.dump);
+    put_section(&html, "suspected");
     if (view->no_group)
         html.dump.groups = vs_group_threads(html.arena, snapshot, false);
     find_groups(&html);

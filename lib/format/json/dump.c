@@ -325,6 +325,26 @@ static void put_finding(struct vs_json *json, const struct vs_finding *finding)
     vs_json_end(json);
 }
 
+static void put_episodes(struct vs_json *json, const struct vs_snapshot *snapshot)
+{
+    vs_json_int(json, "watched_ms", snapshot->watched_ms);
+    vs_json_int(json, "episode_count", (int64_t)snapshot->episode_count);
+    vs_json_array(json, "episodes", VS_JSON_LINES);
+    VS_EACH (episode, &snapshot->episodes) {
+        vs_json_object(json, NULL, VS_JSON_LINES);
+        vs_json_string(json, "kind", vs_finding_kinds[episode->kind].name);
+        vs_json_int(json, "start_ms", episode->start_ms);
+        vs_json_int(json, "duration_ms", episode->duration_ms);
+        vs_json_string(json, "summary", episode->summary);
+        vs_json_string(json, "fingerprint", episode->fingerprint);
+        vs_json_string(json, "function", episode->function);
+        put_ids(json, "threads", &episode->threads);
+        put_ids(json, "victims", &episode->victims);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+}
+
 void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
 {
     (void)view;
@@ -340,6 +360,8 @@ void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     VS_EACH (finding, &snapshot->findings)
         put_finding(json, finding);
     vs_json_end(json);
+    if (snapshot->watched_ms)
+        put_episodes(json, snapshot);
     put_strings(json, "caveats", &snapshot->caveats, VS_JSON_LINES);
     vs_json_array(json, "processes", VS_JSON_LINES);
     VS_EACH (process, &snapshot->processes)

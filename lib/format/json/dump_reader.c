@@ -369,13 +369,37 @@ static void read_finding(struct vs_json_reader *reader, void *context)
     VS_APPEND(reader->arena, &((struct state *)context)->snapshot->findings, *finding);
 }
 
+static void read_episode(struct vs_json_reader *reader, void *context)
+{
+    static const struct vs_json_list lists[] = {{"threads", read_id, offsetof(struct vs_episode, threads)},
+                                                {"victims", read_id, offsetof(struct vs_episode, victims)},
+                                                {0}};
+    struct vs_episode episode = {0};
+    json_auto_t *tree = vs_read_object(reader, lists, &episode);
+    int kind = vs_get_name(reader, tree, "kind", vs_finding_kind_names().items, VS_UNKNOWN);
+    episode.start_ms = vs_get_int(reader, tree, "start_ms", INT64_MAX, 0);
+    episode.duration_ms = vs_get_int(reader, tree, "duration_ms", INT64_MAX, 0);
+    episode.summary = vs_get_text(reader, tree, "summary") ?: "";
+    episode.fingerprint = vs_get_text(reader, tree, "fingerprint");
+    episode.function = vs_get_text(reader, tree, "function");
+    if (kind == VS_UNKNOWN)
+        return;
+    episode.kind = kind;
+    VS_APPEND(reader->arena, &((struct state *)context)->snapshot->episodes, episode);
+}
+
+static void get_watch(struct vs_json_reader *reader, json_t *tree, struct vs_snapshot *snapshot)
+{
+    size_t listed = snapshot->episodes.count, count = (size_t)vs_get_int(reader, tree, "episode_count", INT32_MAX, 0);
+    snapshot->episode_count = VS_MAX(count, listed);
+    snapshot->watched_ms = vs_get_int(reader, tree, "watched_ms", INT64_MAX, listed > 0);
+}
+
 void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
 {
-    static const struct vs_json_list lists[] = {{"processes", read_process, 0},
-                                                {"findings", read_finding, 0},
-                                                {"caveats", read_caveat, 0},
-                                                {"owner_sets", read_owner_set, 0},
-                                                {0}};
+    static const struct vs_json_list lists[] = {{"processes", read_process, 0},    {"findings", read_finding, 0},
+                                                {"episodes", read_episode, 0},     {"caveats", read_caveat, 0},
+                                                {"owner_sets", read_owner_set, 0}, {0}};
     struct vs_snapshot *snapshot = saved->snapshot = vs_snapshot_new(reader->arena);
     struct state state = {.snapshot = snapshot, .kernel.kernel = true};
     json_auto_t *tree = vs_read_object(reader, lists, &state);
@@ -393,6 +417,7 @@ void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
     snapshot->partial = vs_get_bool(reader, tree, "partial");
     snapshot->inconclusive = vs_get_bool(reader, tree, "inconclusive");
     snapshot->min_age_ms = vs_get_int(reader, tree, "min_age_ms", INT64_MAX, 0);
+    get_watch(reader, tree, snapshot);
     free_frames(&state.user);
     free_frames(&state.kernel);
 }

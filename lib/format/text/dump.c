@@ -118,6 +118,7 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
                                     vs_group_threads(arena, snapshot, true), .shows_notices = false};
     vs_text_opening(&dump);
     vs_text_verdict(&dump);
+    vs_text_episodes(&dump);
     if (view->no_group)
         dump.groups = vs_group_threads(arena, snapshot, false);
     vs_thread_refs services =

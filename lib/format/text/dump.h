@@ -45,6 +45,9 @@ void vs_text_verdict(struct vs_dump_terminal *dump);
 /* Adds "DEADLOCK (proven, 4m12s): 2 threads in a cycle" to the paragraph. */
 void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *finding);
 
+/* episodes.c */
+void vs_text_episodes(struct vs_dump_terminal *dump);
+
 /* groups.c */
 void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group);
 /* A line for each of the first `most` groups. */

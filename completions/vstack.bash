@@ -30,7 +30,7 @@ _vstack_value() {
     *:KEY) _vstack_words -W 'function module stack syscall file thread process cpu' ;;
     *:KINDS)
         local before=${current%"${current##*,}"} current=${current##*,}
-        _vstack_words -P "$before" -W 'deadlock dead-owner pile-up uninterruptible stopped spin'
+        _vstack_words -P "$before" -W 'deadlock dead-owner pile-up uninterruptible stopped spin backlog'
         ;;
     *:FILE) _vstack_files -f ;;
     *:DIR) _vstack_files -d ;;

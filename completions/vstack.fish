@@ -7,7 +7,7 @@ function __vstack_command_is
 end
 
 function __vstack_kinds
-    string join \n deadlock dead-owner pile-up uninterruptible stopped spin
+    string join \n deadlock dead-owner pile-up uninterruptible stopped spin backlog
 end
 
 for command in dump profile count diff

@@ -82,6 +82,24 @@ static void put_polled(struct vs_out *out, const struct vs_wait *wait, enum vs_e
     vs_out_text(out, named && named < total ? ", ..." : "");
 }
 
+/* The server that has left a request unanswered for longest. A wait on one socket has named its address already. */
+static void put_upstream(struct vs_out *out, const struct vs_wait *wait, bool plural, enum vs_escape mode)
+{
+    const struct vs_upstream *slowest = wait->upstreams.items;
+    VS_EACH (upstream, &wait->upstreams)
+        if (upstream->unanswered_ms > slowest->unanswered_ms)
+            slowest = upstream;
+    if (!slowest || slowest->unanswered_ms == VS_UNKNOWN)
+        return;
+    vs_out_text(out, ", no answer");
+    if (!vs_same_text(slowest->address, wait->object))
+        put_around(out, " from ", slowest->address, "", mode);
+    if (slowest->pid && !wait->owners.count)
+        vs_out_printf(out, " (PID %d)", slowest->pid);
+    if (!plural)
+        vs_out_printf(out, " for %s", vs_phrase_age(slowest->unanswered_ms).text);
+}
+
 static void put_mount(struct vs_out *out, const struct vs_wait_mount *mount, enum vs_escape mode)
 {
     put_around(out, " on ", mount->type, " mount", mode);
@@ -114,6 +132,7 @@ bool vs_out_wait(struct vs_out *out, const struct vs_thread *thread, bool plural
     if (wait->mount)
         put_mount(out, wait->mount, mode);
     put_owners(out, thread);
+    put_upstream(out, wait, plural, mode);
     vs_out_text(out, wait->timed ? ", with a timeout" : "");
     return true;
 }

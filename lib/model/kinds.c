@@ -38,6 +38,7 @@ const struct vs_finding_kind_info vs_finding_kinds[] = {
                                     .age_in_summary = true},
     [VS_FINDING_STOPPED] = {"stopped", .rank = 4, .rank_with_victims = 2, .needs_min_age = true},
     [VS_FINDING_SPIN] = {"spin", .rank = 4, .rank_with_victims = 2},
+    [VS_FINDING_BACKLOG] = {"backlog", .rank = 5, .rank_with_victims = 5, .needs_min_age = true, .is_symptom = true},
 };
 
 struct vs_kind_names vs_wait_kind_names(void)

@@ -12,6 +12,8 @@ const char *const vs_activity_names[] = {"unknown", "still", "waking", "busy", N
 const char *const vs_ownership_names[] = {"unknown", "unrecorded", "known", "exited", "inherited", NULL};
 const char *const vs_language_names[] = {"native", "python", "go", "java", "javascript", NULL};
 const char *const vs_task_kind_names[] = {"goroutine", "asyncio", NULL};
+const char *const vs_acceptor_sign_names[] = {"none",         "main-thread", "serves", "calls-epoll",
+                                              "calls-accept", "waits",       NULL};
 
 int vs_name_index(const char *const *names, const char *name)
 {

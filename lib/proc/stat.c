@@ -18,6 +18,9 @@ enum {
 /* Positions as proc(5) counts them. */
 enum {
     PPID = 4,
+    GROUP = 5,
+    TERMINAL = 7,
+    FOREGROUND_GROUP = 8,
     FLAGS = 9,
     MINOR_FAULTS = 10,
     UTIME = 14,
@@ -56,6 +59,9 @@ bool vs_stat_parse(const char *text, struct vs_stat *stat)
     *stat = (struct vs_stat){
         .state = close[2],
         .ppid = (pid_t)fields[PPID],
+        .group = (pid_t)fields[GROUP],
+        .terminal = fields[TERMINAL],
+        .foreground_group = (pid_t)fields[FOREGROUND_GROUP],
         .kernel = fields[FLAGS] & PF_KTHREAD,
         .kernel_worker = is_kernel_worker(fields[FLAGS]),
         .exiting = fields[FLAGS] & PF_EXITING,

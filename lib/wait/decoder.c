@@ -26,6 +26,18 @@ void vs_wait_decoder_expect(struct vs_wait_decoder *decoder, size_t processes)
     decoder->expected_processes = processes;
 }
 
+void vs_wait_report_refusals(const struct vs_wait_decoder *decoder, vs_notices *notices)
+{
+    if (decoder->refused.owners)
+        vs_notice_add(decoder->arena, notices,
+                      "cannot tell who is at the other end of a wait: other users' processes cannot be looked into",
+                      "run vstack as root to follow it");
+    if (decoder->refused.network)
+        vs_notice_add(decoder->arena, notices,
+                      "cannot read addresses and listen queues in another network namespace: that takes CAP_SYS_ADMIN",
+                      "run vstack as root on the host");
+}
+
 static const struct vs_call *find_call(struct vs_wait_decoder *decoder, const char *name)
 {
     bool fresh;
@@ -52,17 +64,7 @@ static struct vs_wait *decode_call(const struct vs_waiter *waiter)
 void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_address_space *space,
                     struct vs_thread *thread)
 {
-    struct vs_waiter waiter = {
-        .decoder = decoder,
-        .process = process,
-        .serial = vs_index_pointer(&decoder->caches[VS_CACHE_PROCESS].index, process),
-        .space = space,
-        .arch = space ? vs_space_arch(space) : NULL,
-        .memory = vs_space_memory(space),
-        .live = !space || vs_space_is_live(space),
-        .thread = thread,
-        .args = thread->syscall.args,
-    };
+    struct vs_waiter waiter = vs_waiter_of(decoder, process, space, thread);
     if (thread->exited || process->kernel)
         return;
     decoder->scan_start = process->ppid > 1 ? process->ppid : process->pid;

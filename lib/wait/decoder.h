@@ -26,6 +26,13 @@ enum vs_cache_kind {
     VS_CACHE_UNIX,
     VS_CACHE_INET,
     VS_CACHE_CONNECTION,
+    VS_CACHE_LISTENING_TABLE,
+    VS_CACHE_LISTENING,
+    VS_CACHE_LISTENING_PATH,
+    VS_CACHE_LISTENER_SHARERS,
+    VS_CACHE_QUEUED_CLIENT,
+    VS_CACHE_ACCEPT_CALLS,
+    VS_CACHE_JOB,
     VS_CACHE_MOUNTS,
     VS_CACHE_FUSE_SERVER,
     VS_CACHE_FILE_LOCKS,
@@ -50,6 +57,7 @@ enum vs_cache_kind {
 struct vs_process_scan {
     bool done;
     const char *gap; /* why it may have missed something, or NULL */
+    bool needs_root; /* root would not have missed it */
 };
 
 struct vs_wait_decoder {
@@ -64,8 +72,13 @@ struct vs_wait_decoder {
     size_t expected_processes;
     VS_VEC(struct vs_holder) sockets; /* of all processes, once a proof has listed their descriptors */
     pid_t scan_start;                 /* where a pass over all processes begins */
-    int diag;                         /* a sock_diag socket in the namespace `diag_network`, or -1 */
+    int diag;                         /* a sock_diag socket in the namespace `diag_network`, or negative */
     uint64_t diag_network;
+    VS_VEC(struct vs_queue *) queues;            /* the listen queues that were not empty */
+    size_t searched_for_backlog, polled_sockets; /* descriptors, counted against limits */
+    struct {
+        bool owners, network;
+    } refused; /* what was not read for want of root */
 };
 
 /* The thread that is being decoded. */
@@ -82,6 +95,10 @@ struct vs_waiter {
 };
 
 /* records.c */
+struct vs_waiter vs_waiter_of(struct vs_wait_decoder *decoder, const struct vs_process *process,
+                              struct vs_address_space *space, struct vs_thread *thread);
+/* Comes after a search of all descriptors. If that found nobody, the user may have to be told why. */
+void vs_note_owners_sought(struct vs_wait_decoder *decoder, const vs_ids *found);
 /* The record of a key, all zero if `*fresh`. */
 void *vs_cached(struct vs_wait_decoder *decoder, enum vs_cache_kind kind, const void *key, size_t key_size, size_t size,
                 bool *fresh);

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     SCAN_ROUNDS = 4,
@@ -19,6 +20,7 @@ struct pass {
     void *context;
     struct vs_index seen;
     int64_t last_instant, last_cpu;
+    bool was_refused;
 };
 
 static int64_t cpu_time(void)
@@ -33,6 +35,7 @@ static int64_t cpu_time(void)
 static const char *visit_all(struct pass *pass, const vs_pids *pids)
 {
     const char *gap = pids->count && pids->items[0] == 1 ? NULL : "some processes are hidden";
+    pass->was_refused |= gap != NULL;
     size_t first = 0;
     while (first < pids->count && pids->items[first] < pass->decoder->scan_start)
         first++;
@@ -48,8 +51,10 @@ static const char *visit_all(struct pass *pass, const vs_pids *pids)
             return "there was no time to look at every process";
         VS_STEP(step, pass->decoder->watchdog, "%s %d", pass->doing, pid);
         /* The host's init is often closed even to root. It may keep others' descriptors, but never uses them. */
-        if ((step.banned || !pass->visit(pass->context, pid)) && !(pid == 1 && vs_sees_whole_host()))
+        if ((step.banned || !pass->visit(pass->context, pid)) && !(pid == 1 && vs_sees_whole_host())) {
             gap = "some processes could not be looked into";
+            pass->was_refused |= !step.banned;
+        }
     }
     return gap;
 }
@@ -91,6 +96,9 @@ struct vs_process_scan vs_process_scan(struct vs_wait_decoder *decoder, const ch
         if (pass.seen.count == before)
             break;
     }
+    scan.needs_root = pass.was_refused && geteuid() != 0;
+    if (scan.needs_root)
+        scan.gap = "some processes could not be looked into; as root, vstack could";
     free(pids.items);
     vs_index_free(&pass.seen);
     return scan;

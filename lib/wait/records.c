@@ -13,6 +13,27 @@ void *vs_cached(struct vs_wait_decoder *decoder, enum vs_cache_kind kind, const 
     return cache->records.items[number];
 }
 
+struct vs_waiter vs_waiter_of(struct vs_wait_decoder *decoder, const struct vs_process *process,
+                              struct vs_address_space *space, struct vs_thread *thread)
+{
+    return (struct vs_waiter){
+        .decoder = decoder,
+        .process = process,
+        .serial = vs_index_pointer(&decoder->caches[VS_CACHE_PROCESS].index, process),
+        .space = space,
+        .arch = space ? vs_space_arch(space) : NULL,
+        .memory = vs_space_memory(space),
+        .live = !space || vs_space_is_live(space),
+        .thread = thread,
+        .args = thread->syscall.args,
+    };
+}
+
+void vs_note_owners_sought(struct vs_wait_decoder *decoder, const vs_ids *found)
+{
+    decoder->refused.owners |= !found->count && decoder->descriptors.needs_root;
+}
+
 struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind kind)
 {
     struct vs_wait *wait = VS_NEW(waiter->decoder->arena, struct vs_wait);

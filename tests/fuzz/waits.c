@@ -1,7 +1,7 @@
 /* What the wait decoder reads from a target: the memory around a futex, rows of locks and socket addresses. */
 #include "../unit/lock_bench.h"
-#include "wait/fd/descriptors.h"
 #include "wait/fd/file_locks.h"
+#include "wait/net/sockets.h"
 
 #include <assert.h>
 

@@ -3,7 +3,7 @@
 
 #include "vstack/model/snapshot.h"
 
-/* Replaces the findings, worst first, and the caveats. A pile-up, uninterruptible or stopped finding is left out
+/* Replaces the findings, worst first, and the caveats. A finding of a kind that `needs_min_age` is left out
  * unless it is known to have stood for `min_age_ms`. Takes time in proportion to the threads and the distinct
  * lists of owners. */
 void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms);

@@ -52,6 +52,7 @@ enum vs_finding_kind {
     VS_FINDING_UNINTERRUPTIBLE,
     VS_FINDING_STOPPED,
     VS_FINDING_SPIN,
+    VS_FINDING_BACKLOG,
     VS_FINDING_KINDS
 };
 
@@ -60,6 +61,7 @@ struct vs_finding_kind_info {
     int rank, rank_with_victims; /* the lowest is reported first; a proven finding has rank 0 */
     bool needs_min_age;          /* it may pass by itself, so it is reported only once it has lasted --min-age */
     bool age_in_summary;         /* so the heading does not repeat it */
+    bool is_symptom;             /* where another finding names the same threads, that one says more of them */
     bool lists_every_culprit;    /* one by one, however many there are */
 };
 extern const struct vs_finding_kind_info vs_finding_kinds[VS_FINDING_KINDS];

@@ -132,6 +132,16 @@ struct vs_polled {
     const char *object;
 };
 
+/* A server that a thread is a client of, over connections in its wait that have fallen silent. Unlike an owner, it is
+ * not the only one who can end the wait. */
+struct vs_upstream {
+    const char *address;
+    pid_t pid; /* a process that serves it; 0 if it is on another host, or none was found */
+    int connections;
+    int64_t unanswered_ms; /* the longest since data was sent with none coming back, or VS_UNKNOWN */
+};
+#define VS_MAX_UPSTREAMS 16
+
 /* The `detail` of a wait that `writes`, and of one that was `refused`. JSON has only these words, so they are fixed. */
 #define VS_WAIT_TO_WRITE "to write"
 #define VS_WAIT_REFUSED "refused by the kernel"
@@ -163,6 +173,8 @@ struct vs_wait {
     struct vs_wait_mount *mount;     /* of a file, or NULL */
     VS_VEC(struct vs_polled) polled; /* the first few of a set of `polled_total` */
     int polled_total;
+    VS_VEC(struct vs_upstream) upstreams;
+    bool on_client; /* it is on a connection that was accepted; saved files do not keep it */
 };
 
 /* Whether it reads from a pipe or a socket. */
@@ -259,16 +271,48 @@ struct vs_notice {
 };
 typedef VS_VEC(struct vs_notice) vs_notices;
 
+/* Why a thread is taken to be one that should accept connections, weakest first. */
+enum vs_acceptor_sign {
+    VS_ACCEPTOR_NONE,
+    VS_ACCEPTOR_MAIN,         /* it is the main thread */
+    VS_ACCEPTOR_SERVES,       /* it waits on a connection that came from the listener */
+    VS_ACCEPTOR_CALLS_EPOLL,  /* a function on its stack calls epoll_wait elsewhere */
+    VS_ACCEPTOR_CALLS_ACCEPT, /* likewise accept */
+    VS_ACCEPTOR_WAITS,        /* it is in accept or a poll of the listener */
+};
+
+/* A listening socket, as one process has it. */
+struct vs_listener {
+    const char *address;
+    bool is_unix;
+    uint64_t inode;         /* equal in the processes that share it */
+    int64_t waiting, limit; /* connections that are not yet accepted, and the size of their queue */
+    /* How long one has waited at least, if the queue was seen to stand still; else VS_UNKNOWN, and no acceptors. */
+    int64_t stalled_ms;
+    vs_ids acceptors; /* the threads of this process that have its best sign */
+    enum vs_acceptor_sign sign;
+};
+
+/* How much of a process's descriptors was searched. */
+enum vs_coverage {
+    VS_COVERAGE_NONE,
+    VS_COVERAGE_SOME,
+    VS_COVERAGE_ALL
+};
+
 struct vs_process {
     pid_t pid, ppid; /* ppid may be VS_UNKNOWN */
     const char *name;
     vs_strings cmdline;
-    const char *error; /* why it could not be read at all */
-    bool kernel;       /* a kernel thread */
-    bool outsider;     /* not asked for: captured because a target waits for it */
-    int thread_count;  /* of the whole process, also where only some threads are listed */
-    int fatal_signal;  /* of a core, or 0; the thread that took it comes first */
+    const char *error;   /* why it could not be read at all */
+    bool kernel;         /* a kernel thread */
+    bool outsider;       /* not asked for: captured because a target waits for it */
+    int thread_count;    /* of the whole process, also where only some threads are listed */
+    int fatal_signal;    /* of a core, or 0; the thread that took it comes first */
+    int terminal_signal; /* SIGTTIN or SIGTTOU, if it is stopped for using its terminal from the background; or 0 */
     struct vs_memory_use memory;
+    VS_VEC(struct vs_listener) listeners;
+    enum vs_coverage listener_coverage;
     VS_VEC(struct vs_module_info) modules;
     VS_VEC(struct vs_thread) threads;
     struct vs_runtime_info runtime;
@@ -356,6 +400,7 @@ bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thr
 
 /* The names that JSON and options use for an enum's values, in order and ended by NULL. */
 extern const char *const vs_method_names[], *const vs_capture_names[], *const vs_activity_names[];
-extern const char *const vs_ownership_names[], *const vs_language_names[], *const vs_task_kind_names[];
+extern const char *const vs_ownership_names[], *const vs_acceptor_sign_names[], *const vs_language_names[],
+                                                                                    *const vs_task_kind_names[];
 /* The index of `name` in such a list, or -1. */
 int vs_name_index(const char *const *names, const char *name);

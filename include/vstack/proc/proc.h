@@ -24,7 +24,9 @@ ssize_t vs_task_read(int tasks, pid_t tid, const char *name, char *buffer, size_
 struct vs_stat {
     char name[64];
     char state;
-    pid_t ppid;
+    pid_t ppid, group;
+    dev_t terminal;         /* the controlling one, or 0 */
+    pid_t foreground_group; /* of that terminal */
     bool kernel, exiting;
     bool kernel_worker; /* a thread that the kernel runs inside a process, for io_uring or vhost */
     bool forked;        /* it has run no program of its own since */

@@ -17,6 +17,26 @@ void vs_wait_decoder_expect(struct vs_wait_decoder *decoder, size_t processes);
 void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_address_space *space,
                     struct vs_thread *thread);
 
+/* Tells the user what the decoder could not read for want of root. */
+void vs_wait_report_refusals(const struct vs_wait_decoder *decoder, vs_notices *notices);
+
+/* A listen queue or a connection that has stood still for less than this is not remarked on. */
+#define VS_STALL_TIME (250 * VS_MS)
+/* Sets the process's `listeners`, and begins to watch the queues that are not empty. */
+void vs_wait_find_listeners(struct vs_wait_decoder *decoder, struct vs_process *process,
+                            struct vs_address_space *space);
+/* A queue is decided by the look that sees it move, or by the first after it has stood for VS_STALL_TIME. */
+bool vs_wait_has_undecided_queues(const struct vs_wait_decoder *decoder);
+void vs_wait_look_at_queues(struct vs_wait_decoder *decoder);
+/* Says in the listeners whose queues stood still for how long, and who should accept. It needs the threads' waits.
+ * Appends to a heap vector the processes that have the same sockets, once for each socket. */
+void vs_wait_explain_backlogs(struct vs_wait_decoder *decoder, struct vs_process *process,
+                              struct vs_address_space *space, vs_ids *sharers);
+
+/* What a process's `terminal_signal` should be. */
+int vs_wait_terminal_signal(struct vs_wait_decoder *decoder, const struct vs_process *process,
+                            struct vs_address_space *space);
+
 /* Whether the process has a handler for a signal that others or a timer could send. */
 bool vs_catches_signals(pid_t pid);
 

@@ -110,6 +110,7 @@ static void add_wait(struct grouper *grouper, const struct vs_thread_ref *member
     add(grouper, wait->owners.count ? vs_owner_set_number(&grouper->owners, &wait->owners) + 1 : 0);
     add(grouper, wait->owners_missing);
     add(grouper, wait->suspects.count ? (size_t)wait->suspects.items->id.tid : 0);
+    add(grouper, wait->upstreams.count ? (size_t)wait->upstreams.items->pid : 0);
     add(grouper, (size_t)wait->polled_total);
     VS_EACH (polled, &wait->polled) {
         add(grouper, (size_t)polled->fd);
@@ -182,11 +183,17 @@ static struct involvement *find_involvements(const struct vs_snapshot *snapshot,
     struct involvement *involvements = vs_calloc(thread_index->members.count + 1, sizeof *involvements);
     const struct vs_finding *findings = snapshot->findings.items;
     for (size_t i = 0; i < snapshot->findings.count; i++)
-        name_threads(thread_index, &findings[i].threads, (struct involvement){true, VS_ROLE_CULPRIT, i}, involvements);
+        if (!vs_finding_kinds[findings[i].kind].is_symptom)
+            name_threads(thread_index, &findings[i].threads, (struct involvement){true, VS_ROLE_CULPRIT, i},
+                         involvements);
     for (size_t i = 0; i < snapshot->findings.count; i++)
         name_suspects(thread_index, &findings[i].suspects, i, involvements);
     for (size_t i = 0; i < snapshot->findings.count; i++)
         name_threads(thread_index, &findings[i].victims, (struct involvement){true, VS_ROLE_VICTIM, i}, involvements);
+    for (size_t i = 0; i < snapshot->findings.count; i++)
+        if (vs_finding_kinds[findings[i].kind].is_symptom)
+            name_threads(thread_index, &findings[i].threads, (struct involvement){true, VS_ROLE_CULPRIT, i},
+                         involvements);
     VS_EACH (member, &thread_index->members)
         if (member->thread && member->thread->wait && !member->thread->wait->idle)
             name_suspects(thread_index, &member->thread->wait->suspects, snapshot->findings.count, involvements);

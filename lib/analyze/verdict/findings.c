@@ -56,9 +56,15 @@ static int64_t watched_age(const struct vs_verdict *verdict, const struct vs_fin
 
 void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved, struct vs_finding finding)
 {
-    /* An outsider's own troubles are no reason to restart a target. */
-    if (!touches_a_target(verdict, &involved->culprits) && !touches_a_target(verdict, &involved->victims))
-        return;
+    /* An outsider's own troubles are no reason to restart a target. Those of its server may explain why it waits. */
+    if (!involved->concerns_a_target && !touches_a_target(verdict, &involved->culprits) &&
+        !touches_a_target(verdict, &involved->victims)) {
+        const char *client = vs_describe_client(verdict, involved);
+        if (!client)
+            return;
+        finding.proven = false;
+        finding.evidence = VS_SENTENCE(verdict, "%s; %s, and may be held up by this", finding.evidence, client);
+    }
     int64_t watched_ms = watched_age(verdict, involved, finding.kind);
     finding.age_ms = VS_MAX(finding.age_ms, watched_ms);
     if (vs_finding_kinds[finding.kind].needs_min_age && verdict->min_age_ms > 0 && finding.age_ms < verdict->min_age_ms)

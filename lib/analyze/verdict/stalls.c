@@ -1,6 +1,7 @@
 /* Threads that no lock holds up: they are stopped, frozen, stuck in the kernel or spinning. */
 #include "verdict.h"
 
+#include <signal.h>
 #include <string.h>
 
 /* Stored fingerprints were made from these keys. They are never shown, and must stay when the wording changes. */
@@ -44,6 +45,12 @@ static void describe_stopped(struct vs_verdict *verdict, const struct vs_finding
         finding->advice = thread->tracer
                               ? VS_SENTENCE(verdict, "continue or detach in its tracer, PID %d", thread->tracer)
                               : "continue or detach in its tracer";
+    } else if (node->process->terminal_signal) {
+        bool reads = node->process->terminal_signal == SIGTTIN;
+        how = reads ? "stopped by SIGTTIN" : "stopped by SIGTTOU";
+        finding->evidence = VS_SENTENCE(verdict, "its job is in the background, and tried to %s its terminal",
+                                        reads ? "read from" : "write to or set up");
+        finding->advice = "type fg in the shell that started it; resumed in the background, it would stop again";
     }
     size_t waiting = involved->victims.count;
     finding->summary =

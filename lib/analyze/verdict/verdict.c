@@ -29,10 +29,12 @@ void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms)
     verdict.snapshot = snapshot;
     verdict.min_age_ms = min_age_ms;
     snapshot->findings.count = snapshot->caveats.count = 0;
+    vs_find_clients(&verdict);
     vs_find_deadlocks(&verdict);
     vs_find_suspected_deadlocks(&verdict);
     vs_find_pile_ups(&verdict);
     vs_find_stalls(&verdict);
+    vs_find_backlogs(&verdict);
     vs_find_caveats(&verdict);
     VS_SORT(&snapshot->findings, compare_findings);
     vs_verdict_destroy(&verdict);

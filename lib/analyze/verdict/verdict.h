@@ -21,8 +21,15 @@ typedef VS_VEC(uint32_t) vs_nodes;
 /* The threads of one finding. A label is the place of a group in its list, counted from 1. */
 struct vs_finding_threads {
     vs_nodes culprits, victims;
+    bool concerns_a_target; /* even if they are all outsiders */
 };
 typedef VS_VEC(struct vs_finding_threads) vs_finding_groups;
+
+/* The thread of a target whose connection to a server leads to an outsider. */
+struct vs_client {
+    uint32_t node;
+    const struct vs_upstream *upstream; /* NULL if no such connection does */
+};
 
 struct vs_verdict {
     struct vs_arena *scratch;
@@ -33,6 +40,7 @@ struct vs_verdict {
     struct vs_snapshot *snapshot; /* where findings and caveats go */
     int64_t min_age_ms;
     uint32_t *blocked_forever; /* set for the nodes that a deadlock or a dead owner accounts for */
+    struct vs_client *clients; /* by node */
 };
 
 /* wait_graph.c */
@@ -58,6 +66,12 @@ void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threa
 /* How long all these threads have been asleep at least, or VS_UNKNOWN. */
 int64_t vs_verdict_age(const struct vs_verdict *verdict, const vs_nodes *nodes);
 
+/* chains.c */
+/* Where it ends if each wait is followed to its first owner or upstream: a thread, or a process that has several. */
+uint32_t vs_chain_head(const struct vs_verdict *verdict, uint32_t node);
+/* "nginx (PID 7) has 6 connections open to 127.0.0.1:80", if that is how they concern a target; or NULL. */
+const char *vs_describe_client(struct vs_verdict *verdict, const struct vs_finding_threads *involved);
+
 /* phrases.c */
 const char *vs_describe_threads(struct vs_verdict *verdict, size_t count); /* 1 thread, 2 threads */
 const char *vs_describe_who(struct vs_verdict *verdict, uint32_t node);    /* 4713 "debit"; of a process, as the next */
@@ -78,8 +92,10 @@ const char *vs_fingerprint(struct vs_verdict *verdict, enum vs_finding_kind kind
 void vs_list_suspected_cycles(const struct vs_verdict *verdict, vs_thread_list *threads);
 
 /* In this order; a file each. */
+void vs_find_clients(struct vs_verdict *verdict);
 void vs_find_deadlocks(struct vs_verdict *verdict);
 void vs_find_suspected_deadlocks(struct vs_verdict *verdict);
 void vs_find_pile_ups(struct vs_verdict *verdict);
 void vs_find_stalls(struct vs_verdict *verdict);
+void vs_find_backlogs(struct vs_verdict *verdict);
 void vs_find_caveats(struct vs_verdict *verdict);

@@ -1,4 +1,4 @@
-/* Following owners that are not among the targets. They are read without a stop, and their failures are not ours. */
+/* Following waits into processes that are no targets. They are read without a stop, and their failures are not ours. */
 #include "waits.h"
 
 #include "vstack/model/owner_sets.h"
@@ -10,24 +10,33 @@
 enum {
     MOST_OUTSIDERS = 64,
     MOST_TENTATIVE_THREADS = 256,
+    FEW_OWNERS = 4,
+};
+
+enum strength {
+    IF_STUCK,  /* the waiter may just be idle, so the process is read only if a cheap look finds it blocked too */
+    TENTATIVE, /* it is read, and kept only if something is wrong with it */
+    FIRM,      /* it holds something up */
 };
 
 struct lead {
     struct vs_id owner;
-    int firm; /* it holds something up; else its waiter may just be idle. No bool, as a key must have no padding */
+    enum strength strength;
+    pid_t via; /* the waiter's process */
 };
 
 struct follower {
     struct vs_engine *engine;
     struct vs_wait_decoder *decoder;
-    vs_pids *tentative;
-    struct vs_index followed; /* by struct lead */
+    vs_tentatives *tentatives;
+    struct vs_index followed; /* by owner and strength */
     struct vs_owner_sets owner_sets;
-    struct vs_index followed_sets;              /* by number and firmness */
+    struct vs_index followed_sets;              /* by number and strength */
     struct vs_index pids;                       /* of the processes in the snapshot */
     VS_VEC(struct vs_process_handle *) handles; /* by the number of a PID; NULL where a process could not be read */
     VS_VEC(struct lead) leads;
     size_t outsiders;
+    size_t explained; /* how many of the engine's handles have had their backlogs explained */
 };
 
 void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle)
@@ -38,7 +47,25 @@ void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_
         vs_wait_decode(decoder, handle->process, handle->space, thread);
         vs_runtime_decode_wait(handle->runtime, handle->process, thread);
     }
+    vs_wait_find_listeners(decoder, handle->process, handle->space);
+    handle->process->terminal_signal = vs_wait_terminal_signal(decoder, handle->process, handle->space);
     vs_space_close_fds(handle->space);
+}
+
+struct vs_tentative *vs_find_tentative(const vs_tentatives *tentatives, pid_t pid)
+{
+    VS_EACH (tentative, tentatives)
+        if (tentative->pid == pid)
+            return tentative;
+    return NULL;
+}
+
+void vs_keep_outsider(vs_tentatives *tentatives, pid_t pid)
+{
+    for (struct vs_tentative *link; (link = vs_find_tentative(tentatives, pid));) {
+        pid = link->via;
+        *link = tentatives->items[--tentatives->count];
+    }
 }
 
 static bool may_be_idle(const struct vs_wait *wait)
@@ -61,49 +88,90 @@ static bool is_new(struct vs_index *index, const void *key, size_t size)
     return vs_index_bytes(index, key, size) == next;
 }
 
-static void add_leads(struct follower *follower, const struct vs_process *process, struct vs_index *holders,
-                      size_t holder_count)
+static void add_lead(struct follower *follower, struct vs_id owner, enum strength strength, pid_t via)
 {
-    bool tentative = vs_find_pid(follower->tentative, process->pid);
-    bool holds = vs_index_bytes(holders, &(struct vs_id){process->pid, 0}, sizeof(struct vs_id)) < holder_count;
+    int key[] = {owner.pid, owner.tid, (int)strength};
+    if (is_new(&follower->followed, key, sizeof key))
+        VS_PUSH(&follower->leads, (struct lead){owner, strength, via});
+}
+
+static bool is_holder(const struct vs_index *holders, struct vs_id id)
+{
+    return vs_index_has(holders, &id, sizeof id);
+}
+
+/* A wait for input or for a child counts if the thread has a lock that others want, or if it is all that its process
+ * does, unless that is to serve a client or to supervise many children. */
+static bool is_held_up(const struct vs_process *process, const struct vs_thread *thread, const struct vs_index *holders)
+{
+    const struct vs_wait *wait = thread->wait;
+    if (!may_be_idle(wait) || is_holder(holders, (struct vs_id){process->pid, thread->tid}))
+        return true;
+    return process->thread_count == 1 && (is_holder(holders, (struct vs_id){process->pid, 0}) ||
+                                          (!wait->on_client && wait->owners.count <= FEW_OWNERS));
+}
+
+static void add_leads(struct follower *follower, const struct vs_process *process, const struct vs_index *holders)
+{
+    bool tentative = vs_find_tentative(follower->tentatives, process->pid);
     VS_EACH (thread, &process->threads) {
-        if (!thread->wait || !thread->wait->owners.count)
+        const struct vs_wait *wait = thread->wait;
+        if (!wait)
             continue;
-        struct vs_id id = {process->pid, thread->tid};
-        bool firm = !tentative && (!may_be_idle(thread->wait) || (holds && process->thread_count == 1) ||
-                                   vs_index_bytes(holders, &id, sizeof id) < holder_count);
-        size_t set[] = {vs_owner_set_number(&follower->owner_sets, &thread->wait->owners), firm};
-        if (!is_new(&follower->followed_sets, set, sizeof set))
+        VS_EACH (upstream, &wait->upstreams)
+            if (upstream->pid)
+                add_lead(follower, (struct vs_id){upstream->pid, 0},
+                         tentative || upstream->unanswered_ms == VS_UNKNOWN ? TENTATIVE : FIRM, process->pid);
+        if (!wait->owners.count)
             continue;
-        VS_EACH (owner, &thread->wait->owners) {
-            struct lead lead = {*owner, firm};
-            if (is_new(&follower->followed, &lead, sizeof lead))
-                VS_PUSH(&follower->leads, lead);
-        }
+        enum strength strength = !tentative && is_held_up(process, thread, holders) ? FIRM : IF_STUCK;
+        size_t set[] = {vs_owner_set_number(&follower->owner_sets, &wait->owners), strength};
+        if (is_new(&follower->followed_sets, set, sizeof set))
+            VS_EACH (owner, &wait->owners)
+                add_lead(follower, *owner, strength, process->pid);
     }
+}
+
+/* Any process that has a stalled listener may be the one that should accept from it. */
+static void add_sharers(struct follower *follower)
+{
+    struct vs_engine *engine = follower->engine;
+    vs_settle_queues(engine, follower->decoder);
+    vs_ids sharers = {0};
+    for (; follower->explained < engine->handles.count; follower->explained++) {
+        struct vs_process_handle *handle = engine->handles.items[follower->explained];
+        sharers.count = 0;
+        vs_wait_explain_backlogs(follower->decoder, handle->process, handle->space, &sharers);
+        vs_space_close_fds(handle->space);
+        VS_EACH (sharer, &sharers)
+            add_lead(follower, *sharer, FIRM, handle->process->pid);
+    }
+    free(sharers.items);
 }
 
 static void gather_leads(struct follower *follower)
 {
     struct vs_index holders = {0};
     list_holders(follower->engine->snapshot, &holders);
-    size_t holder_count = holders.count;
     follower->leads.count = 0;
+    add_sharers(follower);
     VS_EACH (handle, &follower->engine->handles)
         if ((*handle)->space && vs_space_is_live((*handle)->space))
-            add_leads(follower, (*handle)->process, &holders, holder_count);
+            add_leads(follower, (*handle)->process, &holders);
     vs_index_free(&holders);
 }
 
-/* A cheap look at whether a process may be unable to go on: it is stopped, or each thread waits for somebody. */
-static bool may_be_stuck(struct vs_engine *engine, pid_t pid)
+/* A cheap look at a process that may be of no concern. It is stuck if it is stopped, or each thread waits for somebody.
+ */
+static bool is_worth_reading(struct vs_engine *engine, const struct lead *lead)
 {
+    pid_t pid = lead->owner.pid;
     VS_STEP(step, engine->watchdog, "looking at the calls of %d", pid);
     VS_AUTOCLOSE int tasks = engine->sources->open_tasks(pid);
     struct vs_stat stat;
     if (step.banned || tasks < 0 || !engine->sources->stat(tasks, pid, &stat) || stat.threads > MOST_TENTATIVE_THREADS)
         return false;
-    if (stat.state == 'T' || stat.state == 't' || stat.state == 'D')
+    if (lead->strength == TENTATIVE || stat.state == 'T' || stat.state == 't' || stat.state == 'D')
         return true;
     vs_pids tids = {0};
     bool stuck = vs_proc_list(tasks, ".", &tids) == 0;
@@ -146,12 +214,28 @@ static void add_thread(struct follower *follower, struct vs_process_handle *hand
     VS_APPEND(engine->arena, &process->threads, thread);
 }
 
+/* Whether a thread waits for another process, and not merely for something to do. */
+static bool is_blocked_by_another(const struct vs_process *process)
+{
+    VS_EACH (thread, &process->threads)
+        if (thread->wait && thread->wait->owners.count && !may_be_idle(thread->wait) &&
+            thread->wait->owners.items->pid != process->pid)
+            return true;
+    return false;
+}
+
+static void say_root_could_read(struct vs_engine *engine, const struct vs_process *process)
+{
+    VS_AUTOFREE char *message = vs_format("cannot follow a wait into %d: %s", process->pid, process->error);
+    vs_notice_add(engine->arena, &engine->snapshot->notices, message, "run vstack as root to see what it is doing");
+}
+
 static void add_outsider(struct follower *follower, const struct lead *lead)
 {
     struct vs_engine *engine = follower->engine;
     pid_t pid = lead->owner.pid;
     if (pid == getpid() || pid == getppid() || follower->outsiders == MOST_OUTSIDERS ||
-        (!lead->firm && !may_be_stuck(engine, pid)))
+        (lead->strength != FIRM && !is_worth_reading(engine, lead)))
         return;
     if (vs_engine_must_finish(engine)) {
         vs_watchdog_omit(engine->watchdog);
@@ -172,15 +256,18 @@ static void add_outsider(struct follower *follower, const struct lead *lead)
     }
     engine->snapshot->partial = partial;
     engine->snapshot->notices.count = notices;
-    if (!lead->firm)
-        VS_PUSH(follower->tentative, pid);
+    VS_PUSH(follower->tentatives, (struct vs_tentative){pid, lead->via});
+    if (lead->strength == FIRM || (handle && is_blocked_by_another(handle->process)))
+        vs_keep_outsider(follower->tentatives, pid);
+    if (lead->strength == FIRM && handle && handle->process->error && geteuid() != 0)
+        say_root_could_read(engine, handle->process);
 }
 
 static void follow(struct follower *follower, const struct lead *lead)
 {
-    pid_t pid = lead->owner.pid, *tentative = vs_find_pid(follower->tentative, pid);
-    if (tentative && lead->firm)
-        *tentative = follower->tentative->items[--follower->tentative->count];
+    pid_t pid = lead->owner.pid;
+    if (lead->strength == FIRM)
+        vs_keep_outsider(follower->tentatives, pid);
     if (!vs_index_has(&follower->pids, &pid, sizeof pid)) {
         add_outsider(follower, lead);
         return;
@@ -193,12 +280,12 @@ static void follow(struct follower *follower, const struct lead *lead)
 static int firm_first(const void *left, const void *right)
 {
     const struct lead *a = left, *b = right;
-    return VS_COMPARE(b->firm, a->firm) ?: VS_COMPARE(a->owner.pid, b->owner.pid);
+    return VS_COMPARE(b->strength, a->strength) ?: VS_COMPARE(a->owner.pid, b->owner.pid);
 }
 
-void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *tentative)
+void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_tentatives *tentatives)
 {
-    struct follower follower = {.engine = engine, .decoder = decoder, .tentative = tentative};
+    struct follower follower = {.engine = engine, .decoder = decoder, .tentatives = tentatives};
     VS_EACH (handle, &engine->handles)
         note_process(&follower, (*handle)->process->pid, *handle);
     VS_EACH (process, &engine->snapshot->processes)

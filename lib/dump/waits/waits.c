@@ -23,12 +23,15 @@ static bool is_involved(const struct vs_snapshot *snapshot, pid_t pid)
 }
 
 /* The other end of an idle pipe is no part of the dump that was asked for. */
-static void drop_uninvolved(struct vs_snapshot *snapshot, const vs_pids *tentative)
+static void drop_uninvolved(struct vs_snapshot *snapshot, vs_tentatives *tentatives)
 {
     vs_analyze(snapshot, 0);
+    VS_EACH (process, &snapshot->processes)
+        if (vs_find_tentative(tentatives, (*process)->pid) && is_involved(snapshot, (*process)->pid))
+            vs_keep_outsider(tentatives, (*process)->pid);
     size_t kept = 0;
     VS_EACH (process, &snapshot->processes)
-        if (!vs_find_pid(tentative, (*process)->pid) || is_involved(snapshot, (*process)->pid))
+        if (!vs_find_tentative(tentatives, (*process)->pid))
             snapshot->processes.items[kept++] = *process;
     snapshot->processes.count = kept;
     snapshot->findings.count = snapshot->caveats.count = 0;
@@ -40,11 +43,12 @@ void vs_engine_trace_waits(struct vs_engine *engine)
     vs_wait_decoder_expect(decoder, engine->handles.count);
     VS_EACH (handle, &engine->handles)
         vs_decode_process_waits(decoder, *handle);
-    vs_pids tentative = {0};
-    vs_follow_owners(engine, decoder, &tentative);
+    vs_tentatives tentatives = {0};
+    vs_follow_owners(engine, decoder, &tentatives);
+    vs_wait_report_refusals(decoder, &engine->snapshot->notices);
     vs_wait_decoder_free(decoder);
     vs_prove_waits(engine, vs_wait_decode);
-    if (tentative.count)
-        drop_uninvolved(engine->snapshot, &tentative);
-    free(tentative.items);
+    if (tentatives.count)
+        drop_uninvolved(engine->snapshot, &tentatives);
+    free(tentatives.items);
 }

@@ -4,10 +4,20 @@
 #include "dump/threads/kernel_state.h"
 #include "vstack/wait/wait.h"
 
-/* Captures the owners that the snapshot lacks, and decodes their waits in turn. Those that were
- * captured only to see whether a cycle runs through them are appended to `tentative`. */
-void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_pids *tentative);
+/* An outsider that was captured only to see whether it is in trouble, and the process that led to it. */
+struct vs_tentative {
+    pid_t pid, via;
+};
+typedef VS_VEC(struct vs_tentative) vs_tentatives;
+struct vs_tentative *vs_find_tentative(const vs_tentatives *tentatives, pid_t pid);
+/* Takes a process off the list for good, and with it the chain that led to it. */
+void vs_keep_outsider(vs_tentatives *tentatives, pid_t pid);
+
+/* Captures the owners, upstreams and acceptors that the snapshot lacks, and decodes their waits in turn. */
+void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_tentatives *tentatives);
 void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle);
+/* Watches the listen queues that were not empty, until each has moved or is seen to stand still. */
+void vs_settle_queues(struct vs_engine *engine, struct vs_wait_decoder *decoder);
 
 /* Reads the evidence for each cycle and dead owner once more, by `decode`, and marks who slept all through that. */
 typedef __typeof__(vs_wait_decode) vs_decode_fn;

@@ -1,4 +1,5 @@
 /* A dump as JSON; man/vstack-json.5 describes it, and dump_reader.c is its inverse. */
+#include "network.h"
 #include "vstack/format/format.h"
 #include "vstack/model/owner_sets.h"
 
@@ -184,6 +185,7 @@ static void put_wait(struct writer *writer, const struct vs_wait *wait)
     }
     vs_json_end(json);
     vs_json_int(json, "polled_total", wait->polled_total);
+    vs_json_upstreams(json, wait);
     vs_json_end(json);
 }
 
@@ -291,7 +293,9 @@ static void put_process(struct writer *writer, const struct vs_process *process)
     vs_json_bool(json, "outsider", process->outsider);
     put_nonzero(json, "thread_count", process->thread_count);
     put_nonzero(json, "fatal_signal", process->fatal_signal);
+    put_nonzero(json, "terminal_signal", process->terminal_signal);
     put_memory(json, &process->memory);
+    vs_json_listeners(json, process);
     vs_json_array(json, "modules", VS_JSON_LINES);
     VS_EACH (module, &process->modules) {
         vs_json_object(json, NULL, VS_JSON_FLAT);

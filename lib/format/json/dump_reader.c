@@ -1,5 +1,5 @@
 /* A saved dump, back into a snapshot. Only IDs are required; whatever else is missing is unknown. */
-#include "reader.h"
+#include "network.h"
 #include "vstack/model/owner_sets.h"
 
 #include <stdlib.h>
@@ -192,6 +192,7 @@ static struct vs_wait *get_wait(struct vs_json_reader *reader, struct state *sta
         VS_APPEND(reader->arena, &wait->polled, one);
     }
     wait->polled_total = get_id(reader, tree, "polled_total");
+    vs_get_upstreams(reader, tree, wait);
     return wait;
 }
 
@@ -330,6 +331,8 @@ static void read_process(struct vs_json_reader *reader, void *context)
     json_t *runtime = vs_get(reader, tree, "runtime", JSON_OBJECT);
     process->runtime.name = vs_get_text(reader, runtime, "name");
     process->runtime.version = vs_get_text(reader, runtime, "version");
+    process->terminal_signal = get_id(reader, tree, "terminal_signal");
+    vs_get_listeners(reader, tree, process);
     process->memory = get_memory(reader, vs_get(reader, tree, "memory", JSON_OBJECT));
     VS_APPEND(reader->arena, &state->snapshot->processes, process);
 }

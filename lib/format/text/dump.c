@@ -116,11 +116,17 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     struct vs_arena *arena = vs_arena_new();
     struct vs_dump_terminal dump = {vs_terminal_on(out, view), snapshot, vs_thread_index_of(snapshot),
                                     vs_group_threads(arena, snapshot, true), .shows_notices = false};
+    if (!view->verbose)
+        vs_text_choose_brief_outsiders(&dump);
+    vs_text_drop_brief_groups(&dump);
     vs_text_opening(&dump);
     vs_text_verdict(&dump);
     vs_text_episodes(&dump);
-    if (view->no_group)
+    vs_text_outsiders(&dump);
+    if (view->no_group) {
         dump.groups = vs_group_threads(arena, snapshot, false);
+        vs_text_drop_brief_groups(&dump);
+    }
     vs_thread_refs services =
         view->verbose || view->no_group ? (vs_thread_refs){0} : take_services(arena, &dump.groups);
     put_groups(&dump, view);
@@ -129,6 +135,7 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     put_stamp(&dump);
     repeat_verdict(&dump);
     vs_thread_index_free(&dump.thread_index);
+    vs_index_free(&dump.brief_outsiders);
     vs_terminal_free(&dump.terminal);
     vs_arena_free(arena);
 }

@@ -3,13 +3,15 @@
 
 #include "terminal.h"
 #include "vstack/analyze/groups.h"
+#include "vstack/base/index.h"
 
 struct vs_dump_terminal {
     struct vs_terminal terminal;
     const struct vs_snapshot *snapshot;
     struct vs_thread_index thread_index;
     vs_groups groups;
-    bool shows_notices; /* otherwise they are only on stderr */
+    bool shows_notices;              /* otherwise they are only on stderr */
+    struct vs_index brief_outsiders; /* the processes that take one line, and have no groups */
 };
 
 static inline void vs_out_safe(struct vs_out *out, const char *text)
@@ -52,6 +54,14 @@ void vs_text_episodes(struct vs_dump_terminal *dump);
 void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group);
 /* A line for each of the first `most` groups. */
 void vs_text_overview(struct vs_dump_terminal *dump, size_t most);
+
+/* outsiders.c */
+/* Chooses the `brief_outsiders`: those that no finding names. */
+void vs_text_choose_brief_outsiders(struct vs_dump_terminal *dump);
+bool vs_text_is_brief(const struct vs_dump_terminal *dump, const struct vs_process *process);
+/* Takes their threads out of the dump's groups. */
+void vs_text_drop_brief_groups(struct vs_dump_terminal *dump);
+void vs_text_outsiders(struct vs_dump_terminal *dump);
 
 /* stack.c */
 void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread);

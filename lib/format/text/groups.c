@@ -55,7 +55,7 @@ static void put_who(struct vs_dump_terminal *dump, const struct vs_group *group)
     vs_out_text(out, members->items->thread->name ? " " : "");
     vs_out_names(out, members, terminal->verbose ? SIZE_MAX : NAMES_SHOWN);
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
-    if (dump->snapshot->processes.count > 1)
+    if (dump->snapshot->processes.count - dump->brief_outsiders.count > 1)
         put_home(out, members);
 }
 

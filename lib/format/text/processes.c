@@ -62,23 +62,27 @@ static int compare_programs(const void *left, const void *right)
 }
 
 /* "5 processes, 40 threads: 4 x nginx, sh" */
-static void put_totals(struct vs_terminal *terminal, const struct vs_snapshot *snapshot)
+static void put_totals(struct vs_dump_terminal *dump)
 {
+    struct vs_terminal *terminal = &dump->terminal;
     VS_CLEANUP(vs_index_free) struct vs_index names = {0};
     VS_VEC(struct program) programs = {0};
-    size_t threads = 0;
-    VS_EACH (item, &snapshot->processes) {
+    size_t processes = 0, threads = 0;
+    VS_EACH (item, &dump->snapshot->processes) {
+        if (vs_text_is_brief(dump, *item))
+            continue;
         const char *name = (*item)->kernel ? VS_KERNEL_MODULE : (*item)->name ?: "unnamed";
         size_t number = vs_index_text(&names, name);
         if (number >= programs.count)
             VS_PUSH(&programs, (struct program){name, 0, number});
         programs.items[number].processes++;
         threads += (*item)->threads.count;
+        processes++;
     }
     VS_SORT(&programs, compare_programs);
     struct vs_out *out = &terminal->text;
     vs_terminal_style(terminal, VS_STYLE_STRONG);
-    vs_out_printf(out, "%zu processes, %zu thread%s", snapshot->processes.count, threads, vs_plural(threads));
+    vs_out_printf(out, "%zu processes, %zu thread%s", processes, threads, vs_plural(threads));
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
     for (size_t i = 0; i < programs.count && i < PROGRAMS_NAMED; i++) {
         vs_out_text(out, i ? ", " : ": ");
@@ -111,7 +115,7 @@ void vs_text_opening(struct vs_dump_terminal *dump)
     if (sole) {
         put_process(&dump->terminal, sole);
     } else if (dump->snapshot->processes.count) {
-        put_totals(&dump->terminal, dump->snapshot);
+        put_totals(dump);
     } else {
         vs_out_text(&dump->terminal.text, "No thread matches.");
         vs_terminal_paragraph(&dump->terminal, 0, 4);
@@ -143,14 +147,15 @@ static void put_known(struct vs_terminal *terminal, int64_t number)
         vs_out_decimal(out, (uint64_t)number);
 }
 
-static void put_table(struct vs_terminal *terminal, const struct vs_snapshot *snapshot)
+static void put_table(struct vs_dump_terminal *dump)
 {
+    struct vs_terminal *terminal = &dump->terminal;
     static const char *const headings[] = {"PID", "PPID", "THREADS", "RSS", "COMMAND"};
     for (size_t i = 0; i < VS_COUNT(headings); i++)
         vs_out_text(vs_terminal_cell(terminal, VS_STYLE_FAINT), headings[i]);
-    VS_EACH (item, &snapshot->processes) {
+    VS_EACH (item, &dump->snapshot->processes) {
         const struct vs_process *process = *item;
-        if (process->kernel)
+        if (process->kernel || vs_text_is_brief(dump, process))
             continue;
         put_known(terminal, process->pid);
         put_known(terminal, process->ppid);
@@ -175,6 +180,12 @@ static void put_in_full(struct vs_terminal *terminal, const struct vs_process *p
     put_command(&terminal->text, process, SIZE_MAX);
     vs_terminal_paragraph(terminal, 2, 6);
     put_mapped(terminal, &process->memory, 2);
+    VS_EACH (listener, &process->listeners) {
+        vs_out_text(&terminal->text, "Listens on ");
+        vs_out_safe(&terminal->text, listener->address ?: "a socket");
+        vs_out_printf(&terminal->text, ": %jd of %jd waiting", (intmax_t)listener->waiting, (intmax_t)listener->limit);
+        vs_terminal_paragraph(terminal, 2, 6);
+    }
     VS_EACH (module, &process->modules) {
         vs_out_safe(vs_terminal_cell(terminal, VS_STYLE_FAINT), module->build_id ?: "no build ID");
         struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_PLAIN);
@@ -205,6 +216,7 @@ void vs_text_processes(struct vs_dump_terminal *dump, bool briefly)
 {
     const struct vs_snapshot *snapshot = dump->snapshot;
     struct vs_terminal *terminal = &dump->terminal;
+    size_t listed = snapshot->processes.count - dump->brief_outsiders.count;
     if (terminal->verbose && !briefly) {
         VS_EACH (process, &snapshot->processes) {
             if ((*process)->kernel)
@@ -212,12 +224,12 @@ void vs_text_processes(struct vs_dump_terminal *dump, bool briefly)
             vs_terminal_blank(terminal);
             put_in_full(terminal, *process);
         }
-    } else if (snapshot->processes.count > 1 && !briefly) {
+    } else if (listed > 1 && !briefly) {
         vs_terminal_blank(terminal);
-        put_table(terminal, snapshot);
+        put_table(dump);
     }
     vs_terminal_blank(terminal);
-    if (snapshot->processes.count == 1 && !terminal->verbose && !briefly)
+    if (listed == 1 && !terminal->verbose && !briefly)
         put_mapped(terminal, &snapshot->processes.items[0]->memory, 0);
     put_deleted(terminal, snapshot);
 }

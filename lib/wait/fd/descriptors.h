@@ -50,19 +50,6 @@ const vs_mounts *vs_mounts_of(struct vs_wait_decoder *decoder, struct vs_id task
 /* Says in the wait that it is on this mount, which may be NULL, and who serves that. */
 void vs_wait_on_mount(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_mount *mount);
 
-/* sockets.c */
-struct vs_socket {
-    const char *name;   /* its peer's address, else its own; NULL if it has neither */
-    const char *detail; /* "tcp", "unix" */
-    uint64_t peer;      /* the inode of the other end if that is on this host and alone can answer, or 0 */
-    bool is_unix;
-};
-const struct vs_socket *vs_socket(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);
-/* NULL for a family that is not known. */
-const char *vs_socket_address_text(struct vs_arena *arena, const struct sockaddr_storage *address, size_t size);
-/* What to call the descriptor in a report. */
-const char *vs_descriptor_name(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);
-
 /* streams.c */
 /* As S_IFMT has it; 0 if unknown, or if asking could block. */
 mode_t vs_descriptor_file_type(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor);

@@ -227,4 +227,5 @@ void vs_find_lock_holders(const struct vs_waiter *waiter, struct vs_wait *wait, 
         return;
     name_holders(waiter, wait, locks_in_table(decoder, wanted), wanted, own);
     wait->doubt = "the holder's descriptor was not found, so others may share the lock";
+    vs_note_owners_sought(decoder, &wait->owners);
 }

@@ -1,5 +1,5 @@
 /* Waits in a file system. Paths are worked out as text; none is ever looked up. */
-#include "descriptors.h"
+#include "wait/net/sockets.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,11 +1,14 @@
 /* The descriptors in a poll, select or epoll set. */
-#include "descriptors.h"
+#include "wait/net/sockets.h"
 
 #include <poll.h>
 #include <stdlib.h>
 
 enum {
     NAMED = 8,
+    /* Searched for upstreams. Where many requests wait for one, any sample has a connection to it. */
+    SEARCHED = 128,
+    SEARCHED_PER_RUN = 1024,
     LARGEST_SET = 1 << 16,
     /* The kernel writes an epoll set's fdinfo whole, and the event loop stands still meanwhile. */
     MOST_DESCRIPTORS_FOR_EPOLL = 2048,
@@ -13,9 +16,14 @@ enum {
 
 static void add_polled(const struct vs_waiter *waiter, struct vs_wait *wait, int fd)
 {
-    if (wait->polled_total++ < NAMED)
+    int place = wait->polled_total++;
+    if (place >= NAMED && (place >= SEARCHED || waiter->decoder->polled_sockets++ >= SEARCHED_PER_RUN))
+        return;
+    const struct vs_descriptor *descriptor = vs_descriptor(waiter, (uint64_t)fd);
+    if (place < NAMED)
         VS_APPEND(waiter->decoder->arena, &wait->polled,
-                  (struct vs_polled){fd, vs_descriptor_name(waiter, vs_descriptor(waiter, (uint64_t)fd))});
+                  (struct vs_polled){fd, vs_descriptor_name(waiter, descriptor)});
+    vs_note_upstream(waiter, wait, descriptor);
 }
 
 static struct vs_wait *conclude(struct vs_wait *wait)

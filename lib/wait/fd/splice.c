@@ -1,5 +1,5 @@
 /* sendfile, splice, tee and vmsplice. A call with two descriptors can block on either. */
-#include "descriptors.h"
+#include "wait/net/sockets.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 /* Reading and writing: what the descriptor is, and who has the other end. */
-#include "descriptors.h"
+#include "wait/net/sockets.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -40,6 +40,7 @@ struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_
     wait->detail = writes ? VS_WAIT_TO_WRITE : NULL;
     struct vs_fdinfo own = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd));
     vs_wait_share_owners(wait, other_ends(decoder, descriptor->link, own.inode, writes));
+    vs_note_owners_sought(decoder, &wait->owners);
     wait->doubt =
         descriptor->type == VS_DESCRIPTOR_PATH ? "any process could yet open the FIFO" : decoder->descriptors.gap;
     return wait;
@@ -68,18 +69,6 @@ static bool read_socket_timeout(const struct vs_waiter *waiter, int fd, bool wri
     return true;
 }
 
-static void add_peers(const struct vs_waiter *waiter, struct vs_wait *wait, uint64_t peer)
-{
-    struct vs_wait_decoder *decoder = waiter->decoder;
-    const vs_holders *holders =
-        vs_holders_of(decoder, vs_arena_format(decoder->scratch, "socket:[%ju]", (uintmax_t)peer));
-    bool fresh;
-    vs_ids *peers = VS_CACHED(decoder, VS_CACHE_PEERS, vs_ids, &fresh, peer);
-    for (size_t i = 0; fresh && i < holders->count; i++)
-        vs_owners_add(decoder, peers, (struct vs_id){holders->items[i].task.pid, 0});
-    vs_wait_share_owners(wait, peers);
-}
-
 struct vs_wait *vs_wait_on_socket(const struct vs_waiter *waiter, const struct vs_call *call,
                                   const struct vs_descriptor *descriptor)
 {
@@ -91,9 +80,13 @@ struct vs_wait *vs_wait_on_socket(const struct vs_waiter *waiter, const struct v
     const struct vs_socket *socket = vs_socket(waiter, descriptor);
     wait->writes = call->writes;
     wait->detail = call->writes ? VS_WAIT_TO_WRITE : socket->detail;
+    vs_note_upstream(waiter, wait, descriptor);
     if (!socket->peer || !call->owned)
         return wait;
-    add_peers(waiter, wait, socket->peer);
+    wait->on_client = vs_listening_origin(waiter, socket);
+    vs_wait_share_owners(wait, vs_socket_holders(waiter->decoder, socket->peer));
+    if (!wait->on_client)
+        vs_note_owners_sought(waiter->decoder, &wait->owners);
     if (!socket->is_unix)
         wait->doubt = "TCP may have data on its way, or time out";
     else if (!waiter->decoder->for_proof || !read_socket_timeout(waiter, descriptor->fd, call->writes, &wait->timed))
@@ -160,5 +153,7 @@ struct vs_wait *vs_decode_connect(const struct vs_waiter *waiter, const struct v
     wait->detail = "to connect";
     if (vs_memory_read(&waiter->memory, waiter->args[1], &address, size))
         wait->object = vs_socket_address_text(waiter->decoder->arena, &address, size);
+    if (waiter->live && address.ss_family == AF_UNIX)
+        vs_note_unix_connect(waiter, wait);
     return wait;
 }

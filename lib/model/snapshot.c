@@ -14,6 +14,7 @@ const char *const vs_language_names[] = {"native", "python", "go", "java", "java
 const char *const vs_task_kind_names[] = {"goroutine", "asyncio", NULL};
 const char *const vs_acceptor_sign_names[] = {"none",         "main-thread", "serves", "calls-epoll",
                                               "calls-accept", "waits",       NULL};
+const char *const vs_task_nouns[] = {"goroutine", "asyncio task", NULL};
 
 int vs_name_index(const char *const *names, const char *name)
 {
@@ -114,7 +115,7 @@ void vs_suspects_add(struct vs_arena *arena, vs_suspects *suspects, struct vs_id
         if (memcmp(&suspect->id, &id, sizeof id) == 0)
             return;
     if (suspects->count < VS_MAX_SUSPECTS)
-        VS_APPEND(arena, suspects, (struct vs_suspect){id, why});
+        VS_APPEND(arena, suspects, (struct vs_suspect){.id = id, .why = why});
 }
 
 bool vs_wait_is_for_input(const struct vs_wait *wait)

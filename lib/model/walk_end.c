@@ -18,6 +18,11 @@ static const char *const sentences[VS_END_OTHER + 1] = {
     [VS_END_NO_TABLE] = "no unwind table covers this frame, and no caller passed the checks",
 };
 
+const char *vs_walk_end_sentence(enum vs_walk_end end)
+{
+    return sentences[end];
+}
+
 void vs_thread_set_end(struct vs_thread *thread, enum vs_walk_end end)
 {
     thread->end = end;

@@ -122,7 +122,8 @@ static void list_tasks(struct vs_runtime_instance *runtime, struct vs_process *p
 void vs_runtime_describe(struct vs_runtime_instance *runtime, struct vs_process *process)
 {
     describe_threads(runtime, process);
-    list_tasks(runtime, process);
+    if (!process->outsider && !process->narrowed)
+        list_tasks(runtime, process);
 }
 
 void vs_runtime_refresh(struct vs_runtime_instance *runtime)

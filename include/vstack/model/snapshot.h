@@ -80,6 +80,7 @@ enum vs_walk_end {
     VS_END_NO_TABLE,
     VS_END_OTHER /* a saved dump gives a sentence that this vstack does not know */
 };
+const char *vs_walk_end_sentence(enum vs_walk_end end); /* NULL for a whole stack */
 /* The end that a saved thread's members stand for. */
 enum vs_walk_end vs_walk_end_parse(const char *stop_reason, bool complete);
 
@@ -94,12 +95,18 @@ struct vs_id {
     pid_t pid, tid;
 };
 typedef VS_VEC(struct vs_id) vs_ids;
+struct vs_task_id {
+    pid_t pid;
+    int64_t task;
+};
+typedef VS_VEC(struct vs_task_id) vs_task_ids;
 typedef VS_VEC(const char *) vs_strings;
 
 /* One who probably holds a lock that records no owner. It is never to be shown as a fact. */
 struct vs_suspect {
     struct vs_id id;
     const char *why; /* the evidence, as a clause: "the lock's address is in its frames" */
+    int64_t task;    /* if it is a task of that process and no thread; else 0 */
 };
 typedef VS_VEC(struct vs_suspect) vs_suspects; /* likeliest first */
 #define VS_MAX_SUSPECTS 3
@@ -247,6 +254,8 @@ struct vs_task {
     const char *name, *state;
     struct vs_wait *wait;
     struct vs_frames frames;
+    const char *stop_reason;              /* why they are not all there, or NULL */
+    int64_t waited_ms;                    /* the runtime's estimate, or 0 */
     const struct vs_location *created_by; /* or NULL */
     bool internal;                        /* the runtime's own */
 };
@@ -310,6 +319,7 @@ struct vs_process {
     int thread_count;    /* of the whole process, also where only some threads are listed */
     int fatal_signal;    /* of a core, or 0; the thread that took it comes first */
     int terminal_signal; /* SIGTTIN or SIGTTOU, if it is stopped for using its terminal from the background; or 0 */
+    bool narrowed;       /* only some of its threads were asked for, and so none of its tasks */
     struct vs_memory_use memory;
     VS_VEC(struct vs_listener) listeners;
     enum vs_coverage listener_coverage;
@@ -325,6 +335,7 @@ struct vs_finding {
     const char *summary, *evidence, *advice, *fingerprint;
     int64_t age_ms; /* or VS_UNKNOWN */
     vs_ids threads, victims;
+    vs_task_ids tasks, task_victims; /* JSON lists them among those two */
     vs_suspects suspects;
 };
 
@@ -402,5 +413,6 @@ bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thr
 extern const char *const vs_method_names[], *const vs_capture_names[], *const vs_activity_names[];
 extern const char *const vs_ownership_names[], *const vs_acceptor_sign_names[], *const vs_language_names[],
                                                                                     *const vs_task_kind_names[];
+extern const char *const vs_task_nouns[]; /* for people, by kind */
 /* The index of `name` in such a list, or -1. */
 int vs_name_index(const char *const *names, const char *name);

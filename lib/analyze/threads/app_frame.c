@@ -12,6 +12,9 @@ static const char *const library_prefixes[] = {
     "__",     "_IO_",   "pthread_", "futex_",   "lll_",     "sem_wait", "sem_timedwait", "do_futex_wait", "std::",
     "<std::", "core::", "<core::",  "runtime.", "syscall.", "sync.",    "internal/",     "runtime/",      NULL,
 };
+static const char *const go_packages[] = {
+    "net.", "os.", "os/", "io.", "bufio.", "bytes.", "time.", "context.", "crypto/tls.", "net/textproto.", NULL,
+};
 static const char *const library_functions[] = {
     "syscall", "pause",   "sleep",  "usleep", "nanosleep", "clock_nanosleep", "read",        "write",
     "poll",    "ppoll",   "select", "accept", "accept4",   "epoll_wait",      "epoll_pwait", "waitpid",
@@ -31,6 +34,8 @@ bool vs_is_library_frame(const struct vs_frame *frame)
     const struct vs_location *location = frame->location;
     if (frame->internal || !vs_location_is_native(location))
         return frame->internal;
+    if (location->language == VS_LANGUAGE_GO && starts_with_any(location->function, go_packages))
+        return true;
     return (location->module && starts_with_any(vs_basename(location->module), library_modules)) ||
            starts_with_any(location->file, library_files) || starts_with_any(location->function, library_prefixes) ||
            (location->function && vs_name_index(library_functions, location->function) >= 0);

@@ -88,6 +88,8 @@ void vs_find_caveats(struct vs_verdict *verdict)
         if (!wait || it->process->outsider)
             continue;
         const struct runtime *runtime = runtime_of(it->thread);
+        if (runtime && it->process->tasks.count)
+            continue;
         if (runtime && !said[runtime - runtimes])
             add(verdict, runtime->locks);
         if (runtime)

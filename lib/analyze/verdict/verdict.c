@@ -7,19 +7,26 @@ static int rank(const struct vs_finding *finding)
     return finding->proven ? 0 : finding->victims.count ? kind->rank_with_victims : kind->rank;
 }
 
-static pid_t first_thread(const struct vs_finding *finding)
+static size_t count_involved(const struct vs_finding *finding)
 {
-    return finding->victims.count ? finding->victims.items[0].tid : finding->threads.items[0].tid;
+    return finding->threads.count + finding->victims.count + finding->tasks.count + finding->task_victims.count;
+}
+
+static int64_t first_id(const struct vs_finding *finding)
+{
+    if (finding->victims.count || finding->threads.count)
+        return finding->victims.count ? finding->victims.items[0].tid : finding->threads.items[0].tid;
+    return finding->tasks.count ? finding->tasks.items[0].task : finding->task_victims.items[0].task;
 }
 
 static int compare_findings(const void *left, const void *right)
 {
     const struct vs_finding *a = left, *b = right;
     int order = VS_COMPARE(rank(a), rank(b));
-    order = order ?: VS_COMPARE(b->threads.count + b->victims.count, a->threads.count + a->victims.count);
+    order = order ?: VS_COMPARE(count_involved(b), count_involved(a));
     order = order ?: VS_COMPARE(a->kind, b->kind);
     order = order ?: VS_COMPARE(b->age_ms, a->age_ms);
-    return order ?: VS_COMPARE(first_thread(a), first_thread(b));
+    return order ?: VS_COMPARE(first_id(a), first_id(b));
 }
 
 void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms)
@@ -33,6 +40,7 @@ void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms)
     vs_find_deadlocks(&verdict);
     vs_find_suspected_deadlocks(&verdict);
     vs_find_pile_ups(&verdict);
+    vs_find_among_tasks(&verdict);
     vs_find_stalls(&verdict);
     vs_find_backlogs(&verdict);
     vs_find_caveats(&verdict);

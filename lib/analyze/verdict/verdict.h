@@ -96,6 +96,7 @@ void vs_find_clients(struct vs_verdict *verdict);
 void vs_find_deadlocks(struct vs_verdict *verdict);
 void vs_find_suspected_deadlocks(struct vs_verdict *verdict);
 void vs_find_pile_ups(struct vs_verdict *verdict);
+void vs_find_among_tasks(struct vs_verdict *verdict); /* in ../tasks */
 void vs_find_stalls(struct vs_verdict *verdict);
 void vs_find_backlogs(struct vs_verdict *verdict);
 void vs_find_caveats(struct vs_verdict *verdict);

@@ -150,6 +150,7 @@ static struct vs_error *list_process(struct vs_engine *engine, struct vs_process
     process->ppid = leader.ppid;
     process->kernel = leader.kernel;
     process->thread_count = leader.threads;
+    process->narrowed = selected->tids.count || states;
     handle->start_ticks = leader.start_ticks;
     *exists = list_threads(engine, handle, tasks, selected, states);
     return *exists || selected->tids.count || !selected->named ? NULL : vs_explain_access_error(process->pid, ESRCH);

@@ -1,5 +1,6 @@
-/* A dump as input for flame graphs: "program;outermost;...;innermost THREADS", sorted. */
-#include "vstack/analyze/groups.h"
+/* A dump as input for flame graphs: "program;outermost;...;innermost THREADS", sorted.
+ * Tasks stand apart, as "program;[goroutine];outermost;...;innermost TASKS". */
+#include "vstack/analyze/tasks.h"
 #include "vstack/format/format.h"
 
 #include <string.h>
@@ -25,11 +26,13 @@ static void put_frames(struct vs_out *out, const struct vs_frames *frames, const
     }
 }
 
-static const char *spell(struct vs_out *out, struct vs_thread_ref member)
+static const char *spell(struct vs_out *out, struct vs_thread_ref member, const char *task_kind)
 {
     const char *name = member.process->kernel ? VS_KERNEL_MODULE : member.process->name;
     out->size = 0;
     vs_out_escaped(out, name && *name ? name : "??", VS_ESCAPE_FOLDED);
+    if (task_kind)
+        vs_out_printf(out, ";[%s]", task_kind);
     put_frames(out, &member.thread->frames, "");
     put_frames(out, &member.thread->kernel_frames, "_[k]");
     if (!member.thread->frames.count && !member.thread->kernel_frames.count)
@@ -52,7 +55,15 @@ void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, cons
     VS_EACH (group, &groups) {
         struct vs_thread_ref first = group->members.items[0];
         if (!first.process->outsider)
-            VS_APPEND(arena, &lines, (struct line){vs_arena_strdup(arena, spell(&text, first)), group->members.count});
+            VS_APPEND(arena, &lines,
+                      (struct line){vs_arena_strdup(arena, spell(&text, first, NULL)), group->members.count});
+    }
+    vs_task_groups task_groups = vs_group_tasks(arena, snapshot, true);
+    VS_EACH (group, &task_groups) {
+        struct vs_task_ref first = group->members.items[0];
+        struct vs_thread thread = vs_task_as_thread(first.task);
+        spell(&text, (struct vs_thread_ref){first.process, &thread}, vs_task_kind_names[first.task->kind]);
+        VS_APPEND(arena, &lines, (struct line){vs_arena_strdup(arena, vs_out_string(&text)), group->members.count});
     }
     VS_SORT(&lines, compare_lines);
     size_t threads = 0;

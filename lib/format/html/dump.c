@@ -38,19 +38,45 @@ static void put_section(struct vs_dump_html *html, const char *classes)
     vs_out_text(html->out, "</section>\n");
 }
 
-static void put_group(struct vs_dump_html *html, const struct vs_group *group, size_t number, bool open)
+/* The first of the lines is its heading. */
+static void close_group(struct vs_dump_html *html, const struct vs_thread *thread)
 {
     struct vs_out *out = html->out;
-    vs_out_printf(out, "<details class=\"group lines\" id=\"group%zu\" data-threads=\"%zu\"%s><summary>", number,
-                  group->members.count, open ? " open" : "");
-    vs_text_group(&html->dump, group);
     vs_html_put_line(out, &html->lines);
     VS_CLEANUP(vs_out_discard) struct vs_out callers = VS_OUT_MEMORY;
-    vs_out_callers(&callers, group->members.items->thread, CALLERS_ROOM);
+    vs_out_callers(&callers, thread, CALLERS_ROOM);
     vs_html_element(out, "div", "trail code faint", vs_out_string(&callers));
     vs_out_text(out, "</summary>\n<div class=\"stack\">\n");
     vs_html_flush(out, &html->lines);
     vs_out_text(out, "</div></details>\n");
+}
+
+static void put_group(struct vs_dump_html *html, const struct vs_group *group, size_t number, bool open)
+{
+    vs_out_printf(html->out, "<details class=\"group lines\" id=\"group%zu\" data-threads=\"%zu\"%s><summary>", number,
+                  group->members.count, open ? " open" : "");
+    vs_text_group(&html->dump, group);
+    close_group(html, group->members.items->thread);
+}
+
+static void put_task_groups(struct vs_dump_html *html)
+{
+    const vs_task_groups *groups = &html->dump.task_groups;
+    if (!groups->count)
+        return;
+    vs_text_task_totals(&html->dump, false);
+    put_section(html, "tasks");
+    vs_out_text(html->out, "<section>\n");
+    for (size_t i = 0; i < groups->count && !html->out->error; i++) {
+        const struct vs_task_group *group = &groups->items[i];
+        bool open = !i || (group->role <= VS_ROLE_SUSPECT && i < OPEN_AT_MOST);
+        vs_out_printf(html->out, "<details class=\"group lines\" data-tasks=\"%zu\"%s><summary>", group->members.count,
+                      open ? " open" : "");
+        vs_text_task_group(&html->dump, group);
+        struct vs_thread thread = vs_task_as_thread(group->members.items->task);
+        close_group(html, &thread);
+    }
+    vs_out_text(html->out, "</section>\n");
 }
 
 static void put_groups(struct vs_dump_html *html)
@@ -86,6 +112,7 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
         (struct vs_dump_terminal){vs_terminal_on(&html.lines.text, view), snapshot, vs_thread_index_of(snapshot),
                                   vs_group_threads(html.arena, snapshot, true), .shows_notices = true};
     html.dump.terminal.width = PAGE_WIDTH;
+    html.dump.task_groups = vs_group_tasks(html.arena, snapshot, true);
 
     put_head(&html);
     vs_text_verdict(&html.dump);
@@ -93,11 +120,14 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     put_section(&html, snapshot->findings.count ? vs_finding_certainty(snapshot->findings.items) : without_findings);
     vs_text_episodes(&html.dump);
     put_section(&html, "suspected");
-    if (view->no_group)
+    if (view->no_group) {
         html.dump.groups = vs_group_threads(html.arena, snapshot, false);
+        html.dump.task_groups = vs_group_tasks(html.arena, snapshot, false);
+    }
     find_groups(&html);
     vs_html_wait_graph(&html);
     put_groups(&html);
+    put_task_groups(&html);
     vs_text_processes(&html.dump, false);
     put_section(&html, "processes");
     vs_html_end(out, (const char *[]){html.dump.groups.count ? vs_web_dump : NULL, NULL});

@@ -36,25 +36,39 @@ static void put_strings(struct vs_json *json, const char *key, const vs_strings 
     vs_json_end(json);
 }
 
-static void put_ids(struct vs_json *json, const char *key, const vs_ids *ids)
+static void open_id(struct vs_json *json, struct vs_id id, int64_t task)
+{
+    vs_json_object(json, NULL, VS_JSON_FLAT);
+    vs_json_int(json, "pid", id.pid);
+    put_nonzero(json, "tid", id.tid);
+    if (task)
+        vs_json_int(json, "task", task);
+}
+
+static void put_ids_and_tasks(struct vs_json *json, const char *key, const vs_ids *ids, const vs_task_ids *tasks)
 {
     vs_json_array(json, key, VS_JSON_FLAT);
     VS_EACH (id, ids) {
-        vs_json_object(json, NULL, VS_JSON_FLAT);
-        vs_json_int(json, "pid", id->pid);
-        put_nonzero(json, "tid", id->tid);
+        open_id(json, *id, 0);
+        vs_json_end(json);
+    }
+    VS_EACH (id, tasks) {
+        open_id(json, (struct vs_id){.pid = id->pid}, id->task);
         vs_json_end(json);
     }
     vs_json_end(json);
+}
+
+static void put_ids(struct vs_json *json, const char *key, const vs_ids *ids)
+{
+    put_ids_and_tasks(json, key, ids, &(vs_task_ids){0});
 }
 
 static void put_suspects(struct vs_json *json, const vs_suspects *suspects)
 {
     vs_json_array(json, "suspects", VS_JSON_FLAT);
     VS_EACH (suspect, suspects) {
-        vs_json_object(json, NULL, VS_JSON_FLAT);
-        vs_json_int(json, "pid", suspect->id.pid);
-        put_nonzero(json, "tid", suspect->id.tid);
+        open_id(json, suspect->id, suspect->task);
         vs_json_string(json, "why", suspect->why);
         vs_json_end(json);
     }
@@ -244,7 +258,9 @@ static void put_task(struct writer *writer, const struct vs_task *task)
     vs_json_string(json, "state", task->state);
     vs_json_bool(json, "internal", task->internal);
     put_wait(writer, task->wait);
+    put_nonzero(json, "waited_ms", task->waited_ms);
     put_frames(writer, "frames", &task->frames, false);
+    vs_json_string(json, "stop_reason", task->stop_reason);
     if (open_if(json, "created_by", task->created_by)) {
         vs_json_string(json, "function", task->created_by->function);
         vs_json_string(json, "file", task->created_by->file);
@@ -323,8 +339,8 @@ static void put_finding(struct vs_json *json, const struct vs_finding *finding)
     vs_json_string(json, "fingerprint", finding->fingerprint);
     vs_json_string(json, "evidence", finding->evidence);
     vs_json_string(json, "advice", finding->advice);
-    put_ids(json, "threads", &finding->threads);
-    put_ids(json, "victims", &finding->victims);
+    put_ids_and_tasks(json, "threads", &finding->threads, &finding->tasks);
+    put_ids_and_tasks(json, "victims", &finding->victims, &finding->task_victims);
     put_suspects(json, &finding->suspects);
     vs_json_end(json);
 }

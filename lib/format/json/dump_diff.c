@@ -1,11 +1,28 @@
 /* The comparison of two dumps, as JSON. */
-#include "vstack/analyze/groups.h"
+#include "vstack/analyze/tasks.h"
 #include "vstack/format/format.h"
 
 static void put_function(struct vs_json *json, const char *key, const struct vs_thread *thread)
 {
     const struct vs_frame *frame = thread ? vs_first_app_frame(thread) : NULL;
     vs_json_string(json, key, frame ? frame->location->function : NULL);
+}
+
+static void put_task_change(struct vs_json *json, const struct vs_task_change *change)
+{
+    const struct vs_task *task = change->example.task;
+    vs_json_object(json, NULL, VS_JSON_FLAT);
+    vs_json_string(json, "kind", vs_task_kind_names[task->kind]);
+    vs_json_string(json, "process", change->example.process->name);
+    vs_json_uint(json, "before", change->before);
+    vs_json_uint(json, "after", change->after);
+    vs_json_array(json, "functions", VS_JSON_FLAT);
+    VS_EACH (frame, &task->frames)
+        if (!frame->internal)
+            vs_json_string(json, NULL, frame->location->function);
+    vs_json_end(json);
+    vs_json_string(json, "created_by", task->created_by ? task->created_by->function : NULL);
+    vs_json_end(json);
 }
 
 void vs_dump_diff_json(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
@@ -39,6 +56,13 @@ void vs_dump_diff_json(struct vs_out *out, const struct vs_snapshot *before, con
         vs_json_end(&json);
     }
     vs_json_end(&json);
+    vs_task_changes changes = vs_compare_tasks(arena, before, after);
+    if (changes.count) {
+        vs_json_array(&json, "tasks", VS_JSON_LINES);
+        VS_EACH (change, &changes)
+            put_task_change(&json, change);
+        vs_json_end(&json);
+    }
     vs_json_end(&json);
     vs_arena_free(arena);
 }

@@ -60,13 +60,20 @@ static struct vs_id get_thread_id(struct vs_json_reader *reader, json_t *object)
     return (struct vs_id){require_id(reader, object, "pid"), get_id(reader, object, "tid")};
 }
 
+static int64_t get_task_id(struct vs_json_reader *reader, json_t *object)
+{
+    return vs_get_int(reader, object, "task", INT64_MAX, 0);
+}
+
 static vs_suspects get_suspects(struct vs_json_reader *reader, json_t *tree)
 {
     vs_suspects suspects = {0};
     json_t *list = vs_get(reader, tree, "suspects", JSON_ARRAY);
-    for (size_t i = 0; i < json_array_size(list); i++) {
+    for (size_t i = 0; i < json_array_size(list) && i < VS_MAX_SUSPECTS; i++) {
         json_t *item = json_array_get(list, i);
-        vs_suspects_add(reader->arena, &suspects, get_thread_id(reader, item), vs_get_text(reader, item, "why") ?: "");
+        struct vs_suspect suspect = {.id = get_thread_id(reader, item), .task = get_task_id(reader, item)};
+        suspect.why = vs_get_text(reader, item, "why") ?: "";
+        VS_APPEND(reader->arena, &suspects, suspect);
     }
     return suspects;
 }
@@ -265,6 +272,8 @@ static void read_task(struct vs_json_reader *reader, void *context)
     task.state = vs_get_text(reader, tree, "state");
     task.internal = vs_get_bool(reader, tree, "internal");
     task.wait = get_wait(reader, state, vs_get(reader, tree, "wait", JSON_OBJECT));
+    task.waited_ms = vs_get_int(reader, tree, "waited_ms", INT64_MAX, 0);
+    task.stop_reason = vs_get_text(reader, tree, "stop_reason");
     task.created_by = creator ? vs_get_location(reader, creator) : NULL;
     if (kind != VS_UNKNOWN)
         VS_APPEND(reader->arena, &state->process->tasks, task);
@@ -351,11 +360,32 @@ static void read_owner_set(struct vs_json_reader *reader, void *state)
     VS_APPEND(reader->arena, &((struct state *)state)->owner_sets, owners);
 }
 
+static void read_involved(struct vs_json_reader *reader, vs_ids *threads, vs_task_ids *tasks)
+{
+    json_auto_t *tree = vs_read_object(reader, NULL, NULL);
+    struct vs_id id = get_thread_id(reader, tree);
+    int64_t task = get_task_id(reader, tree);
+    if (task)
+        VS_APPEND(reader->arena, tasks, (struct vs_task_id){id.pid, task});
+    else
+        VS_APPEND(reader->arena, threads, id);
+}
+
+static void read_culprit(struct vs_json_reader *reader, void *context)
+{
+    struct vs_finding *finding = context;
+    read_involved(reader, &finding->threads, &finding->tasks);
+}
+
+static void read_victim(struct vs_json_reader *reader, void *context)
+{
+    struct vs_finding *finding = context;
+    read_involved(reader, &finding->victims, &finding->task_victims);
+}
+
 static void read_finding(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {{"threads", read_id, offsetof(struct vs_finding, threads)},
-                                                {"victims", read_id, offsetof(struct vs_finding, victims)},
-                                                {0}};
+    static const struct vs_json_list lists[] = {{"threads", read_culprit, 0}, {"victims", read_victim, 0}, {0}};
     struct vs_finding *finding = &(struct vs_finding){0};
     json_auto_t *tree = vs_read_object(reader, lists, finding);
     int kind = vs_get_name(reader, tree, "kind", vs_finding_kind_names().items, VS_UNKNOWN);

@@ -116,6 +116,7 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     struct vs_arena *arena = vs_arena_new();
     struct vs_dump_terminal dump = {vs_terminal_on(out, view), snapshot, vs_thread_index_of(snapshot),
                                     vs_group_threads(arena, snapshot, true), .shows_notices = false};
+    dump.task_groups = vs_group_tasks(arena, snapshot, true);
     if (!view->verbose)
         vs_text_choose_brief_outsiders(&dump);
     vs_text_drop_brief_groups(&dump);
@@ -126,11 +127,13 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     if (view->no_group) {
         dump.groups = vs_group_threads(arena, snapshot, false);
         vs_text_drop_brief_groups(&dump);
+        dump.task_groups = vs_group_tasks(arena, snapshot, false);
     }
     vs_thread_refs services =
         view->verbose || view->no_group ? (vs_thread_refs){0} : take_services(arena, &dump.groups);
     put_groups(&dump, view);
     put_services(&dump.terminal, &services);
+    vs_text_tasks(&dump, view);
     vs_text_processes(&dump, view->summary);
     put_stamp(&dump);
     repeat_verdict(&dump);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "terminal.h"
-#include "vstack/analyze/groups.h"
+#include "vstack/analyze/tasks.h"
 #include "vstack/base/index.h"
 
 struct vs_dump_terminal {
@@ -12,6 +12,7 @@ struct vs_dump_terminal {
     vs_groups groups;
     bool shows_notices;              /* otherwise they are only on stderr */
     struct vs_index brief_outsiders; /* the processes that take one line, and have no groups */
+    vs_task_groups task_groups;
 };
 
 static inline void vs_out_safe(struct vs_out *out, const char *text)
@@ -62,6 +63,15 @@ bool vs_text_is_brief(const struct vs_dump_terminal *dump, const struct vs_proce
 /* Takes their threads out of the dump's groups. */
 void vs_text_drop_brief_groups(struct vs_dump_terminal *dump);
 void vs_text_outsiders(struct vs_dump_terminal *dump);
+
+/* tasks/ */
+/* As many stacks as a screen or two have room for, and the rest on a line each. Nothing if there are no tasks. */
+void vs_text_tasks(struct vs_dump_terminal *dump, const struct vs_view *view);
+void vs_text_task_totals(struct vs_dump_terminal *dump, bool folds);
+void vs_text_task_group(struct vs_dump_terminal *dump, const struct vs_task_group *group);
+/* The tasks that the finding of this rank names. */
+void vs_text_finding_tasks(struct vs_dump_terminal *dump, size_t rank);
+void vs_text_task_changes(struct vs_terminal *terminal, const vs_task_changes *changes);
 
 /* stack.c */
 void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread);

@@ -152,6 +152,8 @@ void vs_dump_diff_text(struct vs_out *out, const struct vs_snapshot *before, con
         vs_terminal_blank(&terminal);
     put_findings(&terminal, after, before, "In both: ", "New: ");
     put_findings(&terminal, before, after, NULL, "Gone: ");
+    vs_task_changes changes = vs_compare_tasks(arena, before, after);
+    vs_text_task_changes(&terminal, &changes);
     for (enum section section = 0; section < SECTIONS; section++)
         put_section(&terminal, arena, &diff, section, !view->no_group);
     vs_arena_free(arena);

@@ -155,10 +155,22 @@ static void drop_template_arguments(char *name)
     *to = '\0';
 }
 
+/* "net/http.(*conn).serve" becomes "http.(*conn).serve". A package keeps its name before a version, as in "etcd/v3". */
+static const char *without_import_path(const char *function)
+{
+    const char *start = function;
+    for (const char *at = function; *at && *at != '(' && *at != '['; at++)
+        if (*at == '/' && !(at[1] == 'v' && isdigit((unsigned char)at[2])))
+            start = at + 1;
+    return start;
+}
+
 void vs_out_short_location(struct vs_out *out, const struct vs_frame *frame)
 {
     const struct vs_location *location = frame->location;
-    if (location->function && strpbrk(location->function, "(<")) {
+    if (location->function && location->language == VS_LANGUAGE_GO) {
+        vs_out_safe(out, without_import_path(location->function));
+    } else if (location->function && strpbrk(location->function, "(<")) {
         VS_AUTOFREE char *bare = vs_bare_function(location->function);
         if (strlen(bare) > LONG_NAME)
             drop_template_arguments(bare);

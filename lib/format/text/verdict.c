@@ -160,7 +160,10 @@ static void put_suspect(struct vs_dump_terminal *dump, const struct vs_suspect *
     vs_terminal_style(terminal, VS_STYLE_STRONG);
     vs_out_text(out, "Suspect:");
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
-    vs_out_printf(out, " %s%d", suspect->id.tid ? "" : "PID ", suspect->id.tid ?: suspect->id.pid);
+    if (suspect->task && found && found->process->tasks.count)
+        vs_out_printf(out, " %s %lld", vs_task_nouns[found->process->tasks.items->kind], (long long)suspect->task);
+    else
+        vs_out_printf(out, " %s%d", suspect->id.tid ? "" : "PID ", suspect->id.tid ?: suspect->id.pid);
     if (found && found->thread && found->thread->name) {
         struct vs_thread_ref member = *found;
         vs_out_char(out, ' ');
@@ -191,6 +194,7 @@ static void put_finding(struct vs_dump_terminal *dump, size_t rank, struct vs_ar
         vs_out_printf(&terminal->text, "... and %zu more thread%s", left_out, vs_plural(left_out));
         vs_terminal_paragraph(terminal, 2, 2);
     }
+    vs_text_finding_tasks(dump, rank);
     VS_EACH (suspect, &finding->suspects)
         put_suspect(dump, suspect);
     put_labelled(terminal, 2, "Evidence:", finding->evidence);

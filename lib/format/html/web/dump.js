@@ -7,15 +7,18 @@ const groups = [...document.querySelectorAll(".group")];
 function narrow() {
     const wanted = search.value.toLowerCase();
     const holds = node => node.textContent.toLowerCase().includes(wanted);
-    let threads = 0;
+    let threads = 0, tasks = 0;
     for (const group of groups) {
         group.hidden = !holds(group);
-        threads += group.hidden ? 0 : Number(group.dataset.threads);
+        threads += group.hidden ? 0 : Number(group.dataset.threads ?? 0);
+        tasks += group.hidden ? 0 : Number(group.dataset.tasks ?? 0);
         group.open ||= Boolean(wanted) && !group.hidden;
         for (const frame of group.hidden ? [] : group.querySelectorAll(".stack div"))
             frame.classList.toggle("match", Boolean(wanted) && holds(frame));
     }
-    found.textContent = !wanted ? "" : threads === 1 ? "1 thread matches" : `${threads} threads match`;
+    const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+    const matches = counted(threads, "thread") + (tasks ? ` and ${counted(tasks, "task")}` : "");
+    found.textContent = !wanted ? "" : `${matches} ${threads === 1 && !tasks ? "matches" : "match"}`;
 }
 
 search.addEventListener("input", narrow);

@@ -41,7 +41,7 @@ void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *optio
         .cpu_clocks = vs_cpu_clocks_new(),
         .capture_until = vs_watchdog_deadline(watchdog) - options->timeout / NAMING_SHARE,
     };
-    struct vs_symbol_options naming = {options->debug_dirs, options->debuginfod, options->source};
+    struct vs_symbol_options naming = {options->debug_dirs, options->debuginfod, options->source, options->native};
     engine->symbolizer = vs_symbolizer_new(arena, watchdog, engine->modules, &naming);
     engine->stack_builder = (struct vs_stack_builder){.unwinder = engine->unwinder, .symbolizer = engine->symbolizer};
     vs_stamp(arena, &engine->snapshot->time, &engine->snapshot->host);

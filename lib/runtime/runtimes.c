@@ -1,6 +1,9 @@
 /* One row for each runtime. A process is read by the first that detects one of its modules. */
 #include "reader.h"
 
+extern const struct vs_runtime vs_go_runtime;
+
 const struct vs_runtime *const vs_runtimes[] = {
+    &vs_go_runtime,
     NULL,
 };

@@ -8,7 +8,7 @@ static void name_from_disk(struct vs_symbolizer *symbolizer, struct vs_object *o
     VS_SYMBOLS_STEP(step, symbolizer, object);
     if (step.banned)
         return;
-    vs_go_describe(object->module, queries, false, symbolizer->arena);
+    vs_go_describe(object->module, queries, false, symbolizer);
     for (enum vs_symtab_source source = 0; source < VS_SYMTAB_SOURCES && queries->count; source++) {
         struct vs_symtab table = vs_object_symtab(symbolizer, object, source);
         vs_symtab_name(&table, queries, symbolizer->arena);

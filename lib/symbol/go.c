@@ -14,14 +14,19 @@ static void add_calls(const struct vs_go_calls *found, struct vs_location *locat
     vs_location_set_calls(location, calls, found->count, arena);
 }
 
-void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool with_source, struct vs_arena *arena)
+void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool with_source,
+                    const struct vs_symbolizer *symbolizer)
 {
+    struct vs_arena *arena = symbolizer->arena;
     size_t kept = 0;
     VS_EACH (query, queries) {
         struct vs_go_calls calls;
-        if (!vs_go_calls_at(module, query->address, &calls))
+        if (!vs_go_calls_at(module, query->address, &calls)) {
             queries->items[kept++] = *query;
-        else if (with_source)
+            continue;
+        }
+        query->location->language = symbolizer->options.native ? VS_LANGUAGE_NATIVE : VS_LANGUAGE_GO;
+        if (with_source)
             add_calls(&calls, query->location, arena);
         else
             query->location->function = vs_arena_strndup(arena, calls.items[calls.count - 1].function, VS_NAME_LIMIT);

@@ -29,6 +29,7 @@ void vs_location_set_calls(struct vs_location *location, const struct vs_source_
         if (i + 1 < count) {
             next = VS_NEW(arena, struct vs_location);
             *next = (struct vs_location){.module = location->module, .offset = location->offset, .inlined = true};
+            next->language = location->language;
         }
         VS_PUBLISH();
         next->function = next->function ? next->function : calls[i].function;

@@ -39,7 +39,7 @@ static struct plan make_plan(struct vs_symbolizer *symbolizer, struct vs_object 
         return plan;
     if (queries) {
         vs_queries_sort(queries);
-        vs_go_describe(object->module, queries, true, symbolizer->arena);
+        vs_go_describe(object->module, queries, true, symbolizer);
         if (!queries->count)
             return plan;
     }

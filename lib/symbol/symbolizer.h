@@ -155,7 +155,8 @@ int vs_debuginfod_fetch(struct vs_symbolizer *symbolizer, struct vs_bytes build_
 void vs_debuginfod_free(struct vs_debuginfod *debuginfod);
 
 /* go.c. Fills in the locations in Go functions, and drops their queries. */
-void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool with_source, struct vs_arena *arena);
+void vs_go_describe(const struct vs_module *module, vs_queries *queries, bool with_source,
+                    const struct vs_symbolizer *symbolizer);
 
 /* kallsyms.c. The copy may be NULL. */
 FILE *vs_kallsyms_open(struct vs_kallsyms *copy);

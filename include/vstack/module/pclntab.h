@@ -4,10 +4,11 @@
 #include "vstack/module/module.h"
 
 struct vs_go_frame {
-    uint64_t entry; /* of the function */
-    int64_t size;   /* how far sp has gone down since that entry */
-    bool outermost; /* goexit, mstart and their kin */
+    uint64_t entry, end; /* of the function */
+    int64_t size;        /* how far sp has gone down since that entry */
+    bool outermost;      /* goexit, mstart and their kin */
     bool switches_stack;
+    bool injected; /* a signal handler made up the call, so the caller's pc follows none */
 };
 
 /* False if the module has no such table, or no Go function at this link-time address. */

@@ -10,6 +10,7 @@ struct vs_symbol_options {
     vs_strings debug_dirs;
     bool debuginfod;
     bool source; /* vs_symbolizer_add_source will be called, so work for it may start early */
+    bool native; /* give no location a language */
 };
 
 /* Locations, their strings and the notices go into `arena`. Spaces must outlive it. Not for several threads at once. */

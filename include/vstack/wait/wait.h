@@ -37,6 +37,10 @@ void vs_wait_explain_backlogs(struct vs_wait_decoder *decoder, struct vs_process
 int vs_wait_terminal_signal(struct vs_wait_decoder *decoder, const struct vs_process *process,
                             struct vs_address_space *space);
 
+/* A task's wait for a descriptor that its runtime polls. It names no owners. */
+struct vs_wait vs_wait_for_descriptor(struct vs_wait_decoder *decoder, const struct vs_process *process,
+                                      struct vs_address_space *space, int fd);
+
 /* Whether the process has a handler for a signal that others or a timer could send. */
 bool vs_catches_signals(pid_t pid);
 

@@ -122,6 +122,26 @@ static void decode_stack(uint32_t word, struct vs_instruction *instruction)
         decode_single(word, instruction);
 }
 
+static uint64_t page_of_adrp(uint32_t word, uint64_t address)
+{
+    return (address & ~UINT64_C(0xfff)) + (uint64_t)((signed_field(word, 5, 19) * 4 + field(word, 29, 2)) * 4096);
+}
+
+/* An address is made of a page, by adrp, and of the offset in the add, load or store that follows it. */
+static void decode_data(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction)
+{
+    uint32_t words[2];
+    if (size < sizeof words)
+        return;
+    memcpy(words, code, sizeof words);
+    if ((words[0] & 0x9f000000) != 0x90000000 || field(words[1], 5, 5) != field(words[0], 0, 5))
+        return;
+    if ((words[1] & 0xffc00000) == 0x91000000)
+        instruction->data = page_of_adrp(words[0], address) + field(words[1], 10, 12);
+    else if ((words[1] & 0x3f000000) == 0x39000000)
+        instruction->data = page_of_adrp(words[0], address) + (field(words[1], 10, 12) << field(words[1], 30, 2));
+}
+
 /* A stub of the PLT is `adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset`, and then jumps to x17,
  * which it may authenticate first. */
 static void decode_stub(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction)
@@ -133,10 +153,9 @@ static void decode_stub(const uint8_t *code, size_t size, uint64_t address, stru
     if ((words[0] & 0x9f00001f) != 0x90000010 || (words[1] & 0xffc003ff) != 0xf9400211 ||
         (words[2] & 0xffc003ff) != 0x91000210)
         return;
-    int64_t pages = signed_field(words[0], 5, 19) * 4 + field(words[0], 29, 2);
     instruction->flow = VS_FLOW_JUMP;
     instruction->stub_size = sizeof words + (words[3] == 0xd61f0220 ? 0 : sizeof *words);
-    instruction->pointer = (address & ~UINT64_C(0xfff)) + (uint64_t)(pages * 4096) + field(words[2], 10, 12);
+    instruction->pointer = page_of_adrp(words[0], address) + field(words[2], 10, 12);
 }
 
 bool vs_decode_aarch64(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction)
@@ -151,6 +170,7 @@ bool vs_decode_aarch64(const uint8_t *code, size_t size, uint64_t address, struc
     };
     decode_flow(word, address, instruction);
     decode_stack(word, instruction);
+    decode_data(code, size, address, instruction);
     decode_stub(code, size, address, instruction);
     return true;
 }

@@ -156,8 +156,8 @@ static bool decode(const uint8_t *code, size_t size, uint64_t address, int word,
     bool goes = instruction->flow >= VS_FLOW_CALL && instruction->flow <= VS_FLOW_BRANCH;
     if (goes && parts.opcode != 0xff)
         instruction->target = address + parts.length + (uint64_t)parts.immediate;
-    if (goes && parts.fixed)
-        instruction->pointer =
+    if (parts.fixed)
+        *(goes ? &instruction->pointer : &instruction->data) =
             word == 8 ? address + parts.length + (uint64_t)parts.displacement : (uint32_t)parts.displacement;
     if (plain)
         decode_stack(&parts, word, instruction);

@@ -121,6 +121,7 @@ bool vs_go_frame_at(const struct vs_module *module, uint64_t address, struct vs_
     static const char *const tops[] = {"runtime.goexit", "runtime.mstart", "runtime.rt0_go", NULL};
     static const char *const switches[] = {"runtime.systemstack", "runtime.mcall", "runtime.morestack",
                                            "runtime.asmcgocall",  "runtime.clone", NULL};
+    static const char *const injected[] = {"runtime.asyncPreempt", "runtime.sigpanic", "runtime.debugCallV2", NULL};
     struct function function;
     if (!find(module->go, address, &function))
         return false;
@@ -128,10 +129,12 @@ bool vs_go_frame_at(const struct vs_module *module, uint64_t address, struct vs_
     uint32_t flags = field(&function, last_field(&function)) >> 8;
     *frame = (struct vs_go_frame){
         .entry = function.entry,
+        .end = function.end,
         .size = value_at(&function, field(&function, FIELD_SP), address),
         /* The runtime ends its own walks at the signal handler, but the interrupted frames lie beyond it. */
         .outermost = ((flags & FLAG_TOP_FRAME) && strcmp(name, "runtime.sigtramp") != 0) || is_among(name, tops),
         .switches_stack = (flags & FLAG_WRITES_SP) || is_among(name, switches),
+        .injected = is_among(name, injected),
     };
     return true;
 }

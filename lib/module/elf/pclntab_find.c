@@ -9,8 +9,10 @@ enum {
     RECORD_NAMES = 1,
     RECORD_UNITS = 4,
     RECORD_TEXT = 22,
+    RECORD_TYPES_1_20 = 37,
     RECORD_EXTRAS_1_18 = 38,
-    RECORD_EXTRAS_1_20 = 40
+    RECORD_EXTRAS_1_20 = 40,
+    RECORD_EXTRAS_1_27 = 43
 };
 
 static bool is_go(const struct vs_module *module)
@@ -66,11 +68,21 @@ static uint64_t find_header(const struct vs_module *module, struct vs_go_table *
     return 0;
 }
 
+/* Go 1.27 added fields but kept the table's version. One is a length between the start and the end of the types. */
+static size_t extras_index(const struct vs_go_table *table, struct vs_bytes record)
+{
+    if (table->version == VS_GO_1_18)
+        return RECORD_EXTRAS_1_18;
+    uint64_t words[3];
+    for (size_t i = 0; i < VS_COUNT(words); i++)
+        words[i] = vs_bytes_word(record, (RECORD_TYPES_1_20 + i) * table->word, table->word);
+    return words[0] < words[2] && words[1] <= words[2] - words[0] ? RECORD_EXTRAS_1_27 : RECORD_EXTRAS_1_20;
+}
+
 static void read_record(struct vs_go_table *table, struct vs_bytes record, uint64_t bias)
 {
-    size_t extras = table->version == VS_GO_1_18 ? RECORD_EXTRAS_1_18 : RECORD_EXTRAS_1_20;
     table->text = vs_bytes_word(record, RECORD_TEXT * table->word, table->word) - bias;
-    table->extras = vs_bytes_word(record, extras * table->word, table->word) - bias;
+    table->extras = vs_bytes_word(record, extras_index(table, record) * table->word, table->word) - bias;
 }
 
 /* The record starts with pointers to the table's parts. Their distances give it away, also in a copy of memory. */
@@ -97,7 +109,7 @@ static bool find_record_by_relocations(const struct vs_module *module, uint64_t 
 {
     struct vs_bytes relocations = vs_module_section(module, ".rela.dyn", NULL);
     const size_t addend = offsetof(Elf64_Rela, r_addend);
-    uint64_t start = 0, record[RECORD_EXTRAS_1_20 + 1] = {0};
+    uint64_t start = 0, record[RECORD_EXTRAS_1_27 + 1] = {0};
     for (size_t at = 0; at < relocations.size && !start; at += sizeof(Elf64_Rela))
         if (vs_bytes_word(relocations, at + addend, 8) == header)
             start = vs_bytes_word(relocations, at, 8);

@@ -103,3 +103,18 @@ struct vs_wait *vs_decode_epoll(const struct vs_waiter *waiter, const struct vs_
         list_epoll(waiter, wait, (int)waiter->args[0]);
     return *shared = *shared ?: conclude(wait);
 }
+
+struct vs_wait vs_wait_for_descriptor(struct vs_wait_decoder *decoder, const struct vs_process *process,
+                                      struct vs_address_space *space, int fd)
+{
+    struct vs_thread main_thread = vs_thread_blank(process->pid);
+    struct vs_waiter waiter = vs_waiter_of(decoder, process, space, &main_thread);
+    const struct vs_descriptor *descriptor = vs_descriptor(&waiter, (uint64_t)fd);
+    struct vs_wait wait = {.kind = descriptor->type == VS_DESCRIPTOR_PIPE ? VS_WAIT_PIPE : VS_WAIT_POLL};
+    wait.object = vs_descriptor_name(&waiter, descriptor);
+    if (descriptor->type == VS_DESCRIPTOR_SOCKET) {
+        wait.kind = VS_WAIT_SOCKET;
+        wait.detail = vs_socket(&waiter, descriptor)->detail;
+    }
+    return wait;
+}

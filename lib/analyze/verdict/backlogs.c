@@ -17,13 +17,14 @@ struct backlog {
     size_t listeners;
 };
 
+/* After "the thread is" or "the threads are". */
 static const char *const sign_wordings[] = {
-    [VS_ACCEPTOR_NONE] = "nothing shows which thread should accept",
-    [VS_ACCEPTOR_MAIN] = "nothing shows which thread should accept, so the main thread is named",
-    [VS_ACCEPTOR_SERVES] = "no thread waits to accept, and those named are busy with earlier connections",
-    [VS_ACCEPTOR_CALLS_EPOLL] = "no thread waits to accept, and those named are in an event loop, but not polling",
-    [VS_ACCEPTOR_CALLS_ACCEPT] = "no thread waits to accept, and those named are in a function that calls accept",
-    [VS_ACCEPTOR_WAITS] = "those named were waiting to accept, and yet took none",
+    [VS_ACCEPTOR_NONE] = "a guess, as nothing shows who accepts",
+    [VS_ACCEPTOR_MAIN] = "a guess, as nothing shows who accepts",
+    [VS_ACCEPTOR_SERVES] = "busy with earlier connections",
+    [VS_ACCEPTOR_CALLS_EPOLL] = "in an event loop, but not polling",
+    [VS_ACCEPTOR_CALLS_ACCEPT] = "elsewhere in a function that calls accept",
+    [VS_ACCEPTOR_WAITS] = "waiting to accept, and yet took none",
 };
 
 /* Of processes that share a listener, those with a sign in their code or wait should accept. If there are none, it is
@@ -66,7 +67,7 @@ static const char *advice_for(struct vs_verdict *verdict, const struct backlog *
         return VS_SENTENCE(verdict, "see what keeps it busy: vstack profile %d", node->process->pid);
     if (wait && (wait->kind == VS_WAIT_SOCKET || wait->kind == VS_WAIT_POLL) && !wait->upstreams.count &&
         backlog->sign != VS_ACCEPTOR_WAITS)
-        return "look at the peers that they wait for; slow or idle clients call for a timeout, or for more workers";
+        return "look at the peers waited for; against slow clients, set a timeout or add workers";
     if (wait && wait->upstreams.count && !wait->upstreams.items->pid)
         return VS_SENTENCE(verdict, "see why %s does not answer", wait->upstreams.items->address);
     uint32_t head = vs_chain_head(verdict, first);
@@ -95,10 +96,10 @@ static void report(struct vs_verdict *verdict, const struct backlog *backlog)
         .summary =
             VS_SENTENCE(verdict, "%jd connection%s on %s%s for %s to accept", (intmax_t)backlog->waiting,
                         backlog->waiting == 1 ? " waits" : "s wait", longest->address ?: "a socket", others, who),
-        .evidence = VS_SENTENCE(verdict, "the queue (%jd of %jd%s) did not move while watched; %s",
-                                (intmax_t)longest->waiting, (intmax_t)longest->limit,
+        .evidence = VS_SENTENCE(verdict, "the queue (%jd of %jd%s) stands still; the %s %s", (intmax_t)longest->waiting,
+                                (intmax_t)longest->limit,
                                 longest->waiting > longest->limit ? ", so further clients cannot connect" : "",
-                                sign_wordings[backlog->sign]),
+                                acceptors->count == 1 ? "thread is" : "threads are", sign_wordings[backlog->sign]),
         .advice = advice_for(verdict, backlog),
         .fingerprint =
             vs_fingerprint(verdict, VS_FINDING_BACKLOG, vs_hash_text(vs_hash_sites(verdict, acceptors), name)),

@@ -111,10 +111,8 @@ const char *vs_describe_client(struct vs_verdict *verdict, const struct vs_findi
         VS_EACH (node, lists[i]) {
             const struct vs_client *client = &verdict->clients[*node];
             if (client->upstream)
-                return vs_arena_format(verdict->scratch, "%s has %d connection%s open to %s",
-                                       vs_describe_process(verdict, client->node), client->upstream->connections,
-                                       vs_plural((uint64_t)client->upstream->connections),
-                                       client->upstream->address ?: "it");
+                return vs_arena_format(verdict->scratch, "%s is connected to %s",
+                                       vs_describe_process(verdict, client->node), client->upstream->address ?: "it");
         }
     return NULL;
 }

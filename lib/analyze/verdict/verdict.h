@@ -69,7 +69,7 @@ int64_t vs_verdict_age(const struct vs_verdict *verdict, const vs_nodes *nodes);
 /* chains.c */
 /* Where it ends if each wait is followed to its first owner or upstream: a thread, or a process that has several. */
 uint32_t vs_chain_head(const struct vs_verdict *verdict, uint32_t node);
-/* "nginx (PID 7) has 6 connections open to 127.0.0.1:80", if that is how they concern a target; or NULL. */
+/* "nginx (PID 7) is connected to 127.0.0.1:80", if that is how they concern a target; or NULL. */
 const char *vs_describe_client(struct vs_verdict *verdict, const struct vs_finding_threads *involved);
 
 /* phrases.c */

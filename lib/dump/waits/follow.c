@@ -111,6 +111,26 @@ static bool is_held_up(const struct vs_process *process, const struct vs_thread 
                                           (!wait->on_client && wait->owners.count <= FEW_OWNERS));
 }
 
+/* Whether its process does nothing but wait for them. */
+static bool waits_only_for_upstreams(const struct vs_process *process, const struct vs_wait *wait)
+{
+    int connections = 0;
+    VS_EACH (upstream, &wait->upstreams)
+        connections += upstream->connections;
+    return process->thread_count == 1 && connections >= wait->polled_total;
+}
+
+static void add_upstreams(struct follower *follower, const struct vs_process *process, const struct vs_wait *wait,
+                          bool tentative)
+{
+    VS_EACH (upstream, &wait->upstreams) {
+        bool holds_up = upstream->unanswered_ms != VS_UNKNOWN || waits_only_for_upstreams(process, wait);
+        if (upstream->pid)
+            add_lead(follower, (struct vs_id){upstream->pid, 0}, holds_up && !tentative ? FIRM : TENTATIVE,
+                     process->pid);
+    }
+}
+
 static void add_leads(struct follower *follower, const struct vs_process *process, const struct vs_index *holders)
 {
     bool tentative = vs_find_tentative(follower->tentatives, process->pid);
@@ -118,10 +138,7 @@ static void add_leads(struct follower *follower, const struct vs_process *proces
         const struct vs_wait *wait = thread->wait;
         if (!wait)
             continue;
-        VS_EACH (upstream, &wait->upstreams)
-            if (upstream->pid)
-                add_lead(follower, (struct vs_id){upstream->pid, 0},
-                         tentative || upstream->unanswered_ms == VS_UNKNOWN ? TENTATIVE : FIRM, process->pid);
+        add_upstreams(follower, process, wait, tentative);
         if (!wait->owners.count)
             continue;
         enum strength strength = !tentative && is_held_up(process, thread, holders) ? FIRM : IF_STUCK;

@@ -9,6 +9,7 @@ enum {
     /* Searched for upstreams. Where many requests wait for one, any sample has a connection to it. */
     SEARCHED = 128,
     SEARCHED_PER_RUN = 1024,
+    STANDARD_STREAMS = 3,
     LARGEST_SET = 1 << 16,
     /* The kernel writes an epoll set's fdinfo whole, and the event loop stands still meanwhile. */
     MOST_DESCRIPTORS_FOR_EPOLL = 2048,
@@ -26,8 +27,20 @@ static void add_polled(const struct vs_waiter *waiter, struct vs_wait *wait, int
     vs_note_upstream(waiter, wait, descriptor);
 }
 
-static struct vs_wait *conclude(struct vs_wait *wait)
+/* As a program does that collects a child's output. The pipes of an event loop are mostly its own, and not followed. */
+static bool only_polls_pipes(const struct vs_waiter *waiter, const struct vs_wait *wait)
 {
+    VS_EACH (polled, &wait->polled)
+        if (vs_descriptor(waiter, (uint64_t)polled->fd)->type != VS_DESCRIPTOR_PIPE)
+            return false;
+    return waiter->process->thread_count == 1 && wait->polled_total <= STANDARD_STREAMS;
+}
+
+static struct vs_wait *conclude(const struct vs_waiter *waiter, struct vs_wait *wait)
+{
+    if (only_polls_pipes(waiter, wait))
+        VS_EACH (polled, &wait->polled)
+            vs_note_polled_pipe(waiter, wait, vs_descriptor(waiter, (uint64_t)polled->fd));
     if (wait->polled_total == 1)
         wait->object = wait->polled.items[0].object;
     return wait;
@@ -52,7 +65,7 @@ struct vs_wait *vs_decode_poll(const struct vs_waiter *waiter, const struct vs_c
     for (size_t i = 0; i < count; i++)
         if (set[i].fd >= 0)
             add_polled(waiter, wait, set[i].fd);
-    return conclude(wait);
+    return conclude(waiter, wait);
 }
 
 struct vs_wait *vs_decode_select(const struct vs_waiter *waiter, const struct vs_call *call)
@@ -71,7 +84,7 @@ struct vs_wait *vs_decode_select(const struct vs_waiter *waiter, const struct vs
     for (size_t fd = 0; fd < count; fd++)
         if ((bits[fd / 8] | bits[size + fd / 8] | bits[2 * size + fd / 8]) >> fd % 8 & 1)
             add_polled(waiter, wait, (int)fd);
-    return conclude(wait);
+    return conclude(waiter, wait);
 }
 
 static bool has_few_descriptors(const struct vs_waiter *waiter)
@@ -101,7 +114,7 @@ struct vs_wait *vs_decode_epoll(const struct vs_waiter *waiter, const struct vs_
                                         (uint32_t)waiter->args[0], wait->timed);
     if (!*shared && waiter->live && has_few_descriptors(waiter))
         list_epoll(waiter, wait, (int)waiter->args[0]);
-    return *shared = *shared ?: conclude(wait);
+    return *shared = *shared ?: conclude(waiter, wait);
 }
 
 struct vs_wait vs_wait_for_descriptor(struct vs_wait_decoder *decoder, const struct vs_process *process,

@@ -55,6 +55,9 @@ void vs_find_acceptors(const struct vs_waiter *waiter, const struct vs_listening
             continue;
         struct vs_waiter candidate = vs_waiter_of(waiter->decoder, process, waiter->space, thread);
         enum vs_acceptor_sign sign = sign_of(&candidate, listening);
+        /* The one that accepts may be among the threads that were not asked for. */
+        if (sign < VS_ACCEPTOR_SERVES && process->thread_count > (int64_t)process->threads.count)
+            continue;
         if (sign > listener->sign) {
             listener->sign = sign;
             listener->acceptors.count = 0;

@@ -68,5 +68,7 @@ enum vs_acceptor_sign vs_sign_in_code(const struct vs_waiter *waiter);
 
 /* upstreams.c: notes in the wait that its thread expects something over this descriptor, if it is the client there. */
 void vs_note_upstream(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor);
+/* The same for a pipe in a poll set, whose other end stands for the server. It costs a search of all processes. */
+void vs_note_polled_pipe(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor);
 /* The same for a call of connect that waits for room in a unix listener's queue. */
 void vs_note_unix_connect(const struct vs_waiter *waiter, struct vs_wait *wait);

@@ -92,6 +92,17 @@ void vs_note_upstream(const struct vs_waiter *waiter, struct vs_wait *wait, cons
         note_unix(waiter, wait, socket, descriptor->inode);
 }
 
+void vs_note_polled_pipe(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor)
+{
+    bool writes = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd)).writable;
+    const vs_ids *ends = &vs_wait_on_pipe(waiter, descriptor, writes)->owners;
+    VS_EACH (end, ends)
+        if (end->pid == waiter->process->pid)
+            return;
+    if (ends->count)
+        add(waiter, wait, descriptor->link, ends->items->pid, VS_UNKNOWN);
+}
+
 void vs_note_unix_connect(const struct vs_waiter *waiter, struct vs_wait *wait)
 {
     const struct vs_listening *listening = vs_listening_at_path(waiter, wait->object);

@@ -98,7 +98,8 @@ finds_upstream() {
         stage serving pool "$family"
         wait_until finds_upstream
         assert_finding backlog suspected worker
-        assert_evidence "proxy (PID $(id_of proxy)) has 5 connections open"
+        assert_evidence "proxy (PID $(id_of proxy)) is connected to"
+        assert_json 'thread("proxy").wait.upstreams | map(.connections) == [5]'
         assert_json '.processes | map(.outsider) == [false, true]'
     done
 }
@@ -115,6 +116,13 @@ finds_upstream() {
     assert_equal "$(grep -c '^Thread' <<<"$output")" 3
     run_vstack -f pstack "$(id_of front)"
     assert_equal "$(grep -c '^#0' <<<"$output")" 1
+}
+
+@test "a process that does nothing but poll a pipe is followed to its other end" {
+    stage serving chain poll
+    wait_until eval '[[ $(id_of sleeper) ]] && has_settled'
+    dump "$(id_of front)"
+    assert_json '[.processes[].name] == ["front", "middle", "sleeper"] and .findings == []'
 }
 
 @test "a job that used its terminal from the background needs fg, and any other needs SIGCONT" {

@@ -152,7 +152,7 @@ static void busy(const char *family)
     block("worker", serve_slowly, NULL);
 }
 
-static void read_from_parent_of_sleeper(void *unused)
+static void read_from_parent_of_sleeper(void *how)
 {
     int ends[2];
     char byte;
@@ -167,12 +167,14 @@ static void read_from_parent_of_sleeper(void *unused)
         waitpid(sleeper, NULL, 0);
     }
     close(ends[1]);
+    if (same(how, "poll"))
+        poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, -1);
     CHECK(read(ends[0], &byte, 1) == 1);
 }
 
-static void chain(const char *unused)
+static void chain(const char *how)
 {
-    block_process("front", read_from_parent_of_sleeper, NULL);
+    block_process("front", read_from_parent_of_sleeper, (void *)how);
 }
 
 /* A job of two processes in the background of a terminal. The variant says what one of them does with it. */

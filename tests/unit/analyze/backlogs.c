@@ -78,7 +78,7 @@ TEST(a_deadlock_in_an_upstream_is_shown_but_is_no_reason_to_restart_its_client)
     vs_analyze(snapshot, 0);
     assert_int_equal(snapshot->findings.count, 0);
     VS_APPEND(snapshot->arena, &polling->upstreams, (struct vs_upstream){"127.0.0.1:80", 20, 3, 900});
-    assert_non_null(strstr(only_finding()->evidence, "server (PID 10) has 3 connections open to 127.0.0.1:80"));
+    assert_non_null(strstr(only_finding()->evidence, "server (PID 10) is connected to 127.0.0.1:80"));
     assert_false(vs_findings_fail(snapshot, 0));
 }
 

@@ -50,7 +50,8 @@ void vs_runtime_free(struct vs_runtime_instance *runtime)
 
 struct vs_runtime_info vs_runtime_info(const struct vs_runtime_instance *runtime)
 {
-    return runtime ? (struct vs_runtime_info){runtime->reader->name, runtime->version} : (struct vs_runtime_info){0};
+    return runtime ? (struct vs_runtime_info){runtime->reader->name, .version = runtime->version}
+                   : (struct vs_runtime_info){0};
 }
 
 static void read_frames(struct vs_runtime_instance *runtime, const struct vs_runtime_thread *thread,

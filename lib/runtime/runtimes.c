@@ -2,8 +2,10 @@
 #include "reader.h"
 
 extern const struct vs_runtime vs_go_runtime;
+extern const struct vs_runtime vs_java_runtime;
 
 const struct vs_runtime *const vs_runtimes[] = {
     &vs_go_runtime,
+    &vs_java_runtime,
     NULL,
 };

@@ -3,6 +3,7 @@
 #include "symbolizer.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void narrow(struct vs_variable_range *range, uint64_t address, uint64_t boundary)
 {
@@ -71,4 +72,22 @@ const char *vs_symbolizer_variable(struct vs_symbolizer *symbolizer, struct vs_a
     uint64_t offset = address - loaded->bias - range->start;
     return range->name && offset ? vs_arena_format(symbolizer->arena, "%s+0x%" PRIx64, range->name, offset)
                                  : range->name;
+}
+
+uint64_t vs_symbolizer_find_variable(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                     const struct vs_loaded_module *loaded, const char *name)
+{
+    struct vs_object *object = vs_binding_of(symbolizer, space, loaded)->object;
+    if (!object)
+        return 0;
+    VS_SYMBOLS_STEP(step, symbolizer, object);
+    for (enum vs_symtab_source source = 0; !step.banned && source < VS_SYMTAB_SOURCES; source++) {
+        struct vs_symtab table = vs_object_symtab(symbolizer, object, source);
+        for (size_t i = 0; i < table.count; i++) {
+            struct vs_symbol symbol = vs_symtab_symbol(&table, i);
+            if (symbol.kind == VS_SYMBOL_VARIABLE && !strcmp(symbol.name, name))
+                return symbol.start + loaded->bias;
+        }
+    }
+    return 0;
 }

@@ -140,6 +140,7 @@ static bool hands_over(struct vs_walk *walk, const struct vs_cursor *cursor)
     if (!walk->foreign.contains || !walk->foreign.contains(walk->foreign.context, cursor->regs.pc))
         return false;
     *walk->foreign_regs = cursor->regs;
+    walk->foreign_method = cursor->method;
     return true;
 }
 

@@ -83,6 +83,13 @@ enum {
     VS_SYSCALL_SITE_SIZE = 8
 };
 
+/* What HotSpot's own tables do not tell of its port. */
+struct vs_hotspot_layout {
+    /* Words from an interpreted frame's pointer to the address of its bytecode, and the register for that address. */
+    int8_t bytecode_slot, bytecode_slot_in_8, bytecode_register;
+    uint8_t zgc_shift; /* from a reference of generational ZGC to an address; 0 if its color says */
+};
+
 struct vs_arch {
     const char *name; /* as uname gives it */
     uint16_t machine; /* EM_* */
@@ -125,6 +132,7 @@ struct vs_arch {
     uint8_t call_lengths[8]; /* the lengths that a call can have, likeliest first, ended by 0 */
 
     const struct vs_glibc_layout *glibc;
+    const struct vs_hotspot_layout *hotspot; /* NULL where Java is not read */
 };
 
 /* All of them, as a phrase for people. */

@@ -262,6 +262,7 @@ struct vs_task {
 
 struct vs_runtime_info {
     const char *name, *version; /* the name is NULL if no runtime was read */
+    vs_strings notes;           /* what of it was left unread; they become caveats */
 };
 
 struct vs_module_info {

@@ -42,6 +42,10 @@ void vs_symbolizer_report(struct vs_symbolizer *symbolizer, vs_notices *notices)
 /* The variable at a data address, as "accounts" or "accounts+0x40"; NULL if no symbol covers it. */
 const char *vs_symbolizer_variable(struct vs_symbolizer *symbolizer, struct vs_address_space *space, uint64_t address);
 
+/* The address of a module's variable, by its name in the symbol table; or 0. */
+uint64_t vs_symbolizer_find_variable(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                     const struct vs_loaded_module *loaded, const char *name);
+
 /* Finds a function by name in the modules whose path or file name is `module`, or in all if that is NULL.
  * `address` is its link-time address. */
 bool vs_symbolizer_find_function(struct vs_symbolizer *symbolizer, struct vs_address_space *space, const char *module,

@@ -25,6 +25,7 @@ struct vs_walk {
     /* The walk stops before a frame in this code, with VS_END_NONE, and leaves its registers in `foreign_regs`. */
     struct vs_foreign_code foreign;
     struct vs_regs *foreign_regs;
+    enum vs_method foreign_method;   /* by which that frame was found */
     struct vs_arena *register_arena; /* if the caller sets it, each frame's registers are kept there */
     VS_VEC(struct vs_frame) frames;  /* without locations; on the heap, and a walk that is used again keeps its room */
     enum vs_walk_end end;

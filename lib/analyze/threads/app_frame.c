@@ -2,8 +2,8 @@
 #include "vstack/analyze/groups.h"
 
 static const char *const library_modules[] = {
-    "libc.so",   "libc-2.", "libc.musl", "libpthread", "librt.",  "librt-", "ld-",
-    "libstdc++", "libc++",  "libgcc_s",  "libasan",    "libtsan", "[vdso]", NULL,
+    "libc.so",  "libc-2.", "libc.musl", "libpthread", "librt.",    "librt-",     "ld-",       "libstdc++", "libc++",
+    "libgcc_s", "libasan", "libtsan",   "[vdso]",     "libjvm.so", "libjava.so", "libnio.so", "libnet.so", NULL,
 };
 static const char *const library_files[] = {"/usr/include/", "/rustc/", NULL};
 
@@ -21,6 +21,8 @@ static const char *const library_functions[] = {
     "wait4",   "sigwait", "clone",  "clone3", "_start",    "start_thread",    NULL,
 };
 
+static const char *const java_library_prefixes[] = {"java.", "jdk.", "sun.", NULL};
+
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
     for (; text && *prefixes; prefixes++)
@@ -32,6 +34,8 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 bool vs_is_library_frame(const struct vs_frame *frame)
 {
     const struct vs_location *location = frame->location;
+    if (location->language == VS_LANGUAGE_JAVA)
+        return starts_with_any(location->function, java_library_prefixes);
     if (frame->internal || !vs_location_is_native(location))
         return frame->internal;
     if (location->language == VS_LANGUAGE_GO && starts_with_any(location->function, go_packages))

@@ -76,6 +76,43 @@ static bool selected_no_thread(const struct vs_snapshot *snapshot)
     return snapshot->processes.count;
 }
 
+static bool waits_for_vm(const struct vs_wait *wait)
+{
+    return wait && (wait->kind == VS_WAIT_SAFEPOINT || wait->kind == VS_WAIT_COLLECTION);
+}
+
+/* It stops a whole JVM, so it is worth a word before it has lasted long enough for a finding. */
+static void note_safepoint(struct vs_verdict *verdict, const struct vs_process *process)
+{
+    const struct vs_wait *wait = NULL;
+    size_t count = 0;
+    VS_EACH (thread, &process->threads)
+        if (waits_for_vm(thread->wait) && (!wait || wait->kind == thread->wait->kind)) {
+            wait = thread->wait;
+            count++;
+        }
+    if (!wait)
+        return;
+    uint32_t holder = wait->owners.count ? vs_verdict_find(verdict, wait->owners.items[0]) : VS_NODE_OUTSIDE;
+    add(verdict,
+        VS_SENTENCE(verdict, "%s of PID %d waited for %s%s%s%s", vs_describe_threads(verdict, count), process->pid,
+                    vs_wait_kinds[wait->kind].noun_alone, holder ? vs_wait_kinds[wait->kind].owner_phrase : "",
+                    holder ? vs_describe_who(verdict, holder) : "", wait->owners.count > 1 ? " and others" : ""));
+}
+
+static void note_runtimes(struct vs_verdict *verdict)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index said = {0};
+    VS_EACH (process, &verdict->snapshot->processes) {
+        note_safepoint(verdict, *process);
+        VS_EACH (note, &(*process)->runtime.notes) {
+            size_t known = said.count;
+            if (vs_index_text(&said, *note) == known)
+                add(verdict, *note);
+        }
+    }
+}
+
 void vs_find_caveats(struct vs_verdict *verdict)
 {
     vs_finding_groups locks = {0};
@@ -85,20 +122,23 @@ void vs_find_caveats(struct vs_verdict *verdict)
     for (uint32_t node = 0; node < verdict->nodes.count; node++) {
         const struct vs_node *it = &verdict->nodes.items[node];
         const struct vs_wait *wait = vs_verdict_wait(verdict, node);
-        if (!wait || it->process->outsider)
+        if (!wait || it->process->outsider || it->thread->internal)
             continue;
         const struct runtime *runtime = runtime_of(it->thread);
         if (runtime && it->process->tasks.count)
             continue;
+        if (it->process->runtime.name)
+            runtime = NULL; /* its reader says what it left out */
         if (runtime && !said[runtime - runtimes])
             add(verdict, runtime->locks);
         if (runtime)
             said[runtime - runtimes] = true;
-        else if (was_not_analysed(wait))
+        else if (was_not_analysed(wait) && !waits_for_vm(wait))
             vs_finding_groups_join(verdict, &locks, &keys, wait->key, node);
         unseen += wait->key && wait->owners.count && vs_verdict_find(verdict, wait->owners.items[0]) == VS_NODE_OUTSIDE;
     }
     name_locks(verdict, &locks);
+    note_runtimes(verdict);
     if (selected_no_thread(verdict->snapshot))
         add(verdict, "no thread was selected, so none was analysed");
     if (unseen)

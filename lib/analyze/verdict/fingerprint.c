@@ -1,5 +1,6 @@
 /* Fingerprints, by which a repeat of an incident is known. */
 #include "verdict.h"
+#include "vstack/analyze/groups.h"
 
 #include <inttypes.h>
 
@@ -37,6 +38,12 @@ static bool is_own(const struct vs_location *location)
     return !location->inlined;
 }
 
+/* What a JIT compiler inlines changes as the program runs, so Java's inlined frames count like the others. */
+static bool is_named_alike(const struct vs_location *location)
+{
+    return location->language == VS_LANGUAGE_JAVA || is_own(location);
+}
+
 /* Of the kind of wait and the program's own innermost frames. Those of a runtime count only for its own locks. */
 static uint64_t hash_site(const struct vs_thread *thread)
 {
@@ -45,7 +52,10 @@ static uint64_t hash_site(const struct vs_thread *thread)
     size_t taken = 0;
     for (size_t i = 0; i < thread->frames.count && taken < SITE_DEPTH; i++) {
         const struct vs_location *location = thread->frames.items[i].location;
-        if (!is_own(location) || (by_runtime ? thread->frames.items[i].internal : !vs_location_is_native(location)))
+        /* Without its runtime, a frame of Java's code has no name, but it is there. */
+        taken += !by_runtime && location->language == VS_LANGUAGE_JAVA && !location->inlined;
+        if (by_runtime ? vs_is_library_frame(&thread->frames.items[i]) || !is_named_alike(location)
+                       : !is_own(location) || !vs_location_is_native(location))
             continue;
         taken++;
         if (location->function)

@@ -22,14 +22,17 @@ const char *vs_describe_who(struct vs_verdict *verdict, uint32_t node)
         return vs_arena_format(verdict->scratch, "one of %zu owners", set_size);
     if (!thread)
         return vs_describe_process(verdict, node);
-    if (!thread->name)
+    const char *name = thread->runtime_name ?: thread->name;
+    if (!name)
         return vs_arena_format(verdict->scratch, "thread %d", thread->tid);
-    return vs_arena_format(verdict->scratch, "%d \"%s\"", thread->tid, thread->name);
+    return vs_arena_format(verdict->scratch, "%d \"%s\"", thread->tid, name);
 }
 
 const char *vs_describe_wait(struct vs_verdict *verdict, const struct vs_wait *wait)
 {
     const char *kind = vs_wait_kinds[wait->kind].name;
+    if (!wait->object && wait->of_runtime)
+        return vs_wait_kinds[wait->kind].noun_alone ?: kind;
     if (!wait->object || vs_wait_object_says_kind(wait))
         return wait->object ?: kind;
     return vs_arena_format(verdict->scratch, "%s %s", kind, wait->object);

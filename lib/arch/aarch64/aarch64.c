@@ -10,6 +10,7 @@
 enum {
     X8 = 8,
     X19 = 19,
+    X22 = 22,
     X28 = 28,
     FP,
     LR,
@@ -92,4 +93,5 @@ const struct vs_arch vs_arch_aarch64 = {
     .decode = vs_decode_aarch64,
     .call_lengths = {4},
     .glibc = &glibc,
+    .hotspot = &(const struct vs_hotspot_layout){-9, -7, X22, .zgc_shift = 16},
 };

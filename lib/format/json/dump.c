@@ -278,6 +278,7 @@ static void put_runtime(struct writer *writer, const struct vs_process *process)
         vs_json_string(json, "version", process->runtime.version);
         vs_json_end(json);
     }
+    put_strings(json, "runtime_notes", &process->runtime.notes, VS_JSON_LINES);
     vs_json_array(json, "tasks", VS_JSON_LINES);
     VS_EACH (task, &process->tasks)
         put_task(writer, task);

@@ -292,6 +292,11 @@ static void read_argument(struct vs_json_reader *reader, void *state)
     read_string_into(reader, &((struct state *)state)->process->cmdline);
 }
 
+static void read_runtime_note(struct vs_json_reader *reader, void *state)
+{
+    read_string_into(reader, &((struct state *)state)->process->runtime.notes);
+}
+
 static void read_caveat(struct vs_json_reader *reader, void *state)
 {
     read_string_into(reader, &((struct state *)state)->snapshot->caveats);
@@ -320,11 +325,9 @@ static struct vs_memory_use get_memory(struct vs_json_reader *reader, json_t *tr
 
 static void read_process(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {{"threads", read_thread, 0},
-                                                {"tasks", read_task, 0},
-                                                {"cmdline", read_argument, 0},
-                                                {"modules", read_module, 0},
-                                                {0}};
+    static const struct vs_json_list lists[] = {{"threads", read_thread, 0},   {"tasks", read_task, 0},
+                                                {"cmdline", read_argument, 0}, {"runtime_notes", read_runtime_note, 0},
+                                                {"modules", read_module, 0},   {0}};
     struct state *state = context;
     count_task(reader, &state->processes, "processes");
     struct vs_process *process = state->process = vs_process_new(reader->arena, 0);

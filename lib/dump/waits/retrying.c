@@ -33,7 +33,7 @@ static bool are_same_wait(const struct vs_wait *a, const struct vs_wait *b)
 }
 
 bool vs_still_retries(struct vs_engine *engine, struct vs_wait_decoder *decoder, struct vs_process_handle *handle,
-                      const struct vs_thread *thread)
+                      struct vs_thread *thread)
 {
     struct vs_arena *scratch = vs_arena_new();
     struct vs_thread now = {.tid = thread->tid};
@@ -49,6 +49,9 @@ bool vs_still_retries(struct vs_engine *engine, struct vs_wait_decoder *decoder,
     }
     bool same =
         now.wait && are_same_wait(thread->wait, now.wait) && have_same_runtime_frames(&thread->frames, &now.frames);
+    /* The earlier wait may carry a doubt about its age. */
+    if (same)
+        thread->wait = now.wait;
     vs_arena_free(scratch);
     return same;
 }

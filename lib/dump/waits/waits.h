@@ -24,4 +24,4 @@ typedef __typeof__(vs_wait_decode) vs_decode_fn;
 void vs_prove_waits(struct vs_engine *engine, vs_decode_fn *decode);
 /* Whether a fresh look at a thread whose wait `retries` finds the same lock, owner and frames. */
 bool vs_still_retries(struct vs_engine *engine, struct vs_wait_decoder *decoder, struct vs_process_handle *handle,
-                      const struct vs_thread *thread);
+                      struct vs_thread *thread);

@@ -54,6 +54,7 @@ static void put_owners(struct vs_out *out, const struct vs_thread *thread)
     }
     if (named && named < vs_wait_owner_count(wait))
         vs_out_printf(out, " and %zu more", vs_wait_owner_count(wait) - named);
+    vs_out_text(out, wait->needs_all ? " (all needed)" : "");
     if (wait->idle && !named)
         vs_out_text(out, " to take work");
     else if (wait->suspects.count)

@@ -4,7 +4,7 @@
 const struct vs_wait_kind_info vs_wait_kinds[] = {
     [VS_WAIT_MUTEX] = {"mutex", "mutexes", .in_memory = true, .can_pile_up = true},
     [VS_WAIT_RWLOCK] = {"rwlock", "rwlocks", .in_memory = true, .can_pile_up = true},
-    [VS_WAIT_CONDVAR] = {"condvar", "condvars", .in_memory = true},
+    [VS_WAIT_CONDVAR] = {"condvar", "condvars", .owner_phrase = ", still waited on by ", .in_memory = true},
     [VS_WAIT_SEMAPHORE] = {"semaphore", "semaphores", .in_memory = true},
     [VS_WAIT_BARRIER] = {"barrier", "barriers", .in_memory = true},
     [VS_WAIT_ONCE] = {"once", "initialisations", .owner_phrase = ", run by ", .in_memory = true, .can_pile_up = true},
@@ -30,6 +30,8 @@ const struct vs_wait_kind_info vs_wait_kinds[] = {
     [VS_WAIT_CHANNEL] = {"channel", "channels", .noun_alone = "a channel", .in_memory = true},
     [VS_WAIT_SELECT] = {"select", "selects", .noun_alone = "a select", .in_memory = true},
     [VS_WAIT_WAIT_GROUP] = {"wait-group", "wait groups", "wait group", "a wait group", .in_memory = true},
+    [VS_WAIT_SETXID] = {"setxid", .noun_alone = "all threads to change their IDs", .owner_phrase = ", not done by "},
+    [VS_WAIT_PAGE_FAULT] = {"page-fault", .noun_alone = "a page", .owner_phrase = ", served by "},
     [VS_WAIT_OTHER] = {"other", .call_says_all = true},
 };
 

@@ -50,6 +50,11 @@ enum vs_cache_kind {
     VS_CACHE_OWNER_WAKEUPS,
     VS_CACHE_LOCK_BOUNDARIES,
     VS_CACHE_OWN_LOCKS,
+    VS_CACHE_LOCK_USE,
+    VS_CACHE_SLEEPERS,
+    VS_CACHE_SHARES_MEMORY,
+    VS_CACHE_DESTROYERS,
+    VS_CACHE_PAGERS,
     VS_CACHE_KINDS
 };
 
@@ -172,6 +177,9 @@ const char *vs_other_wakeup(const struct vs_waiter *waiter, const struct vs_wait
 struct vs_wait *vs_frozen_wait(const struct vs_waiter *waiter);
 /* Whether neither its wchan nor its cgroup rules that out. */
 bool vs_may_be_frozen(const struct vs_waiter *waiter);
+
+/* fd/page_faults.c: NULL unless the thread waits for a userfaultfd. */
+struct vs_wait *vs_page_fault_wait(const struct vs_waiter *waiter);
 
 /* The decoders of calls.c's table. */
 vs_call_decoder vs_decode_futex;

@@ -130,6 +130,8 @@ struct vs_arch {
     /* Decodes the instruction at `address`; false if the bytes are none. */
     bool (*decode)(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction);
     uint8_t call_lengths[8]; /* the lengths that a call can have, likeliest first, ended by 0 */
+    /* Where the code at `address` last seems to use the variable at `variable`, or NULL. May itself be NULL. */
+    const uint8_t *(*find_last_use)(const uint8_t *code, size_t size, uint64_t address, uint64_t variable);
 
     const struct vs_glibc_layout *glibc;
     const struct vs_hotspot_layout *hotspot; /* NULL where Java is not read */

@@ -47,6 +47,8 @@ enum {
     VS_GLIBC_RWLOCK_UNUSED = 16, /* two words */
     VS_GLIBC_CONDVAR_START = 8,  /* 64 bits */
     VS_GLIBC_CONDVAR_REFS = 16,  /* two words, where the sizes do not lie */
+    VS_GLIBC_CONDVAR_SIZE = 48,
+    VS_GLIBC_CONDVAR_DESTROYED = 4, /* a flag beside its count of waiters */
     VS_GLIBC_OLD_CONDVAR_WORD = 4,
     VS_GLIBC_OLD_CONDVAR_COUNTERS = 8, /* three of 64 bits, then the mutex's address and the number of waiters */
     VS_GLIBC_BARRIER_ROUND = 4,

@@ -30,6 +30,8 @@ enum vs_wait_kind {
     VS_WAIT_CHANNEL,
     VS_WAIT_SELECT,
     VS_WAIT_WAIT_GROUP,
+    VS_WAIT_SETXID, /* setuid and its kin, for every thread to make the same call */
+    VS_WAIT_PAGE_FAULT,
     VS_WAIT_OTHER,
     VS_WAIT_KINDS
 };

@@ -162,14 +162,16 @@ struct vs_wait {
     const char *detail; /* a few words to show in brackets: "recursive", "to write", "flock" */
     const char *key;    /* equal for waits on one lock, in whichever process; NULL if the object is no lock */
     bool timed;
-    bool of_runtime; /* a runtime's reader found it, and not the native decoder */
-    bool retries;    /* the waiter wakes on a timer and never gives up, as for the GIL; it is not `timed` */
-    bool unnamed;    /* `object` is a bare address */
-    bool writes;     /* to a full pipe or socket. Unlike a wait for input, that is no way to be idle */
-    bool refused;    /* a priority-inheritance mutex which would close a cycle, or whose owner is gone */
-    bool idle;       /* it queues on a lock only to take work, as on an accept mutex */
+    bool of_runtime;    /* a runtime's reader found it, and not the native decoder */
+    bool retries;       /* the waiter wakes on a timer and never gives up, as for the GIL; it is not `timed` */
+    bool unnamed;       /* `object` is a bare address */
+    bool writes;        /* to a full pipe or socket. Unlike a wait for input, that is no way to be idle */
+    bool refused;       /* a priority-inheritance mutex which would close a cycle, or whose owner is gone */
+    bool idle;          /* it queues on a lock only to take work, as on an accept mutex */
+    bool needs_all;     /* every owner must act, as for a writer behind readers; else any one is enough */
+    bool siblings_only; /* it has no owners, and only another thread of its process can end it */
     enum vs_ownership ownership;
-    /* Those who can end the wait, any one of them sufficing. Waits on one object share the items. */
+    /* Those who can end the wait. Waits on one object share the items. */
     vs_ids owners;
     vs_suspects suspects;  /* only where `owners` is empty. Waits on one lock may share the items */
     size_t owners_missing; /* further ones, which a saved dump counts but does not name */
@@ -177,7 +179,8 @@ struct vs_wait {
     /* Why the wait might end without `owners`, as a clause: "some processes' descriptors cannot be read".
      * NULL says that nobody else can end it, and a proof rests on that. */
     const char *doubt;
-    struct vs_wait_mount *mount;     /* of a file, or NULL */
+    const char *abandoned;       /* why it seems that nobody will release a lock without owners, as a clause; or NULL */
+    struct vs_wait_mount *mount; /* of a file, or NULL */
     VS_VEC(struct vs_polled) polled; /* the first few of a set of `polled_total` */
     int polled_total;
     VS_VEC(struct vs_upstream) upstreams;

@@ -133,7 +133,7 @@ void vs_find_caveats(struct vs_verdict *verdict)
             add(verdict, runtime->locks);
         if (runtime)
             said[runtime - runtimes] = true;
-        else if (was_not_analysed(wait) && !waits_for_vm(wait))
+        else if (was_not_analysed(wait) && !waits_for_vm(wait) && !verdict->blocked_forever[node])
             vs_finding_groups_join(verdict, &locks, &keys, wait->key, node);
         unseen += wait->key && wait->owners.count && vs_verdict_find(verdict, wait->owners.items[0]) == VS_NODE_OUTSIDE;
     }

@@ -33,7 +33,16 @@ static bool is_harmless_edge(const struct vs_verdict *verdict, uint32_t from, ui
         return true;
     if (!owner->thread && owner->process == verdict->nodes.items[from].process)
         return true;
-    return vs_wait_is_for_input(wait) || wait->kind == VS_WAIT_FILE;
+    /* Workers that have inherited a file lock, and ask for it through another descriptor. */
+    if (wait->kind == VS_WAIT_FILE_LOCK && !wait->needs_all && verdict->nodes.items[from].is_among_owners)
+        return true;
+    return vs_wait_is_for_input(wait) || wait->kind == VS_WAIT_FILE || wait->kind == VS_WAIT_PAGE_FAULT;
+}
+
+/* One who needs all its owners, and cannot go on, is not held up by those of them who can. */
+static bool is_significant(const struct vs_verdict *verdict, const bool *escapes, uint32_t from, uint32_t to)
+{
+    return escapes[from] ? !is_harmless_edge(verdict, from, to) : !escapes[to];
 }
 
 static struct cycles find_cycles(const struct vs_verdict *verdict)
@@ -47,7 +56,7 @@ static struct cycles find_cycles(const struct vs_verdict *verdict)
     vs_edges edges = {0};
     for (uint32_t node = 0; node < whole->count; node++)
         VS_NEIGHBOURS (owner, &whole->out, node)
-            if (!cycles.escapes[node] || !is_harmless_edge(verdict, node, *owner))
+            if (is_significant(verdict, cycles.escapes, node, *owner))
                 VS_PUSH(&edges, (struct vs_edge){node, *owner});
     struct vs_graph significant = vs_graph_new(verdict->scratch, whole->count, &edges);
     free(edges.items);
@@ -62,7 +71,7 @@ static struct cycles find_cycles(const struct vs_verdict *verdict)
         struct cycle *cycle = &cycles.items[cycles.number[node] - 1];
         VS_APPEND(verdict->scratch, &cycle->members, node);
         VS_NEIGHBOURS (owner, &whole->out, node)
-            cycle->leaks |= cycles.number[*owner] != cycles.number[node];
+            cycle->leaks |= !whole->needs_all[node] && cycles.number[*owner] != cycles.number[node];
     }
     return cycles;
 }
@@ -76,6 +85,16 @@ static bool stands_alone(const struct cycles *cycles, const struct cycle *cycle)
 static bool is_endless(const struct vs_wait *wait)
 {
     return !wait->timed && !wait->doubt;
+}
+
+static void drop_repeats(vs_thread_list *threads)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index seen = {0};
+    size_t kept = 0;
+    VS_EACH (thread, threads)
+        if (vs_index_pointer(&seen, *thread) == kept)
+            threads->items[kept++] = *thread;
+    threads->count = kept;
 }
 
 static void list_threads(const struct vs_snapshot *snapshot, bool only_provable, vs_thread_list *threads)
@@ -97,6 +116,9 @@ static void list_threads(const struct vs_snapshot *snapshot, bool only_provable,
             VS_PUSH(threads, verdict.nodes.items[node].thread);
     }
     vs_list_suspected_cycles(&verdict, threads);
+    vs_list_abandoned(&verdict, threads);
+    vs_list_stranded(&verdict, cycles.number, only_provable, threads);
+    drop_repeats(threads);
 }
 
 void vs_threads_to_recheck(const struct vs_snapshot *snapshot, vs_thread_list *threads)
@@ -120,14 +142,22 @@ static uint32_t sibling_awaited(const struct vs_verdict *verdict, uint32_t node)
 }
 
 /* A cycle through a whole process takes in all its blocked threads, since any could close a descriptor. Those that
- * only queue behind a sibling, and that no culprit names, are victims all the same. */
+ * only queue behind a sibling, and that no culprit names, are victims all the same. But a page fault waits for one of
+ * the threads to get on with its work, and so names them all. */
 static uint32_t *mark_followers(const struct vs_verdict *verdict, const struct cycles *cycles)
 {
     uint32_t *named = vs_verdict_numbers(verdict), *follows = vs_verdict_numbers(verdict);
+    uint32_t *is_pager = vs_verdict_numbers(verdict);
     for (uint32_t node = 0; node < verdict->nodes.count; node++)
         if (cycles->number[node] && verdict->nodes.items[node].thread)
-            VS_NEIGHBOURS (owner, &verdict->graph.out, node)
+            VS_NEIGHBOURS (owner, &verdict->graph.out, node) {
                 named[*owner]++;
+                is_pager[*owner] |= vs_verdict_wait(verdict, node)->kind == VS_WAIT_PAGE_FAULT;
+            }
+    for (uint32_t node = 0; node < verdict->nodes.count; node++)
+        if (is_pager[node])
+            VS_NEIGHBOURS (thread, &verdict->graph.out, node)
+                named[*thread]++;
     for (uint32_t first = 0; first < verdict->nodes.count; first++) {
         uint32_t node = first, owner;
         while (cycles->number[node] && !named[node] && !follows[node] &&
@@ -155,6 +185,8 @@ static const char *reason_unproven(struct vs_verdict *verdict, uint32_t node)
 
 static const char *way_out(struct vs_verdict *verdict, const struct cycles *cycles, uint32_t node)
 {
+    if (verdict->graph.needs_all[node])
+        return NULL;
     VS_NEIGHBOURS (owner, &verdict->graph.out, node) {
         if (cycles->number[*owner] == cycles->number[node] || !cycles->escapes[*owner])
             continue;

@@ -25,6 +25,13 @@ uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_g
     return label;
 }
 
+void vs_finding_groups_block_forever(struct vs_verdict *verdict, vs_finding_groups *groups)
+{
+    const uint32_t *label = vs_finding_groups_add_victims(verdict, groups);
+    for (uint32_t node = 0; groups->count && node < verdict->nodes.count; node++)
+        verdict->blocked_forever[node] |= label[node];
+}
+
 int64_t vs_verdict_age(const struct vs_verdict *verdict, const vs_nodes *nodes)
 {
     int64_t age = nodes->count ? INT64_MAX : VS_UNKNOWN;

@@ -75,10 +75,15 @@ uint32_t *vs_graph_cycles(const struct vs_graph *graph, uint32_t *count)
     return cycle;
 }
 
+static uint32_t successors_needed(const struct vs_graph *graph, uint32_t node)
+{
+    return graph->needs_all && graph->needs_all[node] ? graph->out.start[node + 1] - graph->out.start[node] : 1;
+}
+
 bool *vs_graph_escapes(const struct vs_graph *graph, const uint32_t *label)
 {
     bool *escapes = vs_arena_alloc(graph->arena, (size_t)graph->count + 1, sizeof *escapes);
-    uint32_t *queue = numbers(graph), size = 0;
+    uint32_t *queue = numbers(graph), *escaped = numbers(graph), size = 0;
     for (uint32_t node = 0; node < graph->count; node++)
         if (!label[node] && graph->out.start[node] == graph->out.start[node + 1]) {
             escapes[node] = true;
@@ -86,7 +91,7 @@ bool *vs_graph_escapes(const struct vs_graph *graph, const uint32_t *label)
         }
     for (uint32_t next = 0; next < size; next++)
         VS_NEIGHBOURS (waiter, &graph->in, queue[next])
-            if (!label[*waiter] && !escapes[*waiter]) {
+            if (!label[*waiter] && !escapes[*waiter] && ++escaped[*waiter] == successors_needed(graph, *waiter)) {
                 escapes[*waiter] = true;
                 queue[size++] = *waiter;
             }

@@ -31,6 +31,7 @@ static struct vs_graph graph_with_suspects(const struct vs_verdict *verdict)
             VS_PUSH(&edges, (struct vs_edge){node, first_suspect(verdict, node)});
     }
     struct vs_graph graph = vs_graph_new(verdict->scratch, verdict->graph.count, &edges);
+    graph.needs_all = verdict->graph.needs_all;
     free(edges.items);
     return graph;
 }
@@ -99,6 +100,7 @@ static void report_cycle(struct vs_verdict *verdict, const struct vs_finding_thr
             const struct vs_suspect *suspect = vs_verdict_wait(verdict, *node)->suspects.items;
             vs_suspects_add(verdict->snapshot->arena, &finding.suspects, suspect->id, suspect->why);
         }
+    vs_prove_if_stranded(verdict, involved->culprits.items[0], &finding);
     vs_verdict_report(verdict, involved, finding);
 }
 
@@ -112,9 +114,7 @@ void vs_find_suspected_deadlocks(struct vs_verdict *verdict)
     VS_EACH (cycle, &cycles)
         if (stands(verdict, &cycle->culprits))
             VS_APPEND(verdict->scratch, &standing, *cycle);
-    const uint32_t *label = vs_finding_groups_add_victims(&assumed, &standing);
-    for (uint32_t node = 0; node < verdict->nodes.count; node++)
-        verdict->blocked_forever[node] |= label[node];
+    vs_finding_groups_block_forever(&assumed, &standing);
     VS_EACH (cycle, &standing)
         report_cycle(verdict, cycle);
 }

@@ -39,6 +39,8 @@ void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms)
     vs_find_clients(&verdict);
     vs_find_deadlocks(&verdict);
     vs_find_suspected_deadlocks(&verdict);
+    vs_find_abandoned(&verdict);
+    vs_find_stranded(&verdict);
     vs_find_pile_ups(&verdict);
     vs_find_among_tasks(&verdict);
     vs_find_stalls(&verdict);

@@ -11,7 +11,9 @@
 struct vs_node {
     const struct vs_process *process;
     struct vs_thread *thread;
-    size_t set_size; /* 0 unless it is a set, which has no process */
+    size_t set_size;      /* 0 unless it is a set, which has no process */
+    bool needs_all;       /* of a set: its waiters need every member to act */
+    bool is_among_owners; /* of a thread: its own process is an owner of its wait */
 };
 enum {
     VS_NODE_OUTSIDE = 0 /* stands for all that the snapshot does not hold */
@@ -60,6 +62,8 @@ void vs_finding_groups_join(struct vs_verdict *verdict, vs_finding_groups *group
                             const char *key, uint32_t node);
 /* Gives each group the threads that cannot go on before its culprits do. Returns the label of each node. */
 uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_groups *groups);
+/* The same for hangs, whose threads then count as `blocked_forever`. */
+void vs_finding_groups_block_forever(struct vs_verdict *verdict, vs_finding_groups *groups);
 /* Fills in who is involved and adds the finding, unless it is too young or concerns outsiders alone. */
 void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved,
                        struct vs_finding finding);
@@ -91,10 +95,19 @@ const char *vs_fingerprint(struct vs_verdict *verdict, enum vs_finding_kind kind
 /* suspects.c. Appends to a heap vector the threads of each cycle that passes through a suspect. */
 void vs_list_suspected_cycles(const struct vs_verdict *verdict, vs_thread_list *threads);
 
+/* ownerless/. The first two append to a heap vector the threads that their findings would rest on. */
+void vs_list_abandoned(const struct vs_verdict *verdict, vs_thread_list *threads);
+void vs_list_stranded(const struct vs_verdict *verdict, const uint32_t *on_cycle, bool only_provable,
+                      vs_thread_list *threads);
+/* Makes a proven finding of a guess at why this thread hangs, if no thread of its process can go on in any case. */
+void vs_prove_if_stranded(struct vs_verdict *verdict, uint32_t node, struct vs_finding *finding);
+
 /* In this order; a file each. */
 void vs_find_clients(struct vs_verdict *verdict);
 void vs_find_deadlocks(struct vs_verdict *verdict);
 void vs_find_suspected_deadlocks(struct vs_verdict *verdict);
+void vs_find_abandoned(struct vs_verdict *verdict);
+void vs_find_stranded(struct vs_verdict *verdict);
 void vs_find_pile_ups(struct vs_verdict *verdict);
 void vs_find_among_tasks(struct vs_verdict *verdict); /* in ../tasks */
 void vs_find_stalls(struct vs_verdict *verdict);

@@ -67,25 +67,38 @@ static bool listens_to_itself(const struct vs_wait *wait, const struct vs_proces
  */
 static void add_owner_set(struct vs_verdict *verdict, const vs_ids *owners, const vs_nodes *waiters, vs_edges *edges)
 {
-    VS_CLEANUP(vs_index_free) struct vs_index waiting = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index waiting = {0}, members = {0};
     VS_EACH (waiter, waiters) {
         struct vs_id id = vs_verdict_id(verdict, *waiter);
         vs_index_bytes(&waiting, &id, sizeof id);
         vs_index_bytes(&waiting, &(struct vs_id){id.pid, 0}, sizeof id);
     }
     uint32_t node = (uint32_t)verdict->nodes.count, kept_out = VS_NODE_OUTSIDE;
-    VS_PUSH(&verdict->nodes, (struct vs_node){.set_size = owners->count});
+    bool needs_all = vs_verdict_wait(verdict, waiters->items[0])->needs_all;
+    VS_PUSH(&verdict->nodes, (struct vs_node){.set_size = owners->count, .needs_all = needs_all});
     VS_EACH (id, owners) {
         uint32_t owner = vs_verdict_find(verdict, *id);
+        vs_index_bytes(&members, id, sizeof *id);
         if (!kept_out && vs_index_has(&waiting, id, sizeof *id))
             kept_out = owner;
         if (!owner || owner != kept_out)
             VS_PUSH(edges, (struct vs_edge){node, owner});
     }
     VS_EACH (waiter, waiters) {
+        struct vs_id process = {vs_verdict_id(verdict, *waiter).pid, 0};
+        verdict->nodes.items[*waiter].is_among_owners = vs_index_has(&members, &process, sizeof process);
         VS_PUSH(edges, (struct vs_edge){*waiter, node});
         if (kept_out)
             VS_PUSH(edges, (struct vs_edge){*waiter, kept_out});
+    }
+}
+
+static void add_owners(struct vs_verdict *verdict, uint32_t node, vs_edges *edges)
+{
+    struct vs_node *waiter = &verdict->nodes.items[node];
+    VS_EACH (owner, &waiter->thread->wait->owners) {
+        VS_PUSH(edges, (struct vs_edge){node, vs_verdict_find(verdict, *owner)});
+        waiter->is_among_owners |= owner->pid == waiter->process->pid && !owner->tid;
     }
 }
 
@@ -100,20 +113,30 @@ static void add_waits(struct vs_verdict *verdict, vs_edges *edges)
             continue;
         if (vs_wait_has_many_owners(wait)) {
             /* Waits that count differently in a cycle do not share a node. */
-            size_t key[] = {vs_owner_set_number(&numbers, &wait->owners), wait->kind, vs_wait_is_for_input(wait)};
+            size_t key[] = {vs_owner_set_number(&numbers, &wait->owners), wait->kind, vs_wait_is_for_input(wait),
+                            wait->needs_all};
             size_t number = vs_index_bytes(&sets, key, sizeof key);
             if (number >= waiters.count)
                 VS_APPEND(verdict->scratch, &waiters, (vs_nodes){0});
             VS_APPEND(verdict->scratch, &waiters.items[number], node);
         } else {
-            VS_EACH (owner, &wait->owners)
-                VS_PUSH(edges, (struct vs_edge){node, vs_verdict_find(verdict, *owner)});
+            add_owners(verdict, node, edges);
         }
         if (wait->owners_missing || listens_to_itself(wait, verdict->nodes.items[node].process))
             VS_PUSH(edges, (struct vs_edge){node, VS_NODE_OUTSIDE});
     }
     VS_EACH (alike, &waiters)
         add_owner_set(verdict, &vs_verdict_wait(verdict, alike->items[0])->owners, alike, edges);
+}
+
+static const bool *mark_needs_all(const struct vs_verdict *verdict)
+{
+    bool *needs_all = vs_arena_alloc(verdict->scratch, verdict->nodes.count, sizeof *needs_all);
+    for (uint32_t node = 0; node < verdict->nodes.count; node++) {
+        const struct vs_wait *wait = vs_verdict_wait(verdict, node);
+        needs_all[node] = wait ? wait->needs_all : verdict->nodes.items[node].needs_all;
+    }
+    return needs_all;
 }
 
 void vs_verdict_init(struct vs_verdict *verdict, const struct vs_snapshot *snapshot)
@@ -125,6 +148,7 @@ void vs_verdict_init(struct vs_verdict *verdict, const struct vs_snapshot *snaps
         add_process(verdict, *process, &edges);
     add_waits(verdict, &edges);
     verdict->graph = vs_graph_new(verdict->scratch, (uint32_t)verdict->nodes.count, &edges);
+    verdict->graph.needs_all = mark_needs_all(verdict);
     free(edges.items);
 }
 

@@ -74,6 +74,26 @@ static bool syscall_before(const uint8_t *code, const struct vs_regs *regs, int6
     return true;
 }
 
+/* An operand of 32 bits gives the address itself, or counts from the instruction's end, before which may lie a constant
+ * of 1 or 4 bytes. */
+static const uint8_t *find_last_use(const uint8_t *code, size_t size, uint64_t address, uint64_t variable)
+{
+    enum {
+        MODRM_FORM = 0xc7,
+        RIP_RELATIVE = 5
+    };
+    int32_t operand;
+    for (size_t end = size; end > sizeof operand; end--) {
+        const uint8_t *at = code + end - sizeof operand;
+        memcpy(&operand, at, sizeof operand);
+        uint64_t constant_size = variable - (address + end + (uint64_t)operand);
+        if ((uint32_t)operand == variable ||
+            ((at[-1] & MODRM_FORM) == RIP_RELATIVE && (constant_size <= 1 || constant_size == 4)))
+            return at;
+    }
+    return NULL;
+}
+
 const struct vs_arch vs_arch_x86_64 = {
     .name = "x86_64",
     .machine = EM_X86_64,
@@ -103,6 +123,7 @@ const struct vs_arch vs_arch_x86_64 = {
     .signal_returns = signal_returns,
     .decode = vs_decode_x86_64,
     .call_lengths = {5, 2, 3, 6, 4, 7},
+    .find_last_use = find_last_use,
     .glibc = &glibc,
     .hotspot = &(const struct vs_hotspot_layout){-8, -7, R13, .zgc_shift = 0},
 };

@@ -131,6 +131,11 @@ static bool has_suspects(const struct vs_thread *thread)
     return thread->wait && thread->wait->suspects.count;
 }
 
+static bool is_guess(const struct vs_thread *thread)
+{
+    return has_suspects(thread) || (thread->wait && thread->wait->abandoned);
+}
+
 static void look_at_retrying(struct vs_engine *engine, struct vs_wait_decoder *decoder, struct rechecked_thread *it)
 {
     it->unmoved = it->thread->wait && vs_still_retries(engine, decoder, it->handle, it->thread);
@@ -182,6 +187,8 @@ static void forget_owners(struct vs_engine *engine, struct vs_thread *thread)
     wait.owners = (vs_ids){0};
     wait.suspects = (vs_suspects){0};
     wait.ownership = VS_OWNERSHIP_UNKNOWN;
+    wait.abandoned = NULL;
+    wait.needs_all = false;
     wait.gone_tid = 0;
     set_wait(engine, thread, wait);
 }
@@ -233,17 +240,18 @@ static int64_t weigh_ages(struct vs_engine *engine, rechecked_threads *all, int6
         if (has_same_owner(all, &tids, it))
             since = VS_MIN(since, it->first_seen);
         it->young = vs_index_pointer(&wanted, thread) < provable.count && looked - since < MIN_AGE;
-        if (it->young) {
+        if (it->young)
+            until = VS_MAX(until, since + MIN_AGE);
+        if (it->young && !is_guess(thread)) {
             struct vs_wait wait = *thread->wait;
             wait.doubt = "a waiter has run within the last 250 ms";
             set_wait(engine, thread, wait);
-            until = VS_MAX(until, since + MIN_AGE);
         }
     }
     VS_PUBLISH();
-    /* A cycle that is both young and a guess is no finding at all. */
+    /* A hang that is both young and a guess is no finding at all. */
     VS_EACH (it, all)
-        it->thread->unmoved = it->unmoved && !(it->young && has_suspects(it->thread));
+        it->thread->unmoved = it->unmoved && !(it->young && is_guess(it->thread));
     vs_index_free(&wanted);
     vs_index_free(&tids);
     free(provable.items);

@@ -185,6 +185,9 @@ static void put_wait(struct writer *writer, const struct vs_wait *wait)
     vs_json_bool(json, "of_runtime", wait->of_runtime);
     vs_json_string(json, "ownership", vs_ownership_names[wait->ownership]);
     put_owners(writer, wait);
+    vs_json_string(json, "owners_needed", wait->needs_all ? "all" : "any");
+    vs_json_bool(json, "siblings_only", wait->siblings_only);
+    vs_json_string(json, "abandoned", wait->abandoned);
     put_suspects(json, &wait->suspects);
     vs_json_bool(json, "idle", wait->idle);
     put_nonzero(json, "gone_tid", wait->gone_tid);

@@ -187,6 +187,9 @@ static struct vs_wait *get_wait(struct vs_json_reader *reader, struct state *sta
     wait->retries = vs_get_bool(reader, tree, "retries");
     wait->of_runtime = vs_get_bool(reader, tree, "of_runtime");
     get_owners(reader, state, tree, wait);
+    wait->needs_all = vs_same_text(vs_get_text(reader, tree, "owners_needed"), "all");
+    wait->siblings_only = vs_get_bool(reader, tree, "siblings_only");
+    wait->abandoned = vs_get_text(reader, tree, "abandoned");
     wait->suspects = get_suspects(reader, tree);
     wait->idle = vs_get_bool(reader, tree, "idle");
     wait->gone_tid = get_id(reader, tree, "gone_tid");

@@ -3,8 +3,11 @@
 #include "file_locks.h"
 
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 enum {
     SETTLED_MS = 100,
@@ -117,17 +120,69 @@ static struct lock_owner lock_owner(const struct vs_file_lock *lock, struct vs_h
                                          : (struct lock_owner){(int)lock->family, holder.task.pid, holder.fd};
 }
 
-/* The processes whose locks conflict with the wanted one, but for those of `own`, which may be NULL. */
-static vs_ids list_conflicts(struct vs_wait_decoder *decoder, const held_locks *locks,
-                             const struct vs_file_lock *wanted, const struct lock_owner *own)
+/* The locks that stand in the way. Each must be released, which any process that shares it can do. */
+struct conflicts {
+    vs_ids holders;
+    size_t locks;
+    bool some_shared;
+};
+
+/* Locks that different processes took are different. An OFD lock does not say who took it, so its open file is compared
+ * with those seen so far. Where that cannot be done, they count as one lock, from which no false deadlock follows. */
+static int64_t lock_identity(struct vs_wait_decoder *decoder, const struct held_lock *held, vs_holders *open_files)
 {
-    vs_ids owners = {0};
+    if (held->lock.pid)
+        return (int64_t)held->lock.pid * (VS_LOCK_OFD + 1) + held->lock.family;
+    struct vs_holder it = held->holder;
+    VS_EACH (seen, open_files)
+        if (open_files->count > VS_MAX_LISTED_OWNERS ||
+            syscall(SYS_kcmp, seen->task.pid, it.task.pid, KCMP_FILE, seen->fd, it.fd) <= 0)
+            return open_files->items - seen;
+    VS_APPEND(decoder->scratch, open_files, it);
+    return 1 - (int64_t)open_files->count;
+}
+
+/* Leaves out the locks of `own`, which may be NULL. */
+static struct conflicts list_conflicts(struct vs_wait_decoder *decoder, const held_locks *locks,
+                                       const struct vs_file_lock *wanted, const struct lock_owner *own)
+{
+    struct conflicts conflicts = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index identities = {0};
+    vs_holders open_files = {0};
+    vs_pids first_holders = {0}; /* by the number of a lock */
     VS_EACH (held, locks) {
         struct lock_owner owner = lock_owner(&held->lock, held->holder);
-        if (vs_file_locks_conflict(wanted, &held->lock) && !(own && memcmp(own, &owner, sizeof owner) == 0))
-            vs_owners_add(decoder, &owners, (struct vs_id){held->holder.task.pid, 0});
+        if (!vs_file_locks_conflict(wanted, &held->lock) || (own && memcmp(own, &owner, sizeof owner) == 0))
+            continue;
+        pid_t pid = held->holder.task.pid;
+        vs_owners_add(decoder, &conflicts.holders, (struct vs_id){pid, 0});
+        int64_t identity = lock_identity(decoder, held, &open_files);
+        size_t number = vs_index_bytes(&identities, &identity, sizeof identity);
+        if (number == first_holders.count)
+            VS_APPEND(decoder->scratch, &first_holders, pid);
+        conflicts.some_shared |= first_holders.items[number] != pid;
     }
-    return owners;
+    conflicts.locks = identities.count;
+    return conflicts;
+}
+
+static bool has_process(const vs_ids *ids, pid_t pid)
+{
+    VS_EACH (id, ids)
+        if (id->pid == pid)
+            return true;
+    return false;
+}
+
+/* With several locks of which some are shared, neither "any" nor "all" is exact. The second is nearer, except for a
+ * waiter that has inherited one of them, and whose parent can release that. */
+static void set_owners(const struct vs_waiter *waiter, struct vs_wait *wait, const struct conflicts *conflicts)
+{
+    vs_wait_share_owners(wait, &conflicts->holders);
+    wait->needs_all = conflicts->locks > 1 && conflicts->holders.count > 1 &&
+                      !(conflicts->some_shared && has_process(&conflicts->holders, waiter->process->pid));
+    if (wait->needs_all && conflicts->some_shared)
+        wait->doubt = "some holders share one lock, which any of them can release";
 }
 
 static held_locks *locks_of_owner(struct vs_wait_decoder *decoder, const held_locks *locks, struct lock_owner owner)
@@ -197,22 +252,22 @@ static void name_holders(const struct vs_waiter *waiter, struct vs_wait *wait, c
                          const struct vs_file_lock *wanted, struct lock_owner own)
 {
     struct vs_wait_decoder *decoder = waiter->decoder;
-    struct conflicts {
-        vs_ids holders;
+    struct record {
+        struct conflicts conflicts;
         size_t upgrades;
     };
     const offsets *boundaries = lock_boundaries(decoder, locks);
     bool fresh;
-    struct conflicts *conflicts =
-        VS_CACHED(decoder, VS_CACHE_LOCK_CONFLICTS, struct conflicts, &fresh, (uintptr_t)locks, wanted->family,
+    struct record *record =
+        VS_CACHED(decoder, VS_CACHE_LOCK_CONFLICTS, struct record, &fresh, (uintptr_t)locks, wanted->family,
                   wanted->exclusive, rank_of(boundaries, wanted->first), rank_of(boundaries, wanted->last));
     if (fresh)
-        conflicts->holders = list_conflicts(decoder, locks, wanted, NULL);
-    vs_ids holders = conflicts->holders;
+        record->conflicts = list_conflicts(decoder, locks, wanted, NULL);
+    struct conflicts conflicts = record->conflicts;
     if (is_upgrade(decoder, locks, wanted, own) &&
-        (holders.count <= VS_MAX_LISTED_OWNERS || conflicts->upgrades++ < VS_MAX_LISTED_OWNERS))
-        holders = list_conflicts(decoder, locks, wanted, &own);
-    vs_wait_share_owners(wait, &holders);
+        (conflicts.holders.count <= VS_MAX_LISTED_OWNERS || record->upgrades++ < VS_MAX_LISTED_OWNERS))
+        conflicts = list_conflicts(decoder, locks, wanted, &own);
+    set_owners(waiter, wait, &conflicts);
 }
 
 void vs_find_lock_holders(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor,
@@ -221,7 +276,7 @@ void vs_find_lock_holders(const struct vs_waiter *waiter, struct vs_wait *wait, 
     struct vs_wait_decoder *decoder = waiter->decoder;
     struct lock_owner own = lock_owner(wanted, VS_OWN_FD(waiter, descriptor->fd));
     name_holders(waiter, wait, locks_in_fdinfo(decoder, descriptor->link, wanted), wanted, own);
-    wait->doubt = decoder->descriptors.gap;
+    wait->doubt = decoder->descriptors.gap ?: wait->doubt;
     /* Reading that table holds up all file locking on the host, and a young wait's holder has mostly just left. */
     if (wait->owners.count || !(wait->doubt || waiter->thread->last_ran_ms >= SETTLED_MS))
         return;

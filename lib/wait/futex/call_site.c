@@ -177,16 +177,20 @@ static struct vs_call_site examine(const struct vs_waiter *waiter, const struct 
     return site;
 }
 
+struct vs_frames vs_futex_frames(const struct vs_thread *thread)
+{
+    struct vs_frames frames = thread->frames;
+    /* i386 enters the kernel through the vDSO. */
+    if (frames.count && frames.items->location->module && frames.items->location->module[0] == '[')
+        return (struct vs_frames){frames.items + 1, frames.count - 1};
+    return frames;
+}
+
 const struct vs_call_site *vs_call_site(const struct vs_waiter *waiter)
 {
-    const struct vs_frame *frames = waiter->thread->frames.items;
-    size_t count = waiter->thread->frames.count;
-    /* i386 enters the kernel through the vDSO. */
-    if (count && frames->location->module && frames->location->module[0] == '[') {
-        frames++;
-        count--;
-    }
-    count = VS_MIN(count, (size_t)SITE_FRAMES);
+    struct vs_frames all = vs_futex_frames(waiter->thread);
+    const struct vs_frame *frames = all.items;
+    size_t count = VS_MIN(all.count, (size_t)SITE_FRAMES);
     uint64_t key[SITE_FRAMES + 1] = {waiter->serial};
     for (size_t i = 0; i < count; i++)
         key[i + 1] = frames[i].pc;

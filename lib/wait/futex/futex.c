@@ -46,6 +46,12 @@ static void recognise_refusal(struct vs_futex *futex)
     futex->object = 0;
 }
 
+static void recognise_guard(struct vs_futex *futex)
+{
+    futex->wait->kind = VS_WAIT_ONCE;
+    futex->role = VS_FUTEX_GUARD;
+}
+
 static bool inherits(int command)
 {
     return command == FUTEX_LOCK_PI || command == COMMAND_LOCK_PI2;
@@ -75,7 +81,7 @@ void vs_futex_recognise(struct vs_futex *futex, const struct vs_waiter *waiter, 
     else if (futex->site->libc == VS_LIBC_MUSL)
         vs_recognise_musl(futex);
     else if (futex->value == GUARD_CONTENDED && futex->command == FUTEX_WAIT && !futex->is_private)
-        futex->wait->kind = VS_WAIT_ONCE;
+        recognise_guard(futex);
     else
         futex->wait->kind = futex->site->named;
 }
@@ -122,7 +128,10 @@ struct vs_wait *vs_decode_futex(const struct vs_waiter *waiter, const struct vs_
         return *shared;
     struct vs_futex futex;
     vs_futex_recognise(&futex, waiter, site, vs_wait_in_call(waiter, call));
+    vs_check_destroyed_condvar(&futex);
     name_object(&futex);
+    vs_find_holder_on_stacks(&futex);
+    vs_check_siblings_only(&futex);
     /* Whether the owner is the waiter itself matters for these, so each waiter has its own. */
     if (!inherits(command))
         *shared = futex.wait;

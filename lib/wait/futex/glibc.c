@@ -247,13 +247,15 @@ static bool as_inner_lock(struct vs_futex *futex)
         return false;
     /* A mutex that is just changing hands looks the same where its function has no name. */
     futex->wait->detail = futex->site->reads_own_id ? NULL : "the C library's own";
+    futex->role = futex->site->reads_own_id ? VS_FUTEX_PLAIN : VS_FUTEX_INNER_LOCK;
     return found(futex, VS_WAIT_MUTEX, 0);
 }
 
 void vs_recognise_glibc(struct vs_futex *futex)
 {
     static bool (*const recognisers[])(struct vs_futex *) = {
-        as_stdio_lock, as_rwlock, as_mutex, as_join, as_semaphore, as_condvar, as_barrier, as_once, as_inner_lock,
+        vs_recognise_setxid, as_stdio_lock, as_rwlock,  as_mutex, as_join,
+        as_semaphore,        as_condvar,    as_barrier, as_once,  as_inner_lock,
     };
     for (size_t i = 0; i < VS_COUNT(recognisers); i++)
         if (recognisers[i](futex))

@@ -12,7 +12,6 @@ enum {
     WAITERS = 4,    /* above three flags */
 
     SHARED = 1,
-    BEING_DESTROYED = 4,
     LOCK_BITS = 3,
     CONTENDED = 2,
 };
@@ -82,10 +81,12 @@ static bool may_sleep_at(const struct vs_futex *futex, const struct vs_glibc_con
 {
     if (offset >= layout->words)
         return !layout->group_refs || futex->value == 0;
-    if (futex->site->named != VS_WAIT_CONDVAR || futex->command != FUTEX_WAIT)
+    if (futex->command != FUTEX_WAIT)
         return false;
     if (offset == layout->words - WAITERS)
-        return futex->value & BEING_DESTROYED;
+        return futex->value & VS_GLIBC_CONDVAR_DESTROYED;
+    if (futex->site->named != VS_WAIT_CONDVAR)
+        return false;
     if (offset == layout->words - FIRST_SIZE)
         return (futex->value & LOCK_BITS) == CONTENDED;
     return layout->group_refs && offset < layout->words - SIZES && futex->value & 1;
@@ -117,8 +118,16 @@ static bool has_old_condvar(const struct vs_futex *futex)
            waiters <= VS_MAX_TID;
 }
 
-int vs_find_glibc_condvar(const struct vs_futex *futex, const struct vs_glibc_era *era, int *offset)
+static enum vs_futex_role role_at(const struct vs_glibc_condvar *layout, int offset)
 {
+    if (offset >= layout->words)
+        return VS_FUTEX_CONDVAR_GROUP;
+    return offset == layout->words - WAITERS ? VS_FUTEX_CONDVAR_COUNT : VS_FUTEX_PLAIN;
+}
+
+int vs_find_glibc_condvar(struct vs_futex *futex, const struct vs_glibc_era *era, int *offset)
+{
+    enum vs_futex_role role = VS_FUTEX_PLAIN;
     *offset = (!era || !era->phased) && has_old_condvar(futex) ? VS_GLIBC_OLD_CONDVAR_WORD : 0;
     for (const struct vs_glibc_condvar *layout = vs_glibc_condvars; layout->words && (!era || era->phased); layout++)
         for (int at = VS_GLIBC_CONDVAR_REFS; at <= layout->words + 4; at += 4) {
@@ -127,6 +136,8 @@ int vs_find_glibc_condvar(const struct vs_futex *futex, const struct vs_glibc_er
             if (*offset)
                 return 2;
             *offset = at;
+            role = role_at(layout, at);
         }
+    futex->role = role;
     return *offset != 0;
 }

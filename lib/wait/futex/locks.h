@@ -21,6 +21,22 @@ struct vs_call_site {
     bool reads_own_id;
 };
 const struct vs_call_site *vs_call_site(const struct vs_waiter *waiter);
+/* A thread's frames from the one that made its call. */
+struct vs_frames vs_futex_frames(const struct vs_thread *thread);
+
+static inline bool vs_thread_is_in_futex(const struct vs_thread *thread)
+{
+    return thread->syscall.name && vs_starts_with(thread->syscall.name, "futex");
+}
+
+/* What a word is, where the kind of wait does not say enough. */
+enum vs_futex_role {
+    VS_FUTEX_PLAIN,
+    VS_FUTEX_INNER_LOCK,    /* one of glibc's own */
+    VS_FUTEX_GUARD,         /* of a C++ static */
+    VS_FUTEX_CONDVAR_GROUP, /* where the waiters of a condition variable of glibc sleep */
+    VS_FUTEX_CONDVAR_COUNT, /* where pthread_cond_destroy sleeps until they have left */
+};
 
 enum {
     VS_FUTEX_REACH = 48, /* bytes on either side of the word that a lock may take up */
@@ -38,7 +54,8 @@ struct vs_futex {
 
     /* What it turns out to be. */
     struct vs_wait *wait;
-    uint64_t object;     /* where the lock starts; 0 if unknown */
+    uint64_t object; /* where the lock starts; 0 if unknown */
+    enum vs_futex_role role;
     bool owner_may_live; /* no owner was named, but the ID is that of a living thread */
 };
 
@@ -52,9 +69,23 @@ void vs_futex_recognise(struct vs_futex *futex, const struct vs_waiter *waiter, 
                         struct vs_wait *wait);
 void vs_recognise_glibc(struct vs_futex *futex);
 /* At how many places a condition variable fits around the word: 0, 1, or 2 for several. If at one, it starts `*offset`
- * bytes before the word. `era` is NULL if the release is unknown. */
-int vs_find_glibc_condvar(const struct vs_futex *futex, const struct vs_glibc_era *era, int *offset);
+ * bytes before the word, and `role` is set. `era` is NULL if the release is unknown. */
+int vs_find_glibc_condvar(struct vs_futex *futex, const struct vs_glibc_era *era, int *offset);
 void vs_recognise_musl(struct vs_futex *futex);
+
+/* glibc_threads.c */
+bool vs_recognise_setxid(struct vs_futex *futex);
+/* Gives pthread_cond_destroy the waiters as its owners, and marks their own waits as abandoned. */
+void vs_check_destroyed_condvar(struct vs_futex *futex);
+
+/* holders.c: gives the wait for a once, a guard or an inner lock its suspects, or marks it as abandoned. */
+void vs_find_holder_on_stacks(struct vs_futex *futex);
+
+/* siblings.c */
+/* Sets the wait's `siblings_only`, but only in a process whose threads all sleep on futexes. */
+void vs_check_siblings_only(struct vs_futex *futex);
+/* Whether a live process has the same memory as its parent or a child, as after vfork. */
+bool vs_shares_memory(const struct vs_waiter *waiter);
 
 /* thread_ids.c */
 /* The ID in the struct behind a pthread_t, 0 if the thread has ended; false if there is no such struct. */

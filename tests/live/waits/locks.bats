@@ -111,13 +111,14 @@ in_container() {
     assert_finding pile-up suspected "" "right victim"
 }
 
-@test "threads that wait for a C++ static are a pile-up without a holder" {
+@test "threads that wait for a C++ static are a pile-up, with its maker as the suspect" {
     need_program g++
     build_target waits/statics.cc
     stage statics guard
     dump "$PID"
     assert_wait user once ""
     assert_finding pile-up suspected "" user
+    assert_json '[.findings[0].suspects[].tid] == [thread("maker").tid]'
 }
 
 @test "a cycle is proven for each type of mutex, with or without symbols" {

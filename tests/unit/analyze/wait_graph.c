@@ -149,18 +149,24 @@ static void want_anything(struct world *world, int thread)
     }
 }
 
+static bool can_act(const struct world *world, struct vs_id owner, const bool *free)
+{
+    for (int other = 0; other < world->count; other++)
+        if (free[other] && owner.pid == world->pids[other] && (!owner.tid || owner.tid == FIRST_TID + other))
+            return true;
+    return owner.pid == STRANGER;
+}
+
 static bool can_go_on(const struct world *world, int thread, const bool *free)
 {
     const struct vs_wait *wait = world->threads[thread]->wait;
     if (!wait || wait->timed || wait->doubt || !world->threads[thread]->unmoved ||
         wait->ownership == VS_OWNERSHIP_UNRECORDED)
         return true;
+    size_t able = 0;
     VS_EACH (owner, &wait->owners)
-        for (int other = 0; other < world->count; other++)
-            if (owner->pid == STRANGER ||
-                (free[other] && owner->pid == world->pids[other] && (!owner->tid || owner->tid == FIRST_TID + other)))
-                return true;
-    return false;
+        able += can_act(world, *owner, free);
+    return able && (!wait->needs_all || able == wait->owners.count);
 }
 
 /* Plays it out: whoever can go on does, and frees those that wait for it. Returns whether any thread is left. */
@@ -214,6 +220,35 @@ TEST(a_finding_is_proven_exactly_when_some_thread_can_never_go_on)
     assert_in_range(hung, ROUNDS / 5, ROUNDS * 4 / 5);
 }
 
+/* No wait here can end by itself: one that could would make its whole cycle suspected, though a part may be certain. */
+TEST(a_wait_for_all_owners_is_proven_exactly_when_one_of_them_can_never_act)
+{
+    int only_with_all = 0;
+    for (unsigned seed = 1; seed <= ROUNDS; seed++) {
+        struct world world = new_world(seed);
+        for (int i = 0; i < world.count; i++) {
+            struct vs_wait *wait =
+                pick(&world, 5) ? add_wait(world.snapshot, world.threads[i], VS_WAIT_FILE_LOCK, NULL) : NULL;
+            for (int owners = wait ? 1 + pick(&world, 3) : 0; owners--;)
+                add_owner(world.snapshot, wait, (struct vs_id){world.pids[pick(&world, world.count)], 0});
+        }
+        bool free_with_any[MOST_THREADS] = {0}, stuck_with_any = play_out(&world, free_with_any);
+        for (int i = 0; i < world.count; i++)
+            if (world.threads[i]->wait)
+                world.threads[i]->wait->needs_all = pick(&world, 3);
+        bool free[MOST_THREADS] = {0}, any_stuck = play_out(&world, free);
+        vs_analyze(world.snapshot, 0);
+        assert_int_equal(vs_findings_fail(world.snapshot, 0), any_stuck);
+        for (int i = 0; i < world.count; i++) {
+            const struct vs_finding *blame = finding_with(&world, VS_FINDING_DEADLOCK, i, false);
+            assert_false(blame && blame->proven && free[i]);
+        }
+        only_with_all += any_stuck && !stuck_with_any;
+        vs_arena_free(world.snapshot->arena);
+    }
+    assert_true(only_with_all > ROUNDS / 50);
+}
+
 /* Most threads wait on one of two objects, each with several processes as its owners. Repeating these changes nothing
  * but the length of the list. */
 static struct world share_objects(unsigned seed, int repeats)
@@ -223,6 +258,7 @@ static struct world share_objects(unsigned seed, int repeats)
     struct vs_wait *objects[2];
     for (size_t i = 0; i < VS_COUNT(objects); i++) {
         objects[i] = add_wait(world.snapshot, world.threads[0], kinds[pick(&world, VS_COUNT(kinds))], NULL);
+        objects[i]->needs_all = objects[i]->kind == VS_WAIT_FILE_LOCK && pick(&world, 2);
         int first = pick(&world, PROCESSES), count = 2 + pick(&world, PROCESSES - 1);
         for (int owner = 0; owner < count * repeats; owner++)
             add_owner(world.snapshot, objects[i], (struct vs_id){(first + owner % count) % PROCESSES + 1, 0});
@@ -299,6 +335,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chains_of_mutexes_give_exactly_their_cycles_heads_and_victims),
         cmocka_unit_test(a_finding_is_proven_exactly_when_some_thread_can_never_go_on),
+        cmocka_unit_test(a_wait_for_all_owners_is_proven_exactly_when_one_of_them_can_never_act),
         cmocka_unit_test(a_set_of_many_owners_gives_the_verdict_of_an_edge_to_each),
         cmocka_unit_test(the_graph_of_many_on_one_pipe_has_a_few_edges_for_each),
         cmocka_unit_test(a_very_long_cycle_needs_no_deep_stack),

@@ -4,14 +4,17 @@
 #include <pthread.h>
 
 #define LONGEST_ROUND (20 * VS_MS)
+/* Python's frames are in no sample, and are read when the sample is. */
+#define SHORT_ROUND (500 * VS_US)
 /* A thread's last moments in the kernel come after the sideband records of its exit. */
 #define LINGER VS_SECOND
 
 /* Returns when the next round is due. */
 static int64_t do_round(struct vs_profiler *profiler)
 {
-    int64_t horizon = vs_now(), due = horizon + LONGEST_ROUND;
+    int64_t horizon = vs_now();
     vs_profiler_read(profiler, horizon);
+    int64_t due = horizon + (horizon - profiler->heap_frames_seen < LINGER ? SHORT_ROUND : LONGEST_ROUND);
     vs_descriptors_settle(profiler, horizon);
     vs_thread_table_prune(profiler, horizon - LINGER);
     int64_t wanted = profiler->ops->round(profiler, horizon);

@@ -128,7 +128,8 @@ struct vs_profiler {
     VS_VEC(struct vs_profiled_descriptor *) unsure; /* oldest first */
     VS_VEC(const struct vs_location *) locations;   /* the stack that is being put together */
     const struct vs_location *incomplete;
-    uint32_t stack_size; /* of the copy in each sample */
+    uint32_t stack_size;      /* of the copy in each sample */
+    int64_t heap_frames_seen; /* the time of the last sample that had them */
     uint64_t walks, walks_cut;
     bool throttled;
 };

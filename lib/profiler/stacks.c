@@ -49,6 +49,8 @@ static struct vs_built_stack walk_sample(struct vs_profiler *profiler, struct vs
         vs_space_refresh(process->space);
         stack = vs_stack_build(&profiler->engine.stack_builder, &input, NULL);
     }
+    if (vs_runtime_has_heap_frames(input.runtime))
+        profiler->heap_frames_seen = record->time;
     uint64_t missing = stack.retry.missing_address;
     profiler->walks++;
     profiler->walks_cut += size == profiler->stack_size && missing && missing + sizeof(uint64_t) > sp + size;

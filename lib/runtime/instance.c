@@ -83,6 +83,11 @@ struct vs_still_hook vs_runtime_still_hook(struct vs_runtime_instance *runtime)
     return (struct vs_still_hook){runtime && runtime->reader->read_frames ? read_still_thread : NULL, runtime};
 }
 
+bool vs_runtime_has_heap_frames(const struct vs_runtime_instance *runtime)
+{
+    return runtime && runtime->reader->name_frame;
+}
+
 const struct vs_location *vs_runtime_name_frame(struct vs_runtime_instance *runtime,
                                                 const struct vs_runtime_frame *frame)
 {

@@ -12,7 +12,7 @@ void vs_stack_builder_destroy(struct vs_stack_builder *builder)
 
 /* The unwinder and the runtime take turns. */
 static void walk_stack(struct vs_stack_builder *builder, const struct vs_stack_input *input,
-                       const struct vs_runtime_thread *thread, const vs_runtime_frames *read)
+                       const struct vs_runtime_thread *thread, vs_runtime_frames *read)
 {
     struct vs_walk *walk = &builder->walk;
     struct vs_runtime_walk shared = {thread, read, input->depth, .walk = walk};
@@ -60,8 +60,8 @@ static void merge(struct vs_stack_builder *builder, struct vs_runtime_instance *
     }
 }
 
-static const vs_runtime_frames *runtime_frames_of(struct vs_stack_builder *builder, const struct vs_stack_input *input,
-                                                  const struct vs_runtime_thread *thread)
+static vs_runtime_frames *runtime_frames_of(struct vs_stack_builder *builder, const struct vs_stack_input *input,
+                                            const struct vs_runtime_thread *thread)
 {
     if (input->runtime_frames)
         return input->runtime_frames;
@@ -74,7 +74,7 @@ struct vs_built_stack vs_stack_build(struct vs_stack_builder *builder, const str
                                      struct vs_arena *arena)
 {
     struct vs_runtime_thread thread = {input->tid, input->pthread, input->regs, input->stack, input->moved_on};
-    const vs_runtime_frames *read = runtime_frames_of(builder, input, &thread);
+    vs_runtime_frames *read = runtime_frames_of(builder, input, &thread);
     struct vs_walk *walk = &builder->walk;
     walk->register_arena = input->keep_registers ? arena : NULL;
     walk_stack(builder, input, &thread, read);

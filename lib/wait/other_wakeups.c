@@ -28,6 +28,11 @@ bool vs_catches_signals(pid_t pid)
     return caught_signals(pid) & ~NEVER_SENT;
 }
 
+bool vs_catches_alarm(pid_t pid)
+{
+    return caught_signals(pid) & BIT(SIGALRM);
+}
+
 static bool has_signal_timer(pid_t pid)
 {
     char timers[4096];

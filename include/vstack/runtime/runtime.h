@@ -37,6 +37,8 @@ void vs_runtime_read_frames(struct vs_runtime_instance *runtime, const struct vs
                             vs_runtime_frames *frames);
 /* The same as a hook for vs_live_process, which fills in a copy's `runtime_frames`. */
 struct vs_still_hook vs_runtime_still_hook(struct vs_runtime_instance *runtime);
+/* Whether its frames lie outside the native stack, so that a sample is the truer the sooner it is read. */
+bool vs_runtime_has_heap_frames(const struct vs_runtime_instance *runtime);
 const struct vs_location *vs_runtime_name_frame(struct vs_runtime_instance *runtime,
                                                 const struct vs_runtime_frame *frame);
 
@@ -44,7 +46,7 @@ const struct vs_location *vs_runtime_name_frame(struct vs_runtime_instance *runt
  */
 struct vs_runtime_walk {
     const struct vs_runtime_thread *thread;
-    const vs_runtime_frames *read; /* what `read_frames` gave */
+    vs_runtime_frames *read; /* what `read_frames` gave; the runtime may still change that */
     size_t depth;
     unsigned turn;      /* counts the runtime's turns in this walk from 0 */
     uint64_t cursor[2]; /* for the runtime to keep its place from turn to turn; 0 at first */

@@ -23,8 +23,8 @@ struct vs_stack_input {
      * for generated code, and be reported as having no name. */
     bool will_refresh;
 
-    struct vs_runtime_instance *runtime;     /* or NULL, and then the rest is not needed */
-    const vs_runtime_frames *runtime_frames; /* as read while the thread was still; NULL to have them read now */
+    struct vs_runtime_instance *runtime; /* or NULL, and then the rest is not needed */
+    vs_runtime_frames *runtime_frames;   /* as read while the thread was still; NULL to have them read now */
     pid_t tid;
     uint64_t pthread;
     bool moved_on; /* see vs_runtime_thread */

@@ -13,6 +13,7 @@ struct vs_retry_hint {
     uint64_t missing_address; /* the walk ended for want of this stack address, or 0 */
     bool wants_registers;     /* a register was unknown and could not be worked out for certain */
     bool left_mappings;       /* it met an address in no executable mapping; they may be out of date */
+    bool may_sleep_now;       /* a runtime saw that the thread has stopped computing since its sample */
 };
 
 /* Code whose frames another walker knows better. */

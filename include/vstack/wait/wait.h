@@ -43,6 +43,7 @@ struct vs_wait vs_wait_for_descriptor(struct vs_wait_decoder *decoder, const str
 
 /* Whether the process has a handler for a signal that others or a timer could send. */
 bool vs_catches_signals(pid_t pid);
+bool vs_catches_alarm(pid_t pid);
 
 /* Whether a wait in this system call can ever have owners. */
 bool vs_call_may_have_owner(const char *name);

@@ -1,9 +1,12 @@
 /* Which frame says the most about a thread. This only chooses what to stress; no finding rests on it. */
 #include "vstack/analyze/groups.h"
 
+#include <string.h>
+
 static const char *const library_modules[] = {
-    "libc.so",  "libc-2.", "libc.musl", "libpthread", "librt.",    "librt-",     "ld-",       "libstdc++", "libc++",
-    "libgcc_s", "libasan", "libtsan",   "[vdso]",     "libjvm.so", "libjava.so", "libnio.so", "libnet.so", NULL,
+    "libc.so",    "libc-2.",   "libc.musl", "libpthread", "librt.",  "librt-", "ld-",
+    "libstdc++",  "libc++",    "libgcc_s",  "libasan",    "libtsan", "[vdso]", "libjvm.so",
+    "libjava.so", "libnio.so", "libnet.so", "libffi.",    NULL,
 };
 static const char *const library_files[] = {"/usr/include/", "/rustc/", NULL};
 
@@ -31,11 +34,20 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
+/* Its modules in C lie there too. */
+static bool is_of_python_library(const char *path)
+{
+    const char *below = path ? strstr(path, "/lib/python3.") : NULL;
+    return below ? !strstr(below, "-packages/") : path && vs_starts_with(path, "<frozen ");
+}
+
 bool vs_is_library_frame(const struct vs_frame *frame)
 {
     const struct vs_location *location = frame->location;
     if (location->language == VS_LANGUAGE_JAVA)
         return starts_with_any(location->function, java_library_prefixes);
+    if (is_of_python_library(location->language ? location->file : location->module))
+        return true;
     if (frame->internal || !vs_location_is_native(location))
         return frame->internal;
     if (location->language == VS_LANGUAGE_GO && starts_with_any(location->function, go_packages))

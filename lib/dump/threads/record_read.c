@@ -188,6 +188,7 @@ static void handle_sample(struct vs_capture_rounds *rounds, struct vs_thread_cap
 {
     record_running(item->thread);
     bool again = unwind(rounds, item, copy, VS_CAPTURE_NO_STOP) || rounds->retry.missing_address;
+    again |= rounds->retry.may_sleep_now && item->samples + 1 < MOST_SAMPLES;
     /* The next try may find it asleep, where any depth can be read. */
     item->next = again ? VS_NEXT_ASLEEP : VS_NEXT_NONE;
     item->samples++;

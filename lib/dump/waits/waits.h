@@ -22,6 +22,7 @@ void vs_settle_queues(struct vs_engine *engine, struct vs_wait_decoder *decoder)
 /* Reads the evidence for each cycle and dead owner once more, by `decode`, and marks who slept all through that. */
 typedef __typeof__(vs_wait_decode) vs_decode_fn;
 void vs_prove_waits(struct vs_engine *engine, vs_decode_fn *decode);
-/* Whether a fresh look at a thread whose wait `retries` finds the same lock, owner and frames. */
+/* Whether a fresh look at a thread whose wait `retries` finds the same lock, owner and frames.
+ * If so, the thread gets the fresh wait. */
 bool vs_still_retries(struct vs_engine *engine, struct vs_wait_decoder *decoder, struct vs_process_handle *handle,
                       struct vs_thread *thread);

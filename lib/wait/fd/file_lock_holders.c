@@ -158,9 +158,10 @@ static struct conflicts list_conflicts(struct vs_wait_decoder *decoder, const he
         vs_owners_add(decoder, &conflicts.holders, (struct vs_id){pid, 0});
         int64_t identity = lock_identity(decoder, held, &open_files);
         size_t number = vs_index_bytes(&identities, &identity, sizeof identity);
-        if (number == first_holders.count)
+        if (number >= first_holders.count)
             VS_APPEND(decoder->scratch, &first_holders, pid);
-        conflicts.some_shared |= first_holders.items[number] != pid;
+        else
+            conflicts.some_shared |= first_holders.items[number] != pid;
     }
     conflicts.locks = identities.count;
     return conflicts;

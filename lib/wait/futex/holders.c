@@ -187,11 +187,12 @@ static int libc_frame_strength(const struct search *search, const struct vs_fram
     return search->is_malloc && is_in_malloc(frame) ? RELATED : NO_CLUE;
 }
 
-/* A function that is itself waiting for a lock does not hold that one. For malloc's, nor do its callers in glibc. */
+/* A function that is asking for a lock does not hold it. Nor do its callers in glibc, if that is this very lock or one
+ * of malloc's: only a signal or a callback leads back into such code. */
 static struct clue is_in_locked_code(struct search *search, const struct vs_thread *thread)
 {
     int strength = NO_CLUE;
-    bool asking = false, interrupted = false;
+    bool waits = waits_for_it(search, thread), asking = false, interrupted = false;
     for (size_t i = 0; i < thread->frames.count && !strength; i++) {
         const struct vs_frame *frame = &thread->frames.items[i];
         interrupted |= frame->method == VS_METHOD_SIGNAL;
@@ -201,9 +202,9 @@ static struct clue is_in_locked_code(struct search *search, const struct vs_thre
         else if (!asking)
             strength = libc_frame_strength(search, frame);
         else
-            asking = search->is_malloc && in_same_module(frame, search->asker);
+            asking = (waits || search->is_malloc) && in_same_module(frame, search->asker);
     }
-    if (!strength || !waits_for_it(search, thread))
+    if (!strength || !waits)
         return (struct clue){strength, search->is_malloc ? "it is inside malloc or free"
                                                          : "it is inside the C library's code that takes this lock"};
     return (struct clue){strength + REENTERED,

@@ -99,7 +99,7 @@ static void read_zone(void *how)
 static void time_zone(const char *variant)
 {
     signal(SIGHUP, on_signal);
-    pthread_t logger = block("logger", read_zone, same(variant, "tzset") ? "tzset" : "");
+    pthread_t logger = block("logger", read_zone, (void *)variant);
     if (same(variant, "forked")) {
         if (!fork_as("child"))
             tell_time(NULL);
@@ -201,7 +201,7 @@ static void change_ids(const char *variant)
 {
     (void)variant;
     take_gate();
-    block("deaf", block_all_signals, "");
+    block("deaf", block_all_signals, &gate);
     block("also-deaf", block_all_signals, NULL);
     block("bystander", just_rest, NULL);
     say_ready();

@@ -152,6 +152,6 @@ void vs_find_stranded(struct vs_verdict *verdict)
             VS_APPEND(verdict->scratch, &processes, process);
         }
     vs_finding_groups_block_forever(verdict, &groups);
-    for (size_t i = 0; i < groups.count; i++)
+    for (size_t i = 0; i < processes.count; i++)
         report(verdict, &groups.items[i], processes.items[i]);
 }

@@ -2,7 +2,7 @@
 #include "attempts.h"
 
 struct totals {
-    size_t threads, stacks, named_stacks, lines;
+    size_t threads, stacks, named_stacks, lines, stalls;
 };
 
 static struct totals totals_of(const struct vs_snapshot *snapshot)
@@ -10,6 +10,7 @@ static struct totals totals_of(const struct vs_snapshot *snapshot)
     struct totals totals = {0};
     if (!snapshot)
         return totals;
+    totals.stalls = snapshot->episodes.count + snapshot->watched_ages.count;
     VS_EACH (process, &snapshot->processes)
         VS_EACH (thread, &(*process)->threads) {
             bool named = false;
@@ -35,6 +36,9 @@ bool vs_dump_is_worse(const struct vs_result *later, const struct vs_result *ear
     struct totals a = totals_of(later->snapshot), b = totals_of(earlier->snapshot);
     /* Threads come and go, so a few fewer mean nothing. But the target may have died in between. */
     if (2 * worth(a) < worth(b))
+        return true;
+    /* A fresh start cannot bring back what a watch saw. */
+    if (a.stalls < b.stalls)
         return true;
     int order = VS_COMPARE(later->stages_done, earlier->stages_done) ?: VS_COMPARE(worth(a), worth(b));
     order = order ?: VS_COMPARE(a.lines, b.lines);

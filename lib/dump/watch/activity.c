@@ -73,7 +73,7 @@ void vs_activity_finish(struct vs_activity_table *table, struct vs_watchdog *wat
         if (!it->last.instant || it->last.counters.turns < it->first.counters.turns)
             drop(table, it);
     }
-    table->swept_count = HASH_COUNT(table->threads);
+    table->swept_count = HASH_COUNT(table->threads); // NOLINT(clang-analyzer-*): as in drop
 }
 
 /* The loop must have lasted for half of a short watch, or for a second. */

@@ -46,11 +46,11 @@ void vs_text_episodes(struct vs_dump_terminal *dump)
 {
     struct vs_terminal *terminal = &dump->terminal;
     const struct vs_snapshot *snapshot = dump->snapshot;
-    if (!snapshot->episodes.count)
-        return;
     VS_VEC(struct vs_episode) episodes = {0};
     VS_EACH (episode, &snapshot->episodes)
         VS_PUSH(&episodes, *episode);
+    if (!episodes.count)
+        return;
     if (!terminal->verbose && episodes.count > EPISODES_SHOWN) {
         VS_SORT(&episodes, longest_first);
         episodes.count = EPISODES_SHOWN;

@@ -72,6 +72,14 @@ setup_file() {
     assert_json '.episodes == $saved[0].episodes and .watched_ms == $saved[0].watched_ms' --slurpfile saved saved.json
 }
 
+@test "--until ends at a spin" {
+    start "$BIN/restless" mixed flag
+    dump --watch 10 --until spin "$PID"
+    [[ $(query 'thread("busy").capture') == no-stop ]] || skip "perf events are forbidden"
+    assert_status 4
+    assert_json '.findings[0] | .kind == "spin" and .age_ms >= 1000'
+}
+
 @test "a watch ends when its target does" {
     start sh -c 'echo ready; exec sleep 1'
     dump --watch 10m --until pile-up "$PID"

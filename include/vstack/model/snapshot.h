@@ -352,12 +352,14 @@ struct vs_episode {
     const char *summary, *fingerprint;
     const char *function; /* the program's own that the first of `threads` was in, or NULL */
     vs_ids threads, victims;
+    vs_task_ids tasks, task_victims;
 };
 
 /* How long --watch has seen a finding stand that is still there. Waiters that wake on a timer have no other age. */
 struct vs_watched_age {
     enum vs_finding_kind kind;
-    struct vs_id member; /* one of its victims, or else of its threads */
+    struct vs_id member; /* one of its victims, or else of its threads, */
+    int64_t task;        /* or this task of that process, if it is not 0 */
     int64_t age_ms;
 };
 

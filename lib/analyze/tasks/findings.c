@@ -93,6 +93,7 @@ static void report(struct task_verdict *it, struct vs_finding finding, uint64_t 
 {
     struct vs_verdict *verdict = it->verdict;
     finding.fingerprint = vs_fingerprint(verdict, finding.kind, vs_hash_text(hash, it->process->name));
+    vs_verdict_add_watched_age(verdict, &finding);
     if (verdict->min_age_ms <= 0 || finding.age_ms >= verdict->min_age_ms)
         VS_APPEND(verdict->snapshot->arena, &verdict->snapshot->findings, finding);
     else if (finding.age_ms == VS_UNKNOWN)

@@ -48,17 +48,23 @@ static bool touches_a_target(const struct vs_verdict *verdict, const vs_nodes *n
     return false;
 }
 
-static int64_t watched_age(const struct vs_verdict *verdict, const struct vs_finding_threads *involved,
-                           enum vs_finding_kind kind)
+static bool lists_member(const vs_ids *ids, const vs_task_ids *tasks, const struct vs_watched_age *watched)
 {
-    const vs_nodes *members = involved->victims.count ? &involved->victims : &involved->culprits;
-    VS_EACH (watched, &verdict->snapshot->watched_ages) {
-        uint32_t member = watched->kind == kind ? vs_verdict_find(verdict, watched->member) : VS_NODE_OUTSIDE;
-        for (size_t i = 0; member != VS_NODE_OUTSIDE && i < members->count; i++)
-            if (members->items[i] == member)
-                return watched->age_ms;
-    }
-    return VS_UNKNOWN;
+    VS_EACH (id, ids)
+        if (!watched->task && id->pid == watched->member.pid && id->tid == watched->member.tid)
+            return true;
+    VS_EACH (id, tasks)
+        if (id->pid == watched->member.pid && id->task == watched->task)
+            return true;
+    return false;
+}
+
+void vs_verdict_add_watched_age(const struct vs_verdict *verdict, struct vs_finding *finding)
+{
+    VS_EACH (watched, &verdict->snapshot->watched_ages)
+        if (watched->kind == finding->kind && (lists_member(&finding->victims, &finding->task_victims, watched) ||
+                                               lists_member(&finding->threads, &finding->tasks, watched)))
+            finding->age_ms = VS_MAX(finding->age_ms, watched->age_ms);
 }
 
 void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved, struct vs_finding finding)
@@ -72,14 +78,13 @@ void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threa
         finding.proven = false;
         finding.evidence = VS_SENTENCE(verdict, "%s; %s, and may be held up by this", finding.evidence, client);
     }
-    int64_t watched_ms = watched_age(verdict, involved, finding.kind);
-    finding.age_ms = VS_MAX(finding.age_ms, watched_ms);
-    if (vs_finding_kinds[finding.kind].needs_min_age && verdict->min_age_ms > 0 && finding.age_ms < verdict->min_age_ms)
-        return;
     struct vs_arena *arena = verdict->snapshot->arena;
     VS_EACH (node, &involved->culprits)
         VS_APPEND(arena, &finding.threads, vs_verdict_id(verdict, *node));
     VS_EACH (node, &involved->victims)
         VS_APPEND(arena, &finding.victims, vs_verdict_id(verdict, *node));
+    vs_verdict_add_watched_age(verdict, &finding);
+    if (vs_finding_kinds[finding.kind].needs_min_age && verdict->min_age_ms > 0 && finding.age_ms < verdict->min_age_ms)
+        return;
     VS_APPEND(arena, &verdict->snapshot->findings, finding);
 }

@@ -64,6 +64,8 @@ void vs_finding_groups_join(struct vs_verdict *verdict, vs_finding_groups *group
 uint32_t *vs_finding_groups_add_victims(struct vs_verdict *verdict, vs_finding_groups *groups);
 /* The same for hangs, whose threads then count as `blocked_forever`. */
 void vs_finding_groups_block_forever(struct vs_verdict *verdict, vs_finding_groups *groups);
+/* Raises the age of a finding, whose members are filled in, to the time for which --watch saw it stand. */
+void vs_verdict_add_watched_age(const struct vs_verdict *verdict, struct vs_finding *finding);
 /* Fills in who is involved and adds the finding, unless it is too young or concerns outsiders alone. */
 void vs_verdict_report(struct vs_verdict *verdict, const struct vs_finding_threads *involved,
                        struct vs_finding finding);

@@ -11,12 +11,18 @@ enum {
     FEWEST_STEADY_LOOKS = 3 /* two may find the same queue by chance */
 };
 
-static void set_ids(struct vs_arena *arena, vs_ids *to, const vs_ids *from)
-{
-    to->count = 0;
-    VS_EACH (id, from)
-        VS_APPEND(arena, to, *id);
-}
+#define SET_ITEMS(arena, to, from) \
+    do { \
+        (to)->count = 0; \
+        VS_EACH (item, from) \
+            VS_APPEND(arena, to, *item); \
+    } while (0)
+
+/* Who is in a finding. */
+struct involved {
+    vs_episode_members culprits, victims;
+    struct vs_index culprit_index, index; /* the second has both */
+};
 
 static void set_text(const char **to, const char *from)
 {
@@ -32,22 +38,57 @@ static void free_episode(struct vs_logged_episode *logged)
     set_text(&episode->function, NULL);
     free(episode->threads.items);
     free(episode->victims.items);
+    free(episode->tasks.items);
+    free(episode->task_victims.items);
     free(logged->steady_threads.items);
     free(logged->steady_victims.items);
 }
 
-static void index_ids(struct vs_index *index, const vs_ids *ids)
+static vs_episode_members members_of(const vs_ids *ids, const vs_task_ids *tasks)
 {
+    vs_episode_members members = {0};
     VS_EACH (id, ids)
-        vs_index_bytes(index, id, sizeof *id);
+        VS_PUSH(&members, (struct vs_episode_member){*id, 0});
+    VS_EACH (id, tasks)
+        VS_PUSH(&members, (struct vs_episode_member){{id->pid, 0}, id->task});
+    return members;
 }
 
-static size_t count_among(const vs_ids *ids, const struct vs_index *index)
+static void index_members(struct vs_index *index, const vs_episode_members *members)
+{
+    VS_EACH (member, members)
+        vs_index_bytes(index, member, sizeof *member);
+}
+
+static struct involved involved_in(const struct vs_finding *finding)
+{
+    struct involved who = {.culprits = members_of(&finding->threads, &finding->tasks),
+                           .victims = members_of(&finding->victims, &finding->task_victims)};
+    index_members(&who.culprit_index, &who.culprits);
+    index_members(&who.index, &who.culprits);
+    index_members(&who.index, &who.victims);
+    return who;
+}
+
+static void free_involved(struct involved *who)
+{
+    free(who->culprits.items);
+    free(who->victims.items);
+    vs_index_free(&who->culprit_index);
+    vs_index_free(&who->index);
+}
+
+static size_t count_among(const vs_episode_members *members, const struct vs_index *index)
 {
     size_t count = 0;
-    VS_EACH (id, ids)
-        count += vs_index_has(index, id, sizeof *id);
+    VS_EACH (member, members)
+        count += vs_index_has(index, member, sizeof *member);
     return count;
+}
+
+static size_t size_of(const struct vs_episode *episode)
+{
+    return episode->threads.count + episode->victims.count + episode->tasks.count + episode->task_victims.count;
 }
 
 static const char *function_of(const struct vs_snapshot *snapshot, const vs_ids *ids)
@@ -67,25 +108,24 @@ static void describe(struct vs_episode *episode, const struct vs_snapshot *snaps
     set_text(&episode->summary, finding->summary);
     set_text(&episode->fingerprint, finding->fingerprint);
     set_text(&episode->function, function_of(snapshot, &finding->threads));
-    set_ids(NULL, &episode->threads, &finding->threads);
-    set_ids(NULL, &episode->victims, &finding->victims);
+    SET_ITEMS(NULL, &episode->threads, &finding->threads);
+    SET_ITEMS(NULL, &episode->victims, &finding->victims);
+    SET_ITEMS(NULL, &episode->tasks, &finding->tasks);
+    SET_ITEMS(NULL, &episode->task_victims, &finding->task_victims);
 }
 
-/* `involved` holds the threads and victims of the finding. */
-static void weigh_age(struct vs_logged_episode *logged, const struct vs_finding *finding,
-                      const struct vs_index *involved, int64_t now_ms)
+static void weigh_age(struct vs_logged_episode *logged, const struct vs_finding *finding, const struct involved *who,
+                      int64_t now_ms)
 {
-    VS_CLEANUP(vs_index_free) struct vs_index culprits = {0};
-    index_ids(&culprits, &finding->threads);
     bool steady = logged->steady_looks &&
-                  count_among(&logged->steady_threads, &culprits) == logged->steady_threads.count &&
-                  count_among(&logged->steady_victims, involved) == logged->steady_victims.count;
+                  count_among(&logged->steady_threads, &who->culprit_index) == logged->steady_threads.count &&
+                  count_among(&logged->steady_victims, &who->index) == logged->steady_victims.count;
     if (!steady) {
         logged->steady_since_ms = now_ms;
         logged->steady_looks = 0;
     }
-    set_ids(NULL, &logged->steady_threads, &finding->threads);
-    set_ids(NULL, &logged->steady_victims, &finding->victims);
+    SET_ITEMS(NULL, &logged->steady_threads, &who->culprits);
+    SET_ITEMS(NULL, &logged->steady_victims, &who->victims);
     int64_t steady_ms = ++logged->steady_looks >= FEWEST_STEADY_LOOKS ? now_ms - logged->steady_since_ms : 0;
     logged->stood_ms = VS_MAX(finding->age_ms, steady_ms);
     logged->longest_stood_ms = VS_MAX(logged->longest_stood_ms, logged->stood_ms);
@@ -93,18 +133,18 @@ static void weigh_age(struct vs_logged_episode *logged, const struct vs_finding 
 }
 
 static bool is_continued_by(const struct vs_logged_episode *logged, const struct vs_finding *finding,
-                            const struct vs_index *involved)
+                            const struct involved *who)
 {
     return logged->episode.kind == finding->kind &&
-           (count_among(&logged->steady_threads, involved) || count_among(&logged->steady_victims, involved));
+           (count_among(&logged->steady_threads, &who->index) || count_among(&logged->steady_victims, &who->index));
 }
 
 /* Takes the episode that the finding continues out of the open ones, or begins one. */
 static struct vs_logged_episode take_episode(struct vs_episode_log *log, const struct vs_finding *finding,
-                                             const struct vs_index *involved, int64_t now_ms)
+                                             const struct involved *who, int64_t now_ms)
 {
     VS_EACH (open, &log->open) {
-        if (!is_continued_by(open, finding, involved))
+        if (!is_continued_by(open, finding, who))
             continue;
         struct vs_logged_episode taken = *open;
         *open = log->open.items[--log->open.count];
@@ -114,7 +154,7 @@ static struct vs_logged_episode take_episode(struct vs_episode_log *log, const s
     /* A finding can lapse for a look and come back with all its age. */
     VS_EACH (closed, &log->closed) {
         int64_t end_ms = closed->episode.start_ms + closed->episode.duration_ms;
-        if (end_ms > start_ms && is_continued_by(closed, finding, involved))
+        if (end_ms > start_ms && is_continued_by(closed, finding, who))
             start_ms = end_ms;
     }
     return (struct vs_logged_episode){.episode = {.kind = finding->kind, .start_ms = VS_MAX(start_ms, 0)}};
@@ -152,14 +192,11 @@ void vs_episode_log_update(struct vs_episode_log *log, const struct vs_snapshot 
 {
     __typeof__(log->open) standing = {0};
     VS_EACH (finding, &snapshot->findings) {
-        VS_CLEANUP(vs_index_free) struct vs_index involved = {0};
-        index_ids(&involved, &finding->threads);
-        index_ids(&involved, &finding->victims);
-        struct vs_logged_episode logged = take_episode(log, finding, &involved, now_ms);
-        if (finding->threads.count + finding->victims.count >=
-            logged.episode.threads.count + logged.episode.victims.count)
+        VS_CLEANUP(free_involved) struct involved who = involved_in(finding);
+        struct vs_logged_episode logged = take_episode(log, finding, &who, now_ms);
+        if (who.culprits.count + who.victims.count >= size_of(&logged.episode))
             describe(&logged.episode, snapshot, finding);
-        weigh_age(&logged, finding, &involved, now_ms);
+        weigh_age(&logged, finding, &who, now_ms);
         VS_PUSH(&standing, logged);
     }
     VS_EACH (ended, &log->open)
@@ -172,9 +209,9 @@ void vs_episode_log_update(struct vs_episode_log *log, const struct vs_snapshot 
 static bool lose_victims(struct vs_logged_episode *logged, const struct vs_index *tids)
 {
     size_t kept = 0;
-    VS_EACH (id, &logged->steady_victims)
-        if (!vs_index_has(tids, &id->tid, sizeof id->tid))
-            logged->steady_victims.items[kept++] = *id;
+    VS_EACH (victim, &logged->steady_victims)
+        if (!vs_index_has(tids, &victim->id.tid, sizeof(pid_t)))
+            logged->steady_victims.items[kept++] = *victim;
     if (kept == logged->steady_victims.count)
         return false;
     logged->steady_victims.count = kept;
@@ -217,8 +254,10 @@ static struct vs_episode copy_into(struct vs_arena *arena, const struct vs_episo
                               .summary = vs_arena_strdup(arena, episode->summary),
                               .fingerprint = vs_arena_strdup(arena, episode->fingerprint),
                               .function = vs_arena_strdup(arena, episode->function)};
-    set_ids(arena, &copy.threads, &episode->threads);
-    set_ids(arena, &copy.victims, &episode->victims);
+    SET_ITEMS(arena, &copy.threads, &episode->threads);
+    SET_ITEMS(arena, &copy.victims, &episode->victims);
+    SET_ITEMS(arena, &copy.tasks, &episode->tasks);
+    SET_ITEMS(arena, &copy.task_victims, &episode->task_victims);
     return copy;
 }
 
@@ -236,10 +275,11 @@ void vs_episode_log_publish(const struct vs_episode_log *log, struct vs_snapshot
     VS_SORT(&snapshot->episodes, compare_starts);
     snapshot->episode_count = log->closed_count;
     VS_EACH (open, &log->open) {
-        const vs_ids *ids = open->steady_victims.count ? &open->steady_victims : &open->steady_threads;
-        if (ids->count && open->stood_ms)
-            VS_APPEND(arena, &snapshot->watched_ages,
-                      (struct vs_watched_age){open->episode.kind, ids->items[0], open->stood_ms});
+        const vs_episode_members *members = open->steady_victims.count ? &open->steady_victims : &open->steady_threads;
+        if (members->count && open->stood_ms)
+            VS_APPEND(
+                arena, &snapshot->watched_ages,
+                (struct vs_watched_age){open->episode.kind, members->items->id, members->items->task, open->stood_ms});
     }
 }
 

@@ -9,13 +9,20 @@ enum {
     VS_SHORTEST_EPISODE_MS = 100 /* any busy lock has a queue now and then */
 };
 
+/* A thread, a process or a task. It serves as a key, so it has no padding. */
+struct vs_episode_member {
+    struct vs_id id;
+    int64_t task;
+};
+typedef VS_VEC(struct vs_episode_member) vs_episode_members;
+
 struct vs_logged_episode {
     struct vs_episode episode; /* what it points to is on the heap, and from when it had the most victims */
     int64_t seen_ms;
     int64_t stood_ms, longest_stood_ms; /* how long it is known to have stood without a break: now, and at most */
 
     /* Waiters that wake on a timer have no age. Theirs is the time for which the same threads were seen to wait. */
-    vs_ids steady_threads, steady_victims;
+    vs_episode_members steady_threads, steady_victims;
     int64_t steady_since_ms;
     unsigned steady_looks;
 };

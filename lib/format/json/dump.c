@@ -362,8 +362,8 @@ static void put_episodes(struct vs_json *json, const struct vs_snapshot *snapsho
         vs_json_string(json, "summary", episode->summary);
         vs_json_string(json, "fingerprint", episode->fingerprint);
         vs_json_string(json, "function", episode->function);
-        put_ids(json, "threads", &episode->threads);
-        put_ids(json, "victims", &episode->victims);
+        put_ids_and_tasks(json, "threads", &episode->threads, &episode->tasks);
+        put_ids_and_tasks(json, "victims", &episode->victims, &episode->task_victims);
         vs_json_end(json);
     }
     vs_json_end(json);

@@ -410,11 +410,11 @@ static void read_finding(struct vs_json_reader *reader, void *context)
 
 static void read_episode(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {{"threads", read_id, offsetof(struct vs_episode, threads)},
-                                                {"victims", read_id, offsetof(struct vs_episode, victims)},
-                                                {0}};
-    struct vs_episode episode = {0};
-    json_auto_t *tree = vs_read_object(reader, lists, &episode);
+    static const struct vs_json_list lists[] = {{"threads", read_culprit, 0}, {"victims", read_victim, 0}, {0}};
+    struct vs_finding who = {0};
+    json_auto_t *tree = vs_read_object(reader, lists, &who);
+    struct vs_episode episode = {
+        .threads = who.threads, .victims = who.victims, .tasks = who.tasks, .task_victims = who.task_victims};
     int kind = vs_get_name(reader, tree, "kind", vs_finding_kind_names().items, VS_UNKNOWN);
     episode.start_ms = vs_get_int(reader, tree, "start_ms", INT64_MAX, 0);
     episode.duration_ms = vs_get_int(reader, tree, "duration_ms", INT64_MAX, 0);

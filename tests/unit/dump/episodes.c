@@ -115,6 +115,19 @@ TEST(victims_that_leave_between_two_looks_end_the_episode)
     assert_int_equal(snapshot->episodes.items->duration_ms, 300);
 }
 
+TEST(tasks_are_followed_as_threads_are)
+{
+    struct vs_snapshot *snapshot = vs_snapshot_new(arena);
+    struct vs_finding finding = {.kind = VS_FINDING_PILE_UP, .summary = "a queue", .age_ms = VS_UNKNOWN};
+    VS_APPEND(arena, &finding.task_victims, (struct vs_task_id){PID, 7});
+    VS_APPEND(arena, &snapshot->findings, finding);
+    for (int64_t now_ms = 0; now_ms <= 200; now_ms += 100)
+        vs_episode_log_update(&episodes, snapshot, now_ms);
+    assert_int_equal(published()->watched_ages.items->task, 7);
+    see_nothing(300);
+    assert_int_equal(published()->episodes.items->task_victims.count, 1);
+}
+
 TEST(only_the_longest_episodes_are_kept_and_all_are_counted)
 {
     for (int64_t i = 1; i <= VS_MOST_EPISODES + 10; i++) {
@@ -138,6 +151,7 @@ int main(void)
         CASE(the_same_waiters_at_every_look_give_a_finding_its_age),
         CASE(a_queue_that_moves_never_stands),
         CASE(victims_that_leave_between_two_looks_end_the_episode),
+        CASE(tasks_are_followed_as_threads_are),
         CASE(only_the_longest_episodes_are_kept_and_all_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

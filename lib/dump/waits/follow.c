@@ -44,7 +44,8 @@ void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_
     vs_runtime_refresh(handle->runtime);
     vs_runtime_describe(handle->runtime, handle->process);
     VS_EACH (thread, &handle->process->threads) {
-        vs_wait_decode(decoder, handle->process, handle->space, thread);
+        if (!thread->wait) /* a look of --watch may have kept it */
+            vs_wait_decode(decoder, handle->process, handle->space, thread);
         vs_runtime_decode_wait(handle->runtime, handle->process, thread);
     }
     vs_wait_find_listeners(decoder, handle->process, handle->space);

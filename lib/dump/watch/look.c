@@ -157,6 +157,20 @@ static void read_targets(struct vs_looker *looker, struct vs_watched_targets *ta
             add_to_snapshot(engine, process, polled_at);
 }
 
+/* Finding the other end of a pipe or socket takes a search of every process. So its wait stays in a thread's record,
+ * and is not decoded again, until the thread runs. */
+static void keep_stream_waits(struct vs_watched_process *watched)
+{
+    struct vs_watched_thread *thread = watched->threads.items, *end = thread + watched->threads.count;
+    VS_EACH (traced, &watched->handle->process->threads) {
+        while (thread < end && thread->tid != traced->tid)
+            thread++;
+        const struct vs_wait *wait = traced->wait;
+        if (thread < end && wait && vs_wait_kinds[wait->kind].is_stream && wait->owners.count)
+            thread->record.wait = traced->wait;
+    }
+}
+
 struct vs_engine *vs_look(struct vs_looker *looker, struct vs_watched_targets *targets)
 {
     struct vs_engine *engine = &looker->engine;
@@ -165,6 +179,9 @@ struct vs_engine *vs_look(struct vs_looker *looker, struct vs_watched_targets *t
     read_targets(looker, targets);
     size_t target_count = engine->handles.count;
     vs_engine_trace_waits(engine);
+    for (struct vs_watched_process *process = targets->processes; process; process = process->hh.next)
+        if (process->handle)
+            keep_stream_waits(process);
     for (size_t outsider = target_count; outsider < engine->handles.count; outsider++)
         VS_PUSH(&looker->handles, engine->handles.items[outsider]);
     size_t size = vs_arena_used(engine->arena);

@@ -173,6 +173,7 @@ static bool poll_thread(struct vs_watched_targets *targets, int tasks, struct vs
         thread->point = read_point(tasks, thread);
         thread->ran_at = vs_now();
         thread->state_is_current = false;
+        thread->record.wait = NULL;
     } else {
         *has_news |= renew_state(tasks, thread);
     }

@@ -20,6 +20,7 @@
 
 enum {
     FEWEST_TICKS = 32,
+    LOOKS_IN_RESERVE = 2,
     OVERRUN_SHARE = 4 /* of the timeout, by which a slow first look may put off the end */
 };
 
@@ -44,6 +45,7 @@ struct vs_watch {
     struct vs_episode_log episodes;
 
     int64_t credit[JOBS]; /* CPU time; a job runs only while its own is above zero */
+    int64_t look_reserve; /* more than RESERVE where looks are dear */
     int64_t credited_at, cpu_time;
     int64_t looked_at, sampled_at, polled_ms;
     bool has_news; /* since the last look */
@@ -56,20 +58,24 @@ static int64_t cpu_time(void)
     return time.tv_sec * VS_SECOND + time.tv_nsec;
 }
 
-/* The job pays for all the CPU time since the last charge. */
-static void charge(struct vs_watch *watch, enum job job)
+/* The job pays for all the CPU time since the last charge. Returns how much that is. */
+static int64_t charge(struct vs_watch *watch, enum job job)
 {
-    int64_t now = cpu_time();
-    watch->credit[job] -= now - watch->cpu_time;
-    watch->cpu_time = now;
+    int64_t cost = cpu_time() - watch->cpu_time;
+    watch->credit[job] -= cost;
+    watch->cpu_time += cost;
+    return cost;
 }
 
+/* What a job does not need goes to the looks. */
 static void add_credit(struct vs_watch *watch)
 {
     int64_t now = vs_now();
-    for (enum job job = 0; job < JOBS; job++)
-        if (watch->credit[job] < RESERVE)
-            watch->credit[job] += (int64_t)((double)(now - watch->credited_at) * cpu_shares[job]);
+    for (enum job job = 0; job < JOBS; job++) {
+        enum job payee = watch->credit[job] < RESERVE ? job : JOB_LOOK;
+        if (watch->credit[payee] < (payee == JOB_LOOK ? watch->look_reserve : RESERVE))
+            watch->credit[payee] += (int64_t)((double)(now - watch->credited_at) * cpu_shares[job]);
+    }
     watch->credited_at = now;
 }
 
@@ -86,6 +92,7 @@ static void poll_targets(struct vs_watch *watch)
     watch->polled_ms = elapsed_ms(watch);
 }
 
+/* The ages in a look are those at the poll before it, however long it takes. */
 static void look(struct vs_watch *watch)
 {
     struct vs_engine *engine = vs_look(&watch->looker, &watch->targets);
@@ -94,7 +101,7 @@ static void look(struct vs_watch *watch)
     vs_activity_date_spins(&watch->activity, engine->snapshot);
     /* Threads that were not read would pass for the end of a stall. */
     if (!vs_engine_must_finish(engine))
-        vs_episode_log_update(&watch->episodes, engine->snapshot, elapsed_ms(watch));
+        vs_episode_log_update(&watch->episodes, engine->snapshot, watch->polled_ms);
     watch->looked_at = vs_now();
     watch->has_news = false;
 }
@@ -105,7 +112,7 @@ static bool look_is_due(const struct vs_watch *watch)
     if (watch->has_news || vs_episode_log_is_due(&watch->episodes, elapsed_ms(watch)))
         return watch->credit[JOB_LOOK] > 0;
     int64_t gap = watch->episodes.open.count ? 0 : QUIET_LOOK_GAP;
-    return watch->credit[JOB_LOOK] >= RESERVE && vs_now() - watch->looked_at >= gap;
+    return watch->credit[JOB_LOOK] >= watch->look_reserve && vs_now() - watch->looked_at >= gap;
 }
 
 static bool sample_is_due(const struct vs_watch *watch)
@@ -127,7 +134,10 @@ static void do_jobs(struct vs_watch *watch)
     charge(watch, JOB_POLL);
     if (look_is_due(watch)) {
         look(watch);
-        charge(watch, JOB_LOOK);
+        int64_t cost = charge(watch, JOB_LOOK);
+        vs_debug(watch->watchdog, "a look took %.2f ms of CPU, and showed %zu findings", (double)cost / VS_MS,
+                 watch->episodes.open.count);
+        watch->look_reserve = VS_MAX(LOOKS_IN_RESERVE * cost, RESERVE);
     }
     if (sample_is_due(watch) && !vs_episode_log_has_stood(&watch->episodes, watch->options->until)) {
         watch->sampled_at = vs_now();
@@ -160,6 +170,7 @@ struct vs_watch *vs_watch_new(const struct vs_run_options *options, struct vs_wa
         .began = began,
         .deadline = vs_watchdog_deadline(watchdog),
         .tick = VS_MAX(VS_MIN(options->watch / FEWEST_TICKS, LONGEST_TICK), SHORTEST_TICK),
+        .look_reserve = RESERVE,
         .targets = vs_watched_targets_new(watchdog),
         .activity = {.options = options},
         .episodes = {.min_age_ms = options->min_age / VS_MS},

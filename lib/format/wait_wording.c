@@ -121,6 +121,8 @@ bool vs_out_wait(struct vs_out *out, const struct vs_thread *thread, bool plural
         const char *call = thread->syscall.name ?: wait && wait->kind != VS_WAIT_OTHER ? noun_for(wait) : NULL;
         put_around(out, "in ", call, "", mode);
         put_around(out, " (", call && wait ? wait->object ?: wait->detail : NULL, ")", mode);
+        if (call && wait)
+            put_upstream(out, wait, plural, mode);
         return call != NULL;
     }
     if (wait->polled_total || wait->polled.count) {

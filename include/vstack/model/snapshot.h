@@ -306,7 +306,7 @@ struct vs_listener {
     enum vs_acceptor_sign sign;
 };
 
-/* How much of a process's descriptors was searched. */
+/* How many of a process's listeners were found. */
 enum vs_coverage {
     VS_COVERAGE_NONE,
     VS_COVERAGE_SOME,

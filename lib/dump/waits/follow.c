@@ -118,7 +118,7 @@ static bool waits_only_for_upstreams(const struct vs_process *process, const str
     int connections = 0;
     VS_EACH (upstream, &wait->upstreams)
         connections += upstream->connections;
-    return process->thread_count == 1 && connections >= wait->polled_total;
+    return process->thread_count == 1 && (wait->kind != VS_WAIT_POLL || connections == wait->polled_total);
 }
 
 static void add_upstreams(struct follower *follower, const struct vs_process *process, const struct vs_wait *wait,

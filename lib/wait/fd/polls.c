@@ -36,11 +36,24 @@ static bool only_polls_pipes(const struct vs_waiter *waiter, const struct vs_wai
     return waiter->process->thread_count == 1 && wait->polled_total <= STANDARD_STREAMS;
 }
 
+/* Its other end stands for a server. Finding that takes a search of all processes. */
+static void note_polled_pipe(const struct vs_waiter *waiter, struct vs_wait *wait,
+                             const struct vs_descriptor *descriptor)
+{
+    bool writes = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd)).writable;
+    const vs_ids *ends = &vs_wait_on_pipe(waiter, descriptor, writes)->owners;
+    VS_EACH (end, ends)
+        if (end->pid == waiter->process->pid)
+            return;
+    if (ends->count)
+        vs_add_upstream(waiter, wait, descriptor->link, ends->items->pid, VS_UNKNOWN);
+}
+
 static struct vs_wait *conclude(const struct vs_waiter *waiter, struct vs_wait *wait)
 {
     if (only_polls_pipes(waiter, wait))
         VS_EACH (polled, &wait->polled)
-            vs_note_polled_pipe(waiter, wait, vs_descriptor(waiter, (uint64_t)polled->fd));
+            note_polled_pipe(waiter, wait, vs_descriptor(waiter, (uint64_t)polled->fd));
     if (wait->polled_total == 1)
         wait->object = wait->polled.items[0].object;
     return wait;
@@ -107,6 +120,13 @@ static void list_epoll(const struct vs_waiter *waiter, struct vs_wait *wait, int
     free(fds.items);
 }
 
+/* In place of a set that is too large to list. A process's only thread has no other way to wait for its sockets. */
+static void search_own_descriptors(const struct vs_waiter *waiter, struct vs_wait *wait)
+{
+    for (uint64_t fd = 0; fd < SEARCHED && waiter->decoder->polled_sockets++ < SEARCHED_PER_RUN; fd++)
+        vs_note_upstream(waiter, wait, vs_descriptor(waiter, fd));
+}
+
 struct vs_wait *vs_decode_epoll(const struct vs_waiter *waiter, const struct vs_call *call)
 {
     struct vs_wait *wait = vs_wait_in_call(waiter, call);
@@ -114,6 +134,8 @@ struct vs_wait *vs_decode_epoll(const struct vs_waiter *waiter, const struct vs_
                                         (uint32_t)waiter->args[0], wait->timed);
     if (!*shared && waiter->live && has_few_descriptors(waiter))
         list_epoll(waiter, wait, (int)waiter->args[0]);
+    else if (!*shared && waiter->live && waiter->process->thread_count == 1)
+        search_own_descriptors(waiter, wait);
     return *shared = *shared ?: conclude(waiter, wait);
 }
 

@@ -66,6 +66,13 @@ static void examine(struct search *search, int folder, const char *name)
                                    .stalled_ms = VS_UNKNOWN});
 }
 
+/* As is usual in a container. */
+static bool has_every_listener(const struct search *search)
+{
+    size_t found = search->process->listeners.count;
+    return found && found == vs_listening_table(search->waiter)->all.count;
+}
+
 /* Not by readdir, whose large buffer has the kernel list a thousand descriptors at once. */
 static enum vs_coverage search_folder(struct search *search, int folder)
 {
@@ -82,6 +89,8 @@ static enum vs_coverage search_folder(struct search *search, int folder)
             examine(search, folder, entry->d_name);
             if (search->failed)
                 return VS_COVERAGE_NONE;
+            if (has_every_listener(search))
+                return VS_COVERAGE_ALL;
         }
     return size ? VS_COVERAGE_SOME : VS_COVERAGE_ALL;
 }

@@ -66,9 +66,14 @@ void vs_find_acceptors(const struct vs_waiter *waiter, const struct vs_listening
 /* accept_calls.c: what the functions on the thread's stack say of it: CALLS_ACCEPT, CALLS_EPOLL or NONE. */
 enum vs_acceptor_sign vs_sign_in_code(const struct vs_waiter *waiter);
 
+/* other_networks.c: the inode of a socket of the server, if this connection leads into another network namespace of
+ * this host; or 0. It is looked for once for each server's address, and only as root. */
+uint64_t vs_server_in_other_network(const struct vs_waiter *waiter, const struct vs_inet_socket *socket);
+
 /* upstreams.c: notes in the wait that its thread expects something over this descriptor, if it is the client there. */
 void vs_note_upstream(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor);
-/* The same for a pipe in a poll set, whose other end stands for the server. It costs a search of all processes. */
-void vs_note_polled_pipe(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor);
 /* The same for a call of connect that waits for room in a unix listener's queue. */
 void vs_note_unix_connect(const struct vs_waiter *waiter, struct vs_wait *wait);
+/* Counts one more connection to this server. */
+void vs_add_upstream(const struct vs_waiter *waiter, struct vs_wait *wait, const char *address, pid_t pid,
+                     int64_t unanswered_ms);

@@ -30,8 +30,8 @@ static struct silence silence_of(const struct vs_waiter *waiter, const struct vs
     return silence;
 }
 
-static void add(const struct vs_waiter *waiter, struct vs_wait *wait, const char *address, pid_t pid,
-                int64_t unanswered_ms)
+void vs_add_upstream(const struct vs_waiter *waiter, struct vs_wait *wait, const char *address, pid_t pid,
+                     int64_t unanswered_ms)
 {
     VS_EACH (known, &wait->upstreams)
         if (known->pid == pid && vs_same_text(known->address, address)) {
@@ -53,19 +53,28 @@ static pid_t server_with(const struct vs_waiter *waiter, uint64_t inode)
     return holders->count ? holders->items[holders->count - 1].pid : 0;
 }
 
+/* The inode of the other end, or of the listener in whose queue that waits; 0 if it is not found on this host. */
+static uint64_t find_far_end(const struct vs_waiter *waiter, const struct vs_socket *socket, bool is_unanswered)
+{
+    if (socket->peer)
+        return socket->peer;
+    if (!vs_connection_is_local(waiter, socket->tcp))
+        return is_unanswered ? vs_server_in_other_network(waiter, socket->tcp) : 0;
+    const struct vs_listening *listening = vs_listening_at_endpoint(waiter, socket->tcp->peer);
+    return listening ? listening->inode : 0;
+}
+
 static void note_tcp(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_socket *socket)
 {
     struct silence silence = silence_of(waiter, socket->tcp);
     if (silence.is_live)
         return;
-    const struct vs_listening *listening = NULL;
-    if (!socket->peer && vs_connection_is_local(waiter, socket->tcp))
-        listening = vs_listening_at_endpoint(waiter, socket->tcp->peer);
-    uint64_t far_end = listening ? listening->inode : socket->peer;
-    if (far_end && silence.unanswered_ms != VS_UNKNOWN)
+    bool is_unanswered = silence.unanswered_ms != VS_UNKNOWN;
+    uint64_t far_end = find_far_end(waiter, socket, is_unanswered);
+    if (far_end && is_unanswered)
         vs_note_owners_sought(waiter->decoder, vs_socket_holders(waiter->decoder, far_end));
-    if (far_end || silence.unanswered_ms != VS_UNKNOWN)
-        add(waiter, wait, socket->name, far_end ? server_with(waiter, far_end) : 0, silence.unanswered_ms);
+    if (far_end || is_unanswered)
+        vs_add_upstream(waiter, wait, socket->name, far_end ? server_with(waiter, far_end) : 0, silence.unanswered_ms);
 }
 
 /* The two ends of a socketpair have no address, and neither is the other's server. */
@@ -74,9 +83,9 @@ static void note_unix(const struct vs_waiter *waiter, struct vs_wait *wait, cons
 {
     const struct vs_listening *listening = socket->peer ? NULL : vs_queue_holding(waiter, inode);
     if (listening)
-        add(waiter, wait, listening->address, server_with(waiter, listening->inode), VS_UNKNOWN);
+        vs_add_upstream(waiter, wait, listening->address, server_with(waiter, listening->inode), VS_UNKNOWN);
     else if (socket->peer && socket->name && !socket->path)
-        add(waiter, wait, socket->name, server_with(waiter, socket->peer), VS_UNKNOWN);
+        vs_add_upstream(waiter, wait, socket->name, server_with(waiter, socket->peer), VS_UNKNOWN);
 }
 
 void vs_note_upstream(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor)
@@ -92,20 +101,9 @@ void vs_note_upstream(const struct vs_waiter *waiter, struct vs_wait *wait, cons
         note_unix(waiter, wait, socket, descriptor->inode);
 }
 
-void vs_note_polled_pipe(const struct vs_waiter *waiter, struct vs_wait *wait, const struct vs_descriptor *descriptor)
-{
-    bool writes = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd)).writable;
-    const vs_ids *ends = &vs_wait_on_pipe(waiter, descriptor, writes)->owners;
-    VS_EACH (end, ends)
-        if (end->pid == waiter->process->pid)
-            return;
-    if (ends->count)
-        add(waiter, wait, descriptor->link, ends->items->pid, VS_UNKNOWN);
-}
-
 void vs_note_unix_connect(const struct vs_waiter *waiter, struct vs_wait *wait)
 {
     const struct vs_listening *listening = vs_listening_at_path(waiter, wait->object);
     if (listening)
-        add(waiter, wait, listening->address, server_with(waiter, listening->inode), VS_UNKNOWN);
+        vs_add_upstream(waiter, wait, listening->address, server_with(waiter, listening->inode), VS_UNKNOWN);
 }

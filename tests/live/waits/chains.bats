@@ -104,6 +104,25 @@ finds_upstream() {
     done
 }
 
+@test "so does an epoll set that is too large to list" {
+    (($(ulimit -Hn) >= 4096)) || skip "needs 4,096 descriptors"
+    stage serving large-proxy tcp
+    wait_until finds_upstream
+    assert_finding backlog suspected main
+    run_vstack "$(id_of proxy)"
+    assert_contains "$output" "in epoll_wait, no answer from 127.0.0.1:"
+}
+
+@test "an upstream is found in another network namespace" {
+    need_root
+    need_program ip nsenter
+    unshare --net ip link add inner type veth || skip "cannot make a veth pair"
+    stage serving two-networks
+    wait_until finds_upstream
+    assert_finding backlog suspected main
+    assert_evidence "is connected to 10.0.0.1:"
+}
+
 @test "a chain is followed to its head; each outsider takes a line, and none is in the pstack layout" {
     stage serving chain
     wait_until eval '[[ $(id_of sleeper) ]] && has_settled'

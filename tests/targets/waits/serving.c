@@ -2,10 +2,12 @@
  */
 #include "scene.h"
 
-#include <netinet/in.h>
+#include <arpa/inet.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -22,6 +24,8 @@ static void open_listener(const char *family)
         *(struct sockaddr_un *)&address = (struct sockaddr_un){AF_UNIX, "service.sock"};
     else if (same(family, "tcp6"))
         *(struct sockaddr_in6 *)&address = (struct sockaddr_in6){AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+    else if (same(family, "any"))
+        address.ss_family = AF_INET;
     else
         *(struct sockaddr_in *)&address = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     listener = socket(address.ss_family, SOCK_STREAM, 0);
@@ -128,6 +132,44 @@ static void late_listener(const char *family)
     pool(family);
 }
 
+static void ask_as_event_loop(void *unused)
+{
+    struct epoll_event event = {EPOLLIN};
+    int set = epoll_create1(0), fd = dial();
+    struct rlimit limit = {4096, 4096};
+    CHECK(close(listener) == 0 && setrlimit(RLIMIT_NOFILE, &limit) == 0 && dup2(set, 4000) >= 0);
+    CHECK(write(fd, "?", 1) == 1 && epoll_ctl(set, EPOLL_CTL_ADD, fd, &event) == 0);
+    epoll_wait(set, &event, 1, -1);
+}
+
+static void large_proxy(const char *family)
+{
+    open_listener(family);
+    block_process("proxy", ask_as_event_loop, NULL);
+}
+
+static void ask_from_container(void *unused)
+{
+    char command[512];
+    CHECK(unshare(CLONE_NEWNET) == 0);
+    snprintf(command, sizeof command,
+             "ip link add inner type veth peer name outer netns %1$d && ip address add 10.0.0.2/24 dev inner && "
+             "ip link set inner up && nsenter -n -t %1$d ip link set outer up && "
+             "nsenter -n -t %1$d ip address add 10.0.0.1/24 dev outer",
+             getppid());
+    CHECK(system(command) == 0);
+    CHECK(inet_aton("10.0.0.1", &((struct sockaddr_in *)&address)->sin_addr));
+    ask(NULL);
+}
+
+/* Both namespaces are the scene's own. */
+static void two_networks(const char *unused)
+{
+    CHECK(unshare(CLONE_NEWNET) == 0);
+    open_listener("any");
+    block_process("proxy", ask_from_container, NULL);
+}
+
 static void serve_slowly(void *unused)
 {
     for (;; usleep(5000))
@@ -211,6 +253,8 @@ int main(int argc, char **argv)
         {"busy", busy},
         {"chain", chain},
         {"job", job},
+        {"large-proxy", large_proxy},
+        {"two-networks", two_networks},
     };
     return run_scene(scenes, COUNT(scenes), argv);
 }

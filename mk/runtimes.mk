@@ -5,6 +5,7 @@
 RUNTIME_CACHE ?= $(HOME)/.cache/vstack-test-runtimes
 
 RUNTIME_ROWS += $(foreach v,3.8 3.9 3.10 3.11 3.12 3.13 3.14,python:python=$(v)) python:python-freethreading=3.14
+RUNTIME_ROWS += $(foreach v,18 20 22 24,node:nodejs=$(v))
 
 .PHONY: test-runtimes
 test-runtimes: $(PROGRAM)

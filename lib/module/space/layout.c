@@ -21,6 +21,15 @@ static bool may_execute(const struct vs_address_space *space, const struct vs_ma
     return mapping->executable || (!vs_space_is_live(space) && !mapping->readable && !mapping->writable);
 }
 
+/* Without permissions, a mapping counts as code only if the segment has all of it. */
+static bool runs_segment(const struct vs_address_space *space, const struct vs_mapping *mapping,
+                         const GElf_Phdr *segment)
+{
+    bool is_inside = segment->p_offset < mapping->offset &&
+                     mapping->offset + (mapping->end - mapping->start) <= segment->p_offset + segment->p_filesz;
+    return segment->p_flags & PF_X && (mapping->executable || (is_inside && may_execute(space, mapping)));
+}
+
 /* How many segments are mapped from the file where this bias puts them; 0 if something speaks against it. */
 static size_t count_in_place(const struct vs_address_space *space, const struct vs_mapping *mapping,
                              const vs_segments *segments, uint64_t bias)
@@ -70,7 +79,7 @@ bool vs_space_lay_out(const struct vs_address_space *space, const struct vs_mapp
             continue;
         uint64_t bias = mapping->start - mapping->offset + segment->p_offset - segment->p_vaddr;
         size_t count = count_in_place(space, mapping, segments, bias);
-        bool runs = mapping->executable && segment->p_flags & PF_X;
+        bool runs = runs_segment(space, mapping, segment);
         if (count > best || (runs && !best))
             loaded->bias = bias;
         best = VS_MAX(best, count);

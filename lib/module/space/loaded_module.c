@@ -170,14 +170,23 @@ static const char *build_id_text(struct vs_arena *arena, const struct vs_module 
     return text;
 }
 
+/* Some of a module's code, mapped once more. Its bias leads to none of the module's other parts. */
+static bool is_fragment(const struct vs_loaded_module *loaded)
+{
+    const GElf_Phdr *first = loaded->module ? vs_module_segment(loaded->module, PT_LOAD) : NULL;
+    return first && loaded->start - loaded->bias > first->p_vaddr;
+}
+
 void vs_space_each_module(struct vs_address_space *space,
                           void (*visit)(void *context, const struct vs_loaded_module *loaded), void *context)
 {
     VS_VEC(bool) seen = {0}; /* by the module's index */
     const struct vs_loaded_module *previous = NULL;
-    for (size_t i = 0; i < space->regions.count; i++) {
+    /* A second round is for modules of which there are only fragments. */
+    for (size_t step = 0, count = space->regions.count; step < 2 * count; step++) {
+        size_t i = step % count;
         const struct vs_loaded_module *loaded = mapping_at(space, i)->executable ? resolve(space, i) : NULL;
-        if (!loaded || loaded == previous)
+        if (!loaded || loaded == previous || is_fragment(loaded) != (step >= count))
             continue;
         previous = loaded;
         if (loaded->module) {

@@ -5,8 +5,8 @@
 
 /* Opens /proc/PID/task if it still is the process that was listed; -errno otherwise. */
 int vs_process_handle_open_tasks(const struct vs_process_handle *handle);
-/* Reads the command line of a captured process again. */
-void vs_process_handle_renew_title(struct vs_engine *engine, struct vs_process_handle *handle);
+/* Reads the memory use and command line of a captured process again. */
+void vs_process_handle_renew(struct vs_engine *engine, struct vs_process_handle *handle);
 /* Gives the process its `error` and the user a notice, and frees `cause`. `origin` is a pidfile, or NULL. */
 void vs_process_handle_fail(struct vs_engine *engine, struct vs_process_handle *handle, const char *origin,
                             struct vs_error *cause);

@@ -77,13 +77,17 @@ static bool read_command_line(struct vs_engine *engine, struct vs_process *proce
     return true;
 }
 
-void vs_process_handle_renew_title(struct vs_engine *engine, struct vs_process_handle *handle)
+void vs_process_handle_renew(struct vs_engine *engine, struct vs_process_handle *handle)
 {
-    if (!handle->space)
+    struct vs_process *process = handle->process;
+    VS_STEP(step, engine->watchdog, "opening process %d", process->pid);
+    if (step.banned || !handle->space)
         return;
-    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(handle->process->pid);
-    handle->process->cmdline = (vs_strings){0};
-    read_command_line(engine, handle->process, tasks, handle->process->pid);
+    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(process->pid);
+    pid_t tid = find_live_thread(process->pid, tasks);
+    read_memory_use(process, tasks, tid);
+    process->cmdline = (vs_strings){0};
+    read_command_line(engine, process, tasks, tid);
 }
 
 /* Returns the errno value that keeps us from the process, or 0. */

@@ -19,6 +19,13 @@ void vs_looker_init(struct vs_looker *looker, const struct vs_run_options *optio
     vs_engine_init(&looker->engine, &looker->options, watchdog, vs_arena_new());
 }
 
+static void forget_process(struct vs_watched_process *process)
+{
+    process->is_opened = false;
+    VS_EACH (thread, &process->threads)
+        thread->read_at = 0;
+}
+
 static void replace_engine(struct vs_looker *looker, struct vs_watched_targets *targets)
 {
     struct vs_engine *engine = &looker->engine;
@@ -31,11 +38,8 @@ static void replace_engine(struct vs_looker *looker, struct vs_watched_targets *
     vs_engine_init(engine, &looker->options, targets->watchdog, vs_arena_new());
     looker->handles.count = looker->first_size = 0;
     looker->is_spent = false;
-    for (struct vs_watched_process *process = targets->processes; process; process = process->hh.next) {
-        process->is_opened = false;
-        VS_EACH (thread, &process->threads)
-            thread->read_at = 0;
-    }
+    for (struct vs_watched_process *process = targets->processes; process; process = process->hh.next)
+        forget_process(process);
 }
 
 static void open_process(struct vs_looker *looker, struct vs_watched_process *process)
@@ -67,6 +71,26 @@ static bool has_current_record(const struct vs_watched_thread *thread)
            memcmp(record->syscall.args, point->args, sizeof point->args) == 0;
 }
 
+static bool has_moved(const struct vs_watched_process *process)
+{
+    VS_EACH (thread, &process->threads)
+        if (!has_current_record(thread))
+            return true;
+    return false;
+}
+
+/* A server may write what it is doing over its arguments. A process that has since run another program, or loaded a
+ * library that may be a runtime, has to be opened anew. The size of its code tells. */
+static void renew_process(struct vs_engine *engine, struct vs_watched_process *process)
+{
+    vs_process_handle_renew(engine, process->handle);
+    const struct vs_process *now = process->handle->process;
+    const struct vs_memory_use *then = &process->as_opened.memory;
+    process->as_opened.cmdline = now->cmdline;
+    if (now->memory.exe != then->exe || (now->memory.lib != then->lib && !process->handle->runtime))
+        forget_process(process);
+}
+
 /* It waits for nothing, and a sample of its stack would cost more than all else in a look. */
 static void record_running(struct vs_engine *engine, const struct vs_watched_process *process,
                            struct vs_watched_thread *thread)
@@ -96,14 +120,9 @@ static void renew_records(struct vs_engine *engine, struct vs_watched_process *p
             VS_PUSH(&records, vs_thread_blank(thread->tid));
         }
     }
-    if (moved.count) {
+    if (moved.count)
         vs_engine_look_in_series(engine, process->handle, records.items, records.count,
                                  &(struct vs_look_series){.stop = VS_STOP_NEVER}, engine->arena);
-        /* A server that writes what it is doing over its arguments has a process for each job. */
-        if (process->threads.count == 1)
-            vs_process_handle_renew_title(engine, process->handle);
-        process->as_opened.cmdline = process->handle->process->cmdline;
-    }
     for (size_t i = 0; i < moved.count; i++) {
         moved.items[i]->record = records.items[i];
         moved.items[i]->read_at = vs_now();
@@ -144,6 +163,8 @@ static void read_targets(struct vs_looker *looker, struct vs_watched_targets *ta
     struct vs_engine *engine = &looker->engine;
     int64_t polled_at = vs_now();
     for (struct vs_watched_process *process = targets->processes; process; process = process->hh.next) {
+        if (process->is_opened && process->handle && has_moved(process))
+            renew_process(engine, process);
         if (!process->is_opened)
             open_process(looker, process);
         if (process->handle)

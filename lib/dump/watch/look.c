@@ -58,8 +58,9 @@ static void open_process(struct vs_looker *looker, struct vs_watched_process *pr
         process->handle = NULL;
 }
 
-/* A thread that ran and is back at the same instruction, depth and arguments is taken to have the same stack. */
-static bool has_current_record(const struct vs_watched_thread *thread)
+/* A thread that ran and is back at the same instruction, depth and arguments is taken to have the same stack.
+ * An interpreter's frames lie elsewhere, and are read again. */
+static bool has_current_record(const struct vs_watched_process *process, const struct vs_watched_thread *thread)
 {
     const struct vs_thread *record = &thread->record;
     const struct vs_sleep_point *point = &thread->point;
@@ -67,14 +68,14 @@ static bool has_current_record(const struct vs_watched_thread *thread)
         return false;
     if (thread->ran_at <= thread->read_at || point->running)
         return true;
-    return record->frames.count && record->frames.items->pc == point->pc && record->frames.items->sp == point->sp &&
-           memcmp(record->syscall.args, point->args, sizeof point->args) == 0;
+    return !process->handle->runtime && record->frames.count && record->frames.items->pc == point->pc &&
+           record->frames.items->sp == point->sp && memcmp(record->syscall.args, point->args, sizeof point->args) == 0;
 }
 
 static bool has_moved(const struct vs_watched_process *process)
 {
     VS_EACH (thread, &process->threads)
-        if (!has_current_record(thread))
+        if (!has_current_record(process, thread))
             return true;
     return false;
 }
@@ -111,7 +112,7 @@ static void renew_records(struct vs_engine *engine, struct vs_watched_process *p
     VS_VEC(struct vs_thread) records = {0};
     VS_EACH (thread, &process->threads) {
         thread->looked_sp = thread->point.sp;
-        if (has_current_record(thread))
+        if (has_current_record(process, thread))
             continue;
         if (thread->point.running) {
             record_running(engine, process, thread);

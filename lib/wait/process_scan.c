@@ -98,7 +98,7 @@ struct vs_process_scan vs_process_scan(struct vs_wait_decoder *decoder, const ch
     }
     scan.needs_root = pass.was_refused && geteuid() != 0;
     if (scan.needs_root)
-        scan.gap = "some processes could not be looked into; as root, vstack could";
+        scan.gap = "some processes could not be looked into without root";
     free(pids.items);
     vs_index_free(&pass.seen);
     return scan;

@@ -179,8 +179,29 @@ static void gather_leads(struct follower *follower)
     vs_index_free(&holders);
 }
 
-/* A cheap look at a process that may be of no concern. It is stuck if it is stopped, or each thread waits for somebody.
- */
+enum call_class {
+    CALL_WITHOUT_OWNER, /* or the thread runs */
+    CALL_FUTEX,         /* as in any idle pool; or the thread sleeps outside a call */
+    CALL_WITH_OWNER,
+};
+
+static enum call_class classify_call(struct vs_engine *engine, int tasks, pid_t tid)
+{
+    struct vs_sleep_point point;
+    if (engine->sources->sleep_point(tasks, tid, &point) != 0 || point.running)
+        return CALL_WITHOUT_OWNER;
+    if (point.number < 0)
+        return CALL_FUTEX;
+    /* Its word size is not known yet, and the stack of a 64-bit program lies high. */
+    const struct vs_arch *arch = vs_arch_for_word_size(point.sp > UINT32_MAX ? 8 : 4);
+    const char *name = arch ? vs_syscall_name(engine->syscall_names, arch, point.number) : NULL;
+    if (!name || !vs_call_may_have_owner(name))
+        return CALL_WITHOUT_OWNER;
+    return vs_starts_with(name, "futex") ? CALL_FUTEX : CALL_WITH_OWNER;
+}
+
+/* A cheap look at a process that may be of no concern. It may be stuck if it is stopped, if a thread may be waiting for
+ * another process, or if each waits for somebody. */
 static bool is_worth_reading(struct vs_engine *engine, const struct lead *lead)
 {
     pid_t pid = lead->owner.pid;
@@ -192,18 +213,14 @@ static bool is_worth_reading(struct vs_engine *engine, const struct lead *lead)
     if (lead->strength == TENTATIVE || stat.state == 'T' || stat.state == 't' || stat.state == 'D')
         return true;
     vs_pids tids = {0};
-    bool stuck = vs_proc_list(tasks, ".", &tids) == 0;
-    for (size_t i = 0; stuck && i < tids.count; i++) {
-        struct vs_sleep_point point;
-        stuck = engine->sources->sleep_point(tasks, tids.items[i], &point) == 0 && !point.running;
-        if (!stuck || point.number < 0)
-            continue;
-        /* Its word size is not known yet, and the stack of a 64-bit program lies high. */
-        const struct vs_arch *arch = vs_arch_for_word_size(point.sp > UINT32_MAX ? 8 : 4);
-        stuck = arch && vs_call_may_have_owner(vs_syscall_name(engine->syscall_names, arch, point.number));
+    bool all_wait = vs_proc_list(tasks, ".", &tids) == 0, leads_on = false;
+    for (size_t i = 0; !leads_on && i < tids.count; i++) {
+        enum call_class class = classify_call(engine, tasks, tids.items[i]);
+        all_wait &= class != CALL_WITHOUT_OWNER;
+        leads_on = class == CALL_WITH_OWNER;
     }
     free(tids.items);
-    return stuck;
+    return all_wait || leads_on;
 }
 
 static void note_process(struct follower *follower, pid_t pid, struct vs_process_handle *handle)

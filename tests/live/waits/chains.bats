@@ -137,6 +137,13 @@ finds_upstream() {
     assert_equal "$(grep -c '^#0' <<<"$output")" 1
 }
 
+@test "a chain through threaded processes is shown if it leads to a lock" {
+    stage serving threaded-chain
+    wait_until eval '[[ $(id_of locker) ]] && has_settled'
+    dump "$PID"
+    assert_json '[.processes[].name] == ["main", "link", "link", "backup"] and .findings == []'
+}
+
 @test "a process that does nothing but poll a pipe is followed to its other end" {
     stage serving chain poll
     wait_until eval '[[ $(id_of sleeper) ]] && has_settled'

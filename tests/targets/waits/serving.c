@@ -134,7 +134,7 @@ static void late_listener(const char *family)
 
 static void ask_as_event_loop(void *unused)
 {
-    struct epoll_event event = {EPOLLIN};
+    struct epoll_event event = {.events = EPOLLIN};
     int set = epoll_create1(0), fd = dial();
     struct rlimit limit = {4096, 4096};
     CHECK(close(listener) == 0 && setrlimit(RLIMIT_NOFILE, &limit) == 0 && dup2(set, 4000) >= 0);
@@ -219,6 +219,32 @@ static void chain(const char *how)
     block_process("front", read_from_parent_of_sleeper, (void *)how);
 }
 
+static void read_for_a_link(void *another)
+{
+    int ends[2];
+    char byte;
+    CHECK(pipe(ends) == 0);
+    if (!fork_as("link")) {
+        for (int fd = STDERR_FILENO + 1; fd < 16; fd++)
+            if (fd != ends[1])
+                close(fd);
+        if (another)
+            block("reader", read_for_a_link, NULL);
+        else
+            block("locker", lock_ledger, NULL);
+        rest();
+    }
+    close(ends[1]);
+    CHECK(read(ends[0], &byte, 1) == 1);
+}
+
+/* Each process on the way to the lock has an idle thread too. */
+static void threaded_chain(const char *unused)
+{
+    block_process("backup", lock_ledger, NULL);
+    block("front", read_for_a_link, "one more");
+}
+
 /* A job of two processes in the background of a terminal. The variant says what one of them does with it. */
 static void job(const char *action)
 {
@@ -253,6 +279,7 @@ int main(int argc, char **argv)
         {"busy", busy},
         {"chain", chain},
         {"job", job},
+        {"threaded-chain", threaded_chain},
         {"large-proxy", large_proxy},
         {"two-networks", two_networks},
     };

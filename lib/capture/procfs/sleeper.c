@@ -1,6 +1,6 @@
 /* Reading a thread as it sleeps. Its stack cannot change unless it runs, so the copy counts if it did not. */
+#include "capture/sleeping_calls.h"
 #include "capture/stack_copy.h"
-#include "capture/stop_safety.h"
 
 #include <errno.h>
 #include <stdio.h>

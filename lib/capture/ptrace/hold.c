@@ -1,7 +1,7 @@
 /* Seizing one thread, reading its registers, and letting it go with its call and its signal intact. */
 #include "hold.h"
 
-#include "capture/stop_safety.h"
+#include "capture/sleeping_calls.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,9 +1,9 @@
 /* The reading of the threads of some processes, while it is under way. */
 #pragma once
 
-#include "capture_policy.h"
 #include "kernel_state.h"
 #include "listing.h"
+#include "stop_policy.h"
 
 struct vs_process_capture {
     struct vs_process_handle *handle;

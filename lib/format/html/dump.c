@@ -116,7 +116,7 @@ void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const 
 
     put_head(&html);
     vs_text_verdict(&html.dump);
-    const char *without_findings = snapshot->inconclusive ? "suspected" : "calm";
+    const char *without_findings = snapshot->inconclusive ? "suspected" : "no-findings";
     put_section(&html, snapshot->findings.count ? vs_finding_certainty(snapshot->findings.items) : without_findings);
     vs_text_episodes(&html.dump);
     put_section(&html, "suspected");

@@ -1,6 +1,6 @@
 /*
  * Busy programs that never deadlock, though their waits and owners, read at different times, show cycles and dead
- * owners. Each habit runs in a process of its own, a child of this one. The variant picks one; the default is all.
+ * owners. Each workload runs in a process of its own, a child of this one. The variant picks one; the default is all.
  */
 #include "scene.h"
 
@@ -164,18 +164,18 @@ static void swap_files(void)
 
 static void practise(const char *variant)
 {
-    static const struct habit {
+    static const struct workload {
         const char *name;
         void (*run)(void);
-    } habits[] = {
+    } workloads[] = {
         {"swap-locks", swap_locks},           {"mix-kinds", mix_kinds},
         {"brief-threads", brief_threads},     {"brief-processes", brief_processes},
         {"fork-under-lock", fork_under_lock}, {"pipe-volley", pipe_volley},
         {"socket-volley", socket_volley},     {"swap-files", swap_files},
     };
-    for (const struct habit *habit = habits; habit < habits + COUNT(habits); habit++)
-        if ((!*variant || same(variant, habit->name)) && !fork_as(habit->name)) {
-            habit->run();
+    for (const struct workload *workload = workloads; workload < workloads + COUNT(workloads); workload++)
+        if ((!*variant || same(variant, workload->name)) && !fork_as(workload->name)) {
+            workload->run();
             rest();
         }
 }

@@ -1,5 +1,5 @@
 /* Which threads are stopped: a table of lives, each followed by what the thread does while it is watched. */
-#include "dump/threads/capture_policy.h"
+#include "dump/threads/stop_policy.h"
 #include "../unit.h"
 
 enum {

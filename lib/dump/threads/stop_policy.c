@@ -9,7 +9,7 @@
  *
  * The more of these its past holds, the longer it must run without any.
  */
-#include "capture_policy.h"
+#include "stop_policy.h"
 
 /* Stretches of the thread's own CPU time. */
 #define AFTER_CLEAN_PAST (20 * VS_MS) /* system time shows in steps of 10 ms */

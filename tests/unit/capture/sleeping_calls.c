@@ -1,5 +1,5 @@
 /* Which sleeping threads may be stopped. tests/unit/wait/kernel.c shows that the kernel agrees. */
-#include "capture/stop_safety.h"
+#include "capture/sleeping_calls.h"
 #include "../unit.h"
 
 #include <stdio.h>

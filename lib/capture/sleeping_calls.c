@@ -1,5 +1,5 @@
 /* Which threads a stop would disturb. What is not known to be harmless counts as harmful. */
-#include "stop_safety.h"
+#include "sleeping_calls.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* Which threads a stop would disturb. What is not known to be harmless counts as harmful. */
+/* Which sleeping threads a stop would disturb. A call that is not known to be harmless counts as harmful. */
 #include "sleeping_calls.h"
 
 #include <string.h>

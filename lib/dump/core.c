@@ -110,7 +110,8 @@ struct module_problems {
 static void count_problem(void *context, const struct vs_loaded_module *loaded)
 {
     struct module_problems *problems = context;
-    if (loaded->problem && loaded != problems->program && loaded->path[0] != '[' && !problems->missing++)
+    bool is_file = loaded->path[0] != '[' && !vs_starts_with(loaded->path, "anon_inode:");
+    if (loaded->problem && loaded != problems->program && is_file && !problems->missing++)
         problems->first_missing = loaded;
     if (loaded->unchecked && !problems->unchecked++)
         problems->first_unchecked = loaded;

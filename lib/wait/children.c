@@ -56,6 +56,11 @@ static struct children *children_of(const struct vs_waiter *waiter)
     return children;
 }
 
+const vs_ids *vs_children_of(const struct vs_waiter *waiter)
+{
+    return &children_of(waiter)->all;
+}
+
 /* The child that a waiter `depth` PID namespaces below ours knows as `id`, or 0. */
 static pid_t find_child(const struct vs_waiter *waiter, struct children *children, int depth, pid_t id)
 {

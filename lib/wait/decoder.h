@@ -144,6 +144,9 @@ int vs_task_depth(struct vs_id task);
 /* Appends the processes that this thread forked; false if the kernel does not say. */
 bool vs_task_children(struct vs_id task, vs_pids *children);
 
+/* children.c: those of the waiter's whole process. */
+const vs_ids *vs_children_of(const struct vs_waiter *waiter);
+
 /* process_scan.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
  * `visit` returns false if it was refused. */
 struct vs_process_scan vs_process_scan(struct vs_wait_decoder *decoder, const char *doing,

@@ -1,14 +1,15 @@
 /* What else can end a wait, besides its owners. A signal ends none for a lock in memory: its function tries again. */
 #include "wait/fd/descriptors.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 /* Those that a program waits for when it has nothing to do. Runtimes catch SIGINT and SIGALRM for ends of their own. */
 #define WAKEUP_SIGNALS (BIT(SIGHUP) | BIT(SIGTERM) | BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGCHLD) | BIT(SIGIO))
-/* Faults, and the three that C libraries keep for themselves. */
-#define NEVER_SENT (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGABRT) | BIT(32) | BIT(33) | BIT(34))
+/* Faults, and the two that every C library keeps for itself. */
+#define NEVER_SENT (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGABRT) | BIT(32) | BIT(33))
 
 enum {
     TIME_SHARE = 4 /* of what is left until the deadline, for the sockets */
@@ -33,11 +34,13 @@ bool vs_catches_alarm(pid_t pid)
     return caught_signals(pid) & BIT(SIGALRM);
 }
 
+/* Only kernels with CONFIG_CHECKPOINT_RESTORE list timers. Elsewhere any handler may belong to one. */
 static bool has_signal_timer(pid_t pid)
 {
     char timers[4096];
-    return strstr(vs_read_task_file(vs_task_path((struct vs_id){pid, 0}, "timers"), timers, sizeof timers),
-                  "notify: signal");
+    if (vs_read_small(AT_FDCWD, vs_task_path((struct vs_id){pid, 0}, "timers").text, timers, sizeof timers) < 0)
+        return vs_catches_signals(pid);
+    return strstr(timers, "notify: signal");
 }
 
 /* Of one process, or of any among the owners of a wait. */
@@ -83,6 +86,16 @@ static bool handler_may_write(const struct vs_waiter *waiter, const struct vs_wa
     return vs_wait_is_for_input(wait) &&
            (of_owners(decoder, wait)->caught & WAKEUP_SIGNALS ||
             (*owner_flag(decoder, wait, pid) && of_process(decoder, pid)->caught & ~NEVER_SENT));
+}
+
+/* The owners are stuck if the proof holds, but any other child can still exit. */
+static bool has_other_child(const struct vs_waiter *waiter, const struct vs_wait *wait)
+{
+    of_owners(waiter->decoder, wait);
+    VS_EACH (child, vs_children_of(waiter))
+        if (!*owner_flag(waiter->decoder, wait, child->pid) && vs_task_is_alive(*child))
+            return true;
+    return false;
 }
 
 /* A descriptor that was sent and not yet received is in no process's table. The socket only tells how many it has. */
@@ -143,6 +156,8 @@ const char *vs_other_wakeup(const struct vs_waiter *waiter, const struct vs_wait
     /* Linux does not show alarm() and setitimer(). */
     if (own->caught & BIT(SIGALRM))
         return "a process catches SIGALRM, so an alarm may end its wait";
+    if (own->caught & BIT(SIGCHLD) && has_other_child(waiter, wait))
+        return "a process catches SIGCHLD, so the exit of another child may end its wait";
     if (handler_may_write(waiter, wait))
         return "a signal handler could write what is waited for";
     return wait->kind == VS_WAIT_CHILD ? NULL : unseen_holder(waiter, wait);

@@ -1,6 +1,9 @@
 #!/usr/bin/env bats
 # The HTML pages, used in a headless browser.
 
+# Chromium passes descriptors over sockets, which weakens the proofs of other tests.
+# bats file_tags=alone
+
 load ../live/helpers
 
 setup() {

@@ -48,3 +48,12 @@ assert_finding() {
 assert_evidence() {
     assert_json '.findings[0].evidence | contains($part)' --arg part "$1"
 }
+
+# A proof has to look into every process.
+need_whole_view() {
+    need_root
+    local process
+    for process in /proc/[0-9]*; do
+        [[ $process == /proc/1 || $(LC_ALL=C ls -l "$process/fd" 2>&1) != *denied* ]] || skip "$process is closed to us"
+    done
+}

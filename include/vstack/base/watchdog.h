@@ -32,8 +32,8 @@ void vs_step_leave(struct vs_step *step);
 void vs_step_may_wait(struct vs_step *step);
 /* Nobody waits for the step yet, so it may take any time. */
 void vs_step_in_background(struct vs_step *step);
-/* Says that some evidence is left unread for want of time or memory. A banned step says so itself, unless it adds only
- * detail. A verdict is reached only if the count stays as it is. */
+/* Says that some evidence is left unread for want of time, memory or descriptors. A banned step says so itself, unless
+ * it adds only detail. A verdict is reached only if the count stays as it is. */
 void vs_watchdog_omit(struct vs_watchdog *watchdog);
 uint64_t vs_watchdog_omissions(const struct vs_watchdog *watchdog);
 

@@ -258,6 +258,8 @@ static void handle_refusal(struct vs_capture_rounds *rounds, struct vs_thread_ca
         vs_record_exit(thread);
         return;
     }
+    if (code == EMFILE || code == ENFILE || code == ENOMEM)
+        vs_watchdog_omit(rounds->engine->watchdog);
     const char *failed = refused == VS_NEXT_STOP ? "not stopped" : "not read";
     finish(item, vs_arena_format(rounds->frames_arena, "%s: %s", failed, strerror(code)));
     if (refused != VS_NEXT_STOP || thread->frames.count)

@@ -35,9 +35,13 @@ static void put_services(struct vs_terminal *terminal, const vs_thread_refs *ser
     if (!services->count)
         return;
     vs_terminal_blank(terminal);
-    vs_out_printf(&terminal->text, "%zu idle thread%s of the runtime (shown by -v): ", services->count,
+    vs_out_printf(&terminal->text, "%zu idle thread%s of the runtime (shown by -v)", services->count,
                   vs_plural(services->count));
-    vs_out_names(&terminal->text, services, SERVICES_NAMED);
+    const struct vs_thread *first = services->items->thread;
+    if (first->name || first->runtime_name) { /* a core records no names */
+        vs_out_text(&terminal->text, ": ");
+        vs_out_names(&terminal->text, services, SERVICES_NAMED);
+    }
     vs_terminal_paragraph(terminal, 0, 4);
 }
 

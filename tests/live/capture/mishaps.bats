@@ -139,6 +139,7 @@ at_every_step() {
         VSTACK_PREFIX=(prlimit "--nofile=$limit")
         run_vstack --no-source "$PID"
         refute_contains "$output$stderr" exited
+        [[ $output != *"not read: Too many"* ]] || refute_contains "$output" "No findings"
     done
     assert_status 0
     assert_contains "$output" idle_thread

@@ -11,15 +11,6 @@ setup_file() {
     build_target waits/streams.c
 }
 
-# A proof has to look into every process.
-need_whole_view() {
-    need_root
-    local process
-    for process in /proc/[0-9]*; do
-        [[ $process == /proc/1 || $(LC_ALL=C ls -l "$process/fd" 2>&1) != *denied* ]] || skip "$process is closed to us"
-    done
-}
-
 assert_one_of_each() {
     local server
     server=127.0.0.1:$(<port)
@@ -127,18 +118,12 @@ assert_one_of_each() {
     done
 }
 
-# No pipe on the host is proven meanwhile, so this must stay in one file with the tests that prove one.
-@test "a descriptor in flight may be the pipe's other end" {
+@test "a wait is only suspected while a child's exit can end it through a handler" {
     need_whole_view
-    stage streams full-pipe in-flight
-    grep -qs scm_fds "/proc/$(id_of receiver)"/fdinfo/* || skip "needs Linux 5.6"
+    stage streams full-pipe second-child
     dump "$PID"
     assert_finding deadlock suspected "main child"
-    assert_evidence "in flight to process $(id_of receiver)"
-    kill -KILL "$(id_of receiver)"
-    wait_until in_state "$(id_of receiver)" Z
-    dump "$PID"
-    assert_finding deadlock proven "main child"
+    assert_evidence SIGCHLD
 }
 
 @test "inside a container, a pipe of its first process may be shared with the outside" {

@@ -89,6 +89,11 @@ static void full_pipe(const char *variant)
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, channel) == 0);
     if (same(variant, "in-flight") && !fork_as("receiver"))
         rest();
+    if (same(variant, "second-child")) {
+        signal(SIGCHLD, on_alarm);
+        if (!fork_as("second"))
+            rest();
+    }
     close(channel[0]);
     CHECK(pipe(ends) == 0);
     pid_t child = fork_as("child");

@@ -40,7 +40,7 @@ static void read_thread(struct vs_python *python, struct vs_python_mentions *men
     vs_py_mentions found = {0};
     vs_py_read_frames(&python->py, vs_python_state_of(python, tid).state, FRAMES_SEARCHED, &python->frames);
     VS_EACH (frame, &python->frames) {
-        bool may_be_entering = frame == python->frames.items;
+        bool may_be_entering = frame == python->frames.items && vs_py_with_shows_early(&python->py);
         found.count = 0;
         vs_py_find_mentions(&python->py, frame, &found);
         VS_EACH (mention, &found)

@@ -70,8 +70,6 @@ bool vs_py_text(struct vs_py *py, uint64_t object, struct vs_py_text *text);
 bool vs_py_text_is(struct vs_py *py, uint64_t object, const char *ascii);
 /* An int above zero that fits; else 0. */
 uint64_t vs_py_number(struct vs_py *py, uint64_t object);
-/* Appends the members of a set, or the living ones of a WeakSet. */
-void vs_py_set_members(struct vs_py *py, uint64_t set, vs_py_objects *members);
 
 /* dicts.c */
 struct vs_py_items {
@@ -84,6 +82,8 @@ struct vs_py_items vs_py_attributes(struct vs_py *py, uint64_t object);
 bool vs_py_next_item(struct vs_py *py, struct vs_py_items *items);
 uint64_t vs_py_attribute(struct vs_py *py, uint64_t object, const char *name);
 uint64_t vs_py_module(struct vs_py *py, uint64_t interpreter, const char *name);
+/* Appends the members of a set, or the living ones of a WeakSet. */
+void vs_py_set_members(struct vs_py *py, uint64_t set, vs_py_objects *members);
 
 /* threads.c */
 struct vs_py_thread {
@@ -165,7 +165,7 @@ uint64_t vs_py_lock_of_semaphore(struct vs_py *py, uint64_t semaphore, uint64_t 
 
 /* mentions.c. A Lock records no owner, but its holder's frames mostly tell of it. */
 enum vs_py_evidence {
-    VS_PY_IN_WITH,     /* it is in a `with` on the lock, or is entering one */
+    VS_PY_IN_WITH,     /* it is in a `with` on the lock */
     VS_PY_IN_VARIABLE, /* the lock is a local variable, or a global or an attribute of self that the code names */
     VS_PY_EVIDENCES
 };
@@ -174,5 +174,7 @@ struct vs_py_mention {
     enum vs_py_evidence evidence;
 };
 typedef VS_VEC(struct vs_py_mention) vs_py_mentions;
+/* Whether a `with` shows already while it waits to be entered. */
+bool vs_py_with_shows_early(const struct vs_py *py);
 /* Appends the Locks that a frame tells of. */
 void vs_py_find_mentions(struct vs_py *py, const struct vs_py_frame *frame, vs_py_mentions *mentions);

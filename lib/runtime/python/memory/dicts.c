@@ -1,4 +1,4 @@
-/* Dictionaries, and the attributes of instances. Keys are searched in order, as the seed of their hashes is secret. */
+/* Dictionaries, the attributes of instances, and sets. Keys are searched in order, which needs no hash seed. */
 #include "cpython.h"
 
 /* The table of keys is in no header before 3.11, and has not changed since. */
@@ -12,7 +12,9 @@ enum {
     KEYS_INDICES = 32,
     KIND_GENERAL = 0, /* its entries begin with a hash */
     VALUES_VALID = 3, /* from 3.13: the values inside an object are still those of its dictionary */
-    MOST_ENTRIES = 1 << 20
+    MOST_ENTRIES = 1 << 20,
+    SET_ENTRY_SIZE = 16,
+    MOST_SET_ENTRIES = 1 << 22
 };
 
 /* `values` is 0 unless the keys are shared. */
@@ -96,4 +98,20 @@ uint64_t vs_py_attribute(struct vs_py *py, uint64_t object, const char *name)
 uint64_t vs_py_module(struct vs_py *py, uint64_t interpreter, const char *name)
 {
     return find(py, vs_py_dict_items(py, vs_py_word(py, interpreter, py->at.interpreter_modules)), name);
+}
+
+void vs_py_set_members(struct vs_py *py, uint64_t set, vs_py_objects *members)
+{
+    bool is_weak = vs_py_is(py, set, "WeakSet");
+    set = is_weak ? vs_py_attribute(py, set, "data") : set;
+    uint64_t table = vs_py_word(py, set, py->at.set_table), mask = vs_py_word(py, set, py->at.set_mask);
+    if (!vs_py_is(py, set, "set") || mask >= MOST_SET_ENTRIES)
+        return;
+    for (int64_t at = 0; at <= (int64_t)mask * SET_ENTRY_SIZE; at += SET_ENTRY_SIZE) {
+        uint64_t key = vs_py_word(py, table, at);
+        bool was_removed = key && vs_py_word(py, table, at + VS_PY_WORD) == UINT64_MAX;
+        key = is_weak ? vs_py_member(py, key, 0) : key;
+        if (key && !was_removed && !vs_py_is(py, key, "NoneType"))
+            VS_PUSH(members, key);
+    }
 }

@@ -33,6 +33,11 @@ static void find_withs(struct vs_py *py, const struct vs_py_frame *frame, uint64
     }
 }
 
+bool vs_py_with_shows_early(const struct vs_py *py)
+{
+    return py->minor != 12 && py->minor != 13;
+}
+
 /* Names are interned, so their addresses are enough. */
 static void find_named(struct vs_py *py, uint64_t code, struct vs_py_items items, vs_py_mentions *mentions)
 {

@@ -1,4 +1,4 @@
-/* Types, strings, numbers and sets. */
+/* Types, strings and numbers. */
 #include "cpython.h"
 
 #include <string.h>
@@ -13,9 +13,7 @@ enum {
     ESCAPED_BYTES = 0xdc00,
     DIGIT_BITS = 30,
     MOST_DIGITS = 3,
-    SIGN_BITS = 3, /* below the number of digits, from 3.12 */
-    SET_ENTRY_SIZE = 16,
-    MOST_SET_ENTRIES = 1 << 22
+    SIGN_BITS = 3 /* below the number of digits, from 3.12 */
 };
 
 uint64_t vs_py_type(struct vs_py *py, uint64_t object)
@@ -105,20 +103,4 @@ uint64_t vs_py_number(struct vs_py *py, uint64_t object)
         value = value << DIGIT_BITS | (uint32_t)vs_py_int(py, object, py->at.object_size + VS_PY_WORD + 4 * (int)count);
     }
     return value;
-}
-
-void vs_py_set_members(struct vs_py *py, uint64_t set, vs_py_objects *members)
-{
-    bool is_weak = vs_py_is(py, set, "WeakSet");
-    set = is_weak ? vs_py_attribute(py, set, "data") : set;
-    uint64_t table = vs_py_word(py, set, py->at.set_table), mask = vs_py_word(py, set, py->at.set_mask);
-    if (!vs_py_is(py, set, "set") || mask >= MOST_SET_ENTRIES)
-        return;
-    for (int64_t at = 0; at <= (int64_t)mask * SET_ENTRY_SIZE; at += SET_ENTRY_SIZE) {
-        uint64_t key = vs_py_word(py, table, at);
-        bool was_removed = key && vs_py_word(py, table, at + VS_PY_WORD) == UINT64_MAX;
-        key = is_weak ? vs_py_member(py, key, 0) : key;
-        if (key && !was_removed && !vs_py_is(py, key, "NoneType"))
-            VS_PUSH(members, key);
-    }
 }

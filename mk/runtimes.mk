@@ -15,3 +15,10 @@ test-runtimes: $(PROGRAM)
 		[ -d $$folder ] || micromamba create -qy -p $$folder --override-channels -c conda-forge $$(echo $$packages | tr , ' '); \
 		VSTACK=$(abspath $(PROGRAM)) VSTACK_RUNTIME=$$folder bats tests/live/runtimes/$${row%%:*}*.bats; \
 	done
+
+.PHONY: record-python
+record-python: $(BUILD)/tests/offline/python/recorder
+	tests/offline/python/record $< $(NAME) $(FOLDER)
+
+$(BUILD)/tests/offline/python/recorder: $(BUILD)/tests/offline/python/recorder.o $(ARCHIVE)
+	$(CC) $(VS_CFLAGS) $(LDFLAGS) -o $@ $^ $(VS_LIBS)

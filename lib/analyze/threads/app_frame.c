@@ -34,11 +34,15 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
-/* Its modules in C lie there too. */
+/* The modules of Python's library that are written in C, or that every wait passes through. */
 static bool is_of_python_library(const char *path)
 {
+    static const char *const files[] = {"threading.py", "queue.py",       "selectors.py",  "socket.py",
+                                        "ssl.py",       "synchronize.py", "connection.py", NULL};
     const char *below = path ? strstr(path, "/lib/python3.") : NULL;
-    return below ? !strstr(below, "-packages/") : path && vs_starts_with(path, "<frozen ");
+    if (!below || strstr(below, "-packages/"))
+        return path && vs_starts_with(path, "<frozen ");
+    return strstr(below, "/lib-dynload/") || vs_name_index(files, vs_basename(below)) >= 0;
 }
 
 bool vs_is_library_frame(const struct vs_frame *frame)
@@ -61,6 +65,9 @@ const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread)
 {
     VS_EACH (frame, &thread->frames)
         if (!vs_is_library_frame(frame))
+            return frame;
+    VS_EACH (frame, &thread->frames)
+        if (frame->location->language == VS_LANGUAGE_PYTHON)
             return frame;
     return thread->frames.count ? thread->frames.items : NULL;
 }

@@ -34,20 +34,17 @@ static void add(struct vs_python_mentions *mentions, const struct vs_py_mention 
         list->tids[list->count++] = tid;
 }
 
-/* A waiter tells of the lock that it wants, and may be entering a `with` on it. Only a further `with` counts. */
+/* That a waiter uses the lock that it wants is no evidence. */
 static void read_thread(struct vs_python *python, struct vs_python_mentions *mentions, pid_t tid, uint64_t awaited)
 {
     vs_py_mentions found = {0};
     vs_py_read_frames(&python->py, vs_python_state_of(python, tid).state, FRAMES_SEARCHED, &python->frames);
     VS_EACH (frame, &python->frames) {
-        bool may_be_entering = frame == python->frames.items && vs_py_with_shows_early(&python->py);
         found.count = 0;
         vs_py_find_mentions(&python->py, frame, &found);
         VS_EACH (mention, &found)
-            if (mention->lock != awaited || (mention->evidence == VS_PY_IN_WITH && !may_be_entering))
+            if (mention->lock != awaited || mention->evidence == VS_PY_IN_WITH)
                 add(mentions, mention, tid);
-            else
-                may_be_entering &= mention->evidence != VS_PY_IN_WITH;
     }
     free(found.items);
 }

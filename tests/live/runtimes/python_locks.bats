@@ -43,6 +43,13 @@ assert_finding() {
     assert_finding deadlock suspected again
 }
 
+@test "behind a Lock, only the thread inside the with statement is suspected" {
+    scene queued
+    dump --no-source "$PID"
+    assert_json '[threads | select(bare[:2] == ["rest", "enter"]).tid] as $holders
+        | [.findings[] | [.kind, [.suspects[].tid]]] == [["pile-up", $holders]]'
+}
+
 @test "a timeout or a handler of SIGALRM leaves a cycle unproven" {
     scene timed
     dump --no-source "$PID"

@@ -65,7 +65,7 @@ def called_back(helper):
 
 def frames(helper=None):
     Nested(name="nested \N{SNAKE} with a long name", daemon=True).start()
-    run("deep", descend, 60)
+    run("deep", descend, 40)
     if helper:
         run("crossing", called_back, ctypes.CDLL(helper))
 
@@ -140,6 +140,23 @@ def relock():
     run("again", nest, lock, lock, threading.Barrier(1))
 
 
+def queued():
+    """Each thread has been through the lock before, which leaves stale words on its value stack."""
+    lock, barrier = threading.Lock(), threading.Barrier(4)
+
+    def enter(then):
+        with lock:
+            then()
+
+    def serve():
+        enter(int)
+        barrier.wait()
+        enter(rest)
+
+    for number in range(4):
+        run(f"server-{number}", serve)
+
+
 def timed():
     def take(first, second, barrier):
         with first:
@@ -202,6 +219,12 @@ def busy():
     run("busy", work)
     print("ready", flush=True)
     rest()
+
+
+def recorded():
+    frames()
+    tasks()
+    locks()
 
 
 def place(frame):

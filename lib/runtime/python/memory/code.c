@@ -1,4 +1,4 @@
-/* Code objects: their names, and the three kinds of line table. */
+/* Code objects: their names, their three kinds of line table, and their handlers. */
 #include "cpython.h"
 
 #include <stdlib.h>
@@ -6,6 +6,7 @@
 enum {
     UNIT = 2, /* bytes of bytecode */
     LARGEST_TABLE = 4 << 20,
+    BLOCK_SIZE = 12, /* of an entry in a frame's stack of blocks, before 3.11 */
     NO_LINE_DELTA = -128,
     /* From 3.11 an entry's first byte is 1KKKKLLL: its kind, and how many units it covers, less one. */
     ENTRY_START = 0x80,
@@ -85,16 +86,20 @@ static uint64_t bytecode_at(struct vs_py *py, uint64_t code, uint64_t position)
     return code + py->at.code_bytecode;
 }
 
-static uint32_t line_at(struct vs_py *py, uint64_t code, int64_t offset)
+static int64_t offset_of(struct vs_py *py, uint64_t code, uint64_t position)
 {
-    uint64_t table = vs_py_word(py, code, py->at.code_lines), size = vs_py_size(py, table);
-    if (size > LARGEST_TABLE || offset < -UNIT || !vs_py_has_flag(py, table, VS_PY_BYTES))
-        return 0;
-    VS_AUTOFREE uint8_t *bytes = vs_realloc(NULL, size + 1, 1);
-    py->effort_left -= (int64_t)size / VS_PY_WORD;
-    if (!vs_py_read(py, table + py->at.bytes_data, bytes, size))
-        return 0;
-    return vs_py_line(py->minor, (struct vs_bytes){bytes, size}, vs_py_int(py, code, py->at.code_first_line), offset);
+    return (int64_t)(py->minor < 11 ? position : position - bytecode_at(py, code, position));
+}
+
+/* A bytes object of the code, on the heap. Its size is 0 if it cannot be read. */
+static uint8_t *read_table(struct vs_py *py, uint64_t code, int32_t member, size_t *size)
+{
+    uint64_t table = vs_py_word(py, code, member), length = vs_py_size(py, table);
+    length = length <= LARGEST_TABLE && vs_py_has_flag(py, table, VS_PY_BYTES) ? length : 0;
+    uint8_t *bytes = vs_realloc(NULL, length + 1, 1);
+    py->effort_left -= (int64_t)length / VS_PY_WORD;
+    *size = vs_py_read(py, table + py->at.bytes_data, bytes, length) ? length : 0;
+    return bytes;
 }
 
 bool vs_py_place(struct vs_py *py, uint64_t code, uint64_t position, struct vs_py_place *place)
@@ -102,8 +107,40 @@ bool vs_py_place(struct vs_py *py, uint64_t code, uint64_t position, struct vs_p
     if (!vs_py_is(py, code, "code") || !vs_py_text(py, vs_py_word(py, code, py->at.code_name), &place->function))
         return false;
     vs_py_text(py, vs_py_word(py, code, py->at.code_file), &place->file);
-    int64_t offset = (int64_t)(py->minor < 11 ? position : position - bytecode_at(py, code, position));
+    int64_t offset = offset_of(py, code, position), first_line = vs_py_int(py, code, py->at.code_first_line);
+    size_t size;
+    VS_AUTOFREE uint8_t *table = read_table(py, code, py->at.code_lines, &size);
     place->started = py->minor < 11 || offset >= (int64_t)vs_py_int(py, code, py->at.code_first_traceable) * UNIT;
-    place->line = line_at(py, code, offset);
+    place->line = offset < -UNIT ? 0 : vs_py_line(py->minor, (struct vs_bytes){table, size}, first_line, offset);
     return true;
+}
+
+/* In the table of handlers the highest bits come first. */
+static int64_t take_varint(struct vs_bytes *bytes)
+{
+    uint32_t value = 0;
+    for (bool more = true; more && bytes->size; *bytes = vs_bytes_from(*bytes, 1)) {
+        value = value << 6 | (*bytes->data & (MORE_BITS - 1));
+        more = *bytes->data & MORE_BITS;
+    }
+    return value;
+}
+
+int64_t vs_py_guarded_depth(struct vs_py *py, const struct vs_py_frame *frame)
+{
+    if (py->minor < 11) {
+        int64_t blocks = vs_py_int(py, frame->address, py->at.frame_block_count);
+        return blocks > 0 ? vs_py_int(py, frame->address, py->at.frame_block_level + (blocks - 1) * BLOCK_SIZE) : 0;
+    }
+    size_t size;
+    VS_AUTOFREE uint8_t *table = read_table(py, frame->code, py->at.code_handlers, &size);
+    int64_t unit = offset_of(py, frame->code, frame->position) / UNIT;
+    for (struct vs_bytes rest = {table, size}; rest.size;) {
+        int64_t start = take_varint(&rest), length = take_varint(&rest);
+        take_varint(&rest); /* the handler */
+        int64_t depth = take_varint(&rest) >> 1;
+        if (unit >= start && unit < start + length)
+            return depth;
+    }
+    return 0;
 }

@@ -134,6 +134,9 @@ struct vs_py_place {
 bool vs_py_place(struct vs_py *py, uint64_t code, uint64_t position, struct vs_py_place *place);
 /* The line of the instruction at a byte offset, by the table of this version; 0 if it has none. */
 uint32_t vs_py_line(int minor, struct vs_bytes table, int64_t first_line, int64_t offset);
+/* How many values of a frame's stack belong to the `with` and `try` statements that it is inside. Those are sure to be
+ * alive, whereas the top of the stack is not recorded while a frame runs. */
+int64_t vs_py_guarded_depth(struct vs_py *py, const struct vs_py_frame *frame);
 
 /* tasks.c */
 struct vs_py_task {
@@ -174,7 +177,5 @@ struct vs_py_mention {
     enum vs_py_evidence evidence;
 };
 typedef VS_VEC(struct vs_py_mention) vs_py_mentions;
-/* Whether a `with` shows already while it waits to be entered. */
-bool vs_py_with_shows_early(const struct vs_py *py);
 /* Appends the Locks that a frame tells of. */
 void vs_py_find_mentions(struct vs_py *py, const struct vs_py_frame *frame, vs_py_mentions *mentions);

@@ -98,8 +98,8 @@ static struct vs_bytes cached_line(struct vs_py *py, uint64_t address)
     if (--py->effort_left <= 0)
         return VS_NO_BYTES;
     if (line->address != address || line->look != cache->look) {
-        *line =
-            (struct line){address, cache->look, py->memory.read(py->memory.context, address, cache->bytes[index], LINE_SIZE)};
+        *line = (struct line){address, cache->look,
+                              py->memory.read(py->memory.context, address, cache->bytes[index], LINE_SIZE)};
         py->effort_left -= EFFORT_OF_MISS;
     }
     return (struct vs_bytes){cache->bytes[index], line->size};

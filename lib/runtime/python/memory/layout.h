@@ -12,8 +12,8 @@ struct vs_py_layout {
     int32_t thread_next, thread_ident, thread_frame, thread_cframe, thread_attached;
     int32_t cframe_previous, cframe_frame;
     int32_t frame_previous, frame_code, frame_position, frame_entry, frame_globals;
-    int32_t frame_locals, frame_stack, frame_top, frame_state;
-    int32_t code_name, code_file, code_first_line, code_lines, code_names, code_local_count, code_stack_size;
+    int32_t frame_locals, frame_stack, frame_top, frame_state, frame_block_count, frame_block_level;
+    int32_t code_name, code_file, code_first_line, code_lines, code_names, code_local_count, code_handlers;
     int32_t code_first_traceable, code_bytecode, code_copies;
     int32_t generator_frame, generator_state;
     int32_t generator_created; /* the state of one that has not started */

@@ -18,11 +18,10 @@ static bool is_exit(struct vs_py *py, uint64_t method, int32_t definition_offset
     return vs_py_string_is(py, vs_py_word(py, vs_py_word(py, method, definition_offset), 0), "__exit__");
 }
 
-/* For as long as a `with` lasts, the value stack holds the method __exit__: bound, or from 3.14 followed by self.
- * The top of the stack is not always recorded, but the result of that method's call takes its place. */
+/* For as long as a `with` lasts, the value stack holds the method __exit__: bound, or from 3.14 followed by self. */
 static void find_withs(struct vs_py *py, const struct vs_py_frame *frame, uint64_t stack, vs_py_mentions *mentions)
 {
-    int64_t count = vs_py_int(py, frame->code, py->at.code_stack_size);
+    int64_t count = vs_py_guarded_depth(py, frame);
     for (int64_t i = 0; i < count && i < MOST_SLOTS; i++) {
         uint64_t method = vs_py_reference(py, stack, i * VS_PY_WORD);
         if (vs_py_is(py, method, "builtin_function_or_method") && is_exit(py, method, py->at.function_definition))
@@ -31,11 +30,6 @@ static void find_withs(struct vs_py *py, const struct vs_py_frame *frame, uint64
                  is_exit(py, method, py->at.descriptor_definition))
             add_if_lock(py, vs_py_reference(py, stack, (i + 1) * VS_PY_WORD), VS_PY_IN_WITH, mentions);
     }
-}
-
-bool vs_py_with_shows_early(const struct vs_py *py)
-{
-    return py->minor != 12 && py->minor != 13;
 }
 
 /* Names are interned, so their addresses are enough. */

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
+from python_race import race_py_spy
 from race import ROUNDS, SECONDS_EACH, Entrant, eu_stack, gdb, mentions, race, vstack_forms
 from scenes import TOOLS, Absent, Invalid, Scene, check_against_peer, crowd, crowd_process, server
 
@@ -74,6 +75,11 @@ class Bench:
                 times = [duration(entrant.seconds) for entrant in forms + peers] + [""] * (not source)
                 self.races.append([label, *times, f"**{ratio:.1f}x**", self.goal(f"{wanted:g}x", ratio >= wanted)])
 
+    def against_py_spy(self) -> None:
+        ours, theirs = race_py_spy(self.vstack)
+        result = f"{duration(ours)}, 1/{theirs / ours:.1f} of py-spy's {duration(theirs)}"
+        self.limits.append(["50 Python threads, `--no-source`", result, self.goal("1/5", theirs >= 5 * ours)])
+
     def pause(self) -> None:
         with crowd_process(1000, "runner") as (scene, child):
 
@@ -121,6 +127,7 @@ class Bench:
             "thousand": lambda: self.against_peers("1,000 different stacks", crowd(1000), 6, 6),
             "mariadb": lambda: self.against_peers("MariaDB, 200 connections piled up", mariadb, 5, 20),
             "postgres": lambda: self.against_peers("PostgreSQL, {processes} processes", postgres, 10, 10),
+            "py-spy": self.against_py_spy,
             "pause": self.pause,
             "scale": self.scale,
         }
@@ -140,7 +147,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vstack", default="./vstack")
     parser.add_argument("--eu-stack", action="append", default=[], help="another build of eu-stack, to race as well")
-    parser.add_argument("part", nargs="*", help="few, thousand, mariadb, postgres, pause or scale; default all")
+    parser.add_argument("part", nargs="*", help="few, thousand, mariadb, postgres, py-spy, pause or scale; default all")
     options = parser.parse_args()
     if not (shutil.which("gdb") and shutil.which("eu-stack")):
         parser.error("gdb and eu-stack are needed: scripts/install-packages test extra")

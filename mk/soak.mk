@@ -1,8 +1,11 @@
 # `make soak` dumps a self-checking process DUMPS times, killing vstack at random, and fails on any sign of harm.
-# `make false-alarms` dumps healthy, busy programs 1,000 times each, and fails on a proven finding.
+# `make false-alarms` dumps healthy programs, busy and idle, ALARM_DUMPS times each, and fails on a false alarm.
 
 DUMPS ?= 10000
 SEED ?= 1
+ALARM_DUMPS ?= 1000
+ALARM_RUNS := build/soak/healthy:loaded apache:trickle \
+	$(foreach server,mariadb postgres nginx apache,$(server):loaded $(server):idle)
 
 .PHONY: soak false-alarms
 soak: $(PROGRAM) build/soak/patient build/soak/forbid
@@ -10,7 +13,7 @@ soak: $(PROGRAM) build/soak/patient build/soak/forbid
 		build/soak/forbid
 
 false-alarms: $(PROGRAM) build/soak/healthy
-	@for subject in build/soak/healthy mariadb postgres; do tests/soak/false_alarms $(PROGRAM) $$subject 1000 || exit; done
+	@for run in $(ALARM_RUNS); do tests/soak/false_alarms $(PROGRAM) $${run%:*} $(ALARM_DUMPS) $${run#*:} || exit; done
 
 build/soak/healthy: $(addprefix tests/targets/waits/,healthy.c scene.h)
 	@mkdir -p $(@D)

@@ -134,6 +134,11 @@ bool vs_wait_is_ownerless_lock(const struct vs_wait *wait)
     return wait->key && !wait->owners.count && wait->kind != VS_WAIT_CONDVAR;
 }
 
+bool vs_wait_can_pile_up(const struct vs_wait *wait)
+{
+    return vs_wait_kinds[wait->kind].can_pile_up || (wait->kind == VS_WAIT_SEMAPHORE && wait->owners.count);
+}
+
 bool vs_wait_owner_is_gone(const struct vs_wait *wait)
 {
     return wait->ownership == VS_OWNERSHIP_EXITED || wait->ownership == VS_OWNERSHIP_INHERITED;

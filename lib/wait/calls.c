@@ -9,8 +9,8 @@ static const struct vs_call calls[] = {
     {" futex futex_time64 ", VS_WAIT_FUTEX, vs_decode_futex, TIMEOUT(POINTER, 3), .owned = true},
     {" futex_waitv ", VS_WAIT_FUTEX, TIMEOUT(POINTER, 3)},
     {" futex_wait ", VS_WAIT_FUTEX, TIMEOUT(POINTER, 4)},
-    {" semop ", .kind = VS_WAIT_SEMAPHORE},
-    {" semtimedop semtimedop_time64 ", VS_WAIT_SEMAPHORE, TIMEOUT(POINTER, 3)},
+    {" semop ", VS_WAIT_SEMAPHORE, .decode = vs_decode_semop},
+    {" semtimedop semtimedop_time64 ", VS_WAIT_SEMAPHORE, vs_decode_semop, TIMEOUT(POINTER, 3)},
 
     {" read readv preadv2 ", VS_WAIT_OTHER, vs_decode_stream_call, .owned = true},
     {" write writev pwritev2 ", VS_WAIT_OTHER, vs_decode_stream_call, .writes = true, .owned = true},

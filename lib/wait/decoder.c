@@ -71,8 +71,8 @@ void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *pr
     if (waiter.arch && vs_same_text(thread->syscall.name, "restart_syscall"))
         thread->syscall.name = vs_restarted_call(&waiter) ?: thread->syscall.name;
     struct vs_wait *wait = waiter.live ? vs_frozen_wait(&waiter) ?: vs_page_fault_wait(&waiter) : NULL;
-    if (!wait && thread->syscall.name)
-        wait = decode_call(&waiter);
+    if (!wait && thread->syscall.name && (wait = decode_call(&waiter)))
+        wait = vs_app_lock_wait(&waiter, wait) ?: wait;
     const char *doubt = wait && wait->owners.count && !wait->doubt ? vs_other_wakeup(&waiter, wait) : NULL;
     if (doubt) {
         wait = vs_arena_copy(decoder->arena, wait, 1, sizeof *wait);

@@ -39,6 +39,12 @@ enum vs_cache_kind {
     VS_CACHE_FILE_LOCKS,
     VS_CACHE_CHILDREN,
     VS_CACHE_CGROUP,
+    VS_CACHE_APP_LOCK,
+    VS_CACHE_BACKENDS,
+    VS_CACHE_LOCK_HOLDERS,
+    VS_CACHE_WAITER_RING,
+    VS_CACHE_AWAITED_WORD,
+    VS_CACHE_SEMAPHORE,
     VS_CACHE_PIPE_ENDS,
     VS_CACHE_PEERS,
     VS_CACHE_SHARERS,
@@ -119,6 +125,9 @@ void vs_wait_add_owner(const struct vs_waiter *waiter, struct vs_wait *wait, str
 /* Thousands may wait for the same thousands. So such a list is made once, and its waits share it without a copy. */
 void vs_owners_add(struct vs_wait_decoder *decoder, vs_ids *owners, struct vs_id owner);
 void vs_wait_share_owners(struct vs_wait *wait, const vs_ids *owners);
+/* For an object in the waiter's memory: its symbol or its address, and a key that is equal in all who share it. */
+void vs_wait_name_address(const struct vs_waiter *waiter, struct vs_wait *wait, uint64_t address);
+void vs_wait_key_address(const struct vs_waiter *waiter, struct vs_wait *wait, uint64_t address, bool may_be_shared);
 #define VS_TEXT(waiter, ...) vs_arena_format((waiter)->decoder->arena, __VA_ARGS__)
 
 /* tasks.c: files of /proc/PID/task/TID. */
@@ -171,6 +180,9 @@ struct vs_call {
 /* NULL for a call that is not known to wait. */
 const struct vs_call *vs_call_named(const char *name);
 
+/* app_locks/table.c: the wait for a program's own lock that a wait in a system call is part of, or NULL. */
+struct vs_wait *vs_app_lock_wait(const struct vs_waiter *waiter, const struct vs_wait *native);
+
 /* restart.c: NULL if it cannot be told. */
 const char *vs_restarted_call(const struct vs_waiter *waiter);
 
@@ -186,7 +198,7 @@ bool vs_may_be_frozen(const struct vs_waiter *waiter);
 struct vs_wait *vs_page_fault_wait(const struct vs_waiter *waiter);
 
 /* The decoders of calls.c's table. */
-vs_call_decoder vs_decode_futex;
+vs_call_decoder vs_decode_futex, vs_decode_semop;
 vs_call_decoder vs_decode_stream_call, vs_decode_connect, vs_decode_socketcall;
 vs_call_decoder vs_decode_transfer, vs_decode_vmsplice;
 vs_call_decoder vs_decode_file_call, vs_decode_path_call;

@@ -1,17 +1,7 @@
 /* The records that decoders make: cached facts, waits and lists of owners. */
 #include "decoder.h"
 
-void *vs_cached(struct vs_wait_decoder *decoder, enum vs_cache_kind kind, const void *key, size_t key_size, size_t size,
-                bool *fresh)
-{
-    struct vs_cache *cache = &decoder->caches[kind];
-    size_t number = vs_index_bytes(&cache->index, key, key_size);
-    if (fresh)
-        *fresh = number == cache->records.count;
-    if (number == cache->records.count)
-        VS_APPEND(decoder->scratch, &cache->records, vs_arena_alloc(decoder->scratch, 1, size));
-    return cache->records.items[number];
-}
+#include <inttypes.h>
 
 struct vs_waiter vs_waiter_of(struct vs_wait_decoder *decoder, const struct vs_process *process,
                               struct vs_address_space *space, struct vs_thread *thread)
@@ -29,6 +19,18 @@ struct vs_waiter vs_waiter_of(struct vs_wait_decoder *decoder, const struct vs_p
     };
 }
 
+void *vs_cached(struct vs_wait_decoder *decoder, enum vs_cache_kind kind, const void *key, size_t key_size, size_t size,
+                bool *fresh)
+{
+    struct vs_cache *cache = &decoder->caches[kind];
+    size_t number = vs_index_bytes(&cache->index, key, key_size);
+    if (fresh)
+        *fresh = number == cache->records.count;
+    if (number == cache->records.count)
+        VS_APPEND(decoder->scratch, &cache->records, vs_arena_alloc(decoder->scratch, 1, size));
+    return cache->records.items[number];
+}
+
 void vs_note_owners_sought(struct vs_wait_decoder *decoder, const vs_ids *found)
 {
     decoder->refused.owners |= !found->count && decoder->descriptors.needs_root;
@@ -39,6 +41,25 @@ struct vs_wait *vs_wait_new(const struct vs_waiter *waiter, enum vs_wait_kind ki
     struct vs_wait *wait = VS_NEW(waiter->decoder->arena, struct vs_wait);
     wait->kind = kind;
     return wait;
+}
+
+void vs_wait_name_address(const struct vs_waiter *waiter, struct vs_wait *wait, uint64_t address)
+{
+    const char *name = vs_symbolizer_variable(waiter->decoder->symbolizer, waiter->space, address);
+    wait->address = address;
+    wait->unnamed = !name;
+    wait->object = name ?: VS_TEXT(waiter, "0x%" PRIx64, address);
+}
+
+void vs_wait_key_address(const struct vs_waiter *waiter, struct vs_wait *wait, uint64_t address, bool may_be_shared)
+{
+    const struct vs_mapping *mapping = vs_space_mapping(waiter->space, address);
+    wait->address = address;
+    if (mapping && mapping->shared && may_be_shared)
+        wait->key = VS_TEXT(waiter, "%jx:%" PRIu64 "+%" PRIx64, (uintmax_t)mapping->device, mapping->inode,
+                            address - mapping->start + mapping->offset);
+    else
+        wait->key = VS_TEXT(waiter, "%" PRIu64 "@%" PRIx64, waiter->serial, address);
 }
 
 void vs_owners_add(struct vs_wait_decoder *decoder, vs_ids *owners, struct vs_id owner)

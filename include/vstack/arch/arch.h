@@ -133,6 +133,7 @@ struct vs_arch {
     /* Where the code at `address` last seems to use the variable at `variable`, or NULL. May itself be NULL. */
     const uint8_t *(*find_last_use)(const uint8_t *code, size_t size, uint64_t address, uint64_t variable);
 
+    struct vs_code_pattern spin_hint; /* the instruction that Rust puts into a loop that spins for a lock */
     const struct vs_glibc_layout *glibc;
     const struct vs_hotspot_layout *hotspot; /* NULL where Java is not read */
 };

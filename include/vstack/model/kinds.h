@@ -43,8 +43,9 @@ struct vs_wait_kind_info {
     const char *owner_phrase;      /* between the object and its owners; NULL for ", held by " */
     bool in_memory;                /* its object lies at an address of the process */
     bool can_pile_up;              /* it is a lock. Those who wait on a semaphore or a bare futex may just be idle */
-    bool is_stream;                /* it is a wait either to read or to write */
-    bool call_says_all;            /* without an object, the name of the system call is all there is to say */
+    bool object_varies; /* from run to run, as the ID of a transaction does, so no fingerprint is made from it */
+    bool is_stream;     /* it is a wait either to read or to write */
+    bool call_says_all; /* without an object, the name of the system call is all there is to say */
 };
 extern const struct vs_wait_kind_info vs_wait_kinds[VS_WAIT_KINDS];
 

@@ -161,6 +161,8 @@ struct vs_wait {
     const char *object;
     const char *detail; /* a few words to show in brackets: "recursive", "to write", "flock" */
     const char *key;    /* equal for waits on one lock, in whichever process; NULL if the object is no lock */
+    const char *advice; /* how to ask the program itself who has its lock, or NULL */
+    uint64_t address;   /* of an object in memory, or 0; saved files do not keep it */
     bool timed;
     bool of_runtime;    /* a runtime's reader found it, and not the native decoder */
     bool retries;       /* the waiter wakes on a timer and never gives up, as for the GIL; it is not `timed` */
@@ -193,6 +195,8 @@ bool vs_wait_is_for_input(const struct vs_wait *wait);
 bool vs_wait_object_says_kind(const struct vs_wait *wait);
 /* Whether it is for a lock whose holder is unknown or gone. A condition variable never has one. */
 bool vs_wait_is_ownerless_lock(const struct vs_wait *wait);
+/* Whether those who queue for its object are held up. A semaphore counts only as a lock with a known holder. */
+bool vs_wait_can_pile_up(const struct vs_wait *wait);
 /* Whether its lock names a thread that will never release it: one that exited, or was left behind by a fork. */
 bool vs_wait_owner_is_gone(const struct vs_wait *wait);
 /* Whether a server elsewhere holds the files, as in "db1:/srv". */
@@ -221,6 +225,7 @@ struct vs_thread {
     char state;               /* the kernel's letter, or 0 */
     enum vs_capture capture;
     int64_t pause_us, last_ran_ms; /* or VS_UNKNOWN */
+    int64_t waited_ms;             /* for how long it was seen to stay in a wait in which it wakes on a timer, or 0 */
     int64_t stops;                 /* by this run; VS_UNKNOWN in a saved dump that does not say */
     bool last_ran_is_lower_bound;  /* the clock of its CPU could not be read */
     const char *note;

@@ -83,7 +83,8 @@ uint64_t vs_hash_lock(const struct vs_verdict *verdict, uint32_t node)
 {
     const struct vs_node *waiter = &verdict->nodes.items[node];
     const struct vs_wait *wait = waiter->thread->wait;
-    uint64_t hash = wait->object && !wait->unnamed ? vs_hash_text(0, wait->object) : hash_site(waiter->thread);
+    bool named = wait->object && !wait->unnamed && !vs_wait_kinds[wait->kind].object_varies;
+    uint64_t hash = named ? vs_hash_text(0, wait->object) : hash_site(waiter->thread);
     return vs_hash_text(hash, waiter->process->name);
 }
 

@@ -33,6 +33,9 @@ const char *vs_describe_wait(struct vs_verdict *verdict, const struct vs_wait *w
     const char *kind = vs_wait_kinds[wait->kind].name;
     if (!wait->object && wait->of_runtime)
         return vs_wait_kinds[wait->kind].noun_alone ?: kind;
+    if (wait->kind == VS_WAIT_LOCK && wait->detail)
+        return vs_arena_format(verdict->scratch, "%s lock%s%s", wait->detail, wait->object ? " " : "s",
+                               wait->object ?: "");
     if (!wait->object || vs_wait_object_says_kind(wait))
         return wait->object ?: kind;
     return vs_arena_format(verdict->scratch, "%s %s", kind, wait->object);

@@ -43,7 +43,7 @@ static void link_threads(struct vs_verdict *verdict, links *chain)
             continue;
         if (wait->kind == VS_WAIT_JOIN) {
             chain->items[node].next = sole_holder(verdict, node);
-        } else if (wait->key && vs_wait_kinds[wait->kind].can_pile_up) {
+        } else if (wait->key && vs_wait_can_pile_up(wait)) {
             uint32_t lock = count + (uint32_t)vs_index_text(&locks, wait->key);
             if (lock == chain->count)
                 VS_PUSH(chain, (struct link){.next = sole_holder(verdict, node), .waiter = node});
@@ -84,7 +84,8 @@ static int64_t pile_age(const struct vs_verdict *verdict, const vs_nodes *victim
 {
     int64_t oldest[MIN_PILE] = {VS_UNKNOWN, VS_UNKNOWN, VS_UNKNOWN};
     VS_EACH (node, victims) {
-        int64_t age = verdict->nodes.items[*node].thread->last_ran_ms;
+        const struct vs_thread *thread = verdict->nodes.items[*node].thread;
+        int64_t age = thread->waited_ms ? VS_MAX(thread->waited_ms, thread->last_ran_ms) : thread->last_ran_ms;
         for (size_t i = 0; i < MIN_PILE; i++) {
             int64_t younger = VS_MIN(age, oldest[i]);
             oldest[i] = VS_MAX(age, oldest[i]);
@@ -188,6 +189,7 @@ static void report(struct vs_verdict *verdict, const links *chain, uint32_t head
         describe_holder(verdict, head, involved, &finding);
     else
         describe_lock(verdict, chain->items[head].waiter, &finding);
+    finding.advice = vs_verdict_wait(verdict, waiter)->advice ?: finding.advice;
     vs_verdict_report(verdict, involved, finding);
 }
 

@@ -2,6 +2,7 @@
 #include "waits.h"
 
 #include "vstack/analyze/verdict.h"
+#include "vstack/wait/queues.h"
 
 #include <stdlib.h>
 
@@ -37,6 +38,15 @@ static void drop_uninvolved(struct vs_snapshot *snapshot, vs_tentatives *tentati
     snapshot->findings.count = snapshot->caveats.count = 0;
 }
 
+static void examine_queues(const struct vs_engine *engine, struct vs_wait_decoder *decoder)
+{
+    VS_VEC(struct vs_decoded_process) processes = {0};
+    VS_EACH (handle, &engine->handles)
+        VS_PUSH(&processes, (struct vs_decoded_process){(*handle)->process, (*handle)->space});
+    vs_examine_queues(decoder, processes.items, processes.count);
+    free(processes.items);
+}
+
 void vs_engine_trace_waits(struct vs_engine *engine)
 {
     struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->watchdog, engine->symbolizer, false);
@@ -45,9 +55,11 @@ void vs_engine_trace_waits(struct vs_engine *engine)
         vs_decode_process_waits(decoder, *handle);
     vs_tentatives tentatives = {0};
     vs_follow_owners(engine, decoder, &tentatives);
+    examine_queues(engine, decoder);
     vs_wait_report_refusals(decoder, &engine->snapshot->notices);
     vs_wait_decoder_free(decoder);
     vs_prove_waits(engine, vs_wait_decode);
+    vs_age_timed_waits(engine);
     if (tentatives.count)
         drop_uninvolved(engine->snapshot, &tentatives);
     free(tentatives.items);

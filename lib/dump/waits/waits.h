@@ -19,6 +19,9 @@ void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_
 /* Watches the listen queues that were not empty, until each has moved or is seen to stand still. */
 void vs_settle_queues(struct vs_engine *engine, struct vs_wait_decoder *decoder);
 
+/* With --min-age, sets `waited_ms` where a queue of threads that wake on a timer could not be old enough without. */
+void vs_age_timed_waits(struct vs_engine *engine);
+
 /* Reads the evidence for each cycle and dead owner once more, by `decode`, and marks who slept all through that. */
 typedef __typeof__(vs_wait_decode) vs_decode_fn;
 void vs_prove_waits(struct vs_engine *engine, vs_decode_fn *decode);

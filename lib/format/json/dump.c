@@ -192,6 +192,7 @@ static void put_wait(struct writer *writer, const struct vs_wait *wait)
     vs_json_bool(json, "idle", wait->idle);
     put_nonzero(json, "gone_tid", wait->gone_tid);
     vs_json_string(json, "doubt", wait->doubt);
+    vs_json_string(json, "advice", wait->advice);
     put_mount(json, wait->mount);
     vs_json_array(json, "polled", VS_JSON_FLAT);
     VS_EACH (polled, &wait->polled) {
@@ -234,6 +235,7 @@ static void put_thread(struct writer *writer, const struct vs_thread *thread)
     vs_json_string(json, "note", thread->note);
     vs_json_known(json, "last_ran_ms", thread->last_ran_ms);
     vs_json_bool(json, "last_ran_is_lower_bound", thread->last_ran_is_lower_bound);
+    put_nonzero(json, "waited_ms", thread->waited_ms);
     vs_json_bool(json, "unmoved", thread->unmoved);
     vs_json_bool(json, "exited", thread->exited);
     vs_json_bool(json, "kernel_only", thread->kernel_only);

@@ -194,6 +194,7 @@ static struct vs_wait *get_wait(struct vs_json_reader *reader, struct state *sta
     wait->idle = vs_get_bool(reader, tree, "idle");
     wait->gone_tid = get_id(reader, tree, "gone_tid");
     wait->doubt = vs_get_text(reader, tree, "doubt");
+    wait->advice = vs_get_text(reader, tree, "advice");
     wait->mount = get_mount(reader, vs_get(reader, tree, "mount", JSON_OBJECT));
     json_t *polled = vs_get(reader, tree, "polled", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(polled); i++) {
@@ -243,6 +244,7 @@ static void read_thread(struct vs_json_reader *reader, void *context)
     thread.note = vs_get_text(reader, tree, "note");
     thread.last_ran_ms = get_known(reader, tree, "last_ran_ms");
     thread.last_ran_is_lower_bound = vs_get_bool(reader, tree, "last_ran_is_lower_bound");
+    thread.waited_ms = vs_get_int(reader, tree, "waited_ms", INT64_MAX, 0);
     thread.unmoved = vs_get_bool(reader, tree, "unmoved");
     thread.exited = vs_get_bool(reader, tree, "exited");
     thread.kernel_only = vs_get_bool(reader, tree, "kernel_only");

@@ -1,8 +1,6 @@
 /* Futex waits. The call alone says little, so the code that made it and the memory around the word are asked too. */
 #include "locks.h"
 
-#include <inttypes.h>
-
 enum {
     COMMAND_LOCK_PI2 = 13,
     GUARD_CONTENDED = 0x10100, /* libstdc++'s guard of a static variable: pending, and with waiters */
@@ -92,19 +90,12 @@ static void name_object(const struct vs_futex *futex)
     struct vs_wait *wait = futex->wait;
     if (!futex->object)
         return;
-    const char *name = vs_symbolizer_variable(waiter->decoder->symbolizer, waiter->space, futex->object);
-    wait->unnamed = !name;
-    wait->object = name ?: VS_TEXT(waiter, "0x%" PRIx64, futex->object);
+    vs_wait_name_address(waiter, wait, futex->object);
     if (wait->kind == VS_WAIT_CONDVAR || wait->kind == VS_WAIT_JOIN) {
         wait->ownership = wait->owners.count ? VS_OWNERSHIP_KNOWN : VS_OWNERSHIP_UNKNOWN;
         return;
     }
-    const struct vs_mapping *mapping = vs_space_mapping(waiter->space, futex->object);
-    if (mapping && mapping->shared && !futex->is_private)
-        wait->key = VS_TEXT(waiter, "%jx:%" PRIu64 "+%" PRIx64, (uintmax_t)mapping->device, mapping->inode,
-                            futex->object - mapping->start + mapping->offset);
-    else
-        wait->key = VS_TEXT(waiter, "%" PRIu64 "@%" PRIx64, waiter->serial, futex->object);
+    vs_wait_key_address(waiter, wait, futex->object, !futex->is_private);
 }
 
 static bool command_waits(int command)

@@ -72,6 +72,12 @@ static void put_row(struct vs_terminal *terminal, const struct vs_process *proce
         return;
     }
     const struct vs_thread *thread = telling_thread(process);
+    const char *title = vs_title_of(&(struct vs_thread_ref){process, thread});
+    if (title) {
+        vs_out_char(out, '(');
+        vs_out_safe(out, title);
+        vs_out_text(out, ") ");
+    }
     if (process->threads.count > 1)
         vs_out_printf(out, "thread %d (of %zu) ", thread->tid, process->threads.count);
     if (thread->state != 'S' || !vs_out_wait(out, thread, false, VS_ESCAPE_TERMINAL))

@@ -48,6 +48,9 @@ struct vs_go_listing {
     struct vs_wait_decoder *decoder; /* for descriptors; made when it is first needed */
 };
 
+/* go.c */
+extern const struct vs_runtime vs_go_runtime;
+
 /* stacks.c */
 /* That of the frames which the reader's goroutine has; NULL if it has none. */
 const struct vs_go_stack *vs_go_stack_of(struct vs_go_listing *listing);

@@ -7,14 +7,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
 from python_race import race_py_spy
-from race import ROUNDS, SECONDS_EACH, Entrant, eu_stack, gdb, mentions, race, vstack_forms
-from scenes import TOOLS, Absent, Invalid, Scene, check_against_peer, crowd, crowd_process, server
+from race import ROUNDS, SECONDS_EACH, Entrant, delve, eu_stack, gdb, goroutine_forms, mentions, race, vstack_forms
+from scenes import TOOLS, Absent, Invalid, Scene, check_against_peer, crowd, crowd_process, goroutines, server
 
 
 def duration(seconds: float) -> str:
@@ -119,6 +120,27 @@ class Bench:
                 self.floors.append([f"{scene.parked:,} threads, `--no-source`", duration(text.seconds),
                                     duration(floor.seconds), f"{text.seconds / floor.seconds:.1f}x"])
 
+    def against_delve(self) -> None:
+        if not shutil.which("dlv"):
+            raise Absent("delve is not installed")
+        with goroutines(10000) as scene, tempfile.TemporaryDirectory() as home:
+            forms, peer = goroutine_forms(self.vstack, scene), delve(scene, home)
+            race([*forms, peer])
+        lead = peer.seconds / slower(forms)
+        result = f"{duration(slower(forms))}, 1/{lead:.0f} of delve's {duration(peer.seconds)}"
+        self.limits.append(["10,000 goroutines", result, self.goal("1/5", lead >= 5)])
+
+    def many_goroutines(self) -> None:
+        with goroutines(100000) as scene:
+            forms = goroutine_forms(self.vstack, scene)
+            race(forms)
+            peak = max(int(output_of(str(TOOLS / "peak"), *form.commands[0])) for form in forms) / 1024
+        text, json = (duration(form.seconds) for form in forms)
+        self.limits += [
+            ["100,000 goroutines", f"{text}; `--json`, {json}", "the default deadline"],
+            ["100,000 goroutines, memory", f"{peak:.0f} MiB", self.goal("300 MiB", peak <= 300)],
+        ]
+
     def parts(self) -> dict[str, Callable[[], None]]:
         mariadb = server("mariadb", "mariadbd", 200, "MDL_context::acquire_lock")
         postgres = server("postgres", "pg_createcluster", 24, "ProcSleep")
@@ -130,6 +152,8 @@ class Bench:
             "py-spy": self.against_py_spy,
             "pause": self.pause,
             "scale": self.scale,
+            "delve": self.against_delve,
+            "goroutines": self.many_goroutines,
         }
 
     def report(self) -> None:
@@ -147,7 +171,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vstack", default="./vstack")
     parser.add_argument("--eu-stack", action="append", default=[], help="another build of eu-stack, to race as well")
-    parser.add_argument("part", nargs="*", help="few, thousand, mariadb, postgres, py-spy, pause or scale; default all")
+    parts_named = "few, thousand, mariadb, postgres, py-spy, pause, scale, delve or goroutines; default all"
+    parser.add_argument("part", nargs="*", help=parts_named)
     options = parser.parse_args()
     if not (shutil.which("gdb") and shutil.which("eu-stack")):
         parser.error("gdb and eu-stack are needed: scripts/install-packages test extra")

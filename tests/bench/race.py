@@ -72,5 +72,20 @@ def gdb(scene: Scene) -> Entrant:
     return peer("gdb", command, scene)
 
 
+def goroutine_forms(program: str, scene: Scene) -> list[Entrant]:
+    command = [program, *scene.target]
+    return [
+        Entrant("vstack", [command], mentions("vstack", f"{scene.parked} goroutines", 1)),
+        Entrant("vstack --json", [[*command, "--json"]], mentions("vstack --json", scene.landmark, scene.parked)),
+    ]
+
+
+def delve(scene: Scene, home: str) -> Entrant:
+    """The last line answers its question whether to kill the target."""
+    script = r"printf 'goroutines -t 64\nquit\nn\n' | dlv attach $0 --allow-non-terminal-interactive"
+    command = ["env", f"HOME={home}", f"XDG_CONFIG_HOME={home}", "sh", "-c", script, str(scene.pids[0])]
+    return Entrant("delve", [command], mentions("delve", scene.landmark, scene.parked), must_succeed=False)
+
+
 def eu_stack(name: str, program: str, scene: Scene, with_source: bool) -> Entrant:
     return peer(name, [program, "-n", "0", *["-i", "-s"] * with_source], scene)

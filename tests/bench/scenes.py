@@ -81,6 +81,15 @@ def crowd(count: int) -> Iterator[Scene]:
 
 
 @contextmanager
+def goroutines(count: int) -> Iterator[Scene]:
+    if not shutil.which("go"):
+        raise Absent("go is not installed")
+    subprocess.run(["go", "build", "-o", str(TOOLS / "shop"), "tests/targets/go/shop.go"], check=True)
+    with started(str(TOOLS / "shop"), "leak", str(count)) as child:
+        yield Scene([child.pid], "main.receiver", count)
+
+
+@contextmanager
 def server(name: str, program: str, waiters: int, landmark: str) -> Iterator[Scene]:
     if not shutil.which(program, path="/usr/bin:/usr/sbin"):
         raise Absent(f"{program} is not installed")

@@ -13,11 +13,19 @@ static void destroy(void *state)
     free(go);
 }
 
+static void *give_up(const struct vs_runtime_context *context, const struct vs_loaded_module *loaded)
+{
+    VS_AUTOFREE char *message = vs_format("cannot read the goroutines of %s, so only threads are shown", loaded->path);
+    vs_notice_add(context->arena, context->notices, message,
+                  "vstack reads 64-bit programs built by Go 1.19 or later, unless their names are obfuscated");
+    return NULL;
+}
+
 static void *detect(const struct vs_runtime_context *context, const struct vs_loaded_module *loaded,
                     const char **version)
 {
     if (!loaded->module->go)
-        return NULL;
+        return vs_module_section(loaded->module, ".gopclntab", NULL).size ? give_up(context, loaded) : NULL;
     struct vs_go *go = vs_calloc(1, sizeof *go);
     go->context = context;
     go->program = (struct vs_go_program){vs_space_memory(context->space), vs_space_arch(context->space), loaded,
@@ -27,10 +35,7 @@ static void *detect(const struct vs_runtime_context *context, const struct vs_lo
         return go;
     }
     destroy(go);
-    VS_AUTOFREE char *message = vs_format("cannot read the goroutines of %s, so only threads are shown", loaded->path);
-    vs_notice_add(context->arena, context->notices, message,
-                  "vstack reads 64-bit programs built by Go 1.19 or later, unless their names are obfuscated");
-    return NULL;
+    return give_up(context, loaded);
 }
 
 const struct vs_runtime vs_go_runtime = {

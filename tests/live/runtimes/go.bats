@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Goroutines, against the runtime's own traceback. With VSTACK_RUNTIME, it is that folder's Go which builds the target.
 
+# shellcheck disable=SC2016,SC2154 # jq has variables of its own; bats sets $stderr
+
 load ../helpers
 
 GO=${VSTACK_RUNTIME:+$VSTACK_RUNTIME/bin/}go
@@ -23,12 +25,12 @@ setup_file() {
 }
 
 play() {
-    TRACEBACK=$(scratch)/traceback start "${PREFIX[@]}" "$BIN/${PROGRAM:-shop}" "$@"
+    start env -C "$(scratch)" TRACEBACK=traceback GOTRACEBACK="${GOTRACEBACK:-}" "${PREFIX[@]}" "$BIN/${PROGRAM:-shop}" "$@"
 }
 
 assert_tasks() {
-    assert_json "$TASKS $1" "${@:2}" || query "$TASKS"' tasks | [.id, .state, .wait.object, .frames[].function] | @text'
-    [[ $(query "$TASKS [$1] | length > 0 and all" "${@:2}") == true ]]
+    assert_json "$TASKS $1" "${@:2}" ||
+        fail "$(query "$TASKS"' tasks | [.id, .state, .wait.object, .frames[].function] | @text')"
 }
 
 # Each goroutine but the first has the lines of the scene's file, and the creator, that the runtime gave.
@@ -67,17 +69,21 @@ assert_waits() {
 }
 
 @test "so have those of a position-independent program with C in it, and of its core" {
-    need_program gcore
     build mixed 1 -buildmode=pie -ldflags='-s -w'
-    PROGRAM=mixed play waits
+    GOTRACEBACK=crash PROGRAM=mixed play waits
     dump "$PID"
     assert_as_traceback
     kill -STOP "$PID"
     wait_until in_state "$PID" T
     dump "$PID"
     assert_as_traceback
-    gdb -nx -batch -iex 'set auto-load off' -p "$PID" -ex "gcore $(scratch)/core" >/dev/null 2>&1
-    dump "$(scratch)/core"
+    [[ $(</proc/sys/kernel/core_pattern) == core && $(ulimit -Hc) == unlimited ]] ||
+        skip "needs the kernel to write cores to the working folder"
+    prlimit --core=unlimited --pid "$PID"
+    kill -ABRT "$PID"
+    kill -CONT "$PID"
+    wait "$PID" || true
+    dump "$(scratch)"/core*
     assert_as_traceback
     assert_waits
 }
@@ -166,9 +172,9 @@ assert_waits() {
     kill -USR1 "$PID"
     wait_until grep -q ^again "$LOG"
     "$VSTACK" --json -o after.json "$PID"
-    dump before.json
     run_vstack diff before.json after.json
     [[ $output =~ \+500\ +1000\ +main.inlined ]] || fail "$output"
+    DUMP=diff.json
     "$VSTACK" diff --json before.json after.json >"$DUMP"
     assert_json '.tasks[0] | .before == 500 and .after == 1000 and .created_by == "main.leak"'
 }

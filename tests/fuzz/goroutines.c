@@ -20,10 +20,12 @@ static void set_up(struct go_scene *scene, unsigned machine)
     go_put(scene, call, machine == EM_AARCH64 ? 0x94000000 | (distance / 4 & 0x3ffffff) : 0xe8 | (distance - 5) << 8);
     go_park(scene, (enum go_function[]){GOPARK, SEMACQUIRE, MUTEX_LOCK, SERVE, SERVE, GOEXIT}, LOCKS + 4);
     go_park(scene, (enum go_function[]){GOPARK, SEMACQUIRE, MUTEX_LOCK, SERVE, GOEXIT}, LOCKS + 12);
-    go_set(scene, go_park(scene, (enum go_function[]){GOPARK, SELECTGO, SERVE, GOEXIT}, LOCKS), VS_G_WAITING, GO_RECORDS);
+    go_set(scene, go_park(scene, (enum go_function[]){GOPARK, SELECTGO, SERVE, GOEXIT}, LOCKS), VS_G_WAITING,
+           GO_RECORDS);
     go_park(scene, (enum go_function[]){GOPARK, POLL_WAIT, PREEMPT, SERVE, GOEXIT}, GO_ALLGS);
     /* Lines rise through each function, so that a call at its start comes before its frames. */
-    static const uint8_t runs[] = {0, 2 * (GO_FRAME_SIZE + 1), GO_FUNCTION_SIZE, 0, 2, GO_FUNCTION_SIZE, 0, 4, 6, 2, 26, 0};
+    static const uint8_t runs[] = {0, 2 * (GO_FRAME_SIZE + 1), GO_FUNCTION_SIZE, 0, 2, GO_FUNCTION_SIZE, 0, 4, 6, 2, 26,
+                                   0};
     static const uint8_t unit[4];
     scene->table.runs = (struct vs_bytes){runs, sizeof runs};
     scene->table.units = (struct vs_bytes){unit, sizeof unit};

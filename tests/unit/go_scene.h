@@ -1,4 +1,5 @@
-/* A made-up Go process: a table of a few functions, and one piece of memory that holds their code and the goroutines. */
+/* A made-up Go process: a table of a few functions, and one piece of memory that holds their code and the goroutines.
+ */
 #pragma once
 
 #include "module/elf/pclntab.h"
@@ -20,8 +21,9 @@ enum go_function {
     GO_FUNCTIONS
 };
 static const char *const go_names[GO_FUNCTIONS] = {
-    "runtime.goexit",   "runtime.gopark",   "runtime.asyncPreempt",           "runtime.semacquire1", "sync.(*Mutex).Lock",
-    "runtime.chanrecv", "runtime.selectgo", "internal/poll.runtime_pollWait", "main.serve",
+    "runtime.goexit",     "runtime.gopark",   "runtime.asyncPreempt", "runtime.semacquire1",
+    "sync.(*Mutex).Lock", "runtime.chanrecv", "runtime.selectgo",     "internal/poll.runtime_pollWait",
+    "main.serve",
 };
 
 enum {
@@ -102,8 +104,8 @@ static inline void go_scene_init(struct go_scene *scene, unsigned machine)
                                         .functions = {(const uint8_t *)&scene->functions, sizeof scene->functions},
                                         .text = GO_TEXT};
     scene->segment = (GElf_Phdr){.p_type = PT_LOAD, .p_filesz = GO_ALLGS, .p_memsz = GO_ALLGS};
-    scene->module =
-        (struct vs_module){.image = {scene->memory, GO_ALLGS}, .segments = {&scene->segment, 1, 0}, .go = &scene->table};
+    scene->module = (struct vs_module){
+        .image = {scene->memory, GO_ALLGS}, .segments = {&scene->segment, 1, 0}, .go = &scene->table};
     scene->loaded = (struct vs_loaded_module){.path = "/shop", .module = &scene->module};
     go_put(scene, GO_ALLGS, GO_ALLGS + 3 * VS_GO_WORD);
 }
@@ -136,8 +138,8 @@ static inline struct vs_process *go_list(struct go_scene *scene, size_t depth)
     struct vs_arena *arena = scene->snapshot->arena;
     struct vs_modules *modules = vs_modules_new(NULL);
     struct vs_memory memory = {go_read, scene};
-    struct vs_address_space *space = vs_space_of_core(
-        modules, &(struct vs_core_space){GO_PID, scene->arch, &(vs_mappings){0}, .memory = memory});
+    struct vs_address_space *space =
+        vs_space_of_core(modules, &(struct vs_core_space){GO_PID, scene->arch, &(vs_mappings){0}, .memory = memory});
     struct vs_symbolizer *symbolizer = vs_symbolizer_new(arena, NULL, modules, &(struct vs_symbol_options){0});
     struct vs_runtime_instance *runtime = vs_calloc(1, sizeof *runtime);
     runtime->context = (struct vs_runtime_context){space, symbolizer, .arena = arena,

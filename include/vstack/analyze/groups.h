@@ -46,6 +46,8 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
 
 /* Whether a frame is in the C library or a language's runtime, which all programs' waits look alike in. */
 bool vs_is_library_frame(const struct vs_frame *frame);
+/* How many frames the native unwinder reaches by itself: it cannot follow Go back from a call of C. */
+size_t vs_native_depth(const struct vs_frames *frames);
 /* The innermost frame that is the program's own rather than its runtime's; failing that the innermost, or NULL. */
 const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread);
 

@@ -56,8 +56,7 @@ static struct involvement involvement_of(struct involvements *all, struct vs_tas
     int64_t id[] = {member.process->pid, member.task->id};
     if (all->by_number.count && vs_index_has(&all->ids, id, sizeof id))
         return all->by_number.items[vs_index_bytes(&all->ids, id, sizeof id)];
-    /* An asyncio task has the thread of its loop also while it is suspended. */
-    bool is_active = vs_task_waits_for_lock(member.task) || (member.task->tid && member.task->kind != VS_TASK_ASYNCIO);
+    bool is_active = vs_task_waits_for_lock(member.task) || member.task->tid;
     return (struct involvement){is_active && !member.task->internal ? VS_ROLE_ACTIVE : VS_ROLE_OTHER, 0};
 }
 

@@ -71,3 +71,12 @@ const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread)
             return frame;
     return thread->frames.count ? thread->frames.items : NULL;
 }
+
+size_t vs_native_depth(const struct vs_frames *frames)
+{
+    for (size_t i = 1; i < frames->count; i++)
+        if (frames->items[i].location->language == VS_LANGUAGE_GO &&
+            vs_same_text(frames->items[i].location->function, "runtime.asmcgocall"))
+            return i + 1;
+    return frames->count;
+}

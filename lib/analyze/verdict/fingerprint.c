@@ -49,8 +49,8 @@ static uint64_t hash_site(const struct vs_thread *thread)
 {
     bool by_runtime = thread->wait && thread->wait->of_runtime;
     uint64_t hash = vs_hash_text(0, thread->wait ? vs_wait_kinds[thread->wait->kind].name : NULL);
-    size_t taken = 0;
-    for (size_t i = 0; i < thread->frames.count && taken < SITE_DEPTH; i++) {
+    size_t taken = 0, depth = vs_native_depth(&thread->frames);
+    for (size_t i = 0; i < depth && taken < SITE_DEPTH; i++) {
         const struct vs_location *location = thread->frames.items[i].location;
         /* Without its runtime, a frame of Java's code has no name, but it is there. */
         taken += !by_runtime && location->language == VS_LANGUAGE_JAVA && !location->inlined;

@@ -45,7 +45,7 @@ static void put_location(struct vs_out *out, const struct vs_location *location)
 
 static void put_frames(struct vs_out *out, const struct vs_frames *frames)
 {
-    for (size_t i = 0, number = 0; i < frames->count; i++) {
+    for (size_t i = 0, number = 0, depth = vs_native_depth(frames); i < depth; i++) {
         const struct vs_frame *frame = &frames->items[i];
         if (!vs_location_is_native(frame->location))
             continue;

@@ -95,7 +95,8 @@ bool vs_go_read_layout(struct vs_go_program *program, uint64_t descriptor)
             layout.g_size = VS_MAX(layout.g_size, at.offset + VS_GO_WORD);
     }
     /* Before Go 1.19, a descriptor held twice the offset. */
-    if (layout.offsets[VS_G_STACK_HIGH] != layout.offsets[VS_G_STACK_LOW] + VS_GO_WORD || layout.g_size > VS_GO_LARGEST_G)
+    if (layout.offsets[VS_G_STACK_HIGH] != layout.offsets[VS_G_STACK_LOW] + VS_GO_WORD ||
+        layout.g_size > VS_GO_LARGEST_G)
         return false;
     program->layout = layout;
     return true;

@@ -25,7 +25,7 @@ setup_file() {
 }
 
 play() {
-    start env -C "$(scratch)" TRACEBACK=traceback GOTRACEBACK="${GOTRACEBACK:-}" "${PREFIX[@]}" "$BIN/${PROGRAM:-shop}" "$@"
+    start env -C "$(scratch)" TRACEBACK=traceback GOTRACEBACK="${GOTRACEBACK:-}" "${LAUNCHER[@]}" "$BIN/${SHOP:-shop}" "$@"
 }
 
 assert_tasks() {
@@ -70,7 +70,7 @@ assert_waits() {
 
 @test "so have those of a position-independent program with C in it, and of its core" {
     build mixed 1 -buildmode=pie -ldflags='-s -w'
-    GOTRACEBACK=crash PROGRAM=mixed play waits
+    GOTRACEBACK=crash SHOP=mixed play waits
     dump "$PID"
     assert_as_traceback
     kill -STOP "$PID"
@@ -90,18 +90,21 @@ assert_waits() {
 
 @test "a thread in C goes on into its Go callers, and a call back from C into its own" {
     build mixed 1 -buildmode=pie -ldflags='-s -w'
-    PROGRAM=mixed play c
+    SHOP=mixed play c
     wait_asleep "$PID"
     dump "$PID"
     assert_tasks 'thread(in("query")[0].tid) | .complete, .syscall.name == "pause", has_frames(["main.query", "main.handle"])'
     assert_tasks 'in("calledBack") == in("relay"), in("relay")[0].stop_reason == null'
+    run_vstack -f pstack "$DUMP"
+    assert_contains "$output" runtime.asmcgocall
+    refute_contains "$output" main.handle
     dump --native "$PID"
     assert_json '.processes[0].tasks == [], all(threads.frames[]; .language == null and .function != "main.handle")'
 }
 
 @test "a goroutine in a container has the thread ID that we see" {
     need_root
-    local PREFIX=(unshare --pid --fork --kill-child)
+    local LAUNCHER=(unshare --pid --fork --kill-child)
     play waits
     dump "$(pgrep -P "$PID")"
     assert_tasks 'thread(in("inKernel")[0].tid) | has_frames(["main.inKernel"])'
@@ -182,7 +185,7 @@ assert_waits() {
 @test "a program whose runtime cannot be read gives its threads and a note" {
     LC_ALL=C sed 's/atomicstatus/atomicsecret/g' "$BIN/shop" >"$BIN/garbled"
     chmod +x "$BIN/garbled"
-    PROGRAM=garbled play waits
+    SHOP=garbled play waits
     dump "$PID"
     assert_status 0
     assert_contains "$stderr" "cannot read the goroutines of"

@@ -112,7 +112,8 @@ TEST(many_stacks_fit_two_screens_with_the_blocked_and_the_many_first)
     add_waiter("a", 0);
     const char *text = text_of((struct vs_view){0});
     assert_in_range(count_lines(text), 40, 100);
-    const char *blocked = strstr(text, "Goroutine 1501: waits for mutex a"), *many = strstr(text, "1000 goroutines 501-1500");
+    const char *blocked = strstr(text, "Goroutine 1501: waits for mutex a"),
+               *many = strstr(text, "1000 goroutines 501-1500");
     assert_true(blocked && many > blocked && strstr(text, "1000 of them (66%) run main.leak"));
     assert_null(strstr(text, "main.f499"));
     assert_non_null(strstr(text_of((struct vs_view){.verbose = true}), "main.f499"));

@@ -20,19 +20,31 @@ static void put_line(struct vs_terminal *terminal, const struct vs_task_group *g
     vs_terminal_paragraph(terminal, 2, 6);
 }
 
+/* Returns how many tasks had no room. */
+static size_t put_role(struct vs_dump_terminal *dump, enum vs_role role, size_t rank, size_t room)
+{
+    const struct vs_task_group *groups = dump->task_groups.items;
+    size_t first = 0, count = dump->task_groups.count, left_out = 0;
+    for (size_t high = count; first < high;) {
+        const struct vs_task_group *middle = &groups[(first + high) / 2];
+        if (middle->role < role || (middle->role == role && middle->rank < rank))
+            first = (first + high) / 2 + 1;
+        else
+            high = (first + high) / 2;
+    }
+    for (size_t i = first; i < count && groups[i].role == role && groups[i].rank == rank; i++)
+        if (i - first < room)
+            put_line(&dump->terminal, &groups[i]);
+        else
+            left_out += groups[i].members.count;
+    return left_out;
+}
+
 void vs_text_finding_tasks(struct vs_dump_terminal *dump, size_t rank)
 {
-    const vs_task_groups *groups = &dump->task_groups;
-    size_t culprits = 0, victims = 0, left_out = 0;
-    for (size_t i = 0; i < groups->count && groups->items[i].role <= VS_ROLE_VICTIM; i++) {
-        const struct vs_task_group *group = &groups->items[i];
-        if (group->rank != rank)
-            continue;
-        if (group->role == VS_ROLE_VICTIM ? victims++ < VICTIM_GROUPS_SHOWN : culprits++ < CULPRITS_SHOWN)
-            put_line(&dump->terminal, group);
-        else
-            left_out += group->members.count;
-    }
+    size_t left_out = put_role(dump, VS_ROLE_CULPRIT, rank, CULPRITS_SHOWN);
+    put_role(dump, VS_ROLE_SUSPECT, rank, VS_MAX_SUSPECTS);
+    left_out += put_role(dump, VS_ROLE_VICTIM, rank, VICTIM_GROUPS_SHOWN);
     if (left_out) {
         vs_out_printf(&dump->terminal.text, "... and %zu more", left_out);
         vs_terminal_paragraph(&dump->terminal, 2, 2);

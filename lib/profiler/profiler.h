@@ -188,6 +188,9 @@ enum {
     VS_CALL_STACK_SIZE = 16 << 10,
     VS_CALL_STACK_RING = 64 << 20
 };
+/* That of a process whose space is open, or NULL. It is looked for again now and then. */
+struct vs_runtime_instance *vs_profiler_runtime(struct vs_profiler *profiler, struct vs_profiled_process *process,
+                                                int64_t time);
 /* The kernel's and the user's stack in a sample. */
 const struct vs_stack *vs_profiler_stack(struct vs_profiler *profiler, struct vs_profiled_process *process,
                                          const struct vs_perf_record *record);

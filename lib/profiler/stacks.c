@@ -18,11 +18,16 @@ static void mark_incomplete(struct vs_profiler *profiler)
         VS_PUSH(&profiler->locations, profiler->incomplete);
 }
 
-static struct vs_runtime_instance *runtime_of(struct vs_profiler *profiler, struct vs_profiled_process *process,
-                                              int64_t time)
+struct vs_runtime_instance *vs_profiler_runtime(struct vs_profiler *profiler, struct vs_profiled_process *process,
+                                                int64_t time)
 {
-    if (!process->runtime && time - process->runtime_sought > RUNTIME_GAP) {
-        process->runtime_sought = time;
+    if (process->runtime || !process->space || time - process->runtime_sought <= RUNTIME_GAP)
+        return process->runtime;
+    process->runtime_sought = time;
+    process->runtime = vs_engine_detect_runtime(&profiler->engine, process->space, &profiler->profile->notices);
+    /* Sideband records tell only of code, and a runtime is known by its data. */
+    if (!process->runtime && vs_space_may_be_stale(process->space)) {
+        vs_space_refresh(process->space);
         process->runtime = vs_engine_detect_runtime(&profiler->engine, process->space, &profiler->profile->notices);
     }
     return process->runtime;
@@ -37,11 +42,11 @@ static struct vs_built_stack walk_sample(struct vs_profiler *profiler, struct vs
                                    regs,
                                    vs_stack_copy_memory(&copy),
                                    .depth = profiler->options.depth,
-                                   .runtime = runtime_of(profiler, process, record->time),
+                                   .runtime = vs_profiler_runtime(profiler, process, record->time),
                                    .tid = record->tid,
                                    .moved_on = true};
     /* No sideband records tell of code that was moved, or mapped by a thread that is not observed. */
-    input.will_refresh = record->time - process->refreshed > REFRESH_GAP;
+    input.will_refresh = record->time - process->refreshed > (input.runtime ? RUNTIME_GAP : REFRESH_GAP);
     struct vs_built_stack stack = vs_stack_build(&profiler->engine.stack_builder, &input, NULL);
     if (input.will_refresh && stack.retry.left_mappings) {
         input.will_refresh = false;

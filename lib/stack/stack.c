@@ -78,6 +78,7 @@ struct vs_built_stack vs_stack_build(struct vs_stack_builder *builder, const str
     struct vs_walk *walk = &builder->walk;
     walk->register_arena = input->keep_registers ? arena : NULL;
     walk_stack(builder, input, &thread, read);
+    walk->retry.left_mappings |= vs_runtime_has_heap_frames(input->runtime) && vs_space_may_be_stale(input->space);
     if (input->will_refresh && walk->retry.left_mappings)
         walk->frames.count = 0;
     VS_EACH (frame, &walk->frames)

@@ -107,6 +107,8 @@ struct vs_address_space *vs_space_empty(struct vs_modules *modules, pid_t pid);
 struct vs_address_space *vs_space_fork(const struct vs_address_space *parent, pid_t pid);
 /* Reads the mappings again, for what was loaded since. A process that has exited keeps those that it had. */
 void vs_space_refresh(struct vs_address_space *space);
+/* Whether memory outside the known mappings has been asked for since then. */
+bool vs_space_may_be_stale(const struct vs_address_space *space);
 /* Notes a mapping that a perf event told of; it replaces what it overlaps. */
 void vs_space_add(struct vs_address_space *space, const struct vs_mapping *mapping);
 

@@ -35,8 +35,11 @@ void vs_finding_groups_block_forever(struct vs_verdict *verdict, vs_finding_grou
 int64_t vs_verdict_age(const struct vs_verdict *verdict, const vs_nodes *nodes)
 {
     int64_t age = nodes->count ? INT64_MAX : VS_UNKNOWN;
-    VS_EACH (node, nodes)
-        age = VS_MIN(age, verdict->nodes.items[*node].thread->last_ran_ms);
+    VS_EACH (node, nodes) {
+        const struct vs_thread *thread = verdict->nodes.items[*node].thread;
+        /* When a waiter's timer last woke it says nothing about how long it has waited. */
+        age = VS_MIN(age, thread->wait && thread->wait->retries ? VS_UNKNOWN : thread->last_ran_ms);
+    }
     return age < 0 ? VS_UNKNOWN : age;
 }
 

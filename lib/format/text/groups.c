@@ -52,7 +52,7 @@ static void put_who(struct vs_dump_terminal *dump, const struct vs_group *group)
     else
         vs_out_printf(out, "%zu threads ", members->count);
     vs_out_tids(out, members, terminal->verbose ? SIZE_MAX : RUNS_SHOWN);
-    vs_out_text(out, members->items->thread->name ? " " : "");
+    vs_out_text(out, members->items->thread->name || members->items->thread->runtime_name ? " " : "");
     vs_out_names(out, members, terminal->verbose ? SIZE_MAX : NAMES_SHOWN);
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
     if (dump->snapshot->processes.count - dump->brief_outsiders.count > 1)

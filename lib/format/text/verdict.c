@@ -99,10 +99,11 @@ static size_t cast_groups(const vs_groups *groups, enum vs_role role, size_t ran
 static void put_who(struct vs_out *out, const struct vs_group *row)
 {
     const struct vs_thread *first = row->members.items->thread;
+    bool has_name = first->name || first->runtime_name;
     if (row->members.count == 1)
-        vs_out_printf(out, first->name ? "%d " : "thread %d", first->tid);
+        vs_out_printf(out, has_name ? "%d " : "thread %d", first->tid);
     else
-        vs_out_printf(out, first->name ? "%zu x " : "%zu threads", row->members.count);
+        vs_out_printf(out, has_name ? "%zu x " : "%zu threads", row->members.count);
     vs_out_names(out, &row->members, 1);
 }
 
@@ -164,7 +165,7 @@ static void put_suspect(struct vs_dump_terminal *dump, const struct vs_suspect *
         vs_out_printf(out, " %s %lld", vs_task_nouns[found->process->tasks.items->kind], (long long)suspect->task);
     else
         vs_out_printf(out, " %s%d", suspect->id.tid ? "" : "PID ", suspect->id.tid ?: suspect->id.pid);
-    if (found && found->thread && found->thread->name) {
+    if (found && found->thread && (found->thread->name || found->thread->runtime_name)) {
         struct vs_thread_ref member = *found;
         vs_out_char(out, ' ');
         vs_out_names(out, &(vs_thread_refs){&member, 1, 1}, 1);

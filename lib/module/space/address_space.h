@@ -28,7 +28,8 @@ struct vs_address_space {
     vs_regions regions;      /* in rising order, none overlapping */
     int handles[VS_HANDLES]; /* -1 while closed */
     bool mounts_read;
-    uint64_t scope; /* 0 for a live process */
+    bool read_unmapped; /* since the mappings were read; several threads may set it */
+    uint64_t scope;     /* 0 for a live process */
     struct vs_core_space core;
 };
 

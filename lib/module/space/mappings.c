@@ -120,6 +120,12 @@ void vs_space_refresh(struct vs_address_space *space)
         return;
     vs_space_close_fds(space); /* after an exec, the descriptors would still lead to the old memory */
     vs_error_free(read_mappings(space));
+    space->read_unmapped = false;
+}
+
+bool vs_space_may_be_stale(const struct vs_address_space *space)
+{
+    return space->read_unmapped;
 }
 
 struct vs_address_space *vs_space_fork(const struct vs_address_space *parent, pid_t pid)

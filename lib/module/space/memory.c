@@ -26,8 +26,10 @@ static size_t resident_size(struct vs_address_space *space, uint64_t address, si
 static size_t read_live(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
 {
     const struct vs_mapping *mapping = vs_space_mapping(space, address);
-    if (!mapping)
+    if (!mapping) {
+        __atomic_store_n(&space->read_unmapped, true, __ATOMIC_RELAXED);
         return 0;
+    }
     struct vs_backing backing = vs_space_backing(space, mapping);
     VS_STEP(step, space->modules->watchdog, "reading the memory of %d", space->pid);
     if (step.banned || backing.device)

@@ -98,6 +98,7 @@ static void look_at(const struct round *round, struct vs_profiled_process *proce
     struct vs_process description = {.pid = process->pid, .name = process->name, .kernel = process->of_kernel};
     struct vs_process_handle handle = {.process = &description, .start_ticks = process->start_ticks};
     handle.space = process->of_kernel ? NULL : vs_thread_table_space(profiler, process);
+    handle.runtime = vs_profiler_runtime(profiler, process, vs_now());
 
     struct vs_arena *scratch = vs_arena_new();
     struct vs_thread *seen = vs_arena_alloc(scratch, due->count, sizeof *seen);

@@ -95,7 +95,7 @@ void *vs_python_detect(const struct vs_runtime_context *context, const struct vs
     runtime = runtime ? runtime + loaded->bias : 0;
     struct vs_memory memory = vs_space_memory(context->space);
     uint32_t number = find_version(&memory, loaded, runtime);
-    if (!number) /* it has not been started */
+    if (!number || (runtime && !vs_memory_read(&memory, runtime, &(char){0}, 1))) /* it is not started yet */
         return NULL;
     struct vs_py py;
     bool known = vs_py_open(&py, memory, runtime, number);

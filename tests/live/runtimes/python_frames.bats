@@ -88,6 +88,17 @@ load python
     refute_contains "$(query '.rows[] | select(.self * 2 > $total).key' --argjson total "$(query .total)")" _PyEval
 }
 
+@test "a profile of a command, and one by the wall clock, name Python functions too" {
+    run_vstack profile -f folded --no-source -r 499 -- "$PYTHON" -c 'import time
+def spin():
+    while time.process_time() < 0.4: pass
+spin()'
+    assert_contains "$output" "<module>;spin"
+    scene frames
+    run_vstack profile -f folded --no-source --wall -d 0.3 "$PID"
+    assert_contains "$output" "descend;descend;rest"
+}
+
 @test "a version that is not known gives native frames and a note" {
     echo 'const unsigned long Py_Version = 0x036300f0; char _PyRuntime[4096];
         int main(void) { puts("ready"); fflush(stdout); pause(); }' >future.c

@@ -13,7 +13,7 @@ static const struct clue {
     int weight;
     const char *text;
 } clues[] = {
-    {VS_CLUE_CALL_SITE, 5, "it is further on in the function that asks for the lock"},
+    {VS_CLUE_CALL_SITE, 5, "it is at another call in the function that asks for the lock"},
     {VS_CLUE_ADDRESS, 4, "the lock's address is in its frames"},
     {VS_CLUE_TITLE, 4, "its title says that it is in a transaction"},
     {VS_CLUE_STALLED, 3, "it is stopped or stuck in the kernel"},

@@ -41,7 +41,7 @@ assert_suspected_pile_up() {
     dump "$PID"
     assert_finding pile-up suspected "" waiter
     assert_wait waiter "$1" ""
-    assert_first_suspect "${2:-further on in the function}"
+    assert_first_suspect "${2:-another call in the function}"
 }
 
 assert_all_clear() {

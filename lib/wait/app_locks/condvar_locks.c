@@ -66,6 +66,9 @@ int vs_find_condvar_lock_frame(const struct vs_waiter *waiter)
     const struct vs_frames *frames = &waiter->thread->frames;
     for (size_t i = 0; i < VS_MIN(frames->count, (size_t)VS_LOCK_REACH); i++) {
         const char *function = frames->items[i].location->function;
+        /* A runtime's reader knows its locks better. */
+        if (frames->items[i].internal || frames->items[i].location->language)
+            break;
         if (function && vs_is_name_of_lock_function(function))
             return (int)i;
         if (!vs_is_plumbing_frame(&frames->items[i]) && !(function && strcasestr(function, "cond")))

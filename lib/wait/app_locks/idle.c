@@ -12,8 +12,7 @@ static bool polls_only_listeners(const struct vs_waiter *thread)
         return false;
     VS_EACH (polled, &wait->polled) {
         const struct vs_descriptor *descriptor = vs_descriptor(thread, (uint64_t)polled->fd);
-        if (descriptor->type != VS_DESCRIPTOR_SOCKET ||
-            !vs_listening_by_inode(thread, descriptor->inode))
+        if (descriptor->type != VS_DESCRIPTOR_SOCKET || !vs_listening_by_inode(thread, descriptor->inode))
             return false;
     }
     return true;

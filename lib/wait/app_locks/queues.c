@@ -54,7 +54,7 @@ static queue_list list_queues(struct vs_arena *arena, const vs_waiter_list *ever
         if (!is_lock_wait(wait))
             continue;
         size_t number = vs_index_text(&keys, wait->key);
-        if (number == queues.count)
+        if (number >= queues.count)
             VS_APPEND(arena, &queues, (struct vs_lock_queue){wait, .everybody = everybody});
         VS_APPEND(arena, &queues.items[number].waiters, *waiter);
     }

@@ -23,7 +23,8 @@ static FRAME void fetch()
 
 static void holder_and_waiters(void (*act)(void *), void *argument)
 {
-    block("bystander", [](void *) { fetch(); }, nullptr);
+    block(
+        "bystander", [](void *) { fetch(); }, nullptr);
     block("holder", act, argument);
     for (int i = 0; i < 3; i++)
         block("waiter", act, argument);
@@ -186,7 +187,9 @@ int main(int, char **argv)
         {"semaphore", semaphore},
 #ifdef ABSEIL
         {"abseil",
-         [](const char *variant) { holder_and_waiters(same(variant, "pool") ? await_job : lock_abseil, new absl::Mutex); }},
+         [](const char *variant) {
+             holder_and_waiters(same(variant, "pool") ? await_job : lock_abseil, new absl::Mutex);
+         }},
 #endif
     };
     return run_scene(scenes, COUNT(scenes), argv);

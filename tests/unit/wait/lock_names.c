@@ -16,10 +16,17 @@ TEST(the_names_of_locks)
 TEST(the_names_of_other_waits)
 {
     static const char *const names[] = {
-        "JobQueue::pop()",      "LockFreeQueue::take()", "Queue::take(std::unique_lock<std::mutex>&)",
-        "Semaphore::acquire()", "block_until_ready",     "next_job_with_lock",
-        "unlock_and_sleep",     "Pool<Lock>::acquire()", "dequeue_locked",
-        "clock_tick",           "",
+        "JobQueue::pop()",
+        "LockFreeQueue::take()",
+        "Queue::take(std::unique_lock<std::mutex>&)",
+        "Semaphore::acquire()",
+        "block_until_ready",
+        "next_job_with_lock",
+        "unlock_and_sleep",
+        "Pool<Lock>::acquire()",
+        "dequeue_locked",
+        "clock_tick",
+        "",
     };
     for (size_t i = 0; i < VS_COUNT(names); i++)
         if (vs_is_name_of_lock_function(names[i]))

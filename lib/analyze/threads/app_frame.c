@@ -4,9 +4,8 @@
 #include <string.h>
 
 static const char *const library_modules[] = {
-    "libc.so",    "libc-2.",   "libc.musl", "libpthread", "librt.",  "librt-", "ld-",
-    "libstdc++",  "libc++",    "libgcc_s",  "libasan",    "libtsan", "[vdso]", "libjvm.so",
-    "libjava.so", "libnio.so", "libnet.so", "libffi.",    NULL,
+    "libc.so", "libc-2.",  "libc.musl", "libpthread", "librt.", "librt-",  "ld-", "libstdc++",
+    "libc++",  "libgcc_s", "libasan",   "libtsan",    "[vdso]", "libffi.", NULL,
 };
 static const char *const library_files[] = {"/usr/include/", "/rustc/", NULL};
 
@@ -24,7 +23,17 @@ static const char *const library_functions[] = {
     "wait4",   "sigwait", "clone",  "clone3", "_start",    "start_thread",    NULL,
 };
 
-static const char *const java_library_prefixes[] = {"java.", "jdk.", "sun.", NULL};
+static const char *const jdk_packages[] = {"java.", "jdk.", "sun.", NULL};
+static const char *const jdk_modules[] = {"libjvm.so", "libjava.so", "libnio.so", "libnet.so", NULL};
+/* All of the JDK's own waits end in these. */
+static const char *const jdk_waits[] = {
+    "jdk.internal.misc.",
+    "sun.misc.",
+    "java.lang.Object.",
+    "java.util.concurrent.locks.",
+    "java.util.concurrent.ForkJoinPool.",
+    NULL,
+};
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
@@ -49,7 +58,7 @@ bool vs_is_library_frame(const struct vs_frame *frame)
 {
     const struct vs_location *location = frame->location;
     if (location->language == VS_LANGUAGE_JAVA)
-        return starts_with_any(location->function, java_library_prefixes);
+        return starts_with_any(location->function, jdk_packages);
     if (is_of_python_library(location->language ? location->file : location->module))
         return true;
     if (frame->internal || !vs_location_is_native(location))
@@ -61,15 +70,30 @@ bool vs_is_library_frame(const struct vs_frame *frame)
            (location->function && vs_name_index(library_functions, location->function) >= 0);
 }
 
+static bool is_in_jdk_module(const struct vs_frame *frame)
+{
+    return frame->location->module && starts_with_any(vs_basename(frame->location->module), jdk_modules);
+}
+
+/* What stands in for the program's frame in a thread that runs only a standard library, as one of an idle pool does. */
+static const struct vs_frame *first_telling_runtime_frame(const struct vs_thread *thread)
+{
+    VS_EACH (frame, &thread->frames) {
+        const struct vs_location *location = frame->location;
+        if (location->language == VS_LANGUAGE_PYTHON ||
+            (location->language == VS_LANGUAGE_JAVA && !starts_with_any(location->function, jdk_waits)))
+            return frame;
+    }
+    return NULL;
+}
+
 const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread)
 {
+    const struct vs_frame *telling = first_telling_runtime_frame(thread);
     VS_EACH (frame, &thread->frames)
-        if (!vs_is_library_frame(frame))
+        if (!vs_is_library_frame(frame) && !(telling && is_in_jdk_module(frame)))
             return frame;
-    VS_EACH (frame, &thread->frames)
-        if (frame->location->language == VS_LANGUAGE_PYTHON)
-            return frame;
-    return thread->frames.count ? thread->frames.items : NULL;
+    return telling ?: thread->frames.count ? thread->frames.items : NULL;
 }
 
 size_t vs_native_depth(const struct vs_frames *frames)

@@ -127,7 +127,7 @@ static int compare_members(const void *left, const void *right)
 static int compare_groups(const void *left, const void *right)
 {
     const struct vs_group *a = left, *b = right;
-    return VS_COMPARE(a->role, b->role) ?: VS_COMPARE(a->rank, b->rank) ?: compare_members(&a->members, &b->members);
+    return VS_COMPARE(a->role, b->role) ?: VS_COMPARE(a->rank, b->rank) ?: VS_COMPARE(a->members.items->thread->internal, b->members.items->thread->internal) ?: compare_members(&a->members, &b->members);
 }
 
 static int compare_tids(const void *left, const void *right)

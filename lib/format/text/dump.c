@@ -10,7 +10,10 @@ enum {
 
 static bool is_service(const struct vs_group *group)
 {
-    return group->role == VS_ROLE_OTHER && group->members.items->thread->internal;
+    /* In a process that is stopped, all threads are named. Those that were idle say no more for that. */
+    const struct vs_thread *thread = group->members.items->thread;
+    bool stopped_idle = group->role != VS_ROLE_FATAL && (thread->state == 'T' || thread->state == 't') && thread->wait;
+    return thread->internal && (group->role == VS_ROLE_OTHER || stopped_idle);
 }
 
 /* Takes the idle threads of a runtime's own out of the groups. */

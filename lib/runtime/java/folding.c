@@ -69,7 +69,7 @@ void vs_java_mark_thread(const struct vs_jvm *jvm, struct vs_thread *thread)
     if (vs_java_is_held_by_vm(jvm, thread))
         return;
     thread->internal = is_service(jvm, thread);
-    if (thread->state == 'R' || !vs_java_is_in(jvm, thread, plain_waits))
+    if (!vs_java_is_in(jvm, thread, plain_waits))
         return;
     /* The Java frame and the wait say it all. */
     size_t depth = 0;

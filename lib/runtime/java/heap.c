@@ -150,7 +150,7 @@ static ssize_t read_array(struct vs_jvm *jvm, uint64_t array, void *buffer, size
     uint64_t whole = vs_jvm_number(jvm, array + length_at, NARROW) << *has_chars;
     size = VS_MIN(size, whole);
     uint64_t items = array + (uint8_t)((uint32_t)layout >> HEADER_SIZE_AT);
-    return !size || vs_memory_read(&jvm->memory, items, buffer, size) ? (ssize_t)size : VS_UNKNOWN;
+    return vs_jvm_read(jvm, items, buffer, size) ? (ssize_t)size : VS_UNKNOWN;
 }
 
 const char *vs_java_string(struct vs_jvm *jvm, uint64_t object)

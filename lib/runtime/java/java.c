@@ -23,6 +23,7 @@ static void *detect(const struct vs_runtime_context *context, const struct vs_lo
     struct vs_jvm *jvm = vs_calloc(1, sizeof *jvm);
     *jvm = (struct vs_jvm){
         context, loaded, arch, vs_space_memory(context->space), {read_file, jvm}, .scratch = vs_arena_new()};
+    jvm->memory_lines = vs_arena_alloc(jvm->scratch, VS_JVM_LINES, sizeof *jvm->memory_lines);
     for (size_t i = 0; i < VS_VM_TABLES; i++)
         jvm->tables[i] = vs_module_export(loaded->module, vs_vm_table_symbols[i]) + loaded->bias;
     vs_jvm_start(jvm);

@@ -7,6 +7,8 @@
 
 enum {
     VS_JVM_WORD = 8,
+    VS_JVM_LINE_SIZE = 2048,
+    VS_JVM_LINES = 509,
     VS_JVM_NAME_SIZE = 1024,
     VS_JVM_MOST_CODE_HEAPS = 8
 };
@@ -17,6 +19,15 @@ enum {
 struct vs_jvm_cache {
     struct vs_index index;
     VS_VEC(void *) records;
+};
+
+/* Fields are read a few bytes at a time, and each read of a live process is a system call. So the lines around them are
+ * kept, but only for one look. */
+struct vs_jvm_line {
+    uint64_t address;
+    int64_t read_at;
+    size_t size;
+    uint8_t bytes[VS_JVM_LINE_SIZE];
 };
 
 struct vs_code_heap {
@@ -53,8 +64,9 @@ struct vs_jvm {
     const struct vs_arch *arch;
     struct vs_memory memory, file; /* the second has libjvm's constant data, which a core may lack */
     struct vs_arena *scratch;
+    struct vs_jvm_line *memory_lines; /* VS_JVM_LINES of them */
     uint64_t tables[VS_VM_TABLES];
-    int64_t now; /* when the hook began */
+    int64_t now; /* when this look began */
 
     /* Known once it has `started`. */
     bool started;
@@ -82,6 +94,7 @@ struct vs_jvm {
 };
 
 /* read.c */
+bool vs_jvm_read(const struct vs_jvm *jvm, uint64_t address, void *buffer, size_t size);
 uint64_t vs_jvm_number(const struct vs_jvm *jvm, uint64_t address, size_t size);
 uint64_t vs_jvm_word(const struct vs_jvm *jvm, uint64_t address);
 /* Both give 0 for a field that this build lacks, and the first also for a `structure` of 0. */
@@ -104,13 +117,12 @@ struct vs_jvm_stream {
     const struct vs_jvm *jvm;
     uint64_t address;
     bool failed;
-    size_t used, size;
-    uint8_t buffer[256];
 };
 uint8_t vs_jvm_next_byte(struct vs_jvm_stream *stream);
 uint32_t vs_jvm_next_number(struct vs_jvm_stream *stream);
 
-/* start.c: whether the JVM has come far enough to be read. */
+/* start.c. Begins a look: a turn in a walk, or a pass over the waits. Returns whether the JVM has come far enough to be
+ * read. */
 bool vs_jvm_start(struct vs_jvm *jvm);
 const char *vs_jvm_version_text(const struct vs_jvm *jvm);
 void vs_jvm_destroy(struct vs_jvm *jvm);

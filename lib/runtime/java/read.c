@@ -10,10 +10,33 @@ enum {
     SHUNS_ZERO_FROM = 20 /* the version from which each byte of a number is one higher */
 };
 
+static struct vs_bytes read_to_end_of_line(const struct vs_jvm *jvm, uint64_t address)
+{
+    uint64_t start = address & -(uint64_t)VS_JVM_LINE_SIZE;
+    struct vs_jvm_line *line = &jvm->memory_lines[start / VS_JVM_LINE_SIZE % VS_JVM_LINES];
+    if (line->address != start || line->read_at != jvm->now) {
+        line->address = start;
+        line->read_at = jvm->now;
+        line->size = start ? jvm->memory.read(jvm->memory.context, start, line->bytes, sizeof line->bytes) : 0;
+    }
+    return vs_bytes_from((struct vs_bytes){line->bytes, line->size}, address - start);
+}
+
+bool vs_jvm_read(const struct vs_jvm *jvm, uint64_t address, void *buffer, size_t size)
+{
+    for (size_t done = 0, length; done < size; done += length) {
+        struct vs_bytes bytes = read_to_end_of_line(jvm, address + done);
+        if (!(length = VS_MIN(bytes.size, size - done)))
+            return false;
+        memcpy((uint8_t *)buffer + done, bytes.data, length);
+    }
+    return true;
+}
+
 uint64_t vs_jvm_number(const struct vs_jvm *jvm, uint64_t address, size_t size)
 {
-    uint64_t value;
-    return address && vs_memory_word(&jvm->memory, address, size, &value) ? value : 0;
+    uint64_t value = 0;
+    return vs_jvm_read(jvm, address, &value, size) ? value : 0;
 }
 
 uint64_t vs_jvm_word(const struct vs_jvm *jvm, uint64_t address)
@@ -35,7 +58,7 @@ static void read_symbol(const struct vs_jvm *jvm, uint64_t symbol, struct vs_jav
 {
     size_t length = vs_jvm_get(jvm, symbol, jvm->vm.symbol_length);
     length = VS_MIN(length, sizeof name->text - 1);
-    bool whole = length && vs_memory_read(&jvm->memory, symbol + jvm->vm.symbol_body.value, name->text, length);
+    bool whole = length && vs_jvm_read(jvm, symbol + jvm->vm.symbol_body.value, name->text, length);
     /* Java writes NUL as two bytes, so what holds one is no symbol. */
     name->text[whole && !memchr(name->text, 0, length) ? length : 0] = 0;
 }
@@ -83,14 +106,9 @@ void vs_jvm_cache_clear(struct vs_jvm_cache *cache)
 
 uint8_t vs_jvm_next_byte(struct vs_jvm_stream *stream)
 {
-    const struct vs_memory *memory = &stream->jvm->memory;
-    if (stream->used == stream->size && !stream->failed) {
-        stream->address += stream->size;
-        stream->size = memory->read(memory->context, stream->address, stream->buffer, sizeof stream->buffer);
-        stream->used = 0;
-        stream->failed = !stream->size;
-    }
-    return stream->failed ? 0 : stream->buffer[stream->used++];
+    uint8_t byte = 0;
+    stream->failed = stream->failed || !vs_jvm_read(stream->jvm, stream->address++, &byte, 1);
+    return byte;
 }
 
 /* The UNSIGNED5 coding of Pack200. */

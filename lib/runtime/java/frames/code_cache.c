@@ -29,8 +29,7 @@ static uint64_t find_blob(const struct vs_jvm *jvm, uint64_t pc)
     const struct vs_code_heap *heap = heap_of(jvm, pc);
     uint64_t segment = heap ? (pc - heap->start) >> heap->segment_bits : 0, back = 0;
     for (size_t hops = 0; heap && hops < MOST_HOPS; hops++, segment -= back) {
-        if (!vs_memory_word(&jvm->memory, heap->segment_map + segment, 1, &back) || back == FREE_SEGMENT ||
-            back > segment)
+        if (!vs_jvm_read(jvm, heap->segment_map + segment, &back, 1) || back == FREE_SEGMENT || back > segment)
             return 0;
         uint64_t blob = heap->start + (segment << heap->segment_bits) + jvm->vm.block_size.value;
         if (!back)

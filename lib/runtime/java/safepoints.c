@@ -80,6 +80,7 @@ static void add_owner(struct vs_jvm *jvm, struct vs_wait *wait, pid_t tid)
 static void add_threads_not_stopped(struct vs_jvm *jvm, struct vs_wait *wait)
 {
     const struct vs_vm_layout *vm = &jvm->vm;
+    wait->needs_all = true;
     VS_EACH (thread, &jvm->threads) {
         uint64_t state = vs_jvm_get(jvm, thread->address, vm->thread_state);
         if (state == vm->state_in_java.value || state == vm->state_in_vm.value)

@@ -5,6 +5,7 @@
 RUNTIME_CACHE ?= $(HOME)/.cache/vstack-test-runtimes
 
 RUNTIME_ROWS += $(foreach v,3.8 3.9 3.10 3.11 3.12 3.13 3.14,python:python=$(v)) python:python-freethreading=3.14
+RUNTIME_ROWS += $(foreach v,8 11 17 20 21 23 24 25,java:openjdk=$(v))
 RUNTIME_ROWS += $(foreach v,18 20 22 24,node:nodejs=$(v))
 RUNTIME_ROWS += $(foreach v,1.19 1.20 1.21 1.22 1.23 1.24 1.25 1.26,go:go-nocgo=$(v))
 

@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
+from java_race import race_jstack
 from python_race import race_py_spy
 from race import ROUNDS, SECONDS_EACH, Entrant, delve, eu_stack, gdb, goroutine_forms, mentions, race, vstack_forms
 from scenes import TOOLS, Absent, Invalid, Scene, check_against_peer, crowd, crowd_process, goroutines, server
@@ -75,6 +76,11 @@ class Bench:
                 ratio = min(peer.seconds for peer in peers) / slower(forms)
                 times = [duration(entrant.seconds) for entrant in forms + peers] + [""] * (not source)
                 self.races.append([label, *times, f"**{ratio:.1f}x**", self.goal(f"{wanted:g}x", ratio >= wanted)])
+
+    def against_jstack(self) -> None:
+        ours, theirs = race_jstack(self.vstack)
+        result = f"{duration(ours)}, 1/{theirs / ours:.1f} of jstack's {duration(theirs)}"
+        self.limits.append(["200 Java threads", result, self.goal("1/5", theirs >= 5 * ours)])
 
     def against_py_spy(self) -> None:
         ours, theirs = race_py_spy(self.vstack)
@@ -150,6 +156,7 @@ class Bench:
             "mariadb": lambda: self.against_peers("MariaDB, 200 connections piled up", mariadb, 5, 20),
             "postgres": lambda: self.against_peers("PostgreSQL, {processes} processes", postgres, 10, 10),
             "py-spy": self.against_py_spy,
+            "jstack": self.against_jstack,
             "pause": self.pause,
             "scale": self.scale,
             "delve": self.against_delve,
@@ -171,7 +178,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vstack", default="./vstack")
     parser.add_argument("--eu-stack", action="append", default=[], help="another build of eu-stack, to race as well")
-    parts_named = "few, thousand, mariadb, postgres, py-spy, pause, scale, delve or goroutines; default all"
+    parts_named = "few, thousand, mariadb, postgres, py-spy, jstack, pause, scale, delve or goroutines; default all"
     parser.add_argument("part", nargs="*", help=parts_named)
     options = parser.parse_args()
     if not (shutil.which("gdb") and shutil.which("eu-stack")):

@@ -30,7 +30,7 @@ enum {
 enum {
     NAMES = 1 << 20, /* in the file */
     HEADER = 8,      /* bytes of the input that choose the kind of JVM */
-    EETOP = 10, /* among the symbols */
+    EETOP = 10,      /* among the symbols */
     DEPTH = 32,
     THREADS = 4
 };

@@ -193,9 +193,20 @@ void vs_out_source(struct vs_out *out, const struct vs_location *location, bool 
     }
 }
 
+/* "Class.method". On one line, Java's packages would leave no room for more. */
+static const char *without_package(const char *function)
+{
+    const char *method = strrchr(function, '.');
+    const char *dot = method ? memrchr(function, '.', (size_t)(method - function)) : NULL;
+    return dot ? dot + 1 : function;
+}
+
 static void put_frame(struct vs_out *out, const struct vs_frame *frame)
 {
-    vs_out_short_location(out, frame);
+    if (frame->location->language == VS_LANGUAGE_JAVA && frame->location->function)
+        vs_out_safe(out, without_package(frame->location->function));
+    else
+        vs_out_short_location(out, frame);
     vs_out_text(out, frame->method == VS_METHOD_SCAN ? "?" : "");
 }
 

@@ -6,6 +6,7 @@
 
 /* A java.lang.Thread's status, as JVMTI defines it. */
 enum {
+    STATUS_TERMINATED = 0x2,
     STATUS_TIMED = 0x20,
     STATUS_SLEEPING = 0x40,
     STATUS_IN_WAIT = 0x100,
@@ -100,7 +101,10 @@ static void set_owner_from_heap(const struct waiter *waiter, struct vs_wait *wai
     const struct vs_java_thread *owner = vs_java_thread_running(jvm, object);
     if (!jvm->met_stale_reference) {
         set_owner(waiter, wait, owner);
-        wait->doubt = owner && vs_java_is_collecting(jvm) ? "a collection may be moving the lock" : NULL;
+        /* Unlike a monitor, a lock stays locked when its owner ends. */
+        if (!owner && read_status(jvm, object) == STATUS_TERMINATED)
+            wait->ownership = VS_OWNERSHIP_EXITED;
+        wait->doubt = vs_java_is_collecting(jvm) ? "a collection may be moving the lock" : NULL;
         return;
     }
     vs_jvm_note(jvm, "ZGC may have moved some locks since they were last used, so their owners are only suspects");
@@ -218,7 +222,7 @@ static struct vs_wait *park_wait(const struct waiter *waiter)
         set_owner_from_heap(waiter, wait, owner);
     else if (wait->kind == VS_WAIT_RWLOCK)
         wait->ownership = VS_OWNERSHIP_UNRECORDED;
-    if (!known && wait->owners.count)
+    if (!known)
         wait->doubt = "a program's own synchronizer may let another thread release it";
     return wait;
 }

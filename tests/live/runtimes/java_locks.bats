@@ -9,6 +9,7 @@ assert_cycles() {
     assert_json 'cycles("proven") == ["join-1 join-2", "mixed-1 mixed-2", "monitor-1 monitor-2", "notify-1 notify-2",
         "rwlock-1 rwlock-2", "upgrade-1"]'
     assert_json 'cycles("suspected") == ["patient-1 patient-2"] and named("patient-2").wait.timed'
+    assert_json 'named("orphan").tid as $tid | findings("dead-owner") | map([.certainty, .threads[].tid]) == [["proven", $tid]]'
     assert_as_reported
 }
 

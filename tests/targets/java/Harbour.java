@@ -182,6 +182,9 @@ public class Harbour {
         notifyAndBlock();
         Lock first = new ReentrantLock(), second = new ReentrantLock();
         cross("patient", guard(() -> first.tryLock(1, TimeUnit.DAYS)), guard(second::lock));
+        Lock forgotten = new ReentrantLock();
+        launch("leaver", forgotten::lock).join();
+        start("orphan", forgotten::lock);
         System.gc();
     }
 

@@ -206,6 +206,22 @@ static bool step_from_interrupted(struct vs_java_stack *stack, const struct vs_j
     return false;
 }
 
+/* The JVM calls some of its stubs itself, as to flush the instruction cache or to begin a call of Java. */
+static bool step_to_libjvm(struct vs_java_stack *stack, const struct vs_java_frame *frame, struct vs_java_frame *caller)
+{
+    const struct vs_loaded_module *libjvm = stack->jvm->libjvm;
+    const struct vs_java_frame candidates[] = {
+        leave(stack, frame, before_saving(stack->jvm->arch, (struct shape){IN_REGISTER, IN_REGISTER, 0})),
+        leave_by_frame_pointer(stack, frame),
+    };
+    for (size_t i = 0; i < VS_COUNT(candidates); i++)
+        if (libjvm->start <= candidates[i].pc && candidates[i].pc < libjvm->end) {
+            *caller = candidates[i];
+            return true;
+        }
+    return false;
+}
+
 static bool scan(struct vs_java_stack *stack, const struct vs_java_frame *frame, struct vs_java_frame *caller)
 {
     for (int64_t size = RECORD_SIZE; size < SCAN_SIZE; size += VS_JVM_WORD)
@@ -227,5 +243,6 @@ bool vs_java_step(struct vs_java_stack *stack, const struct vs_java_frame *frame
     bool is_compiled = frame->site && frame->site->is_method && frame->regs;
     if (frame->site && !is_compiled && accept(stack, leave_by_frame_pointer(stack, frame), caller))
         return true;
-    return scan(stack, frame, caller);
+    bool is_running_stub = frame->site && !frame->site->is_method && frame->regs;
+    return (is_running_stub && step_to_libjvm(stack, frame, caller)) || scan(stack, frame, caller);
 }

@@ -94,7 +94,7 @@ assert_waits() {
     wait_asleep "$PID"
     dump "$PID"
     assert_tasks 'thread(in("query")[0].tid) | .complete, .syscall.name == "pause", has_frames(["main.query", "main.handle"])'
-    assert_tasks 'in("calledBack") == in("relay"), in("relay")[0].stop_reason == null'
+    assert_tasks 'in("called_back") == in("relay"), in("relay")[0].stop_reason == null'
     run_vstack -f pstack "$DUMP"
     assert_contains "$output" runtime.asmcgocall
     refute_contains "$output" main.handle

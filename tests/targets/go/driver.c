@@ -1,7 +1,7 @@
 /* The C half of driver.go. */
 #include <unistd.h>
 
-void calledBack(void);
+void called_back(void);
 void hang_in_c(void);
 void call_back(void);
 
@@ -13,5 +13,5 @@ void hang_in_c(void)
 
 void call_back(void)
 {
-    calledBack();
+    called_back();
 }

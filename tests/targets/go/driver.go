@@ -7,8 +7,8 @@ void call_back(void);
 */
 import "C"
 
-//export calledBack
-func calledBack() { sleeper() }
+//export called_back
+func called_back() { sleeper() }
 
 func query()  { C.hang_in_c() }
 func relay()  { C.call_back() }

@@ -62,7 +62,7 @@ static struct origin largest_origin(const vs_task_groups *groups)
 static void put_crowd(struct vs_terminal *terminal, const vs_task_groups *groups, size_t total)
 {
     struct origin origin = largest_origin(groups);
-    if (origin.tasks < LEAST_CROWD || origin.tasks < total / 3)
+    if (!total || origin.tasks < LEAST_CROWD || origin.tasks < total / 3)
         return;
     struct vs_out *out = &terminal->text;
     vs_terminal_style(terminal, VS_STYLE_WARNING);

@@ -182,6 +182,15 @@ assert_waits() {
     assert_json '.tasks[0] | .before == 500 and .after == 1000 and .created_by == "main.leak"'
 }
 
+@test "tasks, their findings and their comparison fit the schemas" {
+    /usr/bin/python3 -c 'from jsonschema import Draft202012Validator' 2>/dev/null || skip "needs python3-jsonschema 4"
+    play pile 3
+    cd "$(scratch)"
+    "$VSTACK" --json -o dump.json "$PID"
+    "$VSTACK" diff --json -o diff.json dump.json dump.json
+    /usr/bin/python3 "$TOP/tests/live/cli/check_schema.py" dump.json diff.json
+}
+
 @test "a program whose runtime cannot be read gives its threads and a note" {
     LC_ALL=C sed 's/atomicstatus/atomicsecret/g' "$BIN/shop" >"$BIN/garbled"
     chmod +x "$BIN/garbled"

@@ -33,7 +33,7 @@ struct vs_profiled_process {
     bool space_tried;
     int64_t refreshed;
     struct vs_runtime_instance *runtime; /* or NULL */
-    int64_t runtime_sought;              /* when last; it may be loaded later */
+    int64_t next_search, search_gap;     /* for that, which may start later; each failure doubles the gap */
     struct vs_profiled_descriptor *descriptors;
     bool of_kernel;
     int thread_count;     /* when they were last listed */

@@ -21,9 +21,10 @@ static void mark_incomplete(struct vs_profiler *profiler)
 struct vs_runtime_instance *vs_profiler_runtime(struct vs_profiler *profiler, struct vs_profiled_process *process,
                                                 int64_t time)
 {
-    if (process->runtime || !process->space || time - process->runtime_sought <= RUNTIME_GAP)
+    if (process->runtime || !process->space || time < process->next_search)
         return process->runtime;
-    process->runtime_sought = time;
+    process->search_gap = 2 * process->search_gap ?: RUNTIME_GAP;
+    process->next_search = time + process->search_gap;
     process->runtime = vs_engine_detect_runtime(&profiler->engine, process->space, &profiler->profile->notices);
     /* Sideband records tell only of code, and a runtime is known by its data. */
     if (!process->runtime && vs_space_may_be_stale(process->space)) {

@@ -63,7 +63,7 @@ static void retire_space(struct vs_profiler *profiler, struct vs_profiled_proces
         return;
     vs_runtime_free(process->runtime);
     process->runtime = NULL;
-    process->runtime_sought = 0;
+    process->next_search = process->search_gap = 0;
     if (table->busy_space == process->space)
         table->busy_space = NULL;
     vs_space_close_fds(process->space);
@@ -72,6 +72,16 @@ static void retire_space(struct vs_profiler *profiler, struct vs_profiled_proces
     else
         vs_space_free(process->space);
     process->space = NULL;
+}
+
+/* It may be that of a runtime. */
+static void add_mapping(struct vs_profiled_process *process, const struct vs_mapping *mapping)
+{
+    vs_space_add(process->space, mapping);
+    if (!mapping->inode)
+        return;
+    process->next_search -= process->search_gap;
+    process->search_gap = 0;
 }
 
 static void remove_thread(struct vs_profiler *profiler, struct vs_profiled_thread *thread)
@@ -341,7 +351,7 @@ static void on_sideband(struct vs_profiler *profiler, const struct vs_perf_recor
     else if (record->type == VS_PERF_EXEC && process)
         on_exec(profiler, process, record);
     else if (record->type == VS_PERF_MAPPING && process && process->space)
-        vs_space_add(process->space, &record->mapping);
+        add_mapping(process, &record->mapping);
     else if (record->type == VS_PERF_NAME && thread)
         rename_thread(profiler, thread, record->name);
     else if (record->type == VS_PERF_EXIT && thread)

@@ -7,9 +7,5 @@ extern const struct vs_runtime vs_java_runtime;
 extern const struct vs_runtime vs_node_runtime;
 
 const struct vs_runtime *const vs_runtimes[] = {
-    &vs_python_runtime,
-    &vs_go_runtime,
-    &vs_java_runtime,
-    &vs_node_runtime,
-    NULL,
+    &vs_python_runtime, &vs_go_runtime, &vs_java_runtime, &vs_node_runtime, NULL,
 };

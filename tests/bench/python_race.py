@@ -12,7 +12,7 @@ THREADS = 50
 
 
 def race_py_spy(vstack: str) -> tuple[float, float]:
-    """The seconds of vstack's slower form, and those of py-spy. That reads no lines for libc, so neither does vstack."""
+    """The seconds of vstack's slower form, and those of py-spy. Neither reads lines for libc."""
     if not shutil.which("py-spy"):
         raise Absent("py-spy is not installed")
     script = str(Path("tests/targets/runtimes/scenes.py").resolve())

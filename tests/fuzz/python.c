@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     size_t which = data[0] % VS_COUNT(images);
     images[which] = images[which] ?: image_load(image_names[which]);
-    image = *images[which];
+    memcpy(&image, images[which], offsetof(struct python_image, lines) + images[which]->count * sizeof *image.lines);
     uint64_t last = image.runtime;
     struct patch patch;
     for (size_t at = 1; at + sizeof patch <= size; at += sizeof patch)

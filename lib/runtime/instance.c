@@ -113,7 +113,7 @@ void vs_runtime_mark_frames(struct vs_runtime_instance *runtime, struct vs_frame
     runtime->reader->mark_frames(runtime->state, frames);
 }
 
-static void describe_threads(struct vs_runtime_instance *runtime, struct vs_process *process)
+void vs_runtime_describe_threads(struct vs_runtime_instance *runtime, struct vs_process *process)
 {
     ENTER(runtime, describe_threads, "threads");
     runtime->reader->describe_threads(runtime->state, process);
@@ -127,7 +127,7 @@ static void list_tasks(struct vs_runtime_instance *runtime, struct vs_process *p
 
 void vs_runtime_describe(struct vs_runtime_instance *runtime, struct vs_process *process)
 {
-    describe_threads(runtime, process);
+    vs_runtime_describe_threads(runtime, process);
     if (!process->outsider && !process->narrowed)
         list_tasks(runtime, process);
 }

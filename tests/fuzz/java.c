@@ -223,7 +223,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                            {read_file, NULL},
                            .scratch = vs_arena_new(),
                            .tables[VS_VM_LONGS] = WORD_AT(TABLE)};
-    jvm->memory_lines = vs_arena_alloc(jvm->scratch, VS_JVM_LINES, sizeof *jvm->memory_lines);
+    jvm->memory_lines = VS_NEW(jvm->scratch, struct vs_jvm_lines);
     /* Tables of garbage, too. */
     vs_vm_layout_read(&jvm->vm, &jvm->memory, &jvm->file,
                       (uint64_t[]){WORD_AT(DATA), WORD_AT(DATA + 1), WORD_AT(DATA + 2), 0});

@@ -65,6 +65,8 @@ void vs_runtime_mark_frames(struct vs_runtime_instance *runtime, struct vs_frame
 
 /* Once native frames have their functions: names the threads, marks the runtime's own, and lists the tasks. */
 void vs_runtime_describe(struct vs_runtime_instance *runtime, struct vs_process *process);
+/* The same without the tasks, for when a thread has been added. */
+void vs_runtime_describe_threads(struct vs_runtime_instance *runtime, struct vs_process *process);
 /* Comes before each further look at waits, so that nothing that was read before is used again. */
 void vs_runtime_refresh(struct vs_runtime_instance *runtime);
 /* Replaces the thread's native wait if the runtime knows better. */

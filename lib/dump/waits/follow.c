@@ -246,7 +246,9 @@ static void add_thread(struct follower *follower, struct vs_process_handle *hand
         return;
     vs_symbolizer_name(engine->symbolizer);
     vs_wait_decode(follower->decoder, process, handle->space, &thread);
+    vs_runtime_decode_wait(handle->runtime, process, &thread);
     VS_APPEND(engine->arena, &process->threads, thread);
+    vs_runtime_describe_threads(handle->runtime, process);
 }
 
 /* Whether a thread waits for another process, and not merely for something to do. */

@@ -23,7 +23,7 @@ static void *detect(const struct vs_runtime_context *context, const struct vs_lo
     struct vs_jvm *jvm = vs_calloc(1, sizeof *jvm);
     *jvm = (struct vs_jvm){
         context, loaded, arch, vs_space_memory(context->space), {read_file, jvm}, .scratch = vs_arena_new()};
-    jvm->memory_lines = vs_arena_alloc(jvm->scratch, VS_JVM_LINES, sizeof *jvm->memory_lines);
+    jvm->memory_lines = VS_NEW(jvm->scratch, struct vs_jvm_lines);
     for (size_t i = 0; i < VS_VM_TABLES; i++)
         jvm->tables[i] = vs_module_export(loaded->module, vs_vm_table_symbols[i]) + loaded->bias;
     vs_jvm_start(jvm);
@@ -44,7 +44,12 @@ static bool owns_code(void *state, uint64_t pc)
 
 static bool unwind(void *state, struct vs_runtime_walk *walk)
 {
-    return vs_jvm_start(state) && vs_java_unwind(state, walk);
+    struct vs_jvm *jvm = state;
+    jvm->memory_lines->missed = false;
+    bool goes_on = vs_jvm_start(jvm) && vs_java_unwind(jvm, walk);
+    /* A profile hears only of new code, and the JVM keeps mapping data. */
+    walk->walk->retry.left_mappings |= walk->thread->moved_on && (!jvm->started || jvm->memory_lines->missed);
+    return goes_on;
 }
 
 static void mark_frames(void *state, struct vs_frames frames)

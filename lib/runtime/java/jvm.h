@@ -23,11 +23,14 @@ struct vs_jvm_cache {
 
 /* Fields are read a few bytes at a time, and each read of a live process is a system call. So the lines around them are
  * kept, but only for one look. */
-struct vs_jvm_line {
-    uint64_t address;
-    int64_t read_at;
-    size_t size;
-    uint8_t bytes[VS_JVM_LINE_SIZE];
+struct vs_jvm_lines {
+    bool missed; /* one could not be read */
+    struct vs_jvm_line {
+        uint64_t address;
+        int64_t read_at;
+        size_t size;
+        uint8_t bytes[VS_JVM_LINE_SIZE];
+    } items[VS_JVM_LINES];
 };
 
 struct vs_code_heap {
@@ -64,7 +67,7 @@ struct vs_jvm {
     const struct vs_arch *arch;
     struct vs_memory memory, file; /* the second has libjvm's constant data, which a core may lack */
     struct vs_arena *scratch;
-    struct vs_jvm_line *memory_lines; /* VS_JVM_LINES of them */
+    struct vs_jvm_lines *memory_lines;
     uint64_t tables[VS_VM_TABLES];
     int64_t now; /* when this look began */
 
@@ -147,6 +150,7 @@ struct vs_java_site {
     const struct vs_location *location; /* with the calls that were inlined there */
     bool is_method;                     /* else it is one of the JVM's stubs */
     bool in_prologue;
+    bool lacks_scopes;      /* they may yet become readable */
     int64_t frame_size;     /* of the whole frame; 0 for a stub that has none, or one of any size */
     int64_t original_pc_at; /* if the frame was deoptimised: where it keeps its true pc; else VS_UNKNOWN */
     uint64_t blob, compile_id;

@@ -13,11 +13,12 @@ enum {
 static struct vs_bytes read_to_end_of_line(const struct vs_jvm *jvm, uint64_t address)
 {
     uint64_t start = address & -(uint64_t)VS_JVM_LINE_SIZE;
-    struct vs_jvm_line *line = &jvm->memory_lines[start / VS_JVM_LINE_SIZE % VS_JVM_LINES];
+    struct vs_jvm_line *line = &jvm->memory_lines->items[start / VS_JVM_LINE_SIZE % VS_JVM_LINES];
     if (line->address != start || line->read_at != jvm->now) {
         line->address = start;
         line->read_at = jvm->now;
         line->size = start ? jvm->memory.read(jvm->memory.context, start, line->bytes, sizeof line->bytes) : 0;
+        jvm->memory_lines->missed |= start && !line->size;
     }
     return vs_bytes_from((struct vs_bytes){line->bytes, line->size}, address - start);
 }

@@ -14,7 +14,7 @@ load ../java
     assert_json 'named("docker") | own[:3] | map(.inlined) == [true, true, false]'
     assert_json 'named("surveyor") | functions | index("Harbour$Chart.<clinit>") as $at
         | .[$at + 1:$at + 3] == ["StubRoutines::call_stub", "JavaCalls::call_helper"]'
-    assert_json 'named("reader").wait.kind == "pipe" and named("main").wait.kind == "sleep"'
+    assert_json '(named("reader").wait.kind | IN("pipe", "poll")) and named("main").wait.kind == "sleep"'
     assert_json 'named("waiter").wait | .kind == "condvar" and .detail == "Harbour.class" and .owners == []'
 
     run_vstack "$PID"
@@ -59,6 +59,11 @@ load ../java
     assert_status 0
     assert_contains "$output" 'Harbour.first;Harbour.second'
     refute_contains "$output" 'call_stub'
+}
+
+@test "a profile of a command has them too, though the JVM starts after it" {
+    run_vstack profile -f folded -- "$JAVA" -XX:-UsePerfData -Xint -cp "$BIN" Harbour brief
+    assert_contains "$output" 'Harbour.first;Harbour.second'
 }
 
 @test "a virtual thread shows on its carrier, and a note owns up to the others" {

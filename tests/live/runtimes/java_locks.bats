@@ -25,9 +25,14 @@ with_flags() {
     assert_cycles
     assert_json '[named("mixed-1", "mixed-2", "rwlock-2", "join-1").wait.kind] == ["monitor", "mutex", "rwlock", "join"]'
     assert_json '[findings("deadlock")[].fingerprint] | unique | length > 3'
+    assert_json '.processes[0].runtime_notes == []'
+    local tid
+    tid=$(query 'named("mixed-1").tid')
     cp "$DUMP" "$(scratch)/saved.json"
     dump "$(scratch)/saved.json"
     assert_cycles
+    dump "$tid"
+    assert_json 'cycles("proven") == ["mixed-1 mixed-2"]'
 }
 
 @test "the same with wide references and classes" {

@@ -37,7 +37,7 @@ public class Harbour {
 
     static boolean isAtRest(Thread thread) {
         StackTraceElement[] frames = thread.getStackTrace();
-        boolean inCall = frames.length > 0 && frames[0].getMethodName().matches("read0|lockNatively");
+        boolean inCall = frames.length > 0 && frames[0].getMethodName().matches("read0|poll|lockNatively");
         return inCall || frames.length > 0 && thread.getState() != Thread.State.RUNNABLE;
     }
 
@@ -280,6 +280,7 @@ public class Harbour {
         case "foreign": foreign(arguments[1]); break;
         case "safepoint": safepoint(); break;
         case "busy": busy(); break;
+        case "brief": busy(); Thread.sleep(1500); System.exit(0); break;
         case "virtual": virtual(); break;
         case "crowd": crowd(Integer.parseInt(arguments[1])); break;
         default: throw new IllegalArgumentException(arguments[0]);

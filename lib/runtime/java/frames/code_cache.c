@@ -124,7 +124,9 @@ static void describe_method(struct vs_jvm *jvm, struct vs_java_site *site, uint6
         return;
     }
     struct debug_info info = find_debug_info(jvm, blob);
-    site->location = read_scopes(jvm, &info, find_scope(jvm, &info, offset + !is_return), method) ?: method->location;
+    const struct vs_location *location = read_scopes(jvm, &info, find_scope(jvm, &info, offset + !is_return), method);
+    site->lacks_scopes = !location;
+    site->location = location ?: method->location;
 }
 
 static void read_site(struct vs_jvm *jvm, struct vs_java_site *site, uint64_t pc, bool is_return)
@@ -132,7 +134,7 @@ static void read_site(struct vs_jvm *jvm, struct vs_java_site *site, uint64_t pc
     const struct vs_vm_layout *vm = &jvm->vm;
     uint64_t blob = find_blob(jvm, pc), compile_id = site->is_method ? vs_jvm_get(jvm, blob, vm->nmethod_id) : 0;
     site->read_at = jvm->now;
-    if (site->location && site->blob == blob && site->compile_id == compile_id)
+    if (site->location && !site->lacks_scopes && site->blob == blob && site->compile_id == compile_id)
         return;
     *site = (struct vs_java_site){.original_pc_at = VS_UNKNOWN, .blob = blob, .read_at = jvm->now};
     uint64_t words = vs_jvm_get(jvm, blob, vm->blob_frame_words), name_at = vs_jvm_get(jvm, blob, vm->blob_name);

@@ -86,8 +86,7 @@ struct vs_snapshot_diff vs_compare_snapshots(struct vs_arena *arena, const struc
     diff.has_elapsed = vs_time_parse(before->time, &from) && vs_time_parse(after->time, &to);
     diff.elapsed_s = diff.has_elapsed ? to - from : 0;
     VS_CLEANUP(vs_thread_index_free)
-    struct vs_thread_index earlier = vs_thread_index_of(before),
-                           later = vs_thread_index_of(after);
+    struct vs_thread_index earlier = vs_thread_index_of(before), later = vs_thread_index_of(after);
     VS_EACH (member, &later.members)
         if (member->thread)
             VS_APPEND(arena, &diff.threads, compare(&diff, counterpart(&earlier, member), *member));

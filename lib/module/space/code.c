@@ -7,7 +7,8 @@
 static size_t read_left_out(struct vs_address_space *space, uint64_t address, void *buffer, size_t size)
 {
     const struct vs_mapping *mapping = vs_space_is_live(space) ? NULL : vs_space_mapping(space, address);
-    const struct vs_loaded_module *loaded = mapping && (mapping->executable || !mapping->writable) ? vs_space_module(space, address) : NULL;
+    const struct vs_loaded_module *loaded =
+        mapping && (mapping->executable || !mapping->writable) ? vs_space_module(space, address) : NULL;
     if (!loaded || !loaded->module)
         return 0;
     struct vs_bytes bytes = vs_module_at(loaded->module, address - loaded->bias);

@@ -1,5 +1,5 @@
 /* The wait-for graph for Graphviz. An arrow leads from a waiter to whoever can end its wait. */
-#include "format/text/dump.h"
+#include "dot.h"
 #include "vstack/model/owner_sets.h"
 
 struct drawing {
@@ -10,13 +10,6 @@ struct drawing {
     struct vs_index others; /* the nodes that are no threads of the dump */
     struct vs_owner_sets owner_sets;
 };
-
-static void flush_label(struct drawing *drawing, const char *ending)
-{
-    vs_out_escaped(drawing->out, vs_out_string(&drawing->label), VS_ESCAPE_DOT);
-    vs_out_text(drawing->out, ending);
-    drawing->label.size = 0;
-}
 
 static void put_node_name(struct vs_out *out, const char *before, struct vs_id id)
 {
@@ -45,10 +38,10 @@ static void put_threads(struct drawing *drawing, const vs_thread_refs *members, 
     vs_out_tids(label, members, 2);
     vs_out_char(label, ' ');
     vs_out_names(label, members, 2);
-    flush_label(drawing, "\\n");
+    vs_dot_flush_label(out, label, "\\n");
     vs_out_site(label, members->items->thread);
-    flush_label(drawing, "\"");
-    vs_out_text(out, role <= VS_ROLE_CULPRIT ? ", color=\"#c62828\", fillcolor=\"#ffebee\", penwidth=2" : "");
+    vs_dot_flush_label(out, label, "\"");
+    vs_out_text(out, role <= VS_ROLE_CULPRIT ? VS_DOT_CULPRIT : "");
     vs_out_text(out, members->count > 1 ? ", shape=box3d];\n" : "];\n");
 }
 
@@ -73,7 +66,7 @@ static void put_suspects(struct drawing *drawing, size_t lock, const vs_suspects
         put_other_owner(drawing, suspect->id);
         vs_out_printf(drawing->out, "  lock%zu", lock);
         put_node_name(drawing->out, " -> ", suspect->id);
-        vs_out_text(drawing->out, " [style=dotted, label=\" suspect\"];\n");
+        vs_out_text(drawing->out, VS_DOT_SUSPECT_EDGE);
     }
 }
 
@@ -197,6 +190,7 @@ void vs_dump_dot(struct vs_out *out, const struct vs_snapshot *snapshot, const s
     VS_EACH (group, &groups)
         VS_EACH (part, &group->parts)
             put_part(&drawing, arena, part, group->role);
+    vs_dot_tasks(out, snapshot);
     vs_out_text(out, "}\n");
     vs_index_free(&drawing.others);
     vs_owner_sets_free(&drawing.owner_sets);

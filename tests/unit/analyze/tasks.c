@@ -71,6 +71,25 @@ TEST(a_cycle_takes_in_all_that_queue_behind_it)
     assert_int_equal(finding->task_victims.count, 2);
 }
 
+TEST(the_graph_draws_a_cycle_and_its_queue_but_no_idle_task)
+{
+    add_waiter("a", 2);
+    add_waiter("b", 1);
+    for (int i = 0; i < 3; i++)
+        add_waiter("a", 2);
+    add_waiter("turn", 7)->wait->idle = true;
+    add_task(snapshot, "main.idle");
+    vs_analyze(snapshot, 0);
+    VS_CLEANUP(vs_out_discard) struct vs_out out = VS_OUT_MEMORY;
+    vs_dump_dot(&out, snapshot, &(struct vs_view){0});
+    const char *graph = vs_out_string(&out);
+    const char *wanted[] = {"task7_1 -> tasklock0;", "tasklock0 -> task7_2 ", "task7_2 -> tasklock1;",
+                            "tasklock1 -> task7_1 ", "task7_3 -> tasklock0;", "3 goroutines 3-5"};
+    for (size_t i = 0; i < VS_COUNT(wanted); i++)
+        assert_non_null(strstr(graph, wanted[i]));
+    assert_true(!strstr(graph, "task7_4") && !strstr(graph, "task7_6") && !strstr(graph, "task7_7"));
+}
+
 TEST(a_pile_up_is_at_the_head_of_its_chain)
 {
     add_waiter("a", 3);
@@ -152,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_cycle_takes_in_all_that_queue_behind_it),
+        CASE(the_graph_draws_a_cycle_and_its_queue_but_no_idle_task),
         CASE(a_pile_up_is_at_the_head_of_its_chain),
         CASE(what_is_no_finding_is_a_caveat_unless_it_is_idle),
         CASE(min_age_allows_for_the_error_of_the_runtime),

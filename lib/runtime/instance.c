@@ -12,11 +12,16 @@
     if (step.banned) \
     return __VA_ARGS__
 
-static void try_module(void *context, const struct vs_loaded_module *loaded)
+typedef VS_VEC(const struct vs_loaded_module *) module_list;
+
+static void list_module(void *modules, const struct vs_loaded_module *loaded)
 {
-    struct vs_runtime_instance *runtime = context;
-    if (runtime->state || !loaded->module)
-        return;
+    if (loaded->module)
+        VS_PUSH((module_list *)modules, loaded);
+}
+
+static void try_module(struct vs_runtime_instance *runtime, const struct vs_loaded_module *loaded)
+{
     VS_DETAIL_STEP(step, runtime->context.watchdog, "looking for a runtime in %s", loaded->path);
     for (size_t i = 0; !step.banned && !runtime->state && vs_runtimes[i]; i++) {
         runtime->reader = vs_runtimes[i];
@@ -28,7 +33,13 @@ struct vs_runtime_instance *vs_runtime_detect(const struct vs_runtime_context *c
 {
     struct vs_runtime_instance *runtime = vs_calloc(1, sizeof *runtime);
     *runtime = (struct vs_runtime_instance){.context = *context, .reading = PTHREAD_MUTEX_INITIALIZER};
-    vs_space_each_module(context->space, try_module, runtime);
+    module_list modules = {0};
+    vs_space_each_module(context->space, list_module, &modules);
+    /* A runtime comes before any that it has loaded. The program lies lowest, and libraries are mapped from the top
+     * down. */
+    for (size_t i = 0; i < modules.count && !runtime->state; i++)
+        try_module(runtime, modules.items[i ? modules.count - i : 0]);
+    free(modules.items);
     if (runtime->state)
         return runtime;
     vs_runtime_free(runtime);
@@ -52,6 +63,14 @@ struct vs_runtime_info vs_runtime_info(const struct vs_runtime_instance *runtime
 {
     return runtime ? (struct vs_runtime_info){runtime->reader->name, .version = runtime->version}
                    : (struct vs_runtime_info){0};
+}
+
+void vs_runtime_note(const struct vs_runtime_context *context, struct vs_process *process, const char *note)
+{
+    VS_EACH (said, &process->runtime.notes)
+        if (vs_same_text(*said, note))
+            return;
+    VS_APPEND(context->arena, &process->runtime.notes, vs_arena_strdup(context->arena, note));
 }
 
 static void read_frames(struct vs_runtime_instance *runtime, const struct vs_runtime_thread *thread,
@@ -125,10 +144,24 @@ static void list_tasks(struct vs_runtime_instance *runtime, struct vs_process *p
     runtime->reader->list_tasks(runtime->state, process);
 }
 
+static void note_unread_tasks(struct vs_runtime_instance *runtime, struct vs_process *process)
+{
+    ENTER(runtime, name_tasks, "tasks");
+    const char *tasks = runtime->reader->name_tasks(runtime->state);
+    if (!tasks)
+        return;
+    VS_AUTOFREE char *note = vs_format("%s were not read, as only some threads were asked for", tasks);
+    vs_runtime_note(&runtime->context, process, note);
+}
+
 void vs_runtime_describe(struct vs_runtime_instance *runtime, struct vs_process *process)
 {
     vs_runtime_describe_threads(runtime, process);
-    if (!process->outsider && !process->narrowed)
+    if (process->outsider || process->tasks.count)
+        return;
+    if (process->narrowed)
+        note_unread_tasks(runtime, process);
+    else
         list_tasks(runtime, process);
 }
 

@@ -33,6 +33,8 @@ struct vs_runtime {
     /* Sets `runtime_name` and `internal`, and may mark further frames by their functions. */
     void (*describe_threads)(void *state, struct vs_process *process);
     void (*list_tasks)(void *state, struct vs_process *process);
+    /* For a dump that leaves them unread: what the tasks are called, or NULL if there are none. */
+    const char *(*name_tasks)(void *state);
 
     /* See vs_runtime_refresh. */
     void (*refresh)(void *state);
@@ -46,3 +48,5 @@ extern const struct vs_runtime *const vs_runtimes[];
 
 /* The one location of this process with the language, function, file and line of `wanted`. Strings are copied. */
 const struct vs_location *vs_runtime_location(const struct vs_runtime_context *context, struct vs_location wanted);
+/* Tells the verdict what was left unread, once. The text is copied. */
+void vs_runtime_note(const struct vs_runtime_context *context, struct vs_process *process, const char *note);

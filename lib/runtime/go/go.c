@@ -38,6 +38,12 @@ static void *detect(const struct vs_runtime_context *context, const struct vs_lo
     return give_up(context, loaded);
 }
 
+static const char *name_tasks(void *state)
+{
+    (void)state;
+    return "goroutines";
+}
+
 const struct vs_runtime vs_go_runtime = {
     .name = "go",
     .detect = detect,
@@ -45,4 +51,5 @@ const struct vs_runtime vs_go_runtime = {
     .unwind = vs_go_unwind,
     .describe_threads = vs_go_describe_threads,
     .list_tasks = vs_go_list_tasks,
+    .name_tasks = name_tasks,
 };

@@ -198,8 +198,6 @@ static void destroy(struct lister *lister)
 void vs_go_list_tasks(void *state, struct vs_process *process)
 {
     struct vs_go *go = state;
-    if (process->tasks.count)
-        return;
     VS_CLEANUP(destroy) struct lister lister = {.listing = {go, process, .scratch = vs_arena_new()}};
     struct vs_go_listing *listing = &lister.listing;
     uint64_t slice = go->all_goroutines = go->all_goroutines ?: vs_go_find_goroutines(&go->program);

@@ -49,6 +49,7 @@ const struct vs_runtime vs_python_runtime = {
     .mark_frames = vs_python_mark_frames,
     .describe_threads = describe_threads,
     .list_tasks = vs_python_list_tasks,
+    .name_tasks = vs_python_name_tasks,
     .refresh = vs_python_refresh,
     .decode_wait = vs_python_decode_wait,
 };

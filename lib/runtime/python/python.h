@@ -64,6 +64,7 @@ void vs_python_mark_by_name(const struct vs_python *python, struct vs_frames fra
 
 /* tasks.c */
 void vs_python_list_tasks(void *state, struct vs_process *process);
+const char *vs_python_name_tasks(void *state);
 
 /* suspects.c */
 struct vs_python_mentions {

@@ -101,3 +101,13 @@ void vs_python_list_tasks(void *state, struct vs_process *process)
     free(found.items);
     vs_py_forget(&python->py);
 }
+
+const char *vs_python_name_tasks(void *state)
+{
+    struct vs_python *python = state;
+    vs_py_tasks found = {0};
+    vs_py_list_tasks(&python->py, published_table(python), &found);
+    free(found.items);
+    vs_py_forget(&python->py);
+    return found.count ? "asyncio tasks" : NULL;
+}

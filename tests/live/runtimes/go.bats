@@ -140,6 +140,12 @@ assert_waits() {
     assert_tasks '[findings("deadlock")[0].threads[].task] == [in("(*till).recount")[].id]'
 }
 
+@test "a dump of some threads says that it left the goroutines unread" {
+    play cycle
+    dump --state RS "$PID"
+    assert_json '.processes[0].tasks == [], any(.caveats[]; startswith("goroutines were not read"))'
+}
+
 @test "a pile-up names the goroutine between Lock and Unlock, and not one that has let go" {
     play pile 5
     dump "$PID"

@@ -75,6 +75,8 @@ load python
     assert_json 'named("loop").tid as $loop | .processes[0].tasks | map({key: .name, value: [.state, .tid, bare]})
         | from_entries | .stream == ["waiting", null, ["wait", "rows", "stream"]]
             and .unstarted == ["ready", null, ["stream"]] and .hog == ["running", $loop, ["rest", "hog"]]'
+    dump --no-source --state RS "$PID"
+    assert_json '.processes[0].tasks == [], any(.caveats[]; startswith("asyncio tasks were not read"))'
 }
 
 @test "a thread that computes has its frames, and a profile charges the function that used the CPU" {

@@ -253,9 +253,10 @@ static bool as_inner_lock(struct vs_futex *futex)
 
 void vs_recognise_glibc(struct vs_futex *futex)
 {
+    /* A change of IDs is known by one number on the stack, which may lie before a mutex by chance. */
     static bool (*const recognisers[])(struct vs_futex *) = {
-        vs_recognise_setxid, as_stdio_lock, as_rwlock,  as_mutex, as_join,
-        as_semaphore,        as_condvar,    as_barrier, as_once,  as_inner_lock,
+        as_stdio_lock, as_rwlock,  as_mutex, vs_recognise_setxid, as_join, as_semaphore,
+        as_condvar,    as_barrier, as_once,  as_inner_lock,
     };
     for (size_t i = 0; i < VS_COUNT(recognisers); i++)
         if (recognisers[i](futex))

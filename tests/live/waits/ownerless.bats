@@ -179,6 +179,15 @@ setuid_waits_for_the_deaf() {
     in_both_builds setuid_waits_for_the_deaf change-ids
 }
 
+mutex_is_no_change_of_ids() {
+    assert_wait main mutex main
+    assert_finding deadlock proven main
+}
+
+@test "a mutex on the stack is not taken for a change of IDs, whatever lies before it" {
+    in_both_builds mutex_is_no_change_of_ids lookalike
+}
+
 destroyer_waits_for_the_worker() {
     assert_wait main condvar worker
     assert_finding dead-owner suspected worker main

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -295,13 +296,26 @@ static void inherited(const char *variant)
     }
 }
 
+/* What lies before this mutex on the stack looks like glibc's command to change IDs. */
+static void lookalike(const char *variant)
+{
+    (void)variant;
+    struct {
+        long numbers[4];
+        pthread_mutex_t lock;
+    } account = {{SYS_setgid}, PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_lock(&account.lock);
+    say_ready();
+    pthread_mutex_lock(&account.lock);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
         {"once", once},           {"time-zone", time_zone},   {"crash-handler", crash_handler},
         {"upgrade", upgrade},     {"alone", alone},           {"change-ids", change_ids},
         {"destroy", destroy},     {"page-fault", page_fault}, {"readers", readers},
-        {"inherited", inherited}, {"callback", callback},
+        {"inherited", inherited}, {"callback", callback},     {"lookalike", lookalike},
     };
     (void)argc;
     return run_scene(scenes, COUNT(scenes), argv);

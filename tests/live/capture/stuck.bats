@@ -74,14 +74,22 @@ start_strace() {
 }
 
 @test "a thread that did not stop in time runs on if it wakes while vstack is still at work" {
+    PATH=$PATH:/sbin ldconfig -p | grep -q libdebuginfod.so.1 || skip "needs libdebuginfod"
+    # After the capture, vstack asks about a stripped program, and waits for a server that never answers.
+    build_as stripped waits/hiccups.c -s -Wl,--build-id
+    start "$BIN/stripped" retrying
+    stripped=$PID
+    start python3 "$TARGETS/names/symbol_server.py" "$BATS_TEST_TMPDIR" silent
+    port=${READY[0]}
+    export DEBUGINFOD_URLS=http://127.0.0.1:$port DEBUGINFOD_CACHE_PATH=$BATS_TEST_TMPDIR/cache no_proxy=127.0.0.1
     start_patient vfork
-    start_vstack --stop-all --watch 40 "$PATIENT"
+    start_vstack --stop-all --debuginfod --timeout 5m "$PATIENT" "$stripped"
     vstack=$PID
-    wait_until pgrep -P "$vstack"
-    sleep 1 # past the stop timeout, wherever in the watch the stop comes
+    wait_until grep -q "$(printf '0100007F:%04X 01' "$port")" /proc/net/tcp # an established connection
+    worker=$(pgrep -P "$vstack")
     tell release
     wait_until has_said "carried on"
-    kill -0 "$vstack"
+    assert_equal "$(pgrep -P "$vstack")" "$worker"
 }
 
 @test "a process in a frozen cgroup of version 1 is dumped and stays frozen" {

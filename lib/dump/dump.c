@@ -116,10 +116,13 @@ static bool misses_threads(const struct vs_snapshot *snapshot)
 }
 
 /* Returns false if it was cut short. */
-static bool capture_processes(struct vs_engine *engine)
+static bool capture_processes(struct vs_engine *engine, struct vs_watch *watch)
 {
     struct vs_selection selection;
-    vs_select(engine->options, engine->watchdog, engine->arena, &engine->snapshot->notices, &selection);
+    if (watch)
+        vs_watch_select(watch, engine, &selection);
+    else
+        vs_select(engine->options, engine->watchdog, engine->arena, &engine->snapshot->notices, &selection);
     engine->snapshot->partial |= selection.failed;
     size_t first = engine->handles.count;
     size_t listed = 0;
@@ -198,7 +201,7 @@ static bool dump_targets(struct vs_engine *engine, struct vs_watch *watch, struc
         result->stages_done = STAGES;
         return false;
     }
-    bool has_stacks = capture_processes(engine);
+    bool has_stacks = capture_processes(engine, watch);
     vs_debug(engine->watchdog, "captured");
     if (watch)
         vs_watch_describe_threads(watch, engine->snapshot);

@@ -64,13 +64,13 @@ static struct vs_cpu_usage read_usage(struct vs_watchdog *watchdog, const struct
     return vs_cpu_usage_read(tasks, it->tid, &it->first);
 }
 
-/* Also drops the threads that have ended. */
+/* Also drops the threads that have ended, unless the dump may yet have to own up to their stops. */
 void vs_activity_finish(struct vs_activity_table *table, struct vs_watchdog *watchdog)
 {
     struct vs_tracked_thread *it, *next;
     HASH_ITER (hh, table->threads, it, next) {
         it->last = read_usage(watchdog, it);
-        if (!it->last.instant || it->last.counters.turns < it->first.counters.turns)
+        if (it->last.instant ? it->last.counters.turns < it->first.counters.turns : !it->stops)
             drop(table, it);
     }
     table->swept_count = HASH_COUNT(table->threads); // NOLINT(clang-analyzer-*): as in drop
@@ -154,7 +154,25 @@ static void choose(struct vs_activity_table *table, const struct vs_process *pro
     }
 }
 
-void vs_activity_sample(struct vs_activity_table *table, struct vs_engine *engine, int64_t end)
+static bool lacks_a_stack(struct vs_last_seen *seen, pid_t pid, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (vs_last_seen_lacking(seen, (struct vs_id){pid, batch->threads[i].tid}))
+            return true;
+    return false;
+}
+
+static void fill_in_stacks(struct vs_last_seen *seen, pid_t pid, const struct batch *batch)
+{
+    for (const struct vs_thread *sample = batch->threads; sample < batch->threads + batch->count; sample++) {
+        struct vs_thread *record = vs_last_seen_lacking(seen, (struct vs_id){pid, sample->tid});
+        if (record && sample->frames.count)
+            *record = *sample;
+    }
+}
+
+void vs_activity_sample(struct vs_activity_table *table, struct vs_engine *engine, struct vs_last_seen *seen,
+                        int64_t end)
 {
     const struct vs_run_options *options = table->options;
     double progress = (double)(vs_now() - table->began) / (double)VS_MAX(end - table->began, 1);
@@ -166,9 +184,14 @@ void vs_activity_sample(struct vs_activity_table *table, struct vs_engine *engin
         if (!batch->count || !(*handle)->space || vs_now() >= end)
             continue;
         bool may_stop = options->stop != VS_STOP_NEVER && !options->until && !(*handle)->process->outsider;
-        struct vs_look_series series = {may_stop ? VS_STOP_IF_NEEDED : VS_STOP_NEVER, SAMPLE_DEPTH, batch->histories};
-        vs_engine_look_in_series(engine, *handle, batch->threads, batch->count, &series, scratch);
+        bool whole = lacks_a_stack(seen, (*handle)->process->pid, batch);
+        struct vs_look_series series = {may_stop ? VS_STOP_IF_NEEDED : VS_STOP_NEVER, whole ? 0 : SAMPLE_DEPTH,
+                                        batch->histories};
+        vs_engine_look_in_series(engine, *handle, batch->threads, batch->count, &series,
+                                 whole ? engine->arena : scratch);
         vs_symbolizer_name(engine->symbolizer);
+        if (whole)
+            fill_in_stacks(seen, (*handle)->process->pid, batch);
         for (size_t i = 0; i < batch->count; i++)
             add_sample(engine->watchdog, find(table, batch->threads[i].tid), &batch->threads[i]);
     }

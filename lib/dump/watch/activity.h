@@ -1,7 +1,7 @@
 /* Who is still, waking, busy or spinning, among all threads that a look has shown, outsiders too. */
 #pragma once
 
-#include "vstack/dump/engine.h"
+#include "last_seen.h"
 
 struct vs_activity_table {
     const struct vs_run_options *options;
@@ -12,8 +12,10 @@ struct vs_activity_table {
 
 /* Takes note of the threads of a look, and marks those in it that spin. */
 void vs_activity_track(struct vs_activity_table *table, struct vs_engine *engine);
-/* Samples the threads that the engine's last look found running. Stops are spread over the time until `end`. */
-void vs_activity_sample(struct vs_activity_table *table, struct vs_engine *engine, int64_t end);
+/* Samples the threads that the engine's last look found running. Stops are spread over the time until `end`.
+ * Where `seen` lacks a thread's stack, the sample is of all of it and fills that gap. */
+void vs_activity_sample(struct vs_activity_table *table, struct vs_engine *engine, struct vs_last_seen *seen,
+                        int64_t end);
 /* Gives each spin among the findings its age. */
 void vs_activity_date_spins(const struct vs_activity_table *table, struct vs_snapshot *snapshot);
 /* Reads the counters a last time. It comes before the dump, whose stops are no activity of a thread. */

@@ -84,15 +84,17 @@ static void remove_process(struct vs_watched_targets *targets, struct vs_watched
 }
 
 /* A target that fails is for the dump to report. */
-void vs_watched_targets_select(struct vs_watched_targets *targets, const struct vs_run_options *options)
+bool vs_watched_targets_select(struct vs_watched_targets *targets, const struct vs_run_options *options)
 {
     struct vs_arena *scratch = vs_arena_new();
     struct vs_selection selection;
     vs_select(options, targets->watchdog, scratch, &(vs_notices){0}, &selection);
     VS_EACH (selected, &selection.processes)
         add_process(targets, selected);
+    bool found_all = !selection.failed;
     vs_selection_free(&selection);
     vs_arena_free(scratch);
+    return found_all;
 }
 
 static int compare_threads(const void *left, const void *right)

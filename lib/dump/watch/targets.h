@@ -44,8 +44,8 @@ struct vs_watched_targets vs_watched_targets_new(struct vs_watchdog *watchdog);
 /* Whether the options can select processes that start later, and whether they can once all the first are gone. */
 bool vs_watched_targets_can_grow(const struct vs_run_options *options);
 bool vs_watched_targets_may_return(const struct vs_run_options *options);
-/* Adds the processes that the options select now. */
-void vs_watched_targets_select(struct vs_watched_targets *targets, const struct vs_run_options *options);
+/* Adds the processes that the options select now. Returns false if a target matched none. */
+bool vs_watched_targets_select(struct vs_watched_targets *targets, const struct vs_run_options *options);
 /* Finds out which threads began, ended or ran, and where those are now. Returns whether one has settled in a new
  * place or state, as happens when a stall begins or ends. */
 bool vs_watched_targets_poll(struct vs_watched_targets *targets);

@@ -6,6 +6,7 @@
 
 #include "activity.h"
 #include "episodes.h"
+#include "last_seen.h"
 #include "look.h"
 #include "vstack/analyze/verdict.h"
 
@@ -43,6 +44,8 @@ struct vs_watch {
     struct vs_looker looker;
     struct vs_activity_table activity;
     struct vs_episode_log episodes;
+    struct vs_last_seen last_seen;
+    bool found_all; /* the first selection did not fail */
 
     int64_t credit[JOBS]; /* CPU time; a job runs only while its own is above zero */
     int64_t look_reserve; /* more than RESERVE where looks are dear */
@@ -95,7 +98,10 @@ static void poll_targets(struct vs_watch *watch)
 /* The ages in a look are those at the poll before it, however long it takes. */
 static void look(struct vs_watch *watch)
 {
+    if (watch->looker.is_spent)
+        vs_last_seen_detach(&watch->last_seen);
     struct vs_engine *engine = vs_look(&watch->looker, &watch->targets);
+    vs_last_seen_update(&watch->last_seen, engine->snapshot);
     vs_activity_track(&watch->activity, engine);
     vs_analyze(engine->snapshot, 0);
     vs_activity_date_spins(&watch->activity, engine->snapshot);
@@ -141,7 +147,7 @@ static void do_jobs(struct vs_watch *watch)
     }
     if (sample_is_due(watch) && !vs_episode_log_has_stood(&watch->episodes, watch->options->until)) {
         watch->sampled_at = vs_now();
-        vs_activity_sample(&watch->activity, &watch->looker.engine, watch->end);
+        vs_activity_sample(&watch->activity, &watch->looker.engine, &watch->last_seen, watch->end);
         charge(watch, JOB_SAMPLE);
     }
 }
@@ -150,9 +156,10 @@ static void do_jobs(struct vs_watch *watch)
 static void begin(struct vs_watch *watch)
 {
     const struct vs_run_options *options = watch->options;
-    vs_watched_targets_select(&watch->targets, options);
+    watch->found_all = vs_watched_targets_select(&watch->targets, options);
     poll_targets(watch);
     look(watch);
+    vs_last_seen_begin(&watch->last_seen, &watch->looker.engine);
     int64_t latest = watch->deadline - options->timeout + options->timeout / OVERRUN_SHARE;
     watch->end = vs_look_found_targets(&watch->looker) ? VS_MIN(vs_now() + options->watch, latest) : 0;
     watch->credit[JOB_POLL] = watch->credit[JOB_LOOK] = watch->credit[JOB_SAMPLE] =
@@ -198,6 +205,17 @@ bool vs_watch_wait(struct vs_watch *watch)
     /* However early the watch ends, the dump gets no more than its own timeout. */
     vs_watchdog_set_deadline(watch->watchdog, VS_MIN(watch->deadline, vs_now() + watch->options->timeout));
     return caught && !is_over(watch);
+}
+
+void vs_watch_select(struct vs_watch *watch, struct vs_engine *engine, struct vs_selection *selection)
+{
+    vs_notices failures = {0};
+    vs_select(engine->options, engine->watchdog, engine->arena, &failures, selection);
+    /* That a name no longer matches is no failure if its processes are shown. */
+    if (vs_last_seen_add_exited(&watch->last_seen, engine, selection) && watch->found_all)
+        selection->failed = false;
+    for (size_t i = 0; selection->failed && i < failures.count; i++)
+        VS_APPEND(engine->arena, &engine->snapshot->notices, failures.items[i]);
 }
 
 void vs_watch_describe_threads(struct vs_watch *watch, struct vs_snapshot *snapshot)

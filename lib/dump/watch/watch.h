@@ -10,6 +10,8 @@ struct vs_watch *vs_watch_new(const struct vs_run_options *options, struct vs_wa
 /* Keeps looking until it is time to dump. Returns true if that is because a finding of --until has stood long enough,
  * and false at the end, after Ctrl-C, or when no target is left. */
 bool vs_watch_wait(struct vs_watch *watch);
+/* As vs_select, for the dump. Processes that have exited meanwhile go into its snapshot instead, as last seen. */
+void vs_watch_select(struct vs_watch *watch, struct vs_engine *engine, struct vs_selection *selection);
 /* Gives the dump's threads their activity, and adds the watch's stops to theirs. */
 void vs_watch_describe_threads(struct vs_watch *watch, struct vs_snapshot *snapshot);
 /* Gives a dump whose waits are traced its episodes. Returns whether it shows a finding of --until. */

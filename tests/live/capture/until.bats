@@ -80,10 +80,56 @@ setup_file() {
     assert_json '.findings[0] | .kind == "spin" and .age_ms >= 1000'
 }
 
-@test "a watch ends when its target does" {
-    start sh -c 'echo ready; exec sleep 1'
-    dump --watch 10m --until pile-up "$PID"
-    ((status < 4))
+# The worker keeps each thread's counters open, and sleeps only once it has taken its first look.
+is_between_looks() {
+    local worker
+    worker=$(pgrep -nP "$1") && [[ $(readlink "/proc/$worker"/fd/*) == *schedstat* ]] &&
+        grep -q nanosleep "/proc/$worker/wchan"
+}
+
+# outlive ARG...: kills the process $PID once a watch with these arguments is under way, and awaits the dump.
+outlive() {
+    local target=$PID
+    DUMP=$BATS_TEST_TMPDIR/dump.json
+    start_vstack --json -o "$DUMP" "$@"
+    wait_until is_between_looks "$PID"
+    kill -KILL "$target"
+    status=0
+    wait "$PID" || status=$?
+}
+
+@test "a watch ends when its target does, and shows the last stacks that it had" {
+    stage hiccups retrying
+    outlive --watch 10m --until stopped "$PID"
+    assert_status 0
+    assert_json '.findings == [] and (.partial | not) and (thread("waiter") | has_frames(["keep_trying"]))'
+    assert_json 'threads | .exited and .frames != [] and .stops == 0'
+    assert_contains "$(<"$LOG")" "exited during the watch"
+}
+
+@test "a busy thread that cannot be sampled keeps the stack of a stop, and the count of those" {
+    forbid_perf_events
+    start "$BIN/restless" mixed work
+    local target=$PID busy switches
+    busy=$(tid_named "$PID" busy)
+    DUMP=$BATS_TEST_TMPDIR/dump.json
+    switches=$(grep ^voluntary "/proc/$target/task/$busy/status")
+    start_vstack --json -o "$DUMP" --watch 10m "$target"
+    wait_until grep -Pq "^(?!$switches\$)voluntary" "/proc/$target/task/$busy/status"
+    wait_until grep -q '^TracerPid:.0$' "/proc/$target/task/$busy/status"
+    wait_until is_between_looks "$PID"
+    kill -KILL "$target"
+    wait "$PID"
+    assert_json 'thread("busy") | .exited and .complete and .stops > 0'
+}
+
+@test "a name that no longer matches at the end of a watch is no failure" {
+    cp "$(command -v sleep)" "$BIN/gone$$"
+    spawn "$BIN/gone$$" 100
+    wait_until grep -q nanosleep "/proc/$PID/wchan"
+    outlive --watch 3 --name "gone$$"
+    assert_status 0
+    assert_json 'threads | .exited and has_frames(["clock_nanosleep"])'
 }
 
 @test "--until needs --watch" {

@@ -29,7 +29,20 @@ bool vs_is_plumbing_frame(const struct vs_frame *frame)
 {
     static const char *const modules[] = {"libc.", "libc-", "libpthread", "ld-", "libstdc++", "libc++", "libapr", "["};
     static const char *const functions[] = {
-        "__", "pthread_", "std::", "core::", "alloc::", "lock_api", "parking_lot", "crossbeam", "absl::", "Absl"};
+        "__",
+        "pthread_",
+        "std::",
+        "core::",
+        "alloc::",
+        "lock_api",
+        "parking_lot",
+        "crossbeam",
+        "absl::",
+        "Absl",
+        "sun.misc.",
+        "jdk.internal.misc.",
+        "java.util.concurrent.locks.",
+    };
     /* Rust inlines a thread's closure into the library function that calls it. */
     const char *function = frame->location->function;
     if (function && strstr(function, "__rust_begin_short_backtrace"))

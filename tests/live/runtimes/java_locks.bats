@@ -76,6 +76,12 @@ with_flags() {
         and has_frames(["Java_Harbour_lockNatively", "Harbour.lockNatively"])'
 }
 
+@test "threads that take turns to accept are idle" {
+    play Harbour acceptors
+    dump "$PID"
+    assert_json '.findings == [] and ([threads | select(.wait.idle)] | length == 4)'
+}
+
 is_held_up() {
     dump --min-age 0 "$PID"
     [[ $(query '[threads | select(.wait.kind == "safepoint")] | length > 3') == true ]]

@@ -1,6 +1,9 @@
 import java.io.PrintStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.Pipe;
+import java.nio.channels.ServerSocketChannel;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
@@ -37,7 +40,7 @@ public class Harbour {
 
     static boolean isAtRest(Thread thread) {
         StackTraceElement[] frames = thread.getStackTrace();
-        boolean inCall = frames.length > 0 && frames[0].getMethodName().matches("read0|poll|lockNatively");
+        boolean inCall = frames.length > 0 && frames[0].getMethodName().matches("read0|poll|accept0?|lockNatively");
         return inCall || frames.length > 0 && thread.getState() != Thread.State.RUNNABLE;
     }
 
@@ -272,6 +275,14 @@ public class Harbour {
         return text.toString();
     }
 
+    /** The channel lets one of them accept, and the others queue on a lock of its own. */
+    static void acceptors() throws Exception {
+        ServerSocketChannel quay = ServerSocketChannel.open();
+        quay.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+        for (int i = 0; i < 5; i++)
+            start("acceptor-" + i, quay::accept);
+    }
+
     public static void main(String[] arguments) throws Exception {
         switch (arguments[0]) {
         case "rest": rest(); break;
@@ -281,6 +292,7 @@ public class Harbour {
         case "safepoint": safepoint(); break;
         case "busy": busy(); break;
         case "brief": busy(); Thread.sleep(1500); System.exit(0); break;
+        case "acceptors": acceptors(); break;
         case "virtual": virtual(); break;
         case "crowd": crowd(Integer.parseInt(arguments[1])); break;
         default: throw new IllegalArgumentException(arguments[0]);

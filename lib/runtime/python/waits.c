@@ -21,6 +21,7 @@ struct table {
 struct vs_python_look {
     vs_py_objects interpreters;
     struct table tids;       /* by ident */
+    struct table futexes;    /* that each thread slept on when it was read, by ident */
     struct table ends;       /* the ident of a thread, by what a join waits on */
     struct table semaphores; /* the lock of each */
     bool knows_all_threads, read_ends;
@@ -63,12 +64,18 @@ void vs_python_refresh(void *state)
     if (!look)
         return;
     free_table(&look->tids);
+    free_table(&look->futexes);
     free_table(&look->ends);
     free_table(&look->semaphores);
     vs_python_mentions_free(&look->mentions);
     free(look->interpreters.items);
     free(look->awaited);
     free(look);
+}
+
+static uint64_t futex_of(const struct vs_thread *thread)
+{
+    return vs_same_text(thread->syscall.name, "futex") ? thread->syscall.args[0] : 0;
 }
 
 static struct vs_python_look *begin_look(struct vs_python *python, const struct vs_process *process)
@@ -82,6 +89,7 @@ static struct vs_python_look *begin_look(struct vs_python *python, const struct 
         uint64_t ident = vs_python_ident_of(python, thread);
         look->knows_all_threads &= ident != 0;
         put(&look->tids, ident, (uint64_t)thread->tid);
+        put(&look->futexes, ident, futex_of(thread));
     }
     return look;
 }
@@ -91,8 +99,8 @@ static struct waiter waiter_of(struct vs_python *python, const struct vs_process
                                const struct vs_thread *thread)
 {
     struct waiter waiter = {python, process, thread, NULL, 0};
-    if (thread->wait && thread->frames.count && vs_same_text(thread->syscall.name, "futex"))
-        waiter.futex = thread->syscall.args[0];
+    if (thread->wait && thread->frames.count)
+        waiter.futex = futex_of(thread);
     for (size_t i = 0; waiter.futex && i < thread->frames.count && !waiter.top; i++)
         waiter.top = thread->frames.items[i].location->language ? &thread->frames.items[i] : NULL;
     return waiter;
@@ -120,20 +128,29 @@ static struct vs_wait *owned_by(const struct waiter *waiter, struct vs_wait *wai
     return wait;
 }
 
+static bool is_in_gil(const struct vs_py *py, uint64_t gil, uint64_t futex)
+{
+    return futex - (gil + py->at.gil_condition) < GIL_LOCK_SIZE;
+}
+
 static struct vs_wait *as_gil(const struct waiter *waiter)
 {
     struct vs_py *py = &waiter->python->py;
     VS_EACH (interpreter, &waiter->python->look->interpreters) {
         uint64_t gil = vs_py_gil(py, *interpreter);
-        if (!gil || waiter->futex - (gil + py->at.gil_condition) >= GIL_LOCK_SIZE)
+        if (!gil || !is_in_gil(py, gil, waiter->futex))
             continue;
         struct vs_wait *wait = new_wait(waiter, VS_WAIT_GIL, gil, NULL);
         wait->object = NULL;
         wait->timed = wait->unnamed = false;
         wait->retries = true;
         uint64_t holder = vs_py_word(py, vs_py_gil_holder(py, gil), py->at.thread_ident);
-        /* It may have got the GIL since its stack was read. */
-        return holder == vs_python_ident_of(waiter->python, waiter->thread) ? wait : owned_by(waiter, wait, holder);
+        if (holder && holder != vs_python_ident_of(waiter->python, waiter->thread) &&
+            !is_in_gil(py, gil, get(&waiter->python->look->futexes, holder)))
+            return owned_by(waiter, wait, holder);
+        /* It is free, or has passed to a thread that was read as a waiter. So it changes hands, and is no pile-up. */
+        wait->key = NULL;
+        return wait;
     }
     return NULL;
 }

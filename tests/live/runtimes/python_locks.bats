@@ -82,3 +82,12 @@ again.join()' >joins_on_import.py
     assert_json '.findings == [] and .caveats == []'
     assert_json '[threads | select(.runtime_name != "MainThread").wait] | all(.kind == "condvar") and (map(.object) | unique | length) == 3'
 }
+
+@test "a GIL that changes hands is no lock without a holder" {
+    scene contended
+    for _ in {1..4}; do
+        dump --no-source "$PID"
+        assert_json 'all(.caveats[], .findings[].summary; test("GIL.*(not analysed|holder unknown)") | not)'
+        assert_json 'all(.findings[].evidence; contains("(the GIL)") | not)'
+    done
+}

@@ -221,6 +221,17 @@ def busy():
     rest()
 
 
+def contended():
+    def work():
+        while True:
+            compute()
+
+    for number in range(5):
+        run(f"worker-{number}", work)
+    os.write(1, b"ready\n")  # print may give up the GIL before the newline
+    rest()
+
+
 def recorded():
     frames()
     tasks()

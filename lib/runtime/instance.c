@@ -65,14 +65,6 @@ struct vs_runtime_info vs_runtime_info(const struct vs_runtime_instance *runtime
                    : (struct vs_runtime_info){0};
 }
 
-void vs_runtime_note(const struct vs_runtime_context *context, struct vs_process *process, const char *note)
-{
-    VS_EACH (said, &process->runtime.notes)
-        if (vs_same_text(*said, note))
-            return;
-    VS_APPEND(context->arena, &process->runtime.notes, vs_arena_strdup(context->arena, note));
-}
-
 static void read_frames(struct vs_runtime_instance *runtime, const struct vs_runtime_thread *thread,
                         vs_runtime_frames *frames)
 {

@@ -83,11 +83,7 @@ void vs_jvm_class_name(const struct vs_jvm *jvm, uint64_t class, struct vs_java_
 
 void vs_jvm_note(const struct vs_jvm *jvm, const char *note)
 {
-    vs_strings *notes = &jvm->process->runtime.notes;
-    VS_EACH (said, notes)
-        if (!strcmp(*said, note))
-            return;
-    VS_APPEND(jvm->context->arena, notes, note);
+    vs_runtime_note(jvm->context, jvm->process, note);
 }
 
 void *vs_jvm_cached(struct vs_jvm *jvm, struct vs_jvm_cache *cache, uint64_t first, uint64_t second, size_t size)

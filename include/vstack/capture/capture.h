@@ -25,7 +25,7 @@ struct vs_stack_copy {
     } pieces[VS_STACK_PIECES];
     unsigned count;
 };
-struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *copy);
+struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack);
 
 /* A frame of a language's runtime as it is read from a thread that may be waiting for us: numbers only. */
 struct vs_runtime_frame {

@@ -92,7 +92,7 @@ const struct vs_arch vs_arch_aarch64 = {
     .signal_returns = signal_returns,
     .decode = vs_decode_aarch64,
     .call_lengths = {4},
-    .spin_hint = {4, {0xdf, 0x3f, 0x03, 0xd5}}, /* isb */
+    .spin_hint = {.length = 4, .bytes = {0xdf, 0x3f, 0x03, 0xd5}}, /* isb */
     .glibc = &glibc,
     .hotspot = &(const struct vs_hotspot_layout){-9, -7, X22, .zgc_shift = 16},
 };

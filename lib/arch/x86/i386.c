@@ -69,6 +69,6 @@ const struct vs_arch vs_arch_i386 = {
     .signal_returns = signal_returns,
     .decode = vs_decode_i386,
     .call_lengths = {5, 2, 3, 6, 4, 7},
-    .spin_hint = {2, {0xf3, 0x90}}, /* pause */
+    .spin_hint = {.length = 2, .bytes = {0xf3, 0x90}}, /* pause */
     .glibc = &glibc,
 };

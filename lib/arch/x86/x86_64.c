@@ -124,7 +124,7 @@ const struct vs_arch vs_arch_x86_64 = {
     .decode = vs_decode_x86_64,
     .call_lengths = {5, 2, 3, 6, 4, 7},
     .find_last_use = find_last_use,
-    .spin_hint = {2, {0xf3, 0x90}}, /* pause */
+    .spin_hint = {.length = 2, .bytes = {0xf3, 0x90}}, /* pause */
     .glibc = &glibc,
     .hotspot = &(const struct vs_hotspot_layout){-8, -7, R13, .zgc_shift = 0},
 };

@@ -67,7 +67,7 @@ static void put_section(struct vs_terminal *terminal, struct vs_arena *arena, co
         put_location(&terminal->text, change);
         size_t number = merge ? vs_index_text(&texts, vs_out_string(&terminal->text)) : rows.count;
         terminal->text.size = 0;
-        if (number == rows.count)
+        while (number >= rows.count)
             VS_APPEND(arena, &rows, (struct row){.first = change});
         VS_APPEND(arena, &rows.items[number].members,
                   (struct vs_thread_ref){change->process, change->after ?: change->before});

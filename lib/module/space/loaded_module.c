@@ -184,7 +184,7 @@ void vs_space_each_module(struct vs_address_space *space,
     const struct vs_loaded_module *previous = NULL;
     /* A second round is for modules of which there are only fragments. */
     for (size_t step = 0, count = space->regions.count; step < 2 * count; step++) {
-        size_t i = step % count;
+        size_t i = step < count ? step : step - count;
         const struct vs_loaded_module *loaded = mapping_at(space, i)->executable ? resolve(space, i) : NULL;
         if (!loaded || loaded == previous || is_fragment(loaded) != (step >= count))
             continue;

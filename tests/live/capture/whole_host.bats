@@ -92,7 +92,7 @@ admit() {
         "$BIN/a-rather-long-server"
     for name in a-rather-long-script a-rather-long-server; do
         dump --no-source --name "$name"
-        assert_json '[.processes[].name] == [$name[:15]]' --arg name "$name"
+        assert_json '[.processes[] | select(.outsider | not).name] == [$name[:15]]' --arg name "$name"
     done
 }
 

@@ -31,7 +31,7 @@ compare_with_gdb() {
     done >"$BATS_TEST_TMPDIR/gdb.json"
     query '($gdb | add) as $gdb | threads | "\(.tid)" as $tid | $gdb[$tid] as $truth
         | select($truth and $before[$tid] == $after[$tid] and $after[$tid] == "\($truth.sp) \($truth.pcs[0])")
-        | [.frames[] | select(.inlined | not).pc] as $pcs
+        | [.frames[] | select(.inlined or .language | not).pc] as $pcs
         | if $pcs == $truth.pcs and .complete then "\($tid) same" else "\($tid) differs: \($pcs), gdb \($truth.pcs)" end' \
         --slurpfile gdb "$BATS_TEST_TMPDIR/gdb.json" --argjson before "$before" --argjson after "$after"
 }

@@ -1,7 +1,7 @@
 /* Unpacks sections on spare CPUs while the caller goes on with other work. */
 #pragma once
 
-#include "symbol/dwarf/dwarf.h"
+#include "symbol/dwarf/debug_info.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* What the parts of the DWARF reader share. */
 #pragma once
 
-#include "dwarf.h"
+#include "debug_info.h"
 #include "reader.h"
 #include "vstack/base/hash.h"
 

@@ -156,15 +156,15 @@ static bool asks_again(const struct vs_waiter *again, const struct vs_waiter *wa
 static vs_suspects suspect_a_waiter(const struct vs_lock_queue *queue)
 {
     const struct vs_waiter *found = NULL;
-    vs_suspects suspects = {0};
-    for (size_t i = 0; queue->waiters.count > 1 && i < queue->waiters.count; i++) {
+    size_t matches = 0;
+    for (size_t i = 0; queue->waiters.count > 1 && i < queue->waiters.count && matches < 2; i++) {
         if (!asks_again(queue->waiters.items[i], queue->waiters.items[i ? 0 : 1], queue->wait->address))
             continue;
-        if (found)
-            return suspects;
         found = queue->waiters.items[i];
+        matches++;
     }
-    if (found)
+    vs_suspects suspects = {0};
+    if (matches == 1)
         vs_suspects_add(found->decoder->arena, &suspects, vs_waiter_id(found),
                         "it went on from where the others ask for the lock, and asks for it a second time");
     return suspects;

@@ -171,7 +171,7 @@ static struct vs_call_site examine(const struct vs_waiter *waiter, const struct 
             break;
         if (site.named == VS_WAIT_FUTEX)
             site.named = kind_by_name(frames[i].location->function);
-        if (library.libc == VS_LIBC_GLIBC)
+        if (library.libc == VS_LIBC_GLIBC && site.glibc)
             site.reads_own_id |= reads_own_id(waiter, site.glibc, frames[i].pc);
     }
     return site;

@@ -10,7 +10,7 @@ static void update(void *mutex)
 
 static void queue(__attribute__((unused)) const char *variant)
 {
-    pthread_mutex_t *mutex = calloc(1, sizeof *mutex);
+    pthread_mutex_t *mutex = calloc(1, sizeof(pthread_mutex_t));
     block("holder", update, mutex);
     for (int i = 0; i < 3; i++)
         block("waiter", update, mutex);

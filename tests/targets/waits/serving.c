@@ -242,7 +242,7 @@ static void read_for_a_link(void *another)
 static void threaded_chain(const char *unused)
 {
     block_process("backup", lock_ledger, NULL);
-    block("front", read_for_a_link, "one more");
+    block("front", read_for_a_link, (void *)"one more");
 }
 
 /* A job of two processes in the background of a terminal. The variant says what one of them does with it. */

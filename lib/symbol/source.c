@@ -50,7 +50,7 @@ static struct plan make_plan(struct vs_symbolizer *symbolizer, struct vs_object 
     vs_dwarf_list_needs(object->dwarf, queries, &plan.needs);
     VS_EACH (need, &plan.needs)
         plan.memory += vs_section_memory(need->section, need->end);
-    object->cost = plan.memory + vs_dwarf_size(object->dwarf) / UNPACKING_COST;
+    object->cost = plan.memory + vs_dwarf_streamed_size(object->dwarf) + vs_dwarf_size(object->dwarf) / UNPACKING_COST;
     return plan;
 }
 

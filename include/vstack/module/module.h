@@ -55,6 +55,7 @@ struct vs_module {
     Elf *elf;                   /* without sections if their headers are unusable */
     const struct vs_arch *arch; /* NULL for a machine that vstack does not know */
     bool from_memory;           /* only the loaded segments are there; .dynamic holds link-time addresses */
+    bool file_backed;           /* the image maps a file, so its pages can be dropped and read again */
     vs_segments segments;
     size_t *held;           /* of a copy from memory: how many bytes of each segment could be read */
     struct vs_go_table *go; /* see pclntab.h */

@@ -159,7 +159,10 @@ struct vs_module *vs_image_map(int fd, size_t size)
 {
     errno = ENOEXEC;
     uint8_t *pages = size < sizeof(Elf32_Ehdr) ? NULL : map_private(fd, size);
-    return pages ? vs_image_parse(pages, size) : NULL;
+    struct vs_module *module = pages ? vs_image_parse(pages, size) : NULL;
+    if (module)
+        module->file_backed = true;
+    return module;
 }
 
 void vs_image_drop_sections(struct vs_module *module)

@@ -23,7 +23,7 @@ static void do_job(struct vs_decompressor *decompressor, struct vs_decompress_jo
         if (in_background)
             vs_step_in_background(&step);
         if (!step.banned)
-            vs_section_up_to(job->need.section, job->need.end);
+            vs_section_prepare(job->need.section, job->need.end);
     }
     job->done = true;
     pthread_mutex_unlock(&job->lock);

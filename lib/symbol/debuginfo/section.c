@@ -5,13 +5,13 @@
 #include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <zlib.h>
-#include <zstd.h>
 
 enum {
     BEST_RATIO = 1032, /* deflate's; a header that claims more is out to exhaust memory */
     HUGE_PAGE = 2 << 20,
-    MOST_HUGE_BYTES = 16 << 20
+    MOST_HUGE_BYTES = 16 << 20,
+    LARGE = 16 << 20,
+    MOST_PASSES = 4
 };
 
 static struct vs_section packed_section(uint64_t compression, struct vs_bytes packed, uint64_t size)
@@ -32,7 +32,7 @@ static struct vs_section open_renamed(const struct vs_module *module, const char
     return packed_section(ELFCOMPRESS_ZLIB, vs_bytes_from(bytes, 12), be64toh(vs_bytes_word(bytes, 4, 8)));
 }
 
-struct vs_section vs_section_open(const struct vs_module *module, const char *name)
+static struct vs_section find_section(const struct vs_module *module, const char *name)
 {
     GElf_Shdr header;
     struct vs_bytes bytes = vs_module_section(module, name, &header);
@@ -44,6 +44,18 @@ struct vs_section vs_section_open(const struct vs_module *module, const char *na
     return packed_section(vs_bytes_word(bytes, 0, 4), vs_bytes_from(bytes, 3 * word), vs_bytes_word(bytes, word, word));
 }
 
+struct vs_section vs_section_open(const struct vs_module *module, const char *name)
+{
+    struct vs_section section = find_section(module, name);
+    section.in_file = module->file_backed;
+    return section;
+}
+
+void vs_section_stream_if_large(struct vs_section *section)
+{
+    section->streamed = section->compression && section->size > LARGE;
+}
+
 static size_t room_for(const struct vs_section *section)
 {
     return section->size < HUGE_PAGE / 4 ? section->size : (section->size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
@@ -51,6 +63,8 @@ static size_t room_for(const struct vs_section *section)
 
 size_t vs_section_memory(const struct vs_section *section, uint64_t end)
 {
+    if (section->streamed)
+        return VS_WINDOW_MEMORY;
     size_t whole = room_for(section);
     return section->ready.data ? whole - section->ready.size : VS_MIN(whole, (end / HUGE_PAGE + 1) * HUGE_PAGE);
 }
@@ -85,43 +99,16 @@ static bool inflate_whole(const struct vs_section *section, uint8_t *out)
     return result == LIBDEFLATE_SUCCESS;
 }
 
-static size_t inflate_start(const struct vs_section *section, void *out, size_t wanted)
-{
-    z_stream stream = {
-        .next_in = (Bytef *)section->packed.data,
-        .avail_in = (uInt)VS_MIN(section->packed.size, (size_t)UINT32_MAX),
-        .next_out = out,
-        .avail_out = (uInt)wanted,
-    };
-    if (inflateInit(&stream) != Z_OK)
-        vs_out_of_memory();
-    int result = inflate(&stream, Z_FINISH);
-    inflateEnd(&stream);
-    return result == Z_STREAM_END || (result == Z_BUF_ERROR && wanted < section->size) ? stream.total_out : 0;
-}
-
 /* libdeflate is twice as fast as zlib, but cannot stop early: unless it succeeds, what it wrote is undefined. Then zlib
  * also puts back the start that may be in use. */
-static size_t decompress_zlib(const struct vs_section *section, uint8_t *out, size_t wanted)
+static size_t decompress(const struct vs_section *section, uint8_t *out, size_t wanted)
 {
-    if (wanted > section->size / 2 && inflate_whole(section, out))
+    if (section->compression == ELFCOMPRESS_ZLIB && wanted > section->size / 2 && inflate_whole(section, out))
         return section->size;
-    return inflate_start(section, out, wanted);
-}
-
-static size_t decompress_zstd(const struct vs_section *section, void *out, size_t wanted)
-{
-    ZSTD_DCtx *context = ZSTD_createDCtx();
-    if (!context)
-        vs_out_of_memory();
-    ZSTD_inBuffer input = {section->packed.data, section->packed.size, 0};
-    ZSTD_outBuffer output = {out, wanted, 0};
-    /* A linker that compresses in parallel writes several frames. */
-    while (output.pos < wanted && input.pos < input.size &&
-           !ZSTD_isError(ZSTD_decompressStream(context, &output, &input)))
-        continue;
-    ZSTD_freeDCtx(context);
-    return output.pos;
+    struct vs_stream *stream = vs_stream_open(section->compression, section->packed);
+    size_t made = vs_stream_read(stream, out, wanted);
+    vs_stream_free(stream);
+    return made;
 }
 
 void vs_section_decompress(struct vs_section *section, uint64_t end)
@@ -131,14 +118,84 @@ void vs_section_decompress(struct vs_section *section, uint64_t end)
     size_t wanted = section->ready.data ? section->size : VS_MIN(end, section->size), made = 0;
     uint8_t *out = section->ready.data ? (uint8_t *)section->ready.data : map_room(room_for(section));
     if (out)
-        made = section->compression == ELFCOMPRESS_ZLIB ? decompress_zlib(section, out, wanted)
-                                                        : decompress_zstd(section, out, wanted);
+        made = decompress(section, out, wanted);
     section->damaged = made < wanted;
     section->ready = (struct vs_bytes){out, section->damaged ? section->ready.size : made};
 }
 
+/* NULL if the section is not streamed. Reads that jump about too much end the streaming, which bounds their cost. */
+static struct vs_window *window_of(struct vs_section *section)
+{
+    if (section->streamed && !section->window)
+        section->window = vs_window_open(section->compression, section->packed, section->size, section->in_file);
+    if (section->streamed && vs_window_work(section->window) > MOST_PASSES * section->size) {
+        section->streamed = false;
+        vs_section_decompress(section, section->size);
+    }
+    return section->streamed ? section->window : NULL;
+}
+
+struct vs_bytes vs_section_peek(struct vs_section *section, uint64_t offset, size_t size)
+{
+    if (offset >= section->size)
+        return VS_NO_BYTES;
+    struct vs_window *window = window_of(section);
+    if (!window)
+        return vs_bytes_from(vs_section_up_to(section, offset + size), offset);
+    struct vs_bytes bytes = vs_window_peek(window, offset, size);
+    section->damaged |= vs_window_is_damaged(window);
+    return bytes;
+}
+
+struct vs_bytes vs_section_at(struct vs_section *section, uint64_t offset, uint64_t size)
+{
+    if (offset >= section->size || size > section->size - offset)
+        return VS_NO_BYTES;
+    struct vs_window *window = window_of(section);
+    if (!window) {
+        struct vs_bytes rest = vs_bytes_from(vs_section_up_to(section, offset + size), offset);
+        return rest.size < size ? VS_NO_BYTES : (struct vs_bytes){rest.data, size};
+    }
+    struct vs_bytes bytes = vs_window_keep(window, offset, size);
+    section->damaged |= vs_window_is_damaged(window);
+    return bytes;
+}
+
+static size_t size_of_string(struct vs_bytes bytes)
+{
+    const uint8_t *end = bytes.size ? memchr(bytes.data, 0, bytes.size) : NULL;
+    return end ? (size_t)(end - bytes.data) + 1 : 0;
+}
+
+const char *vs_section_string(struct vs_section *section, uint64_t offset)
+{
+    struct vs_bytes kept = section->window ? vs_window_kept(section->window, offset) : VS_NO_BYTES;
+    if (size_of_string(kept))
+        return (const char *)kept.data;
+    struct vs_bytes rest = section->streamed ? vs_section_peek(section, offset, 1) : vs_section_from(section, offset);
+    size_t size = size_of_string(rest) ?: size_of_string(vs_section_peek(section, offset, VS_LONGEST_PEEK));
+    return size ? (const char *)vs_section_at(section, offset, size).data : NULL;
+}
+
+bool vs_section_is_prepared(const struct vs_section *section, uint64_t end)
+{
+    /* To stream zstd ahead would gain nothing, as it leaves no checkpoints. */
+    if (section->streamed)
+        return !end || section->window || section->compression != ELFCOMPRESS_ZLIB;
+    return section->damaged || section->ready.size >= VS_MIN(end, section->size);
+}
+
+void vs_section_prepare(struct vs_section *section, uint64_t end)
+{
+    if (section->streamed)
+        vs_section_peek(section, VS_MIN(end, section->size) - 1, 1);
+    else
+        vs_section_up_to(section, end);
+}
+
 void vs_section_close(struct vs_section *section)
 {
+    vs_window_free(section->window);
     if (section->compression && section->ready.data)
         munmap((void *)section->ready.data, room_for(section));
     *section = (struct vs_section){0};

@@ -5,6 +5,7 @@ enum {
     MOST_CALLS = 256 /* inlined at one address */
 };
 #define NO_UNIT UINT64_MAX
+#define UNKNOWN_END UINT64_MAX
 
 static struct vs_section open_section(const struct vs_module *file, enum vs_dwarf_role role, size_t section)
 {
@@ -13,7 +14,12 @@ static struct vs_section open_section(const struct vs_module *file, enum vs_dwar
                                                          "rnglists", "aranges",     "cu_index"};
     const char *suffix = role == VS_DWARF_SPLIT && section != VS_DEBUG_CU_INDEX ? ".dwo" : "";
     VS_AUTOFREE char *name = vs_format(".debug_%s%s", names[section], suffix);
-    return vs_section_open(file, name);
+    struct vs_section opened = vs_section_open(file, name);
+    /* The others are small, and read all over. */
+    if (section == VS_DEBUG_INFO || section == VS_DEBUG_LINE || section == VS_DEBUG_STR || section == VS_DEBUG_RANGES ||
+        section == VS_DEBUG_RNGLISTS)
+        vs_section_stream_if_large(&opened);
+    return opened;
 }
 
 struct vs_dwarf *vs_dwarf_open(const struct vs_module *file, enum vs_dwarf_role role)
@@ -60,6 +66,15 @@ uint64_t vs_dwarf_size(const struct vs_dwarf *dwarf)
     return dwarf->sections[VS_DEBUG_INFO].size;
 }
 
+uint64_t vs_dwarf_streamed_size(const struct vs_dwarf *dwarf)
+{
+    uint64_t size = 0;
+    for (; dwarf; dwarf = dwarf->common)
+        for (size_t i = 0; i < VS_DEBUG_SECTIONS; i++)
+            size += dwarf->sections[i].streamed ? dwarf->sections[i].size : 0;
+    return size;
+}
+
 struct share {
     uint64_t unit;
     struct vs_query query;
@@ -68,6 +83,7 @@ struct share {
 struct sharing {
     const vs_queries *queries;
     struct share *shares; /* one for each query */
+    size_t shared;        /* how many of them have a unit */
     uint64_t unit;        /* the one in hand */
     VS_VEC(uint64_t) indexed;
 };
@@ -76,8 +92,10 @@ static void share_range(void *context, uint64_t start, uint64_t size)
 {
     struct sharing *sharing = context;
     VS_QUERIES_IN(i, sharing->queries, start, size)
-    if (sharing->shares[i].unit == NO_UNIT)
+    if (sharing->shares[i].unit == NO_UNIT) {
         sharing->shares[i].unit = sharing->unit;
+        sharing->shared++;
+    }
 }
 
 static struct sharing share_by_index(struct vs_dwarf *dwarf, const vs_queries *queries)
@@ -129,29 +147,34 @@ static int by_offset(const void *a, const void *b)
     return VS_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* clang writes no index, so a program may have none or one with holes. */
+/* clang writes no index, so a program may have none or one with holes. A streamed section is read in order here. */
 static void share_by_units(struct vs_dwarf *dwarf, struct sharing *sharing)
 {
-    vs_section_from(&dwarf->sections[VS_DEBUG_INFO], 0);
+    if (!dwarf->sections[VS_DEBUG_INFO].streamed)
+        vs_section_from(&dwarf->sections[VS_DEBUG_INFO], 0);
     VS_SORT(&sharing->indexed, by_offset);
-    size_t passed = 0;
-    for (size_t i = 0; vs_unit_start(dwarf, i, &sharing->unit); i++) {
+    size_t passed = 0, units = 0;
+    uint64_t next = 0;
+    for (bool more = true; more;) {
+        sharing->unit = next;
+        more = vs_unit_start(dwarf, ++units, &next);
         while (passed < sharing->indexed.count && sharing->indexed.items[passed] < sharing->unit)
             passed++;
         if (passed < sharing->indexed.count && sharing->indexed.items[passed] == sharing->unit)
             continue;
-        const struct vs_unit *unit = vs_unit_at(dwarf, sharing->unit);
-        if (unit)
-            vs_die_ranges(unit, &unit->root, share_range, sharing);
+        size_t shared = sharing->shared;
+        vs_unit_ranges(dwarf, sharing->unit, share_range, sharing);
+        if (sharing->shared > shared && vs_unit_at(dwarf, sharing->unit) && !has_strays(sharing))
+            return;
     }
 }
 
 /* Where the last unit that holds a query ends, at the latest; 0 if none holds one. */
-static uint64_t end_of_shares(const struct sharing *sharing)
+static uint64_t end_of_shares(const struct sharing *sharing, uint64_t end)
 {
     if (has_strays(sharing))
-        return UINT64_MAX;
-    uint64_t beyond = 0, end = UINT64_MAX;
+        return UNKNOWN_END;
+    uint64_t beyond = 0;
     for (size_t i = 0; i < sharing->queries->count; i++)
         if (sharing->shares[i].unit != NO_UNIT)
             beyond = VS_MAX(beyond, sharing->shares[i].unit + 1);
@@ -163,17 +186,20 @@ static uint64_t end_of_shares(const struct sharing *sharing)
 
 void vs_dwarf_list_needs(struct vs_dwarf *dwarf, const vs_queries *queries, vs_needs *needs)
 {
-    uint64_t info_end = UINT64_MAX;
+    uint64_t info_end = UNKNOWN_END;
     if (queries && dwarf->sections[VS_DEBUG_INFO].compression) {
         VS_CLEANUP(end_sharing) struct sharing sharing = share_by_index(dwarf, queries);
-        info_end = end_of_shares(&sharing);
+        info_end = end_of_shares(&sharing, vs_dwarf_size(dwarf));
     }
-    for (; dwarf && info_end; dwarf = dwarf->common, info_end = UINT64_MAX) {
+    for (; dwarf && info_end; dwarf = dwarf->common, info_end = UNKNOWN_END) {
         for (size_t i = 0; i < VS_DEBUG_SECTIONS; i++) {
             struct vs_section *section = &dwarf->sections[i];
-            uint64_t end = i == VS_DEBUG_INFO ? VS_MIN(info_end, section->size) : section->size;
-            if (section->ready.size < end && !section->damaged)
-                VS_PUSH(needs, (struct vs_need){section, end});
+            uint64_t end = i == VS_DEBUG_INFO ? info_end : section->size;
+            /* Streaming is too much work to do on the off chance, and a search for units is a pass of its own. */
+            if (section->streamed && (!queries || end == UNKNOWN_END))
+                continue;
+            if (!vs_section_is_prepared(section, end))
+                VS_PUSH(needs, (struct vs_need){section, VS_MIN(end, section->size)});
         }
     }
 }

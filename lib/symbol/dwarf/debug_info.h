@@ -28,6 +28,8 @@ bool vs_dwarf_is_damaged(const struct vs_dwarf *dwarf);
 
 /* The size of its units, unpacked. */
 uint64_t vs_dwarf_size(const struct vs_dwarf *dwarf);
+/* That of the sections which are unpacked without being kept. */
+uint64_t vs_dwarf_streamed_size(const struct vs_dwarf *dwarf);
 
 /* A section and how much of it will be read. Different sections may be unpacked on different threads. */
 struct vs_need {

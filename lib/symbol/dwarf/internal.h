@@ -97,6 +97,9 @@ struct vs_unit *vs_unit_at(struct vs_dwarf *dwarf, uint64_t offset);
 bool vs_unit_start(struct vs_dwarf *dwarf, size_t index, uint64_t *offset);
 struct vs_unit *vs_unit_around(struct vs_dwarf *dwarf, uint64_t offset);
 void vs_units_free(struct vs_dwarf *dwarf);
+typedef void vs_range_visitor(void *context, uint64_t start, uint64_t size);
+/* The addresses that a unit covers. It is not kept. */
+void vs_unit_ranges(struct vs_dwarf *dwarf, uint64_t offset, vs_range_visitor *visit, void *context);
 
 /* split.c */
 struct vs_unit *vs_unit_split_part(const struct vs_unit *skeleton, const struct vs_split_finder *finder);
@@ -104,6 +107,8 @@ struct vs_unit *vs_unit_split_part(const struct vs_unit *skeleton, const struct 
 /* value.c */
 int vs_form_size(struct vs_encoding encoding, uint64_t form); /* -1 if it varies */
 struct vs_value vs_take_value(struct vs_reader *reader, struct vs_encoding encoding, uint64_t form);
+/* Of a unit or a line table, with its length; 0 if that is cut off. */
+uint64_t vs_table_size(struct vs_section *section, uint64_t offset);
 const char *vs_value_string(const struct vs_unit *unit, struct vs_value value);
 bool vs_value_address(const struct vs_unit *unit, struct vs_value value, uint64_t *address);
 
@@ -127,7 +132,6 @@ struct vs_reference vs_value_reference(struct vs_unit *unit, struct vs_value val
 void vs_dies_skip_children(struct vs_die_cursor *dies, const struct vs_die *die, uint64_t limit);
 
 /* ranges.c */
-typedef void vs_range_visitor(void *context, uint64_t start, uint64_t size);
 void vs_die_ranges(const struct vs_unit *unit, const struct vs_die *die, vs_range_visitor *visit, void *context);
 /* Linkers leave the debug info of code that they dropped, at address 0, 1, -1 or -2. */
 static inline bool vs_is_dropped(uint64_t address)

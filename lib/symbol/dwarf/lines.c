@@ -188,9 +188,10 @@ struct vs_line_table *vs_line_table_read(const struct vs_unit *unit, const vs_qu
         return NULL;
     struct vs_line_table *table = vs_calloc(1, sizeof *table);
     *table = (struct vs_line_table){.unit = unit, .encoding = unit->encoding};
-    struct vs_reader section =
-        vs_reader_of(vs_section_from(&unit->dwarf->sections[VS_DEBUG_LINE], unit->root.lines.number));
-    struct vs_reader reader = vs_take_table(&section, &table->encoding.offset_size);
+    struct vs_section *section = &unit->dwarf->sections[VS_DEBUG_LINE];
+    uint64_t offset = unit->root.lines.number;
+    struct vs_reader whole = vs_reader_of(vs_section_at(section, offset, vs_table_size(section, offset)));
+    struct vs_reader reader = vs_take_table(&whole, &table->encoding.offset_size);
     if (!read_header(table, &reader)) {
         unit->dwarf->damaged = true;
         vs_line_table_free(table);

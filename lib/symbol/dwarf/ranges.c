@@ -1,6 +1,10 @@
 /* The addresses that an entry covers. */
 #include "internal.h"
 
+enum {
+    LONGEST_ITEM = 32
+};
+
 struct listing {
     const struct vs_unit *unit;
     vs_range_visitor *visit;
@@ -33,9 +37,9 @@ static void read_pairs(struct listing *listing, uint64_t offset)
     const struct vs_unit *unit = listing->unit, *skeleton = unit->skeleton;
     if (unit != skeleton)
         offset += skeleton->root.split_ranges_base.number;
-    struct vs_reader reader = vs_reader_of(vs_section_from(&skeleton->dwarf->sections[VS_DEBUG_RANGES], offset));
-    size_t size = unit->encoding.address_size;
-    for (;;) {
+    struct vs_section *pairs = &skeleton->dwarf->sections[VS_DEBUG_RANGES];
+    for (size_t size = unit->encoding.address_size;; offset += 2 * size) {
+        struct vs_reader reader = vs_reader_of(vs_section_peek(pairs, offset, 2 * size));
         uint64_t start = vs_take(&reader, size), end = vs_take(&reader, size);
         if (reader.failed || (!start && !end))
             return;
@@ -88,11 +92,15 @@ static void read_list(struct listing *listing, struct vs_value ranges)
     uint64_t offset = ranges.number, base = unit->range_lists_base;
     if (ranges.form == DW_FORM_rnglistx) {
         size_t size = unit->encoding.offset_size;
-        offset = base + vs_bytes_word(vs_section_from(lists, base), ranges.number * size, size);
+        offset = base + vs_bytes_word(vs_section_peek(lists, base + ranges.number * size, size), 0, size);
     }
-    struct vs_reader reader = vs_reader_of(vs_section_from(lists, offset));
-    while (read_item(listing, &reader))
-        continue;
+    for (;;) {
+        struct vs_bytes rest = vs_section_peek(lists, offset, LONGEST_ITEM);
+        struct vs_reader reader = vs_reader_of(rest);
+        if (!read_item(listing, &reader) || reader.failed)
+            return;
+        offset += rest.size - reader.left;
+    }
 }
 
 void vs_die_ranges(const struct vs_unit *unit, const struct vs_die *die, vs_range_visitor *visit, void *context)

@@ -1,26 +1,6 @@
 /* Finds units, and reads their headers and root entries. */
 #include "internal.h"
 
-enum {
-    LONGEST_LENGTH = 12
-};
-
-static uint64_t sum(uint64_t a, uint64_t b)
-{
-    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
-}
-
-static struct vs_bytes unit_bytes(struct vs_dwarf *dwarf, uint64_t offset)
-{
-    struct vs_section *info = &dwarf->sections[VS_DEBUG_INFO];
-    struct vs_bytes start = vs_bytes_from(vs_section_up_to(info, sum(offset, LONGEST_LENGTH)), offset);
-    struct vs_reader reader = vs_reader_of(start);
-    uint8_t offset_size;
-    uint64_t length = vs_take_length(&reader, &offset_size), size = sum(length, start.size - reader.left);
-    struct vs_bytes rest = vs_bytes_from(vs_section_up_to(info, sum(offset, size)), offset);
-    return reader.failed || size > rest.size ? VS_NO_BYTES : (struct vs_bytes){rest.data, size};
-}
-
 static bool read_header(struct vs_unit *unit, uint64_t *abbrevs)
 {
     struct vs_encoding *encoding = &unit->encoding;
@@ -71,26 +51,46 @@ static void free_unit(struct vs_unit *unit)
     free(unit);
 }
 
+/* `bytes` may be only the start of the unit. */
+static struct vs_unit *parse_unit(struct vs_dwarf *dwarf, const struct vs_contribution *at, struct vs_bytes bytes)
+{
+    struct vs_unit *unit = vs_calloc(1, sizeof *unit);
+    *unit = (struct vs_unit){.offset = at->info, .dwarf = dwarf, .bytes = bytes, .skeleton = unit};
+    uint64_t abbrevs;
+    if (read_header(unit, &abbrevs)) {
+        unit->more_abbrevs = vs_reader_of(vs_section_from(&dwarf->sections[VS_DEBUG_ABBREV], at->abbrevs + abbrevs));
+        if (read_root(unit, at))
+            return unit;
+    }
+    dwarf->damaged = true;
+    free_unit(unit);
+    return NULL;
+}
+
 struct vs_unit *vs_unit_open(struct vs_dwarf *dwarf, const struct vs_contribution *at)
 {
     struct vs_unit *unit;
     HASH_FIND(hh, dwarf->units, &at->info, sizeof at->info, unit);
     if (unit)
         return unit;
-    unit = vs_calloc(1, sizeof *unit);
-    *unit = (struct vs_unit){.offset = at->info, .dwarf = dwarf, .skeleton = unit};
-    unit->bytes = unit_bytes(dwarf, at->info);
-    uint64_t abbrevs;
-    if (read_header(unit, &abbrevs)) {
-        unit->more_abbrevs = vs_reader_of(vs_section_from(&dwarf->sections[VS_DEBUG_ABBREV], at->abbrevs + abbrevs));
-        if (read_root(unit, at)) {
-            HASH_ADD(hh, dwarf->units, offset, sizeof unit->offset, unit);
-            return unit;
-        }
-    }
-    dwarf->damaged = true;
+    struct vs_section *info = &dwarf->sections[VS_DEBUG_INFO];
+    unit = parse_unit(dwarf, at, vs_section_at(info, at->info, vs_table_size(info, at->info)));
+    if (unit)
+        HASH_ADD(hh, dwarf->units, offset, sizeof unit->offset, unit);
+    return unit;
+}
+
+void vs_unit_ranges(struct vs_dwarf *dwarf, uint64_t offset, vs_range_visitor *visit, void *context)
+{
+    struct vs_section *info = &dwarf->sections[VS_DEBUG_INFO];
+    uint64_t size = vs_table_size(info, offset);
+    struct vs_bytes start = vs_section_peek(info, offset, VS_MIN(size, (uint64_t)VS_LONGEST_PEEK));
+    start.size = VS_MIN(start.size, size);
+    struct vs_unit *unit = parse_unit(dwarf, &(struct vs_contribution){.info = offset}, start);
+    if (!unit)
+        return;
+    vs_die_ranges(unit, &unit->root, visit, context);
     free_unit(unit);
-    return NULL;
 }
 
 struct vs_unit *vs_unit_at(struct vs_dwarf *dwarf, uint64_t offset)
@@ -103,7 +103,8 @@ bool vs_unit_start(struct vs_dwarf *dwarf, size_t index, uint64_t *offset)
     if (!dwarf->starts.count)
         VS_PUSH(&dwarf->starts, 0);
     while (dwarf->starts.count <= index) {
-        uint64_t last = dwarf->starts.items[dwarf->starts.count - 1], next = last + unit_bytes(dwarf, last).size;
+        uint64_t last = dwarf->starts.items[dwarf->starts.count - 1];
+        uint64_t next = last + vs_table_size(&dwarf->sections[VS_DEBUG_INFO], last);
         if (next == last || next >= dwarf->sections[VS_DEBUG_INFO].size)
             return false;
         VS_PUSH(&dwarf->starts, next);

@@ -1,6 +1,10 @@
 /* The forms in which attributes are stored, and the strings, addresses and entries that they lead to. */
 #include "internal.h"
 
+enum {
+    LONGEST_LENGTH = 12
+};
+
 int vs_form_size(struct vs_encoding encoding, uint64_t form)
 {
     switch (form) {
@@ -92,10 +96,18 @@ struct vs_value vs_take_value(struct vs_reader *reader, struct vs_encoding encod
     return reader->failed ? (struct vs_value){0} : value;
 }
 
+uint64_t vs_table_size(struct vs_section *section, uint64_t offset)
+{
+    struct vs_bytes start = vs_section_peek(section, offset, LONGEST_LENGTH);
+    struct vs_reader reader = vs_reader_of(start);
+    uint8_t offset_size;
+    uint64_t length = vs_take_length(&reader, &offset_size), lead = start.size - reader.left;
+    return reader.failed || length > section->size - offset - lead ? 0 : lead + length;
+}
+
 static const char *string_in(struct vs_dwarf *dwarf, enum vs_dwarf_section section, uint64_t offset)
 {
-    struct vs_reader reader = vs_reader_of(dwarf ? vs_section_from(&dwarf->sections[section], offset) : VS_NO_BYTES);
-    return vs_take_string(&reader);
+    return dwarf ? vs_section_string(&dwarf->sections[section], offset) : NULL;
 }
 
 static bool table_item(struct vs_section *section, uint64_t base, uint64_t index, size_t size, uint64_t *item)

@@ -1,4 +1,4 @@
-/* Unpacking the start of a section. */
+/* Unpacking the start of a section, and streaming one. */
 #include "symbol/debuginfo/section.h"
 #include "../unit.h"
 
@@ -91,12 +91,69 @@ TEST(a_section_that_is_cut_off_is_damaged)
     check_cut_off(with_zstd_in_two_frames());
 }
 
+static void check_parts(struct vs_section *section, int count)
+{
+    unsigned seed = 2;
+    section->streamed = true;
+    const uint8_t *first = vs_section_at(section, 5, 300000).data;
+    for (int i = 0; i < count; i++) {
+        size_t offset = (size_t)rand_r(&seed) % SIZE, size = 1 + (size_t)rand_r(&seed) % VS_LONGEST_PEEK;
+        size = VS_MIN(size, SIZE - offset);
+        struct vs_bytes part = i % 2 ? vs_section_peek(section, offset, size) : vs_section_at(section, offset, size);
+        assert_in_range(part.size, size, i % 2 ? SIZE - offset : size);
+        assert_true(memcmp(part.data, plain + offset, part.size) == 0);
+        assert_string_equal(vs_section_string(section, offset % (SIZE / 32)), (char *)plain + offset % (SIZE / 32));
+    }
+    assert_true(memcmp(first, plain + 5, 300000) == 0);
+    assert_int_equal(vs_section_at(section, SIZE - 1, 2).size, 0);
+    assert_false(section->damaged);
+}
+
+TEST(parts_of_a_streamed_section_are_right_in_any_order_and_the_rest_is_not_kept)
+{
+    struct vs_section section = with_zlib(1);
+    check_parts(&section, 20);
+    assert_null(section.ready.data);
+    vs_section_close(&section);
+    section = with_zstd_in_two_frames();
+    check_parts(&section, 3);
+    assert_null(section.ready.data);
+    vs_section_close(&section);
+}
+
+TEST(reads_that_jump_about_cost_no_more_than_a_few_passes)
+{
+    for (int zstd = 0; zstd < 2; zstd++) {
+        struct vs_section section = zstd ? with_zstd_in_two_frames() : with_zlib(1);
+        check_parts(&section, 500);
+        assert_int_equal(section.ready.size, SIZE);
+        assert_in_range(vs_window_work(section.window), SIZE, 6 * SIZE);
+        vs_section_close(&section);
+    }
+}
+
+TEST(a_streamed_section_that_is_cut_off_gives_what_comes_before_the_cut)
+{
+    for (int zstd = 0; zstd < 2; zstd++) {
+        struct vs_section section = zstd ? with_zstd_in_two_frames() : with_zlib(1);
+        section.packed.size /= 2;
+        section.streamed = true;
+        assert_int_equal(vs_section_at(&section, SIZE - 100, 100).size, 0);
+        assert_true(section.damaged);
+        assert_memory_equal(vs_section_at(&section, 1000, 100).data, plain + 1000, 100);
+        vs_section_close(&section);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_start_is_right_and_a_short_one_is_unpacked_alone),
         cmocka_unit_test(asking_for_more_gives_all_in_the_same_location),
         cmocka_unit_test(a_section_that_is_cut_off_is_damaged),
+        cmocka_unit_test(parts_of_a_streamed_section_are_right_in_any_order_and_the_rest_is_not_kept),
+        cmocka_unit_test(reads_that_jump_about_cost_no_more_than_a_few_passes),
+        cmocka_unit_test(a_streamed_section_that_is_cut_off_gives_what_comes_before_the_cut),
     };
     return cmocka_run_group_tests(tests, fill, NULL);
 }

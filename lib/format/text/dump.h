@@ -52,6 +52,8 @@ void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *find
 void vs_text_episodes(struct vs_dump_terminal *dump);
 
 /* groups.c */
+/* Adds who they are and what they do to the paragraph. */
+void vs_text_group_heading(struct vs_dump_terminal *dump, const struct vs_group *group);
 void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group);
 /* A line for each of the first `most` groups. */
 void vs_text_overview(struct vs_dump_terminal *dump, size_t most);
@@ -68,6 +70,7 @@ void vs_text_outsiders(struct vs_dump_terminal *dump);
 /* As many stacks as a screen or two have room for, and the rest on a line each. Nothing if there are no tasks. */
 void vs_text_tasks(struct vs_dump_terminal *dump, const struct vs_view *view);
 void vs_text_task_totals(struct vs_dump_terminal *dump, bool folds);
+void vs_text_task_heading(struct vs_dump_terminal *dump, const struct vs_task_group *group);
 void vs_text_task_group(struct vs_dump_terminal *dump, const struct vs_task_group *group);
 /* The tasks that the finding of this rank names. */
 void vs_text_finding_tasks(struct vs_dump_terminal *dump, size_t rank);

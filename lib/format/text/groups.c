@@ -201,11 +201,16 @@ static void put_details(struct vs_terminal *terminal, const struct vs_thread *th
     vs_terminal_paragraph(terminal, 2, 6);
 }
 
+void vs_text_group_heading(struct vs_dump_terminal *dump, const struct vs_group *group)
+{
+    put_who(dump, group);
+    put_state(&dump->terminal.text, group);
+}
+
 void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group)
 {
     struct vs_terminal *terminal = &dump->terminal;
-    put_who(dump, group);
-    put_state(&terminal->text, group);
+    vs_text_group_heading(dump, group);
     vs_terminal_paragraph(terminal, 0, 4);
     if (group->parts.count > 1)
         put_parts(terminal, group);

@@ -13,14 +13,6 @@ enum {
     LEAST_CUT = 12, /* columns that a cut cell keeps */
 };
 #define ELLIPSIS "..."
-/* In text that awaits its layout, this byte and a digit stand for a change of style. Escaped text never holds it. */
-#define STYLE_MARK '\33'
-
-struct vs_cell {
-    size_t start, columns;
-    enum vs_style style;
-    bool remark;
-};
 
 struct span {
     const char *start, *end;
@@ -41,7 +33,7 @@ void vs_terminal_free(struct vs_terminal *terminal)
 void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style)
 {
     if (terminal->color)
-        vs_out_bytes(&terminal->text, (char[]){STYLE_MARK, (char)('0' + style)}, 2);
+        vs_out_bytes(&terminal->text, (char[]){VS_STYLE_MARK, (char)('0' + style)}, 2);
 }
 
 /* Passes over a character or a change of style, and returns its columns. wcwidth would need a locale, and the report
@@ -49,8 +41,8 @@ void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style)
 static size_t step(const char **at, const char *end)
 {
     uint32_t code = (unsigned char)**at;
-    *at += code == STYLE_MARK ? 2 : code < 0x80 ? 1 : u8_mbtouc(&code, (const uint8_t *)*at, (size_t)(end - *at));
-    if (code == STYLE_MARK || (code >= 0x300 && code <= 0x36f)) /* combining accents */
+    *at += code == VS_STYLE_MARK ? 2 : code < 0x80 ? 1 : u8_mbtouc(&code, (const uint8_t *)*at, (size_t)(end - *at));
+    if (code == VS_STYLE_MARK || (code >= 0x300 && code <= 0x36f)) /* combining accents */
         return 0;
     return (code >= 0x2e80 && code <= 0xd7bf) || code >= 0x1f000 ? 2 : 1;
 }
@@ -77,7 +69,7 @@ static const char *end_within(struct span span, size_t columns)
 
 static void put_span(struct vs_out *out, const char *start, const char *end)
 {
-    for (const char *mark; (mark = memchr(start, STYLE_MARK, (size_t)(end - start))); start = mark + 2) {
+    for (const char *mark; (mark = memchr(start, VS_STYLE_MARK, (size_t)(end - start))); start = mark + 2) {
         vs_out_bytes(out, start, (size_t)(mark - start));
         vs_out_style(out, (enum vs_style)(mark[1] - '0'));
     }
@@ -86,7 +78,10 @@ static void put_span(struct vs_out *out, const char *start, const char *end)
 
 void vs_terminal_blank(struct vs_terminal *terminal)
 {
-    vs_out_char(terminal->out, '\n');
+    if (terminal->renderer)
+        terminal->renderer->blank(terminal);
+    else
+        vs_out_char(terminal->out, '\n');
     terminal->lines++;
 }
 
@@ -111,7 +106,7 @@ static const char *line_end(struct span rest, size_t room)
             best_break_weight = weight;
         }
         brackets += (*at == '(') - (*at == ')');
-        if (*at != STYLE_MARK)
+        if (*at != VS_STYLE_MARK)
             last_break_weight = brackets > 0 ? 0 : break_weight(*at);
         column += step(&at, rest.end);
     }
@@ -120,6 +115,10 @@ static const char *line_end(struct span rest, size_t room)
 
 void vs_terminal_paragraph(struct vs_terminal *terminal, size_t indent, size_t hang)
 {
+    if (terminal->renderer) {
+        terminal->renderer->paragraph(terminal, indent);
+        return;
+    }
     const char *text = vs_out_string(&terminal->text);
     for (struct span rest = {text, text + terminal->text.size}; rest.start < rest.end; indent = hang) {
         const char *end = line_end(rest, terminal->width - indent);
@@ -245,6 +244,10 @@ static void put_remark(struct vs_terminal *terminal, const struct vs_cell *cell,
 
 void vs_terminal_table(struct vs_terminal *terminal, size_t indent, const char *layout)
 {
+    if (terminal->renderer) {
+        terminal->renderer->table(terminal, indent, layout);
+        return;
+    }
     size_t count = strlen(layout), widths[VS_TABLE_COLUMNS] = {0};
     size_t wanted = indent + measure(terminal, count, widths);
     if (wanted > terminal->width && !terminal->verbose)

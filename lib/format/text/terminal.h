@@ -7,12 +7,30 @@ enum {
     VS_TABLE_COLUMNS = 8
 };
 
+/* In text that awaits its layout, this byte and a digit stand for a change of style. Escaped text never holds it. */
+#define VS_STYLE_MARK '\33'
+
+struct vs_cell {
+    size_t start, columns;
+    enum vs_style style;
+    bool remark;
+};
+
+/* Takes the text and the cells in place of the terminal's own layout, so that a page can say the same words. */
+struct vs_terminal;
+struct vs_renderer {
+    void (*paragraph)(struct vs_terminal *terminal, size_t indent);
+    void (*table)(struct vs_terminal *terminal, size_t indent, const char *layout);
+    void (*blank)(struct vs_terminal *terminal);
+};
+
 struct vs_terminal {
     struct vs_out *out;
     size_t width, lines;
     bool color, verbose;
     struct vs_out text; /* the paragraph, or the cells of the table, being written */
     VS_VEC(struct vs_cell) cells;
+    const struct vs_renderer *renderer; /* or NULL */
 };
 
 struct vs_terminal vs_terminal_on(struct vs_out *out, const struct vs_view *view);

@@ -116,7 +116,7 @@ static void put_home(struct vs_out *out, const vs_task_refs *members)
     vs_out_safe(out, first->name ?: "");
 }
 
-static void put_heading(struct vs_dump_terminal *dump, const struct vs_task_group *group)
+void vs_text_task_heading(struct vs_dump_terminal *dump, const struct vs_task_group *group)
 {
     struct vs_terminal *terminal = &dump->terminal;
     struct vs_out *out = &terminal->text;
@@ -133,7 +133,6 @@ static void put_heading(struct vs_dump_terminal *dump, const struct vs_task_grou
     vs_out_text(out, ", for ");
     if (!vs_out_task_ages(out, &group->members))
         out->size = end;
-    vs_terminal_paragraph(terminal, 0, 4);
 }
 
 void vs_text_task_group(struct vs_dump_terminal *dump, const struct vs_task_group *group)
@@ -141,7 +140,8 @@ void vs_text_task_group(struct vs_dump_terminal *dump, const struct vs_task_grou
     struct vs_terminal *terminal = &dump->terminal;
     const struct vs_task *task = group->members.items->task;
     struct vs_thread thread = vs_task_as_thread(task);
-    put_heading(dump, group);
+    vs_text_task_heading(dump, group);
+    vs_terminal_paragraph(terminal, 0, 4);
     vs_text_stack(terminal, &thread);
     if (!task->created_by)
         return;

@@ -20,6 +20,13 @@ enum vs_command {
 };
 extern const char *const vs_command_names[];
 
+/* Whose exit statuses a dump has. */
+enum vs_convention {
+    VS_CONVENTION_OWN,
+    VS_CONVENTION_PSTACK, /* when called by that name */
+    VS_CONVENTION_GSTACK  /* when called by that name, and with that format */
+};
+
 enum vs_color_policy {
     VS_COLOR_AUTO,
     VS_COLOR_ALWAYS,
@@ -31,7 +38,8 @@ struct vs_cli {
     struct vs_arena *arena;
     enum vs_command command;
     bool help, version;
-    bool as_pstack;            /* called by that name, or as gstack */
+    enum vs_convention convention;
+    bool lacks_pid;            /* it was called as gstack, with good options but no target */
     struct vs_run_options run; /* of diff, the targets are its two files */
     bool no_stop, stop_all, has_depth;
     VS_VEC(const struct vs_option *) given;

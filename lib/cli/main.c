@@ -47,7 +47,8 @@ int vs_cli_main(int argc, char **argv)
     reserve_standard_descriptors();
     VS_CLEANUP(vs_cli_free) struct vs_cli cli = {0};
     int status = run(argc, argv, &cli);
-    if (cli.as_pstack && status != VS_STATUS_OK)
-        return VS_STATUS_FAILED;
-    return status;
+    if (status == VS_STATUS_OK || cli.convention == VS_CONVENTION_OWN)
+        return status;
+    /* gstack has 2 both for an unknown option and for a process that it cannot read. */
+    return cli.convention == VS_CONVENTION_GSTACK && !cli.lacks_pid ? VS_STATUS_USAGE : VS_STATUS_FAILED;
 }

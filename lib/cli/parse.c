@@ -195,7 +195,6 @@ struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli)
     const char *called = argc ? vs_basename(argv[0]) : "";
     *cli = (struct vs_cli){
         .arena = vs_arena_new(),
-        .as_pstack = strcmp(called, "pstack") == 0 || strcmp(called, "gstack") == 0,
         .run = {.timeout = 10 * VS_SECOND, .stop_timeout = 100 * VS_MS, .depth = DEFAULT_DEPTH, .source = true},
         .min_age = VS_UNKNOWN,
         .rate_hz = DEFAULT_RATE_HZ,
@@ -206,12 +205,20 @@ struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli)
         cli->command = command;
         parser.next++;
     }
-    cli->as_pstack &= cli->command == VS_COMMAND_DUMP;
-    cli->format = vs_format_find(cli->as_pstack ? "pstack" : "text");
+    bool as_pstack = cli->command == VS_COMMAND_DUMP && strcmp(called, "pstack") == 0;
+    bool as_gstack = cli->command == VS_COMMAND_DUMP && strcmp(called, "gstack") == 0;
+    cli->format = vs_format_find(as_pstack || as_gstack ? called : "text");
 
     struct vs_error *error = parse_words(&parser);
+    bool has_gstack_format = cli->format && cli->format->dump == vs_dump_gstack;
+    if (as_pstack)
+        cli->convention = VS_CONVENTION_PSTACK;
+    else if (as_gstack || has_gstack_format)
+        cli->convention = VS_CONVENTION_GSTACK;
+    cli->version |= has_gstack_format && cli->view.verbose; /* that is what -v means to gstack */
     if (error || cli->help || cli->version)
         return error;
+    cli->lacks_pid = as_gstack && !cli->run.targets.count;
     settle(cli);
     cli->run.native |= cli->format->native_only;
     return check(cli);

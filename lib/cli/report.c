@@ -57,7 +57,7 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
     }
     if (!vs_cli_write(cli, render_dump, snapshot))
         return VS_STATUS_FAILED;
-    if (cli->as_pstack)
+    if (cli->convention != VS_CONVENTION_OWN)
         return outcome.has_stack ? VS_STATUS_OK : VS_STATUS_FAILED;
     if (vs_findings_fail(snapshot, cli->fail_on | (snapshot->watched_ms ? cli->run.until : 0)))
         return VS_STATUS_FINDING;

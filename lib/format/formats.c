@@ -7,6 +7,7 @@ const struct vs_format vs_formats[] = {
     {"json", .dump = vs_dump_json, .dump_diff = vs_dump_diff_json, .profile = vs_profile_json,
      .profile_diff = vs_profile_diff_json},
     {"pstack", .native_only = true, .dump = vs_dump_pstack},
+    {"gstack", .native_only = true, .dump = vs_dump_gstack},
     {"folded", .needs_stacks = true, .dump = vs_dump_folded, .profile = vs_profile_folded,
      .profile_diff = vs_profile_diff_folded},
     {"dot", .dump = vs_dump_dot},

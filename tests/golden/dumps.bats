@@ -28,9 +28,9 @@ setup() {
     assert_golden stacks.verbose.txt
 }
 
-@test "pstack, folded and dot" {
+@test "pstack, gstack, folded and dot" {
     for name in deadlock host stacks; do
-        for format in pstack folded dot; do
+        for format in pstack gstack folded dot; do
             run_vstack -f "$format" "$name.json"
             assert_golden "$name.$format"
         done

@@ -129,7 +129,7 @@ extern const struct vs_format vs_formats[];
 /* NULL if there is none of that name. */
 const struct vs_format *vs_format_find(const char *name);
 
-vs_dump_fn vs_dump_text, vs_dump_json, vs_dump_pstack, vs_dump_folded, vs_dump_dot, vs_dump_html;
+vs_dump_fn vs_dump_text, vs_dump_json, vs_dump_pstack, vs_dump_gstack, vs_dump_folded, vs_dump_dot, vs_dump_html;
 vs_dump_diff_fn vs_dump_diff_text, vs_dump_diff_json;
 vs_profile_fn vs_profile_text, vs_profile_json, vs_profile_folded, vs_profile_html, vs_profile_speedscope,
     vs_profile_pprof;

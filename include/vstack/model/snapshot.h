@@ -318,10 +318,20 @@ enum vs_coverage {
     VS_COVERAGE_ALL
 };
 
+/* What a core tells of its process's fatal signal. */
+struct vs_crash {
+    const char *code;    /* the name of si_code */
+    const char *message; /* the C library's last message, an uncaught exception's type, or "stack overflow" */
+    bool has_address;
+    uint64_t address; /* of a fault */
+    pid_t sender;     /* or 0 */
+};
+
 struct vs_process {
     pid_t pid, ppid; /* ppid may be VS_UNKNOWN */
     const char *name;
     vs_strings cmdline;
+    uint8_t word_size;   /* of its addresses, or 0 */
     const char *error;   /* why it could not be read at all */
     bool kernel;         /* a kernel thread */
     bool outsider;       /* not asked for: captured because a target waits for it */
@@ -329,6 +339,7 @@ struct vs_process {
     int fatal_signal;    /* of a core, or 0; the thread that took it comes first */
     int terminal_signal; /* SIGTTIN or SIGTTOU, if it is stopped for using its terminal from the background; or 0 */
     bool narrowed;       /* only some of its threads were asked for, and so none of its tasks */
+    struct vs_crash crash;
     struct vs_memory_use memory;
     VS_VEC(struct vs_listener) listeners;
     enum vs_coverage listener_coverage;

@@ -146,7 +146,7 @@ uint64_t vs_space_sigreturn_at(struct vs_address_space *space, uint64_t pc);
 /* Calls `visit` once for each module, in the order of their addresses. */
 void vs_space_each_module(struct vs_address_space *space,
                           void (*visit)(void *context, const struct vs_loaded_module *loaded), void *context);
-/* Appends every module to a process's list. */
+/* Appends every module to a process's list, and sets its word size. */
 void vs_space_list_modules(struct vs_address_space *space, struct vs_arena *arena, struct vs_process *process);
 
 /* The target's memory as it is now. A device's pages read as missing, as do a file server's that are not in memory. */

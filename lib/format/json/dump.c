@@ -2,6 +2,7 @@
 #include "network.h"
 #include "vstack/format/format.h"
 #include "vstack/model/owner_sets.h"
+#include "vstack/model/signals.h"
 
 #include <stdlib.h>
 
@@ -302,6 +303,24 @@ static void put_memory(struct vs_json *json, const struct vs_memory_use *memory)
     vs_json_end(json);
 }
 
+static void put_crash(struct vs_json *json, const struct vs_process *process)
+{
+    if (!process->fatal_signal) {
+        vs_json_null(json, "crash");
+        return;
+    }
+    vs_json_object(json, "crash", VS_JSON_FLAT);
+    vs_json_string(json, "signal", vs_signal_name(process->fatal_signal));
+    vs_json_string(json, "code", process->crash.code);
+    if (process->crash.has_address)
+        vs_json_hex(json, "address", process->crash.address);
+    else
+        vs_json_null(json, "address");
+    put_nonzero(json, "sender", process->crash.sender);
+    vs_json_string(json, "message", process->crash.message);
+    vs_json_end(json);
+}
+
 static void put_process(struct writer *writer, const struct vs_process *process)
 {
     struct vs_json *json = &writer->json;
@@ -315,6 +334,8 @@ static void put_process(struct writer *writer, const struct vs_process *process)
     vs_json_bool(json, "outsider", process->outsider);
     put_nonzero(json, "thread_count", process->thread_count);
     put_nonzero(json, "fatal_signal", process->fatal_signal);
+    put_crash(json, process);
+    put_nonzero(json, "word_size", process->word_size);
     put_nonzero(json, "terminal_signal", process->terminal_signal);
     put_memory(json, &process->memory);
     vs_json_listeners(json, process);

@@ -328,6 +328,17 @@ static struct vs_memory_use get_memory(struct vs_json_reader *reader, json_t *tr
     };
 }
 
+static struct vs_crash get_crash(struct vs_json_reader *reader, json_t *tree)
+{
+    return (struct vs_crash){
+        .code = vs_get_text(reader, tree, "code"),
+        .message = vs_get_text(reader, tree, "message"),
+        .has_address = vs_get(reader, tree, "address", JSON_STRING),
+        .address = vs_get_hex(reader, tree, "address"),
+        .sender = get_id(reader, tree, "sender"),
+    };
+}
+
 static void read_process(struct vs_json_reader *reader, void *context)
 {
     static const struct vs_json_list lists[] = {{"threads", read_thread, 0},   {"tasks", read_task, 0},
@@ -345,6 +356,8 @@ static void read_process(struct vs_json_reader *reader, void *context)
     process->outsider = vs_get_bool(reader, tree, "outsider");
     process->thread_count = get_id(reader, tree, "thread_count");
     process->fatal_signal = get_id(reader, tree, "fatal_signal");
+    process->crash = get_crash(reader, vs_get(reader, tree, "crash", JSON_OBJECT));
+    process->word_size = (uint8_t)vs_get_int(reader, tree, "word_size", sizeof(uint64_t), 0);
     json_t *runtime = vs_get(reader, tree, "runtime", JSON_OBJECT);
     process->runtime.name = vs_get_text(reader, runtime, "name");
     process->runtime.version = vs_get_text(reader, runtime, "version");

@@ -217,6 +217,8 @@ static void list_module(void *context, const struct vs_loaded_module *loaded)
 void vs_space_list_modules(struct vs_address_space *space, struct vs_arena *arena, struct vs_process *process)
 {
     vs_space_each_module(space, list_module, &(struct listing){arena, process});
+    const struct vs_arch *arch = vs_space_arch(space);
+    process->word_size = arch ? arch->word_size : 0;
 }
 
 /* Gives permissions to the file mappings for which a core tells none. */

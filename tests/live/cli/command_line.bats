@@ -89,16 +89,44 @@ run_shell() {
     assert_equal "$(grep -c '^Thread ' <<<"$output")" 23
 }
 
-@test "as pstack or gstack it prints frames only, and exits with 0 or 1" {
-    for name in pstack gstack; do
-        ln -s "$VSTACK" "$name"
-        VSTACK=./$name run_vstack "$BANK"
-        assert_status 0
-        assert_equal "$(grep -vE '^(Thread [0-9]+ \(|#[0-9]+ )' <<<"$output")" ""
-        [[ ${lines[0]} == "Thread 23 (Thread 0x"* ]]
-        VSTACK=./$name run_vstack --frobnicate
-        assert_status 1
+@test "as pstack it prints frames only, and exits with 0 or 1" {
+    ln -s "$VSTACK" pstack
+    VSTACK=./pstack run_vstack "$BANK"
+    assert_status 0
+    assert_equal "$(grep -vE '^(Thread [0-9]+ \(|#[0-9]+ )' <<<"$output")" ""
+    [[ ${lines[0]} == "Thread 23 (Thread 0x"* ]]
+    VSTACK=./pstack run_vstack --frobnicate
+    assert_status 1
+}
+
+@test "as gstack it has the layout, the -v and the exit status of gdb's script" {
+    ln -s "$VSTACK" gstack
+    run_vstack -f gstack "$BANK"
+    assert_status 0
+    local by_format=$output
+    VSTACK=./gstack run_vstack "$BANK"
+    assert_status 0
+    assert_equal "$(grep -v '^#' <<<"$output")" "$(grep -v '^#' <<<"$by_format")"
+    assert_equal "$(grep -c '^$' <<<"$output")" 22
+    [[ ${lines[-1]} == *" in main ("* ]]
+    VSTACK=./gstack run_vstack -v
+    assert_status 0
+    [[ $output == "vstack "[0-9]* ]]
+    for wrong in --frobnicate -x 2147483647; do
+        VSTACK=./gstack run_vstack "$wrong"
+        assert_status 2
     done
+    VSTACK=./gstack run_vstack
+    assert_status 1
+}
+
+@test "gstack gives a lone thread a header, and a 32-bit program short addresses" {
+    jq '.processes |= [.[0] | .threads |= .[:1] | .thread_count = 1 | .word_size = 4 | .threads[].frames[].pc = "0x8048"]' \
+        "$SAMPLE" >lone.json
+    run_vstack -f gstack lone.json
+    [[ ${lines[0]} == "Thread 1 ("* && ${lines[1]} == "#0  0x00008048 in "* ]]
+    run_vstack -f pstack lone.json
+    [[ ${lines[0]} == "#0  0x0000000000008048 in "* ]]
 }
 
 @test "a file that is no dump is refused with the cause" {

@@ -36,7 +36,7 @@ TEST(each_language_keeps_its_own_name)
         {"mill::wheel::turn::{{closure}}::{{closure}}", 0, "turn::{{closure}}::{{closure}}"},
         {"mill::wheel::turn::{closure#0}<alloc::string::String>", 0, "turn::{closure#0}"},
         {"github.com/shop/stock/v3.(*Ledger).Merge", 25, "stock/v3.(*Ledger).Merge"},
-        {"stock.(*Map[go.shape.struct { a int }]).Load.func1.2", 30, "(*Map[...]).Load.func1.2"},
+        {"stock.(*Map[go.shape.struct { a int }]).Load.func1.2", 25, "(*Map[...]).Load.func1.2"},
         {"stock.Sum[...]", 0, "Sum[...]"},
         {JAVA, 40, "stock.AbstractLedgerFactory.createLedger"},
         {JAVA, 29, "...LedgerFactory.createLedger"},

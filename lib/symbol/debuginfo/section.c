@@ -10,7 +10,7 @@ enum {
     BEST_RATIO = 1032, /* deflate's; a header that claims more is out to exhaust memory */
     HUGE_PAGE = 2 << 20,
     MOST_HUGE_BYTES = 16 << 20,
-    LARGE = 16 << 20,
+    LARGE = 8 << 20,
     MOST_PASSES = 4
 };
 

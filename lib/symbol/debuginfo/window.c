@@ -12,7 +12,7 @@
 
 enum {
     STEP = 128 << 10,
-    MOST_CHECKPOINTS = 256, /* of 40 KiB each */
+    MOST_CHECKPOINTS = 128, /* of 40 KiB each */
     STEPS_PER_RELEASE = 16
 };
 

@@ -5,7 +5,7 @@
 
 enum {
     VS_LONGEST_PEEK = 64 << 10,
-    VS_WINDOW_MEMORY = 12 << 20 /* at the most, without what is kept */
+    VS_WINDOW_MEMORY = 8 << 20 /* at the most, without what is kept */
 };
 
 struct vs_window;

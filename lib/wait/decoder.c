@@ -26,6 +26,11 @@ void vs_wait_decoder_expect(struct vs_wait_decoder *decoder, size_t processes)
     decoder->expected_processes = processes;
 }
 
+void vs_wait_decoder_allow_near_owners(struct vs_wait_decoder *decoder, bool allow)
+{
+    decoder->allows_near_owners = allow;
+}
+
 void vs_wait_report_refusals(const struct vs_wait_decoder *decoder, vs_notices *notices)
 {
     if (decoder->refused.owners)

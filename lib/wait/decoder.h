@@ -21,6 +21,7 @@ enum vs_cache_kind {
     VS_CACHE_LOCAL_ID,
     VS_CACHE_DESCRIPTOR,
     VS_CACHE_HOLDERS,
+    VS_CACHE_NEAR_HOLDERS,
     VS_CACHE_NETWORK,
     VS_CACHE_SOCKET,
     VS_CACHE_UNIX,
@@ -76,7 +77,8 @@ struct vs_wait_decoder {
     struct vs_arena *arena, *scratch;
     struct vs_watchdog *watchdog;
     struct vs_symbolizer *symbolizer;
-    bool for_proof;
+    bool for_proof, allows_near_owners;
+    pid_t near; /* the one process whose relatives' descriptors were listed, or 0 */
     struct vs_cache caches[VS_CACHE_KINDS];
     struct vs_process_scan descriptors, parents, in_flight, contained;
     uint64_t contained_scans; /* how often the thread IDs in containers were listed */
@@ -155,6 +157,9 @@ bool vs_task_children(struct vs_id task, vs_pids *children);
 
 /* children.c: those of the waiter's whole process. */
 const vs_ids *vs_children_of(const struct vs_waiter *waiter);
+
+/* children.c: appends the waiter's process, its parent, and the children of their main threads and of the waiter. */
+void vs_list_relatives(const struct vs_waiter *waiter, vs_pids *relatives);
 
 /* process_scan.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
  * `visit` returns false if it was refused. */

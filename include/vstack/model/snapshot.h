@@ -172,6 +172,7 @@ struct vs_wait {
     bool idle;          /* it queues on a lock only to take work, as on an accept mutex */
     bool needs_all;     /* every owner must act, as for a writer behind readers; else any one is enough */
     bool siblings_only; /* it has no owners, and only another thread of its process can end it */
+    bool near_owners;   /* they were sought only among its process's relatives; saved files keep only the doubt */
     enum vs_ownership ownership;
     /* Those who can end the wait. Waits on one object share the items. */
     vs_ids owners;

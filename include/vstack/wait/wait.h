@@ -12,6 +12,9 @@ void vs_wait_decoder_free(struct vs_wait_decoder *decoder);
 /* Tells how many processes it is to decode. With more of them, the search for their owners may take longer. */
 void vs_wait_decoder_expect(struct vs_wait_decoder *decoder, size_t processes);
 
+/* While this is on, a wait for input from a pipe may get `near_owners`, which spares a pass over all processes. */
+void vs_wait_decoder_allow_near_owners(struct vs_wait_decoder *decoder, bool allow);
+
 /* Sets the thread's `wait`, which other threads may share, and names the call behind a restart_syscall.
  * The thread's frames should have their functions. `space` may be NULL. */
 void vs_wait_decode(struct vs_wait_decoder *decoder, const struct vs_process *process, struct vs_address_space *space,

@@ -1,6 +1,7 @@
 /* Following waits into processes that are no targets. They are read without a stop, and their failures are not ours. */
 #include "waits.h"
 
+#include "vstack/analyze/verdict.h"
 #include "vstack/model/owner_sets.h"
 
 #include <fcntl.h>
@@ -37,6 +38,7 @@ struct follower {
     VS_VEC(struct lead) leads;
     size_t outsiders;
     size_t explained; /* how many of the engine's handles have had their backlogs explained */
+    bool has_near_owners, needs_all_owners;
 };
 
 void vs_decode_process_waits(struct vs_wait_decoder *decoder, struct vs_process_handle *handle)
@@ -143,6 +145,8 @@ static void add_leads(struct follower *follower, const struct vs_process *proces
         if (!wait->owners.count)
             continue;
         enum strength strength = !tentative && is_held_up(process, thread, holders) ? FIRM : IF_STUCK;
+        follower->has_near_owners |= wait->near_owners;
+        follower->needs_all_owners |= wait->near_owners && strength == FIRM;
         size_t set[] = {vs_owner_set_number(&follower->owner_sets, &wait->owners), strength};
         if (is_new(&follower->followed_sets, set, sizeof set))
             VS_EACH (owner, &wait->owners)
@@ -185,17 +189,28 @@ enum call_class {
     CALL_WITH_OWNER,
 };
 
-static enum call_class classify_call(struct vs_engine *engine, int tasks, pid_t tid)
+/* As the shell or the script does that ran us. It goes on as soon as we are done. */
+static bool waits_for_vstack(struct vs_engine *engine, pid_t pid, const char *call, const struct vs_sleep_point *point)
+{
+    pid_t supervisor = getppid(), awaited = (pid_t)point->args[0];
+    if (!vs_same_text(call, "wait4") || (awaited != supervisor && awaited != -1))
+        return false;
+    VS_AUTOCLOSE int tasks = engine->sources->open_tasks(supervisor);
+    struct vs_stat stat;
+    return tasks >= 0 && engine->sources->stat(tasks, supervisor, &stat) && stat.ppid == pid;
+}
+
+static enum call_class classify_call(struct vs_engine *engine, int tasks, struct vs_id id)
 {
     struct vs_sleep_point point;
-    if (engine->sources->sleep_point(tasks, tid, &point) != 0 || point.running)
+    if (engine->sources->sleep_point(tasks, id.tid, &point) != 0 || point.running)
         return CALL_WITHOUT_OWNER;
     if (point.number < 0)
         return CALL_FUTEX;
     /* Its word size is not known yet, and the stack of a 64-bit program lies high. */
     const struct vs_arch *arch = vs_arch_for_word_size(point.sp > UINT32_MAX ? 8 : 4);
     const char *name = arch ? vs_syscall_name(engine->syscall_names, arch, point.number) : NULL;
-    if (!name || !vs_call_may_have_owner(name))
+    if (!name || !vs_call_may_have_owner(name) || waits_for_vstack(engine, id.pid, name, &point))
         return CALL_WITHOUT_OWNER;
     return vs_starts_with(name, "futex") ? CALL_FUTEX : CALL_WITH_OWNER;
 }
@@ -215,7 +230,7 @@ static bool is_worth_reading(struct vs_engine *engine, const struct lead *lead)
     vs_pids tids = {0};
     bool all_wait = vs_proc_list(tasks, ".", &tids) == 0, leads_on = false;
     for (size_t i = 0; !leads_on && i < tids.count; i++) {
-        enum call_class class = classify_call(engine, tasks, tids.items[i]);
+        enum call_class class = classify_call(engine, tasks, (struct vs_id){pid, tids.items[i]});
         all_wait &= class != CALL_WITHOUT_OWNER;
         leads_on = class == CALL_WITH_OWNER;
     }
@@ -320,6 +335,37 @@ static int firm_first(const void *left, const void *right)
     return VS_COMPARE(b->strength, a->strength) ?: VS_COMPARE(a->owner.pid, b->owner.pid);
 }
 
+static void follow_all(struct follower *follower)
+{
+    for (gather_leads(follower); follower->leads.count; gather_leads(follower)) {
+        VS_SORT(&follower->leads, firm_first);
+        VS_EACH (lead, &follower->leads)
+            follow(follower, lead);
+    }
+}
+
+static bool has_findings(struct vs_snapshot *snapshot)
+{
+    vs_analyze(snapshot, 0);
+    bool found = snapshot->findings.count;
+    snapshot->findings.count = snapshot->caveats.count = 0;
+    return found;
+}
+
+/* Any one writer can end a reader's wait. So while nothing is wrong, further ones would change nothing. */
+static void find_all_owners_if_needed(struct follower *follower)
+{
+    struct vs_engine *engine = follower->engine;
+    if (!follower->has_near_owners || !(follower->needs_all_owners || has_findings(engine->snapshot)))
+        return;
+    vs_wait_decoder_allow_near_owners(follower->decoder, false);
+    VS_EACH (handle, &engine->handles)
+        VS_EACH (thread, &(*handle)->process->threads)
+            if (thread->wait && thread->wait->near_owners)
+                vs_wait_decode(follower->decoder, (*handle)->process, (*handle)->space, thread);
+    follow_all(follower);
+}
+
 void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder, vs_tentatives *tentatives)
 {
     struct follower follower = {.engine = engine, .decoder = decoder, .tentatives = tentatives};
@@ -327,11 +373,8 @@ void vs_follow_owners(struct vs_engine *engine, struct vs_wait_decoder *decoder,
         note_process(&follower, (*handle)->process->pid, *handle);
     VS_EACH (process, &engine->snapshot->processes)
         note_process(&follower, (*process)->pid, NULL);
-    for (gather_leads(&follower); follower.leads.count; gather_leads(&follower)) {
-        VS_SORT(&follower.leads, firm_first);
-        VS_EACH (lead, &follower.leads)
-            follow(&follower, lead);
-    }
+    follow_all(&follower);
+    find_all_owners_if_needed(&follower);
     vs_owner_sets_free(&follower.owner_sets);
     vs_index_free(&follower.followed_sets);
     vs_index_free(&follower.pids);

@@ -51,6 +51,7 @@ void vs_engine_trace_waits(struct vs_engine *engine)
 {
     struct vs_wait_decoder *decoder = vs_wait_decoder_new(engine->arena, engine->watchdog, engine->symbolizer, false);
     vs_wait_decoder_expect(decoder, engine->handles.count);
+    vs_wait_decoder_allow_near_owners(decoder, engine->handles.count == 1);
     VS_EACH (handle, &engine->handles)
         vs_decode_process_waits(decoder, *handle);
     vs_tentatives tentatives = {0};

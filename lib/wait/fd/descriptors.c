@@ -10,8 +10,11 @@
 
 enum {
     MOST_DESCRIPTORS = 200000, /* of one process, in the pass over all */
+    MOST_RELATIVES = 32,
     LONGEST_FDINFO = 1 << 24,
 };
+
+#define LISTING "listing the descriptors of"
 
 static void classify(struct vs_descriptor *descriptor)
 {
@@ -46,14 +49,14 @@ const struct vs_descriptor *vs_descriptor(const struct vs_waiter *waiter, uint64
     return descriptor;
 }
 
-static vs_holders *holders_record(struct vs_wait_decoder *decoder, const char *link)
+static vs_holders *holders_record(struct vs_wait_decoder *decoder, enum vs_cache_kind table, const char *link)
 {
     const char *key = link[0] == '/' ? strrchr(link, '/') : link;
-    return vs_cached(decoder, VS_CACHE_HOLDERS, key, strlen(key), sizeof(vs_holders), NULL);
+    return vs_cached(decoder, table, key, strlen(key), sizeof(vs_holders), NULL);
 }
 
 /* Returns the number of descriptors, or -errno. */
-static int note_descriptors(struct vs_wait_decoder *decoder, struct vs_id task)
+static int note_descriptors(struct vs_wait_decoder *decoder, enum vs_cache_kind table, struct vs_id task)
 {
     VS_AUTOCLOSE int dir = open(vs_task_path(task, "fd").text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     vs_pids fds = {0};
@@ -66,7 +69,7 @@ static int note_descriptors(struct vs_wait_decoder *decoder, struct vs_id task)
             outcome = (int)length;
         if (length <= 0)
             continue;
-        vs_holders *holders = holders_record(decoder, link);
+        vs_holders *holders = holders_record(decoder, table, link);
         VS_APPEND(decoder->scratch, holders, (struct vs_holder){task, fds.items[i]});
         if (decoder->for_proof && holders->count == 1 && vs_starts_with(link, "socket:["))
             VS_APPEND(decoder->scratch, &decoder->sockets, (struct vs_holder){task, fds.items[i]});
@@ -77,7 +80,7 @@ static int note_descriptors(struct vs_wait_decoder *decoder, struct vs_id task)
 
 static bool note_process(void *decoder, pid_t pid)
 {
-    int outcome = note_descriptors(decoder, (struct vs_id){pid, 0});
+    int outcome = note_descriptors(decoder, VS_CACHE_HOLDERS, (struct vs_id){pid, 0});
     struct vs_stat stat;
     if (outcome > 0 || !vs_read_task_stat((struct vs_id){pid, 0}, &stat) || stat.kernel)
         return true;
@@ -89,7 +92,7 @@ static bool note_process(void *decoder, pid_t pid)
     outcome = 0;
     for (size_t i = 0; !outcome && i < tids.count; i++)
         if (tids.items[i] != pid)
-            outcome = note_descriptors(decoder, (struct vs_id){pid, tids.items[i]});
+            outcome = note_descriptors(decoder, VS_CACHE_HOLDERS, (struct vs_id){pid, tids.items[i]});
     free(tids.items);
     return outcome >= 0;
 }
@@ -97,8 +100,25 @@ static bool note_process(void *decoder, pid_t pid)
 const vs_holders *vs_holders_of(struct vs_wait_decoder *decoder, const char *link)
 {
     if (!decoder->descriptors.done)
-        decoder->descriptors = vs_process_scan(decoder, "listing the descriptors of", note_process, decoder);
-    return holders_record(decoder, link);
+        decoder->descriptors = vs_process_scan(decoder, LISTING, note_process, decoder);
+    return holders_record(decoder, VS_CACHE_HOLDERS, link);
+}
+
+const vs_holders *vs_near_holders_of(const struct vs_waiter *waiter, const char *link)
+{
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    vs_pids relatives = {0};
+    if (!decoder->near) {
+        decoder->near = waiter->process->pid;
+        vs_list_relatives(waiter, &relatives);
+    }
+    for (size_t i = 0; relatives.count <= MOST_RELATIVES && i < relatives.count; i++) {
+        VS_STEP(step, decoder->watchdog, LISTING " %d", relatives.items[i]);
+        if (!step.banned)
+            note_descriptors(decoder, VS_CACHE_NEAR_HOLDERS, (struct vs_id){relatives.items[i], 0});
+    }
+    free(relatives.items);
+    return holders_record(decoder, VS_CACHE_NEAR_HOLDERS, decoder->near == waiter->process->pid ? link : "");
 }
 
 char *vs_fdinfo_text(struct vs_holder holder)

@@ -30,6 +30,8 @@ typedef VS_VEC(struct vs_holder) vs_holders;
 /* All that have this link, in the order of their processes; of a path, all that have its last part, since other mount
  * namespaces reach the same file by other paths. The first call reads every process's descriptors. */
 const vs_holders *vs_holders_of(struct vs_wait_decoder *decoder, const char *link);
+/* Those among the waiter's relatives. It looks for the first process that asks, and if they are few. */
+const vs_holders *vs_near_holders_of(const struct vs_waiter *waiter, const char *link);
 
 struct vs_fdinfo {
     bool found, readable, writable;

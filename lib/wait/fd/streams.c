@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 /* The processes that can end a wait to write, or to read. FIFOs of one name are told apart by their inodes. */
-static const vs_ids *other_ends(struct vs_wait_decoder *decoder, const char *link, uint64_t inode, bool writes)
+static const vs_ids *other_ends(struct vs_wait_decoder *decoder, const vs_holders *holders, uint64_t inode, bool writes)
 {
-    const vs_holders *holders = vs_holders_of(decoder, link);
     bool fresh;
     VS_CACHED(decoder, VS_CACHE_PIPE_ENDS, char, &fresh, (uintptr_t)holders);
     for (size_t i = 0; fresh && i < holders->count; i++) {
@@ -39,10 +38,29 @@ struct vs_wait *vs_wait_on_pipe(const struct vs_waiter *waiter, const struct vs_
     wait->writes = writes;
     wait->detail = writes ? VS_WAIT_TO_WRITE : NULL;
     struct vs_fdinfo own = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd));
-    vs_wait_share_owners(wait, other_ends(decoder, descriptor->link, own.inode, writes));
+    vs_wait_share_owners(wait, other_ends(decoder, vs_holders_of(decoder, descriptor->link), own.inode, writes));
     vs_note_owners_sought(decoder, &wait->owners);
     wait->doubt =
         descriptor->type == VS_DESCRIPTOR_PATH ? "any process could yet open the FIFO" : decoder->descriptors.gap;
+    return wait;
+}
+
+/* Many a healthy program has a thread that reads a pipe, and pipes are inherited. NULL if no relative can write: the
+ * reader's own process may merely have left that end open. */
+static struct vs_wait *wait_for_relative(const struct vs_waiter *waiter, const struct vs_descriptor *descriptor)
+{
+    struct vs_wait_decoder *decoder = waiter->decoder;
+    if (!decoder->allows_near_owners || decoder->descriptors.done || waiter->process->thread_count == 1)
+        return NULL;
+    uint64_t inode = vs_fdinfo_of(VS_OWN_FD(waiter, descriptor->fd)).inode;
+    const vs_ids *writers = other_ends(decoder, vs_near_holders_of(waiter, descriptor->link), inode, false);
+    if (!writers->count || (writers->count == 1 && writers->items->pid == waiter->process->pid))
+        return NULL;
+    struct vs_wait *wait = vs_wait_new(waiter, VS_WAIT_PIPE);
+    wait->object = descriptor->link;
+    wait->near_owners = true;
+    wait->doubt = "only the relatives of its process were looked into";
+    vs_wait_share_owners(wait, writers);
     return wait;
 }
 
@@ -136,6 +154,8 @@ struct vs_wait *vs_decode_stream_call(const struct vs_waiter *waiter, const stru
     const struct vs_descriptor *descriptor = vs_descriptor(waiter, waiter->args[0]);
     if (descriptor->type == VS_DESCRIPTOR_SOCKET || call->kind == VS_WAIT_SOCKET)
         return vs_wait_on_socket(waiter, call, descriptor);
+    if (descriptor->type == VS_DESCRIPTOR_PIPE && !call->writes)
+        return wait_for_relative(waiter, descriptor) ?: vs_wait_on_pipe(waiter, descriptor, false);
     if (descriptor->type == VS_DESCRIPTOR_PIPE ||
         (descriptor->type == VS_DESCRIPTOR_PATH && is_fifo(waiter, descriptor)))
         return vs_wait_on_pipe(waiter, descriptor, call->writes);

@@ -144,6 +144,25 @@ finds_upstream() {
     assert_json '[.processes[].name] == ["main", "link", "link", "backup"] and .findings == []'
 }
 
+@test "an idle pipe's writer is sought among relatives, and everywhere once something is wrong" {
+    stage serving far-writer open
+    wait_until eval '[[ $(id_of far) ]] && has_settled'
+    dump "$PID"
+    assert_wait reader pipe near
+    assert_json 'thread($tid).wait.doubt | contains("relatives")' --argjson tid "$(id_of reader)"
+    kill -STOP "$(id_of near)"
+    wait_until eval '[[ $(scene_threads) == *" T near"* ]]'
+    dump "$PID"
+    assert_wait reader pipe "near far"
+}
+
+@test "a pipe's writer that is no close relative is found" {
+    stage serving far-writer closed
+    wait_until eval '[[ $(id_of far) ]] && has_settled'
+    dump "$PID"
+    assert_wait reader pipe far
+}
+
 @test "a process that does nothing but poll a pipe is followed to its other end" {
     stage serving chain poll
     wait_until eval '[[ $(id_of sleeper) ]] && has_settled'

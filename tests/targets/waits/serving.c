@@ -245,6 +245,28 @@ static void threaded_chain(const char *unused)
     block("front", read_for_a_link, (void *)"one more");
 }
 
+static void read_a_byte(void *fd)
+{
+    char byte;
+    CHECK(read(*(int *)fd, &byte, 1) == 1);
+}
+
+/* A thread reads a pipe that a grandchild can write to. So can the child, unless the variant is "closed". */
+static void far_writer(const char *variant)
+{
+    static int ends[2];
+    CHECK(pipe(ends) == 0);
+    pid_t child = fork_as("near");
+    if (!child) {
+        if (fork_as("far") && same(variant, "closed"))
+            close(ends[1]);
+        rest();
+    }
+    await_blocked(child);
+    close(ends[1]);
+    block("reader", read_a_byte, ends);
+}
+
 /* A job of two processes in the background of a terminal. The variant says what one of them does with it. */
 static void job(const char *action)
 {
@@ -280,6 +302,7 @@ int main(int argc, char **argv)
         {"chain", chain},
         {"job", job},
         {"threaded-chain", threaded_chain},
+        {"far-writer", far_writer},
         {"large-proxy", large_proxy},
         {"two-networks", two_networks},
     };

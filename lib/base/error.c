@@ -15,6 +15,16 @@ struct vs_error *vs_error_new(const char *format, ...)
     return error;
 }
 
+struct vs_error *vs_error_of_errno(int code)
+{
+    char buffer[128];
+    const char *why = strerror_r(code, buffer, sizeof buffer);
+    bool capital = why[0] && islower((unsigned char)why[1]); /* but "RPC" and "I/O" stay as they are */
+    struct vs_error *error = vs_error_new("%c%s", capital ? tolower((unsigned char)why[0]) : why[0], why + 1);
+    error->code = code;
+    return error;
+}
+
 struct vs_error *vs_error_errno(int code, const char *format, ...)
 {
     va_list arguments;
@@ -22,11 +32,9 @@ struct vs_error *vs_error_errno(int code, const char *format, ...)
     VS_AUTOFREE char *what = vs_vformat(format, arguments);
     va_end(arguments);
 
-    char buffer[128];
-    const char *why = strerror_r(code, buffer, sizeof buffer);
-    bool capital = why[0] && islower((unsigned char)why[1]); /* but "RPC" and "I/O" stay as they are */
-    struct vs_error *error = vs_error_new("%s: %c%s", what, capital ? tolower((unsigned char)why[0]) : why[0], why + 1);
-    error->code = code;
+    struct vs_error *error = vs_error_of_errno(code);
+    VS_AUTOFREE char *why = error->message;
+    error->message = vs_format("%s: %s", what, why);
     return error;
 }
 

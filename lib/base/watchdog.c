@@ -205,6 +205,12 @@ void vs_watchdog_set_deadline(struct vs_watchdog *watchdog, int64_t deadline)
         watchdog->deadline = deadline;
 }
 
+void vs_watchdog_postpone(struct vs_watchdog *watchdog, int64_t duration)
+{
+    if (watchdog)
+        watchdog->deadline += duration;
+}
+
 int64_t vs_watchdog_memory_left(const struct vs_watchdog *watchdog)
 {
     return watchdog ? watchdog->memory - result_size(watchdog) - watchdog->worker_memory : INT64_MAX;

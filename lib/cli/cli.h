@@ -86,6 +86,14 @@ int vs_cli_diff(const struct vs_cli *cli);
 
 /* Writes the snapshot or profile of `result`, if it has one, then its notices. Returns the exit status. */
 int vs_cli_report(const struct vs_cli *cli, struct vs_result *result);
+/* The same for its fleet. */
+int vs_cli_report_fleet(const struct vs_cli *cli, struct vs_result *result);
+/* Keeps one of each set of dumps that are equal in all that they hold, and adds a notice. */
+void vs_cli_drop_repeated_dumps(struct vs_fleet *fleet);
+/* What the supervisor has to say, such as that the deadline passed, belongs in a saved file and on a page too. */
+void vs_cli_move_notices(struct vs_result *result, vs_notices *into);
+/* Whether a dump's findings mean exit status 4. */
+bool vs_cli_findings_fail(const struct vs_cli *cli, const struct vs_snapshot *snapshot);
 /* Refuses the options that only a saved profile would give a meaning. */
 struct vs_error *vs_cli_check_dump_view(const struct vs_cli *cli);
 /* Refuses a format that a profile cannot be written in, or not to where the output goes. */

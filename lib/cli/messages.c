@@ -54,6 +54,8 @@ void vs_cli_say_notices(const struct vs_result *result)
         say_log(result->debug_log);
     if (result->snapshot)
         say_all(&result->snapshot->notices);
+    if (result->fleet)
+        say_all(&result->fleet->notices);
     if (result->profile)
         say_all(&result->profile->notices);
     say_all(&result->notices);

@@ -30,7 +30,8 @@ const unsigned vs_command_inputs[] = {VS_INPUT_DUMP, VS_INPUT_PROFILE, VS_INPUT_
 static unsigned inputs_of(const struct vs_format *format)
 {
     return (format->dump ? VS_INPUT_DUMP : 0) | (format->dump_diff ? VS_INPUT_DUMP_DIFF : 0) |
-           (format->profile ? VS_INPUT_PROFILE : 0) | (format->profile_diff ? VS_INPUT_PROFILE_DIFF : 0);
+           (format->profile ? VS_INPUT_PROFILE : 0) | (format->profile_diff ? VS_INPUT_PROFILE_DIFF : 0) |
+           (format->fleet ? VS_INPUT_FLEET : 0);
 }
 
 char *vs_list_formats(unsigned inputs)

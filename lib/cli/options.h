@@ -29,7 +29,8 @@ enum vs_format_input {
     VS_INPUT_DUMP = 1,
     VS_INPUT_DUMP_DIFF = 2,
     VS_INPUT_PROFILE = 4,
-    VS_INPUT_PROFILE_DIFF = 8
+    VS_INPUT_PROFILE_DIFF = 8,
+    VS_INPUT_FLEET = 16
 };
 /* Those of a command, a bit for each. */
 extern const unsigned vs_command_inputs[];

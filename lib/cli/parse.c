@@ -6,7 +6,8 @@
 enum {
     DEFAULT_DEPTH = 1024,
     DEFAULT_RATE_HZ = 99,
-    DEFAULT_SECONDS = 5
+    DEFAULT_SECONDS = 5,
+    DEFAULT_TIMEOUT_SECONDS = 10
 };
 
 struct parser {
@@ -183,6 +184,8 @@ static struct vs_error *check(const struct vs_cli *cli)
 static void settle(struct vs_cli *cli)
 {
     cli->run.stop = cli->no_stop ? VS_STOP_NEVER : cli->stop_all ? VS_STOP_ALL : VS_STOP_IF_NEEDED;
+    cli->run.timeout_is_default = !cli->run.timeout;
+    cli->run.timeout = cli->run.timeout ?: DEFAULT_TIMEOUT_SECONDS * VS_SECOND;
     cli->run.min_age = VS_MAX(cli->min_age, 0);
     if (!cli->duration && !cli->program)
         cli->duration = DEFAULT_SECONDS * VS_SECOND;
@@ -195,7 +198,7 @@ struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli)
     const char *called = argc ? vs_basename(argv[0]) : "";
     *cli = (struct vs_cli){
         .arena = vs_arena_new(),
-        .run = {.timeout = 10 * VS_SECOND, .stop_timeout = 100 * VS_MS, .depth = DEFAULT_DEPTH, .source = true},
+        .run = {.stop_timeout = 100 * VS_MS, .depth = DEFAULT_DEPTH, .source = true},
         .min_age = VS_UNKNOWN,
         .rate_hz = DEFAULT_RATE_HZ,
     };

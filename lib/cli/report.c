@@ -19,26 +19,9 @@ static void render_dump(struct vs_out *out, const struct vs_cli *cli, const void
     cli->format->dump(out, snapshot, &cli->view);
 }
 
-/* What became of the targets. */
-struct dump_outcome {
-    bool read_a_process, has_stack, partial;
-};
-
-static struct dump_outcome outcome_of(const struct vs_snapshot *snapshot)
+bool vs_cli_findings_fail(const struct vs_cli *cli, const struct vs_snapshot *snapshot)
 {
-    struct dump_outcome outcome = {.partial = snapshot->partial || snapshot->inconclusive};
-    VS_EACH (item, &snapshot->processes) {
-        const struct vs_process *process = *item;
-        if (process->outsider)
-            continue;
-        outcome.read_a_process |= !process->error;
-        outcome.partial |= process->error != NULL;
-        VS_EACH (thread, &process->threads) {
-            outcome.has_stack |= thread->frames.count > 0;
-            outcome.partial |= vs_thread_lacks_stack(process, thread);
-        }
-    }
-    return outcome;
+    return vs_findings_fail(snapshot, cli->fail_on | (snapshot->watched_ms ? cli->run.until : 0));
 }
 
 static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snapshot)
@@ -46,7 +29,7 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
     struct vs_error *error = vs_cli_check_dump_view(cli);
     if (error)
         return vs_cli_fail(error, VS_STATUS_USAGE);
-    struct dump_outcome outcome = outcome_of(snapshot);
+    struct vs_outcome outcome = vs_snapshot_outcome(snapshot);
     /* No process and no failure is an answer: --state matched nothing. */
     if (!outcome.read_a_process && outcome.partial && !snapshot->findings.count && !snapshot->episodes.count) {
         if (!snapshot->notices.count)
@@ -59,7 +42,7 @@ static int report_dump(const struct vs_cli *cli, const struct vs_snapshot *snaps
         return VS_STATUS_FAILED;
     if (cli->convention != VS_CONVENTION_OWN)
         return outcome.has_stack ? VS_STATUS_OK : VS_STATUS_FAILED;
-    if (vs_findings_fail(snapshot, cli->fail_on | (snapshot->watched_ms ? cli->run.until : 0)))
+    if (vs_cli_findings_fail(cli, snapshot))
         return VS_STATUS_FINDING;
     return outcome.partial ? VS_STATUS_PARTIAL : VS_STATUS_OK;
 }
@@ -102,8 +85,7 @@ static int report_profile(const struct vs_cli *cli, const struct vs_result *resu
     return result->profile->partial || result->profile->lost ? VS_STATUS_PARTIAL : VS_STATUS_OK;
 }
 
-/* What the supervisor has to say, such as that the deadline passed, belongs in a saved file and on a page too. */
-static void move_notices(struct vs_result *result, vs_notices *into)
+void vs_cli_move_notices(struct vs_result *result, vs_notices *into)
 {
     VS_EACH (notice, &result->notices)
         VS_APPEND(result->arena, into, *notice);
@@ -113,7 +95,7 @@ static void move_notices(struct vs_result *result, vs_notices *into)
 int vs_cli_report(const struct vs_cli *cli, struct vs_result *result)
 {
     if (result->snapshot || result->profile)
-        move_notices(result, result->snapshot ? &result->snapshot->notices : &result->profile->notices);
+        vs_cli_move_notices(result, result->snapshot ? &result->snapshot->notices : &result->profile->notices);
     int status = VS_STATUS_FAILED;
     if (result->snapshot)
         status = report_dump(cli, result->snapshot);

@@ -9,7 +9,6 @@
 #include "vstack/target/target.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -37,9 +36,9 @@ enum stage {
 
 static void fail_to_open(struct vs_engine *engine, const char *path, int code)
 {
-    struct vs_error *error = vs_error_errno(code, "cannot read %s", path);
-    if (code == ENOENT && !strpbrk(path, "/."))
-        vs_error_hint(error, "a target is a PID, a core or a saved report; for a process's name, use --name");
+    struct vs_error *error = vs_saved_open_failure(path, code);
+    VS_AUTOFREE char *cause = error->message;
+    error->message = vs_format("cannot read %s: %s", path, cause);
     vs_engine_fail(engine, error);
 }
 
@@ -65,9 +64,8 @@ static enum file_kind open_file(struct vs_engine *engine, const char *path, stru
     else if (pread(fd, magic, sizeof magic, 0) == sizeof magic && memcmp(magic, ELFMAG, SELFMAG) == 0)
         return CORE;
     else if (engine->options->targets.count > 1)
-        vs_engine_fail(engine, vs_error_hint(vs_error_new("cannot read %s: it is no core file", path),
-                                             "a saved report is shown by itself, with no other target"));
-    else if (vs_run_read_saved(fd, path, result))
+        vs_engine_fail(engine, vs_error_new("cannot read %s: it is no core file", path));
+    else if (vs_run_read_saved(engine->options, engine->watchdog, fd, path, result))
         return SAVED;
     else
         engine->snapshot->partial = true;
@@ -272,6 +270,7 @@ static struct vs_result *supervise_dump(const struct vs_run_options *options)
         .is_worse = vs_dump_is_worse,
         .context = (void *)options,
         .deadline = vs_now() + options->timeout + options->watch,
+        .postponement = options->targets.items->kind == VS_TARGET_FILE ? VS_SAVED_POSTPONEMENT : 0,
         .step_limit = options->timeout / STEP_SHARE,
         .report_limit = options->timeout / REPORT_SHARE,
         .time_to_finish = options->watch ? TIME_TO_FINISH_WATCH : TIME_TO_FINISH,

@@ -1,17 +1,34 @@
 /* Reading a saved report from a file or a pipe. */
 #include "saved.h"
-#include "vstack/format/format.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     MAX_GIB = 2,
-    CHUNK = 64 << 10
+    CHUNK = 64 << 10,
+    NS_PER_BYTE = 50 /* some ten times what parsing takes */
 };
 #define MAX_BYTES ((uint64_t)MAX_GIB << 30)
+#define TIME_PER_FILE (10 * VS_MS)
+
+void vs_saved_allow_time(const struct vs_run_options *options, struct vs_watchdog *watchdog, int fd)
+{
+    struct stat status;
+    if (options->timeout_is_default && fstat(fd, &status) == 0 && (uint64_t)status.st_size <= MAX_BYTES)
+        vs_watchdog_postpone(watchdog, TIME_PER_FILE + status.st_size * NS_PER_BYTE);
+}
+
+struct vs_error *vs_saved_open_failure(const char *path, int code)
+{
+    struct vs_error *error = vs_error_of_errno(code);
+    if (code == ENOENT && !strpbrk(path, "/."))
+        vs_error_hint(error, "a target is a PID, a core or a saved report; for a process's name, use --name");
+    return error;
+}
 
 static struct vs_error *read_failure(int code)
 {
@@ -49,7 +66,7 @@ static struct vs_error *parse_stream(int fd, uint64_t known_size, struct vs_aren
     return vs_saved_parse(vs_out_string(&all), all.size, arena, saved);
 }
 
-static struct vs_error *parse(int fd, struct vs_arena *arena, struct vs_saved *saved)
+struct vs_error *vs_saved_read(int fd, struct vs_arena *arena, struct vs_saved *saved)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
@@ -60,10 +77,12 @@ static struct vs_error *parse(int fd, struct vs_arena *arena, struct vs_saved *s
     return parse_stream(fd, size, arena, saved);
 }
 
-bool vs_run_read_saved(int fd, const char *path, struct vs_result *result)
+bool vs_run_read_saved(const struct vs_run_options *options, struct vs_watchdog *watchdog, int fd, const char *path,
+                       struct vs_result *result)
 {
     struct vs_saved saved = {0};
-    struct vs_error *error = parse(fd, result->arena, &saved);
+    vs_saved_allow_time(options, watchdog, fd);
+    struct vs_error *error = vs_saved_read(fd, result->arena, &saved);
     if (error) {
         VS_AUTOFREE char *message = vs_format("cannot read %s: %s", path, error->message);
         vs_notice_add(result->arena, &result->notices, message, error->hint);
@@ -74,6 +93,7 @@ bool vs_run_read_saved(int fd, const char *path, struct vs_result *result)
     result->key = saved.key;
     VS_PUBLISH();
     result->snapshot = saved.snapshot;
+    result->fleet = saved.fleet;
     result->profile = saved.profile;
     return true;
 }

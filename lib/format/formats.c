@@ -2,13 +2,13 @@
 #include "vstack/format/format.h"
 
 const struct vs_format vs_formats[] = {
-    {"text", .for_people = true, .dump = vs_dump_text, .dump_diff = vs_dump_diff_text, .profile = vs_profile_text,
-     .profile_diff = vs_profile_diff_text},
-    {"json", .dump = vs_dump_json, .dump_diff = vs_dump_diff_json, .profile = vs_profile_json,
+    {"text", .for_people = true, .dump = vs_dump_text, .dump_diff = vs_dump_diff_text, .fleet = vs_fleet_text,
+     .profile = vs_profile_text, .profile_diff = vs_profile_diff_text},
+    {"json", .dump = vs_dump_json, .dump_diff = vs_dump_diff_json, .fleet = vs_fleet_json, .profile = vs_profile_json,
      .profile_diff = vs_profile_diff_json},
     {"pstack", .native_only = true, .dump = vs_dump_pstack},
     {"gstack", .native_only = true, .dump = vs_dump_gstack},
-    {"folded", .needs_stacks = true, .dump = vs_dump_folded, .profile = vs_profile_folded,
+    {"folded", .needs_stacks = true, .dump = vs_dump_folded, .fleet = vs_fleet_folded, .profile = vs_profile_folded,
      .profile_diff = vs_profile_diff_folded},
     {"dot", .dump = vs_dump_dot},
     {"html", .needs_stacks = true, .dump = vs_dump_html, .profile = vs_profile_html,

@@ -27,7 +27,7 @@ struct supervisor {
     const struct vs_job *job;
     struct vs_watchdog *watchdog;
     sigset_t signals;
-    int64_t deadline; /* that Ctrl-C has set */
+    int64_t deadline; /* the latest, or that which Ctrl-C has set */
     int64_t interrupted_at;
     int64_t patience; /* with a worker that stands still */
     char fault[64];   /* why the last worker was lost */
@@ -139,7 +139,7 @@ static enum vs_job_end watch(struct supervisor *self, pid_t worker, struct vs_at
     }
 }
 
-static struct vs_result *new_result(void)
+struct vs_result *vs_result_new(void)
 {
     struct vs_arena *arena = vs_arena_new_shared();
     struct vs_result *result = VS_NEW(arena, struct vs_result);
@@ -177,7 +177,7 @@ static struct vs_result *try_until_done(struct supervisor *self, enum vs_job_end
 {
     struct vs_result *best = NULL;
     do {
-        struct vs_result *result = self->job->result ?: new_result(), *worse = best;
+        struct vs_result *result = self->job->result ?: vs_result_new(), *worse = best;
         *end = make_attempt(self, result);
         self->kept_earlier = best && best != result && self->job->is_worse(result, best);
         if (self->kept_earlier)
@@ -232,8 +232,9 @@ static void tell_of_faults(const struct supervisor *self, struct vs_result *resu
 
 struct vs_result *vs_supervise(const struct vs_job *job, enum vs_job_end *end)
 {
-    struct supervisor self = {
-        .job = job, .watchdog = vs_watchdog_new(job->deadline, job->debug), .deadline = job->deadline};
+    struct supervisor self = {.job = job,
+                              .watchdog = vs_watchdog_new(job->deadline, job->debug),
+                              .deadline = job->deadline + job->postponement};
     self.patience = VS_MIN(VS_MAX((job->deadline - vs_now()) / PATIENCE_SHARE, 2 * LEAST_PATIENCE), MOST_PATIENCE);
     sigset_t before;
     sigemptyset(&self.signals);

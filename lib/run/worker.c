@@ -82,7 +82,7 @@ static void become_worker(const struct vs_job *job, pid_t supervisor)
         _exit(EXIT_FAILURE);
     drop_descriptors(job);
     set_limits();
-    die_after(job->deadline);
+    die_after(job->deadline + job->postponement);
 }
 
 pid_t vs_worker_start(const struct vs_job *job, struct vs_watchdog *watchdog, struct vs_attempt *attempt)

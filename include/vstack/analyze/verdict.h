@@ -8,6 +8,9 @@
  * lists of owners. */
 void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms);
 
+/* The worse it is, the lower. */
+int vs_finding_rank(const struct vs_finding *finding);
+
 #define VS_FINDING_BIT(kind) (1U << (kind))
 /* Whether the findings mean exit status 4: one is proven, or of a kind whose VS_FINDING_BIT is in `fail_on`. */
 bool vs_findings_fail(const struct vs_snapshot *snapshot, unsigned fail_on);

@@ -38,6 +38,8 @@ struct vs_error {
 };
 
 struct vs_error *vs_error_new(const char *format, ...) VS_PRINTF(1);
+/* Its message is the text of `code`. */
+struct vs_error *vs_error_of_errno(int code);
 /* Appends ": " and the text of `code`. */
 struct vs_error *vs_error_errno(int code, const char *format, ...) VS_PRINTF(2);
 /* Sets the hint and returns `error`. */

@@ -44,6 +44,8 @@ unsigned vs_watchdog_threads(const struct vs_watchdog *watchdog);
 int64_t vs_watchdog_deadline(const struct vs_watchdog *watchdog);
 /* For work that finds out on its way how long it needs. It must not be later than the job's own deadline. */
 void vs_watchdog_set_deadline(struct vs_watchdog *watchdog, int64_t deadline);
+/* Puts the deadline off, as far as the job allows. */
+void vs_watchdog_postpone(struct vs_watchdog *watchdog, int64_t duration);
 /* How many more bytes the worker may take. It can be below zero. */
 int64_t vs_watchdog_memory_left(const struct vs_watchdog *watchdog);
 /* Whether to gather no more, so that what there is can still be named and printed. Once true, it stays so. */

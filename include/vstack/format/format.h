@@ -2,6 +2,7 @@
 #pragma once
 
 #include "vstack/base/escape.h"
+#include "vstack/model/fleet.h"
 #include "vstack/model/profile.h"
 
 /* The `version` of every JSON document that this program writes, and the newest that it reads. */
@@ -108,6 +109,7 @@ struct vs_profile_diff;
 typedef void vs_dump_fn(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view);
 typedef void vs_dump_diff_fn(struct vs_out *out, const struct vs_snapshot *before, const struct vs_snapshot *after,
                              const struct vs_view *view);
+typedef void vs_fleet_fn(struct vs_out *out, const struct vs_fleet *fleet, const struct vs_view *view);
 typedef void vs_profile_fn(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view);
 typedef void vs_profile_diff_fn(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view);
 
@@ -121,6 +123,7 @@ struct vs_format {
     /* A NULL writer refuses that input. A count is a profile. */
     vs_dump_fn *dump;
     vs_dump_diff_fn *dump_diff;
+    vs_fleet_fn *fleet;
     vs_profile_fn *profile;
     vs_profile_diff_fn *profile_diff;
 };
@@ -131,13 +134,15 @@ const struct vs_format *vs_format_find(const char *name);
 
 vs_dump_fn vs_dump_text, vs_dump_json, vs_dump_pstack, vs_dump_gstack, vs_dump_folded, vs_dump_dot, vs_dump_html;
 vs_dump_diff_fn vs_dump_diff_text, vs_dump_diff_json;
+vs_fleet_fn vs_fleet_text, vs_fleet_json, vs_fleet_folded;
 vs_profile_fn vs_profile_text, vs_profile_json, vs_profile_folded, vs_profile_html, vs_profile_speedscope,
     vs_profile_pprof;
 vs_profile_diff_fn vs_profile_diff_text, vs_profile_diff_json, vs_profile_diff_folded, vs_profile_diff_html;
 
-/* What a file that vstack saved holds: one of the two. */
+/* What a file that vstack saved holds: one of the three. */
 struct vs_saved {
     struct vs_snapshot *snapshot;
+    struct vs_fleet *fleet;
     struct vs_profile *profile;
     enum vs_key key; /* how the profile was cut */
 };

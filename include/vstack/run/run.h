@@ -1,6 +1,7 @@
 /* What is asked of a run, and the plain data that it hands back. */
 #pragma once
 
+#include "vstack/model/fleet.h"
 #include "vstack/model/profile.h"
 
 enum vs_target_kind {
@@ -28,6 +29,7 @@ struct vs_run_options {
     VS_VEC(struct vs_target) targets;
     bool tree;
     int64_t timeout, stop_timeout;
+    bool timeout_is_default; /* then it grows with the saved files that there are to read */
     enum vs_stop_policy stop;
     size_t depth;
     bool source, debuginfod, debug;
@@ -43,10 +45,11 @@ struct vs_run_options {
     const char *exe, *sysroot;
 };
 
-/* What a run leaves: a snapshot or a profile, or neither and the reasons in `notices`. */
+/* What a run leaves: a snapshot, a fleet or a profile, or none and the reasons in `notices`. */
 struct vs_result {
     struct vs_arena *arena; /* holds the result itself too */
     struct vs_snapshot *snapshot;
+    struct vs_fleet *fleet;
     struct vs_profile *profile;
     bool was_saved;
     bool has_key; /* a saved profile says how it was cut */
@@ -57,4 +60,6 @@ struct vs_result {
     int64_t memory_left;   /* for the report, in bytes */
     pid_t worker;          /* one that is still to be reaped, or 0 */
 };
+/* An empty one, in a shared arena. */
+struct vs_result *vs_result_new(void);
 void vs_result_free(struct vs_result *result);

@@ -13,6 +13,7 @@ struct vs_job {
     bool (*is_worse)(const struct vs_result *later, const struct vs_result *earlier);
     void *context;
     int64_t deadline;
+    int64_t postponement;   /* the most by which the worker may put it off */
     int64_t step_limit;     /* a step that computes for longer is banned */
     int64_t report_limit;   /* the most time that is kept back for a large result's report */
     int64_t time_to_finish; /* how long the worker may go on after Ctrl-C */

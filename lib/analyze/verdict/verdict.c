@@ -1,7 +1,7 @@
 /* The order of the verdict's steps, and of its findings. */
 #include "verdict.h"
 
-static int rank(const struct vs_finding *finding)
+int vs_finding_rank(const struct vs_finding *finding)
 {
     const struct vs_finding_kind_info *kind = &vs_finding_kinds[finding->kind];
     return finding->proven ? 0 : finding->victims.count ? kind->rank_with_victims : kind->rank;
@@ -22,7 +22,7 @@ static int64_t first_id(const struct vs_finding *finding)
 static int compare_findings(const void *left, const void *right)
 {
     const struct vs_finding *a = left, *b = right;
-    int order = VS_COMPARE(rank(a), rank(b));
+    int order = VS_COMPARE(vs_finding_rank(a), vs_finding_rank(b));
     order = order ?: VS_COMPARE(count_involved(b), count_involved(a));
     order = order ?: VS_COMPARE(a->kind, b->kind);
     order = order ?: VS_COMPARE(b->age_ms, a->age_ms);

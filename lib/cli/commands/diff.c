@@ -24,13 +24,14 @@ static struct vs_result *open_side(const struct vs_cli *cli, size_t side)
 /* Why a side holds nothing to compare is in its notices. */
 static bool is_readable(const struct vs_result *side)
 {
-    return side->profile || (side->snapshot && (side->snapshot->processes.count || !side->snapshot->partial));
+    return side->profile || side->fleet ||
+           (side->snapshot && (side->snapshot->processes.count || !side->snapshot->partial));
 }
 
 /* A comparison says that a side is partial, and leaves the reason to stderr. */
 static bool is_partial(const struct vs_result *side)
 {
-    return side->profile ? side->profile->partial : side->snapshot->partial;
+    return side->profile ? side->profile->partial : side->snapshot && side->snapshot->partial;
 }
 
 static const char *describe(const struct vs_profile *profile)
@@ -68,6 +69,10 @@ static struct vs_error *check_profiles(const struct vs_cli *cli, struct pair *pa
 
 static struct vs_error *check(const struct vs_cli *cli, struct pair *pair)
 {
+    for (size_t side = BEFORE; side <= AFTER; side++)
+        if (pair->sides[side]->fleet)
+            return vs_error_hint(vs_error_new("cannot compare %s: it holds the dumps of a fleet", pair->names[side]),
+                                 "compare two dumps of one host");
     const struct vs_profile *before = pair->sides[BEFORE]->profile, *after = pair->sides[AFTER]->profile;
     if (before && after ? before->kind != after->kind : before || after)
         return vs_error_new("cannot compare %s with %s: the first is %s, the second %s", pair->names[BEFORE],

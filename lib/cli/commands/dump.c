@@ -34,26 +34,94 @@ static void narrow_saved(const struct vs_cli *cli, struct vs_snapshot *snapshot)
         vs_snapshot_cut(snapshot, cli->run.depth);
 }
 
-static bool names_only_files(const struct vs_cli *cli)
+static size_t count_files(const struct vs_run_options *options)
 {
-    VS_EACH (target, &cli->run.targets)
-        if (target->kind != VS_TARGET_FILE)
-            return false;
-    return true;
+    size_t files = 0;
+    VS_EACH (target, &options->targets)
+        files += target->kind == VS_TARGET_FILE;
+    return files;
 }
 
-int vs_cli_dump(const struct vs_cli *cli)
+static void prepare_fleet(const struct vs_cli *cli, struct vs_fleet *fleet)
 {
-    struct vs_result *result = vs_run_dump(&cli->run);
+    VS_EACH (dump, &fleet->dumps)
+        give_verdict(cli, dump->snapshot, true);
+    vs_cli_drop_repeated_dumps(fleet);
+    VS_EACH (dump, &fleet->dumps)
+        narrow_saved(cli, dump->snapshot);
+}
+
+static struct vs_result *take_dump(const struct vs_cli *cli, const struct vs_run_options *options)
+{
+    struct vs_result *result = vs_run_dump(options);
     if (result->snapshot)
         give_verdict(cli, result->snapshot, result->was_saved);
     if (result->was_saved && result->snapshot)
         narrow_saved(cli, result->snapshot);
+    if (result->fleet)
+        prepare_fleet(cli, result->fleet);
     if (result->was_saved)
         vs_cli_name_idle_options(cli, result->profile ? VS_FILE_SAVED_PROFILE : VS_FILE_SAVED_DUMP, result);
-    else if (result->snapshot && result->snapshot->processes.count && names_only_files(cli))
+    else if (result->snapshot && result->snapshot->processes.count && count_files(options) == options->targets.count)
         vs_cli_name_idle_options(cli, VS_FILE_CORE, result);
-    int status = vs_cli_report(cli, result);
+    return result;
+}
+
+/* No file held a dump, so there is no fleet, only targets that failed. */
+static int report_without_files(const struct vs_cli *cli, struct vs_result *files, struct vs_result *rest)
+{
+    vs_fleet_tell_skipped(files->fleet, rest->arena, &rest->notices);
+    if (rest->snapshot)
+        rest->snapshot->partial |= files->fleet->skipped.count > 0;
+    vs_cli_move_notices(files, &rest->notices);
+    return vs_cli_report(cli, rest);
+}
+
+/* The live targets and the cores are one more dump of the fleet. This host counts even if no process could be read. */
+static void add_rest(struct vs_result *files, struct vs_result *rest, const struct vs_run_options *options)
+{
+    struct vs_fleet *fleet = files->fleet;
+    struct vs_snapshot *snapshot = rest->snapshot ?: vs_snapshot_new(rest->arena);
+    bool is_live = count_files(options) < options->targets.count;
+    if (!rest->snapshot)
+        snapshot->partial = snapshot->inconclusive = true;
+    vs_cli_move_notices(rest, &snapshot->notices);
+    files->debug_log = rest->debug_log;
+    if (is_live || snapshot->processes.count) {
+        struct vs_fleet_dump dump = {snapshot, .file = is_live ? NULL : options->targets.items->text};
+        VS_APPEND(fleet->arena, &fleet->dumps, dump);
+        return;
+    }
+    VS_EACH (notice, &snapshot->notices)
+        VS_APPEND(fleet->arena, &fleet->notices, *notice);
+    VS_EACH (target, &options->targets)
+        VS_APPEND(fleet->arena, &fleet->skipped,
+                  (struct vs_skipped_file){target->text, .reason = "it is neither a dump nor a core that opens"});
+}
+
+static int report_several(const struct vs_cli *cli)
+{
+    struct vs_run_options options;
+    struct vs_result *files = vs_run_read_fleet(&cli->run, &options);
+    struct vs_result *rest = options.targets.count ? take_dump(cli, &options) : NULL;
+    bool is_fleet = files->fleet->dumps.count || !rest;
+    prepare_fleet(cli, files->fleet);
+    if (is_fleet && rest)
+        add_rest(files, rest, &options);
+    else if (files->fleet->dumps.count)
+        vs_cli_name_idle_options(cli, VS_FILE_SAVED_DUMP, files);
+    int status = is_fleet ? vs_cli_report_fleet(cli, files) : report_without_files(cli, files, rest);
+    vs_result_free(rest);
+    vs_result_free(files);
+    return status;
+}
+
+int vs_cli_dump(const struct vs_cli *cli)
+{
+    if (cli->run.targets.count > 1 && count_files(&cli->run))
+        return report_several(cli);
+    struct vs_result *result = take_dump(cli, &cli->run);
+    int status = result->fleet ? vs_cli_report_fleet(cli, result) : vs_cli_report(cli, result);
     vs_result_free(result);
     return status;
 }

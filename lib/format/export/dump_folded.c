@@ -1,6 +1,7 @@
 /* A dump as input for flame graphs: "program;outermost;...;innermost THREADS", sorted.
  * Tasks stand apart, as "program;[goroutine];outermost;...;innermost TASKS". */
 #include "vstack/analyze/tasks.h"
+#include "vstack/base/index.h"
 #include "vstack/format/format.h"
 
 #include <string.h>
@@ -8,6 +9,12 @@
 struct line {
     const char *stack;
     size_t threads;
+};
+
+struct lines {
+    struct vs_arena *arena;
+    struct vs_index stacks;
+    VS_VEC(struct line) by_number;
 };
 
 static void put_frames(struct vs_out *out, const struct vs_frames *frames, const char *suffix)
@@ -45,34 +52,54 @@ static int compare_lines(const void *left, const void *right)
     return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
 }
 
-void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
+static void add_line(struct lines *lines, const char *stack, size_t threads)
 {
-    (void)view;
+    size_t number = vs_index_text(&lines->stacks, stack);
+    if (number >= lines->by_number.count)
+        VS_APPEND(lines->arena, &lines->by_number, (struct line){vs_arena_strdup(lines->arena, stack), 0});
+    lines->by_number.items[number].threads += threads;
+}
+
+static void add_dump(struct lines *lines, const struct vs_snapshot *snapshot)
+{
     struct vs_arena *arena = vs_arena_new();
     VS_CLEANUP(vs_out_discard) struct vs_out text = VS_OUT_MEMORY;
-    VS_VEC(struct line) lines = {0};
     vs_groups groups = vs_group_threads(arena, snapshot, true);
-    VS_EACH (group, &groups) {
-        struct vs_thread_ref first = group->members.items[0];
-        if (!first.process->outsider)
-            VS_APPEND(arena, &lines,
-                      (struct line){vs_arena_strdup(arena, spell(&text, first, NULL)), group->members.count});
-    }
+    VS_EACH (group, &groups)
+        if (!group->members.items->process->outsider)
+            add_line(lines, spell(&text, group->members.items[0], NULL), group->members.count);
     vs_task_groups task_groups = vs_group_tasks(arena, snapshot, true);
     VS_EACH (group, &task_groups) {
         struct vs_task_ref first = group->members.items[0];
         struct vs_thread thread = vs_task_as_thread(first.task);
         spell(&text, (struct vs_thread_ref){first.process, &thread}, vs_task_kind_names[first.task->kind]);
-        VS_APPEND(arena, &lines, (struct line){vs_arena_strdup(arena, vs_out_string(&text)), group->members.count});
-    }
-    VS_SORT(&lines, compare_lines);
-    size_t threads = 0;
-    VS_EACH (line, &lines) {
-        threads += line->threads;
-        if (line + 1 < lines.items + lines.count && compare_lines(line, line + 1) == 0)
-            continue;
-        vs_out_printf(out, "%s %zu\n", line->stack, threads);
-        threads = 0;
+        add_line(lines, vs_out_string(&text), group->members.count);
     }
     vs_arena_free(arena);
+}
+
+static void put_and_free(struct vs_out *out, struct lines *lines)
+{
+    VS_SORT(&lines->by_number, compare_lines);
+    VS_EACH (line, &lines->by_number)
+        vs_out_printf(out, "%s %zu\n", line->stack, line->threads);
+    vs_index_free(&lines->stacks);
+    vs_arena_free(lines->arena);
+}
+
+void vs_dump_folded(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
+{
+    (void)view;
+    struct lines lines = {.arena = vs_arena_new()};
+    add_dump(&lines, snapshot);
+    put_and_free(out, &lines);
+}
+
+void vs_fleet_folded(struct vs_out *out, const struct vs_fleet *fleet, const struct vs_view *view)
+{
+    (void)view;
+    struct lines lines = {.arena = vs_arena_new()};
+    VS_EACH (dump, &fleet->dumps)
+        add_dump(&lines, dump->snapshot);
+    put_and_free(out, &lines);
 }

@@ -1,6 +1,6 @@
 /* A dump as JSON; man/vstack-json.5 describes it, and dump_reader.c is its inverse. */
+#include "dump.h"
 #include "network.h"
-#include "vstack/format/format.h"
 #include "vstack/model/owner_sets.h"
 #include "vstack/model/signals.h"
 
@@ -13,6 +13,7 @@ struct writer {
     struct vs_out frame_texts;
     VS_VEC(size_t) frame_ends; /* by number, in frame_texts */
     struct vs_owner_sets owner_sets;
+    size_t earlier_sets; /* of the dumps before this one */
 };
 
 /* For IDs and the like, where 0 means none. */
@@ -37,24 +38,34 @@ static void put_strings(struct vs_json *json, const char *key, const vs_strings 
     vs_json_end(json);
 }
 
-static void open_id(struct vs_json *json, struct vs_id id, int64_t task)
+static void put_origin(struct vs_json *json, const struct vs_json_origin *origin)
+{
+    if (!origin)
+        return;
+    vs_json_string(json, "host", origin->host);
+    vs_json_uint(json, "dump", origin->dump);
+}
+
+static void open_id(struct vs_json *json, struct vs_id id, int64_t task, const struct vs_json_origin *origin)
 {
     vs_json_object(json, NULL, VS_JSON_FLAT);
+    put_origin(json, origin);
     vs_json_int(json, "pid", id.pid);
     put_nonzero(json, "tid", id.tid);
     if (task)
         vs_json_int(json, "task", task);
 }
 
-static void put_ids_and_tasks(struct vs_json *json, const char *key, const vs_ids *ids, const vs_task_ids *tasks)
+static void put_ids_and_tasks(struct vs_json *json, const char *key, const vs_ids *ids, const vs_task_ids *tasks,
+                              const struct vs_json_origin *origin)
 {
     vs_json_array(json, key, VS_JSON_FLAT);
     VS_EACH (id, ids) {
-        open_id(json, *id, 0);
+        open_id(json, *id, 0, origin);
         vs_json_end(json);
     }
     VS_EACH (id, tasks) {
-        open_id(json, (struct vs_id){.pid = id->pid}, id->task);
+        open_id(json, (struct vs_id){.pid = id->pid}, id->task, origin);
         vs_json_end(json);
     }
     vs_json_end(json);
@@ -62,14 +73,14 @@ static void put_ids_and_tasks(struct vs_json *json, const char *key, const vs_id
 
 static void put_ids(struct vs_json *json, const char *key, const vs_ids *ids)
 {
-    put_ids_and_tasks(json, key, ids, &(vs_task_ids){0});
+    put_ids_and_tasks(json, key, ids, &(vs_task_ids){0}, NULL);
 }
 
-static void put_suspects(struct vs_json *json, const vs_suspects *suspects)
+static void put_suspects(struct vs_json *json, const vs_suspects *suspects, const struct vs_json_origin *origin)
 {
     vs_json_array(json, "suspects", VS_JSON_FLAT);
     VS_EACH (suspect, suspects) {
-        open_id(json, suspect->id, suspect->task);
+        open_id(json, suspect->id, suspect->task, origin);
         vs_json_string(json, "why", suspect->why);
         vs_json_end(json);
     }
@@ -155,21 +166,23 @@ static void put_owners(struct writer *writer, const struct vs_wait *wait)
     put_ids(&writer->json, "owners", &listed);
     vs_json_int(&writer->json, "owner_count", (int64_t)vs_wait_owner_count(wait));
     if (vs_wait_has_many_owners(wait))
-        vs_json_int(&writer->json, "owner_set", (int64_t)vs_owner_set_number(&writer->owner_sets, &wait->owners));
+        vs_json_int(&writer->json, "owner_set",
+                    (int64_t)(writer->earlier_sets + vs_owner_set_number(&writer->owner_sets, &wait->owners)));
     else
         vs_json_null(&writer->json, "owner_set");
 }
 
-static void put_owner_sets(struct writer *writer)
+void vs_json_finish_owner_sets(struct vs_json *json, vs_json_owner_sets *sets)
 {
-    struct vs_json *json = &writer->json;
     vs_json_array(json, "owner_sets", VS_JSON_LINES);
-    VS_EACH (owners, &writer->owner_sets.lists) {
+    VS_EACH (set, sets) {
         vs_json_object(json, NULL, VS_JSON_FLAT);
-        put_ids(json, "owners", owners);
+        put_origin(json, set->origin);
+        put_ids(json, "owners", &set->owners);
         vs_json_end(json);
     }
     vs_json_end(json);
+    free(sets->items);
 }
 
 static void put_wait(struct writer *writer, const struct vs_wait *wait)
@@ -189,7 +202,7 @@ static void put_wait(struct writer *writer, const struct vs_wait *wait)
     vs_json_string(json, "owners_needed", wait->needs_all ? "all" : "any");
     vs_json_bool(json, "siblings_only", wait->siblings_only);
     vs_json_string(json, "abandoned", wait->abandoned);
-    put_suspects(json, &wait->suspects);
+    put_suspects(json, &wait->suspects, NULL);
     vs_json_bool(json, "idle", wait->idle);
     put_nonzero(json, "gone_tid", wait->gone_tid);
     vs_json_string(json, "doubt", wait->doubt);
@@ -321,10 +334,11 @@ static void put_crash(struct vs_json *json, const struct vs_process *process)
     vs_json_end(json);
 }
 
-static void put_process(struct writer *writer, const struct vs_process *process)
+static void put_process(struct writer *writer, const struct vs_process *process, const struct vs_json_origin *origin)
 {
     struct vs_json *json = &writer->json;
     vs_json_object(json, NULL, VS_JSON_LINES);
+    put_origin(json, origin);
     vs_json_int(json, "pid", process->pid);
     vs_json_known(json, "ppid", process->ppid);
     vs_json_string(json, "name", process->name);
@@ -356,9 +370,10 @@ static void put_process(struct writer *writer, const struct vs_process *process)
     vs_json_end(json);
 }
 
-static void put_finding(struct vs_json *json, const struct vs_finding *finding)
+void vs_json_finding(struct vs_json *json, const struct vs_finding *finding, const struct vs_json_origin *origin)
 {
     vs_json_object(json, NULL, VS_JSON_LINES);
+    put_origin(json, origin);
     vs_json_string(json, "kind", vs_finding_kinds[finding->kind].name);
     vs_json_string(json, "certainty", vs_finding_certainty(finding));
     vs_json_string(json, "summary", finding->summary);
@@ -366,59 +381,77 @@ static void put_finding(struct vs_json *json, const struct vs_finding *finding)
     vs_json_string(json, "fingerprint", finding->fingerprint);
     vs_json_string(json, "evidence", finding->evidence);
     vs_json_string(json, "advice", finding->advice);
-    put_ids_and_tasks(json, "threads", &finding->threads, &finding->tasks);
-    put_ids_and_tasks(json, "victims", &finding->victims, &finding->task_victims);
-    put_suspects(json, &finding->suspects);
+    put_ids_and_tasks(json, "threads", &finding->threads, &finding->tasks, origin);
+    put_ids_and_tasks(json, "victims", &finding->victims, &finding->task_victims, origin);
+    put_suspects(json, &finding->suspects, origin);
     vs_json_end(json);
 }
 
-static void put_episodes(struct vs_json *json, const struct vs_snapshot *snapshot)
+void vs_json_episodes(struct vs_json *json, const struct vs_snapshot *snapshot, const struct vs_json_origin *origin)
 {
-    vs_json_int(json, "watched_ms", snapshot->watched_ms);
-    vs_json_int(json, "episode_count", (int64_t)snapshot->episode_count);
-    vs_json_array(json, "episodes", VS_JSON_LINES);
     VS_EACH (episode, &snapshot->episodes) {
         vs_json_object(json, NULL, VS_JSON_LINES);
+        put_origin(json, origin);
         vs_json_string(json, "kind", vs_finding_kinds[episode->kind].name);
         vs_json_int(json, "start_ms", episode->start_ms);
         vs_json_int(json, "duration_ms", episode->duration_ms);
         vs_json_string(json, "summary", episode->summary);
         vs_json_string(json, "fingerprint", episode->fingerprint);
         vs_json_string(json, "function", episode->function);
-        put_ids_and_tasks(json, "threads", &episode->threads, &episode->tasks);
-        put_ids_and_tasks(json, "victims", &episode->victims, &episode->task_victims);
+        put_ids_and_tasks(json, "threads", &episode->threads, &episode->tasks, origin);
+        put_ids_and_tasks(json, "victims", &episode->victims, &episode->task_victims, origin);
         vs_json_end(json);
     }
-    vs_json_end(json);
 }
 
-void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
+void vs_json_processes(struct vs_json *json, const struct vs_snapshot *snapshot, const struct vs_json_origin *origin,
+                       vs_json_owner_sets *sets)
 {
-    (void)view;
-    struct writer writer = {.json = {.out = out}, .frame_texts = VS_OUT_MEMORY};
-    struct vs_json *json = &writer.json;
-    vs_json_document(json, "vstack-dump");
+    struct writer writer = {.json = *json, .frame_texts = VS_OUT_MEMORY, .earlier_sets = sets->count};
+    VS_EACH (process, &snapshot->processes)
+        put_process(&writer, *process, origin);
+    VS_EACH (owners, &writer.owner_sets.lists)
+        VS_PUSH(sets, (struct vs_json_owner_set){*owners, origin});
+    *json = writer.json;
+    vs_owner_sets_free(&writer.owner_sets);
+    vs_index_free(&writer.frame_numbers);
+    vs_out_discard(&writer.frame_texts);
+    free(writer.frame_ends.items);
+}
+
+void vs_json_dump_head(struct vs_json *json, const struct vs_snapshot *snapshot)
+{
     vs_json_stamp(json, snapshot->time, &snapshot->host);
     vs_json_bool(json, "partial", snapshot->partial);
     vs_json_bool(json, "inconclusive", snapshot->inconclusive);
     vs_json_notices(json, &snapshot->notices);
     vs_json_int(json, "min_age_ms", snapshot->min_age_ms);
+    put_strings(json, "caveats", &snapshot->caveats, VS_JSON_LINES);
+    if (snapshot->watched_ms) {
+        vs_json_int(json, "watched_ms", snapshot->watched_ms);
+        vs_json_int(json, "episode_count", (int64_t)snapshot->episode_count);
+    }
+}
+
+void vs_dump_json(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
+{
+    (void)view;
+    struct vs_json *json = &(struct vs_json){.out = out};
+    vs_json_document(json, "vstack-dump");
+    vs_json_dump_head(json, snapshot);
     vs_json_array(json, "findings", VS_JSON_LINES);
     VS_EACH (finding, &snapshot->findings)
-        put_finding(json, finding);
+        vs_json_finding(json, finding, NULL);
     vs_json_end(json);
-    if (snapshot->watched_ms)
-        put_episodes(json, snapshot);
-    put_strings(json, "caveats", &snapshot->caveats, VS_JSON_LINES);
+    if (snapshot->watched_ms) {
+        vs_json_array(json, "episodes", VS_JSON_LINES);
+        vs_json_episodes(json, snapshot, NULL);
+        vs_json_end(json);
+    }
+    vs_json_owner_sets sets = {0};
     vs_json_array(json, "processes", VS_JSON_LINES);
-    VS_EACH (process, &snapshot->processes)
-        put_process(&writer, *process);
+    vs_json_processes(json, snapshot, NULL, &sets);
     vs_json_end(json);
-    put_owner_sets(&writer);
+    vs_json_finish_owner_sets(json, &sets);
     vs_json_end(json);
-
-    vs_owner_sets_free(&writer.owner_sets);
-    vs_index_free(&writer.frame_numbers);
-    vs_out_discard(&writer.frame_texts);
-    free(writer.frame_ends.items);
 }

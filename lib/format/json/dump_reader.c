@@ -23,7 +23,9 @@ struct cut_wait {
 };
 
 struct state {
-    struct vs_snapshot *snapshot;
+    struct vs_snapshot *snapshot; /* of the document itself */
+    struct vs_fleet *fleet;       /* its dumps come into being as they are first spoken of */
+    size_t dumps_listed;
     struct vs_process *process;
     struct frame_list user, kernel;
     VS_VEC(vs_ids) owner_sets;
@@ -53,6 +55,21 @@ static void count_task(struct vs_json_reader *reader, size_t *count, const char 
 {
     if (++*count > MAX_TASKS)
         vs_read_fail(reader, "it lists more than %d %s", MAX_TASKS, what);
+}
+
+static struct vs_fleet_dump *dump_number(struct vs_json_reader *reader, struct state *state, size_t number)
+{
+    struct vs_fleet *fleet = state->fleet;
+    while (fleet->dumps.count <= number)
+        VS_APPEND(reader->arena, &fleet->dumps, (struct vs_fleet_dump){.snapshot = vs_snapshot_new(reader->arena)});
+    return &fleet->dumps.items[number];
+}
+
+/* Where a process, a finding or an episode belongs. */
+static struct vs_snapshot *snapshot_of(struct vs_json_reader *reader, struct state *state, json_t *tree)
+{
+    int64_t number = vs_get_int(reader, tree, "dump", VS_MAX_DUMPS - 1, VS_UNKNOWN);
+    return number == VS_UNKNOWN ? state->snapshot : dump_number(reader, state, (size_t)number)->snapshot;
 }
 
 static struct vs_id get_thread_id(struct vs_json_reader *reader, json_t *object)
@@ -364,7 +381,8 @@ static void read_process(struct vs_json_reader *reader, void *context)
     process->terminal_signal = get_id(reader, tree, "terminal_signal");
     vs_get_listeners(reader, tree, process);
     process->memory = get_memory(reader, vs_get(reader, tree, "memory", JSON_OBJECT));
-    VS_APPEND(reader->arena, &state->snapshot->processes, process);
+    struct vs_snapshot *snapshot = snapshot_of(reader, state, tree);
+    VS_APPEND(reader->arena, &snapshot->processes, process);
 }
 
 static void read_id(struct vs_json_reader *reader, void *ids)
@@ -420,7 +438,8 @@ static void read_finding(struct vs_json_reader *reader, void *context)
     if (kind == VS_UNKNOWN)
         return;
     finding->kind = kind;
-    VS_APPEND(reader->arena, &((struct state *)context)->snapshot->findings, *finding);
+    struct vs_snapshot *snapshot = snapshot_of(reader, context, tree);
+    VS_APPEND(reader->arena, &snapshot->findings, *finding);
 }
 
 static void read_episode(struct vs_json_reader *reader, void *context)
@@ -439,39 +458,85 @@ static void read_episode(struct vs_json_reader *reader, void *context)
     if (kind == VS_UNKNOWN)
         return;
     episode.kind = kind;
-    VS_APPEND(reader->arena, &((struct state *)context)->snapshot->episodes, episode);
+    struct vs_snapshot *snapshot = snapshot_of(reader, context, tree);
+    VS_APPEND(reader->arena, &snapshot->episodes, episode);
 }
 
-static void get_watch(struct vs_json_reader *reader, json_t *tree, struct vs_snapshot *snapshot)
+static void get_head(struct vs_json_reader *reader, json_t *tree, struct vs_snapshot *snapshot)
 {
-    size_t listed = snapshot->episodes.count, count = (size_t)vs_get_int(reader, tree, "episode_count", INT32_MAX, 0);
-    snapshot->episode_count = VS_MAX(count, listed);
-    snapshot->watched_ms = vs_get_int(reader, tree, "watched_ms", INT64_MAX, listed > 0);
+    vs_get_stamp(reader, tree, &snapshot->time, &snapshot->host);
+    vs_get_notices(reader, tree, &snapshot->notices);
+    snapshot->partial = vs_get_bool(reader, tree, "partial");
+    snapshot->inconclusive = vs_get_bool(reader, tree, "inconclusive");
+    snapshot->min_age_ms = vs_get_int(reader, tree, "min_age_ms", INT64_MAX, 0);
+    snapshot->episode_count = (size_t)vs_get_int(reader, tree, "episode_count", INT32_MAX, 0);
+    snapshot->watched_ms = vs_get_int(reader, tree, "watched_ms", INT64_MAX, 0);
+}
+
+static void count_episodes(struct vs_snapshot *snapshot)
+{
+    snapshot->episode_count = VS_MAX(snapshot->episode_count, snapshot->episodes.count);
+    snapshot->watched_ms = snapshot->watched_ms ?: snapshot->episodes.count > 0;
+}
+
+static void read_listed_dump(struct vs_json_reader *reader, void *context)
+{
+    static const struct vs_json_list lists[] = {{"caveats", read_caveat, 0}, {0}};
+    struct state *state = context;
+    if (state->dumps_listed == VS_MAX_DUMPS)
+        vs_read_fail(reader, "it lists more than %d dumps", VS_MAX_DUMPS);
+    struct vs_fleet_dump *dump = dump_number(reader, state, state->dumps_listed++);
+    json_auto_t *tree = vs_read_object(reader, lists, &(struct state){.snapshot = dump->snapshot});
+    dump->file = vs_get_text(reader, tree, "file");
+    get_head(reader, tree, dump->snapshot);
+}
+
+static void read_skipped(struct vs_json_reader *reader, void *state)
+{
+    json_auto_t *tree = vs_read_object(reader, NULL, NULL);
+    struct vs_skipped_file skipped = {vs_get_text(reader, tree, "file") ?: "a file",
+                                      vs_get_text(reader, tree, "reason") ?: "it was skipped",
+                                      vs_get_text(reader, tree, "hint")};
+    VS_APPEND(reader->arena, &((struct state *)state)->fleet->skipped, skipped);
+}
+
+/* What the document says of the fleet as a whole follows from its dumps, so it is not read. */
+static void finish_fleet(struct vs_json_reader *reader, const struct state *state)
+{
+    const struct vs_snapshot *strays = state->snapshot;
+    if (state->fleet->dumps.count > state->dumps_listed)
+        vs_read_fail(reader, "a \"dump\" is not among its \"dumps\"");
+    if (strays->processes.count || strays->findings.count || strays->episodes.count)
+        vs_read_fail(reader, "it has \"dumps\", but a process, finding or episode lacks its \"dump\"");
+    VS_EACH (dump, &state->fleet->dumps)
+        count_episodes(dump->snapshot);
 }
 
 void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
 {
     static const struct vs_json_list lists[] = {{"processes", read_process, 0},    {"findings", read_finding, 0},
                                                 {"episodes", read_episode, 0},     {"caveats", read_caveat, 0},
-                                                {"owner_sets", read_owner_set, 0}, {0}};
-    struct vs_snapshot *snapshot = saved->snapshot = vs_snapshot_new(reader->arena);
-    struct state state = {.snapshot = snapshot, .kernel.kernel = true};
+                                                {"owner_sets", read_owner_set, 0}, {"dumps", read_listed_dump, 0},
+                                                {"skipped", read_skipped, 0},      {0}};
+    struct state state = {vs_snapshot_new(reader->arena), vs_fleet_new(reader->arena), .kernel.kernel = true};
     json_auto_t *tree = vs_read_object(reader, lists, &state);
     if (!json_object_get(tree, "processes"))
         vs_read_fail(reader, "\"processes\" is missing");
     restore_owners(&state);
-    vs_get_stamp(reader, tree, &snapshot->time, &snapshot->host);
-    vs_get_notices(reader, tree, &snapshot->notices);
+    if (state.fleet->dumps.count) {
+        finish_fleet(reader, &state);
+        saved->fleet = state.fleet;
+    } else {
+        get_head(reader, tree, state.snapshot);
+        count_episodes(state.snapshot);
+        saved->snapshot = state.snapshot;
+    }
     if (reader->unknown_key)
         vs_notice_add_error(
-            reader->arena, &snapshot->notices,
+            reader->arena, saved->fleet ? &saved->fleet->notices : &saved->snapshot->notices,
             vs_error_hint(vs_error_new("a \"%s\" in the file is new to this vstack, and is not shown as it was saved",
                                        reader->unknown_key),
                           "open the file with the vstack that saved it"));
-    snapshot->partial = vs_get_bool(reader, tree, "partial");
-    snapshot->inconclusive = vs_get_bool(reader, tree, "inconclusive");
-    snapshot->min_age_ms = vs_get_int(reader, tree, "min_age_ms", INT64_MAX, 0);
-    get_watch(reader, tree, snapshot);
     free_frames(&state.user);
     free_frames(&state.kernel);
 }

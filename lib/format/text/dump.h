@@ -47,6 +47,9 @@ void vs_out_callers(struct vs_out *out, const struct vs_thread *thread, size_t r
 void vs_text_verdict(struct vs_dump_terminal *dump);
 /* Adds "DEADLOCK (proven, 4m12s): 2 threads in a cycle" to the paragraph. */
 void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *finding);
+/* These two are also used for a fleet, and print no blank line. The first adds the threads, evidence and advice. */
+void vs_text_finding_in_full(struct vs_dump_terminal *dump, size_t rank);
+void vs_text_crash(struct vs_dump_terminal *dump, const struct vs_group *group); /* of a group with the fatal role */
 
 /* episodes.c */
 void vs_text_episodes(struct vs_dump_terminal *dump);

@@ -175,14 +175,14 @@ static void put_suspect(struct vs_dump_terminal *dump, const struct vs_suspect *
     vs_terminal_paragraph(terminal, 2, 6);
 }
 
-static void put_finding(struct vs_dump_terminal *dump, size_t rank, struct vs_arena *arena)
+void vs_text_finding_in_full(struct vs_dump_terminal *dump, size_t rank)
 {
     struct vs_terminal *terminal = &dump->terminal;
     const struct vs_finding *finding = &dump->snapshot->findings.items[rank];
     vs_text_finding(terminal, finding);
     vs_terminal_paragraph(terminal, 0, 4);
 
-    struct cast cast = {.arena = arena};
+    struct cast cast = {.arena = vs_arena_new()};
     if (vs_finding_kinds[finding->kind].lists_every_culprit || finding->threads.count <= 2)
         cast_culprits(dump, finding, &cast);
     else
@@ -191,6 +191,7 @@ static void put_finding(struct vs_dump_terminal *dump, size_t rank, struct vs_ar
     size_t left_out =
         cast.culprits_left_out + cast_groups(&dump->groups, VS_ROLE_VICTIM, rank, VICTIM_GROUPS_SHOWN, &cast);
     put_rows(terminal, &cast.rows);
+    vs_arena_free(cast.arena);
     if (left_out) {
         vs_out_printf(&terminal->text, "... and %zu more thread%s", left_out, vs_plural(left_out));
         vs_terminal_paragraph(terminal, 2, 2);
@@ -208,12 +209,10 @@ static void put_findings(struct vs_dump_terminal *dump)
     struct vs_terminal *terminal = &dump->terminal;
     size_t count = dump->snapshot->findings.count;
     size_t shown = terminal->verbose ? count : VS_MIN(count, (size_t)FINDINGS_SHOWN);
-    struct vs_arena *arena = vs_arena_new();
     for (size_t rank = 0; rank < shown; rank++) {
         vs_terminal_blank(terminal);
-        put_finding(dump, rank, arena);
+        vs_text_finding_in_full(dump, rank);
     }
-    vs_arena_free(arena);
     if (shown < count) {
         vs_terminal_blank(terminal);
         vs_out_printf(&terminal->text, "... and %zu more finding%s; -v lists them", count - shown,
@@ -234,24 +233,28 @@ static void put_signal(struct vs_out *out, int number)
         vs_out_printf(out, "signal %d", number);
 }
 
+void vs_text_crash(struct vs_dump_terminal *dump, const struct vs_group *group)
+{
+    struct vs_terminal *terminal = &dump->terminal;
+    vs_terminal_style(terminal, VS_STYLE_ALARM);
+    vs_out_text(&terminal->text, "KILLED by ");
+    put_signal(&terminal->text, group->members.items->process->fatal_signal);
+    vs_out_char(&terminal->text, ':');
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_out_char(&terminal->text, ' ');
+    put_who(&terminal->text, group);
+    vs_out_text(&terminal->text, " took it in ");
+    vs_out_site(&terminal->text, group->members.items->thread);
+    vs_terminal_paragraph(terminal, 0, 4);
+}
+
 /* The cause of a core. Returns whether there was one. */
 static bool put_fatal_signals(struct vs_dump_terminal *dump)
 {
-    struct vs_terminal *terminal = &dump->terminal;
     size_t count = 0;
     for (; count < dump->groups.count && dump->groups.items[count].role == VS_ROLE_FATAL; count++) {
-        const struct vs_group *group = &dump->groups.items[count];
-        vs_terminal_blank(terminal);
-        vs_terminal_style(terminal, VS_STYLE_ALARM);
-        vs_out_text(&terminal->text, "KILLED by ");
-        put_signal(&terminal->text, group->members.items->process->fatal_signal);
-        vs_out_char(&terminal->text, ':');
-        vs_terminal_style(terminal, VS_STYLE_PLAIN);
-        vs_out_char(&terminal->text, ' ');
-        put_who(&terminal->text, group);
-        vs_out_text(&terminal->text, " took it in ");
-        vs_out_site(&terminal->text, group->members.items->thread);
-        vs_terminal_paragraph(terminal, 0, 4);
+        vs_terminal_blank(&dump->terminal);
+        vs_text_crash(dump, &dump->groups.items[count]);
     }
     return count;
 }

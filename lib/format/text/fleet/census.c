@@ -1,0 +1,110 @@
+/* The first lines of a fleet's report: how large it is, and which hosts have what. */
+#include "fleet.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum {
+    PROGRAMS_NAMED = 3,
+    FINDINGS_LISTED = 5,
+    FILES_NAMED = 3
+};
+
+static int compare_programs(const void *left, const void *right)
+{
+    const struct vs_fleet_program *a = *(const struct vs_fleet_program *const *)left,
+                                  *b = *(const struct vs_fleet_program *const *)right;
+    return VS_COMPARE(b->processes, a->processes) ?: VS_COMPARE(a, b);
+}
+
+void vs_text_fleet_title(struct vs_fleet_terminal *fleet)
+{
+    const struct vs_fleet_analysis *analysis = fleet->analysis;
+    size_t dumps = analysis->fleet->dumps.count, processes = 0, threads = 0;
+    VS_VEC(const struct vs_fleet_program *) programs = {0};
+    VS_EACH (program, &analysis->programs)
+        if (program->processes) {
+            VS_PUSH(&programs, program);
+            processes += program->processes;
+        }
+    VS_SORT(&programs, compare_programs);
+    VS_EACH (dump, &analysis->fleet->dumps)
+        VS_EACH (process, &dump->snapshot->processes)
+            threads += (*process)->outsider ? 0 : (*process)->threads.count;
+    struct vs_out *out = &fleet->terminal->text;
+    vs_terminal_style(fleet->terminal, VS_STYLE_STRONG);
+    vs_out_printf(out, "%zu %s%s, %zu process%s, %zu thread%s", dumps, vs_host_noun(fleet), vs_plural(dumps), processes,
+                  processes == 1 ? "" : "es", threads, vs_plural(threads));
+    vs_terminal_style(fleet->terminal, VS_STYLE_PLAIN);
+    for (size_t i = 0; i < programs.count && i < PROGRAMS_NAMED; i++) {
+        vs_out_text(out, i ? ", " : ": ");
+        if (programs.items[i]->processes > 1)
+            vs_out_printf(out, "%zu x ", programs.items[i]->processes);
+        vs_out_safe(out, programs.items[i]->name);
+    }
+    vs_out_text(out, programs.count > PROGRAMS_NAMED ? ", ..." : "");
+    vs_terminal_paragraph(fleet->terminal, 0, 4);
+    free(programs.items);
+}
+
+static void put_row(struct vs_fleet_terminal *fleet, enum vs_style style, const char *what,
+                    const vs_dump_numbers *dumps)
+{
+    if (!dumps->count)
+        return;
+    vs_out_decimal(vs_terminal_cell(fleet->terminal, VS_STYLE_STRONG), dumps->count);
+    vs_out_text(vs_terminal_cell(fleet->terminal, style), what);
+    vs_terminal_cell(fleet->terminal, VS_STYLE_PLAIN);
+    vs_text_hosts(fleet, dumps, VS_FEW_HOSTS);
+}
+
+static void put_findings(struct vs_fleet_terminal *fleet)
+{
+    const struct vs_fleet_analysis *analysis = fleet->analysis;
+    size_t listed = analysis->findings.count <= FINDINGS_LISTED + 1 ? analysis->findings.count : FINDINGS_LISTED;
+    for (size_t i = 0; i < listed; i++) {
+        const struct vs_fleet_finding *finding = &analysis->findings.items[i];
+        VS_AUTOFREE char *kind = vs_strdup(vs_finding_kinds[finding->example->kind].name);
+        for (char *letter = kind; *letter; letter++)
+            *letter = (char)toupper((unsigned char)*letter);
+        put_row(fleet, finding->proven.count ? VS_STYLE_ALARM : VS_STYLE_WARNING, kind, &finding->dumps);
+    }
+    VS_CLEANUP(vs_index_free) struct vs_index seen = {0};
+    vs_dump_numbers rest = {0};
+    for (size_t i = listed; i < analysis->findings.count; i++)
+        VS_EACH (dump, &analysis->findings.items[i].dumps)
+            if (vs_index_bytes(&seen, dump, sizeof *dump) == rest.count)
+                VS_APPEND(analysis->arena, &rest, *dump);
+    put_row(fleet, VS_STYLE_WARNING, "other findings", &rest);
+}
+
+static void put_skipped(struct vs_terminal *terminal, const struct vs_fleet *fleet)
+{
+    size_t count = fleet->skipped.count;
+    if (!count)
+        return;
+    vs_out_decimal(vs_terminal_cell(terminal, VS_STYLE_STRONG), count);
+    vs_out_printf(vs_terminal_cell(terminal, VS_STYLE_WARNING), "file%s skipped", vs_plural(count));
+    struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_PLAIN);
+    for (size_t i = 0; i < count && i < FILES_NAMED; i++) {
+        vs_out_text(out, i ? ", " : "");
+        vs_out_safe(out, fleet->skipped.items[i].file);
+    }
+    if (count > FILES_NAMED)
+        vs_out_printf(out, " and %zu more", count - FILES_NAMED);
+}
+
+void vs_text_fleet_census(struct vs_fleet_terminal *fleet)
+{
+    const struct vs_fleet_analysis *analysis = fleet->analysis;
+    bool is_clear = analysis->clear.count == analysis->fleet->dumps.count && !analysis->fleet->skipped.count;
+    put_row(fleet, VS_STYLE_ALARM, "CRASHED", &analysis->crashed);
+    put_findings(fleet);
+    put_row(fleet, VS_STYLE_WARNING, "No verdict", &analysis->no_verdict);
+    put_skipped(fleet->terminal, analysis->fleet);
+    put_row(fleet, VS_STYLE_WARNING, "unlike the rest", &analysis->odd);
+    put_row(fleet, VS_STYLE_PLAIN, "partial", &analysis->partial);
+    put_row(fleet, is_clear ? VS_STYLE_STRONG : VS_STYLE_PLAIN, is_clear ? "No findings" : "nothing found",
+            &analysis->clear);
+    vs_terminal_table(fleet->terminal, 2, "rle");
+}

@@ -1,0 +1,148 @@
+/* Hosts in a few words, and the turning from one host's dump to another's. */
+#include "fleet.h"
+
+#include <string.h>
+
+enum {
+    MOST_EXCEPTIONS = 3
+};
+
+struct vs_fleet_terminal vs_fleet_terminal_on(struct vs_dump_terminal *dump, const struct vs_fleet *fleet)
+{
+    struct vs_fleet_analysis *analysis = vs_fleet_analyze(fleet);
+    return (struct vs_fleet_terminal){dump, &dump->terminal, analysis,
+                                      vs_arena_alloc(analysis->arena, fleet->dumps.count, sizeof dump->thread_index)};
+}
+
+void vs_fleet_terminal_free(struct vs_fleet_terminal *fleet)
+{
+    for (size_t i = 0; i < fleet->analysis->fleet->dumps.count; i++)
+        vs_thread_index_free(&fleet->thread_indexes[i]);
+    vs_fleet_analysis_free(fleet->analysis);
+}
+
+void vs_text_turn_to(struct vs_fleet_terminal *fleet, size_t number)
+{
+    struct vs_dump_terminal *dump = fleet->dump;
+    dump->snapshot = fleet->analysis->fleet->dumps.items[number].snapshot;
+    if (!fleet->thread_indexes[number].members.count)
+        fleet->thread_indexes[number] = vs_thread_index_of(dump->snapshot);
+    dump->thread_index = fleet->thread_indexes[number];
+    dump->groups = fleet->analysis->groups[number].threads;
+    dump->task_groups = fleet->analysis->groups[number].tasks;
+}
+
+const char *vs_host_label(const struct vs_fleet_terminal *fleet, size_t number)
+{
+    return fleet->analysis->fleet->dumps.items[number].label;
+}
+
+const char *vs_host_noun(const struct vs_fleet_terminal *fleet)
+{
+    return fleet->analysis->fleet->names_suffice ? "host" : "dump";
+}
+
+static void put_labels(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most)
+{
+    struct vs_out *out = &fleet->terminal->text;
+    size_t shown = dumps->count - 1 <= most ? dumps->count : most;
+    for (size_t i = 0; i < shown; i++) {
+        vs_out_text(out, i ? ", " : "");
+        vs_out_safe(out, vs_host_label(fleet, dumps->items[i]));
+    }
+    if (shown < dumps->count)
+        vs_out_printf(out, " and %zu more", dumps->count - shown);
+}
+
+static vs_dump_numbers others_than(const struct vs_fleet_analysis *analysis, const vs_dump_numbers *dumps)
+{
+    size_t total = analysis->fleet->dumps.count;
+    VS_AUTOFREE bool *listed = vs_calloc(total, sizeof *listed);
+    VS_EACH (dump, dumps)
+        listed[*dump] = true;
+    vs_dump_numbers others = {0};
+    for (size_t dump = 0; dump < total; dump++)
+        if (!listed[dump])
+            VS_APPEND(analysis->arena, &others, dump);
+    return others;
+}
+
+void vs_text_hosts(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most)
+{
+    size_t missing = fleet->analysis->fleet->dumps.count - dumps->count;
+    if (fleet->terminal->verbose || dumps->count <= most || missing > MOST_EXCEPTIONS) {
+        put_labels(fleet, dumps, fleet->terminal->verbose ? SIZE_MAX : most);
+        return;
+    }
+    vs_dump_numbers others = others_than(fleet->analysis, dumps);
+    vs_out_text(&fleet->terminal->text, missing ? "all but " : "all");
+    if (missing)
+        put_labels(fleet, &others, MOST_EXCEPTIONS);
+}
+
+void vs_text_spread(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most)
+{
+    struct vs_out *out = &fleet->terminal->text;
+    size_t total = fleet->analysis->fleet->dumps.count;
+    if (total == 1) {
+        put_labels(fleet, dumps, 1);
+        return;
+    }
+    if (dumps->count < total)
+        vs_out_printf(out, "%zu of %zu %ss", dumps->count, total, vs_host_noun(fleet));
+    else if (total == 2)
+        vs_out_printf(out, "both %ss", vs_host_noun(fleet));
+    else
+        vs_out_printf(out, "all %zu %ss", total, vs_host_noun(fleet));
+    if (dumps->count < total || (most >= VS_MANY_HOSTS && total <= most)) {
+        vs_out_text(out, ": ");
+        vs_text_hosts(fleet, dumps, most);
+    }
+}
+
+void vs_text_host_table(struct vs_fleet_terminal *fleet)
+{
+    static const char *const headings[] = {"HOST", "THREADS", "FINDINGS", "TIME", "ARCH", "KERNEL", "FILE"};
+    struct vs_terminal *terminal = fleet->terminal;
+    for (size_t i = 0; i < VS_COUNT(headings); i++)
+        vs_out_text(vs_terminal_cell(terminal, VS_STYLE_FAINT), headings[i]);
+    VS_EACH (dump, &fleet->analysis->fleet->dumps) {
+        const struct vs_snapshot *snapshot = dump->snapshot;
+        size_t threads = 0;
+        VS_EACH (process, &snapshot->processes)
+            threads += (*process)->outsider ? 0 : (*process)->threads.count;
+        vs_out_safe(vs_terminal_cell(terminal, VS_STYLE_STRONG), dump->label);
+        vs_out_decimal(vs_terminal_cell(terminal, VS_STYLE_PLAIN), threads);
+        struct vs_out *out = vs_terminal_cell(terminal, snapshot->findings.count ? VS_STYLE_WARNING : VS_STYLE_PLAIN);
+        if (snapshot->findings.count || vs_snapshot_has_verdict(snapshot))
+            vs_out_decimal(out, snapshot->findings.count);
+        else
+            vs_out_text(out, "unknown");
+        const char *const facts[] = {snapshot->time, snapshot->host.arch, snapshot->host.kernel, dump->file};
+        for (size_t i = 0; i < VS_COUNT(facts); i++)
+            vs_out_safe(vs_terminal_cell(terminal, VS_STYLE_PLAIN), facts[i] ?: "-");
+    }
+    vs_terminal_table(terminal, 0, "mrrllem");
+}
+
+void vs_text_fleet_stamp(struct vs_fleet_terminal *fleet)
+{
+    const char *first = NULL, *last = NULL;
+    VS_EACH (dump, &fleet->analysis->fleet->dumps) {
+        const char *time = dump->snapshot->time;
+        first = time && (!first || strcmp(time, first) < 0) ? time : first;
+        last = time && (!last || strcmp(time, last) > 0) ? time : last;
+    }
+    if (!first)
+        return;
+    struct vs_terminal *terminal = fleet->terminal;
+    bool is_span = strcmp(first, last) != 0;
+    vs_terminal_style(terminal, VS_STYLE_FAINT);
+    vs_out_text(&terminal->text, is_span ? "Dumped from " : "Dumped at ");
+    vs_out_safe(&terminal->text, first);
+    vs_out_text(&terminal->text, is_span ? " to " : "");
+    vs_out_safe(&terminal->text, is_span ? last : "");
+    vs_out_char(&terminal->text, '.');
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_terminal_paragraph(terminal, 0, 4);
+}

@@ -12,6 +12,10 @@ struct vs_frame_run vs_frame_run_at(const struct vs_frame *frames, size_t count)
 /* "... #4 to #90: the function above, 87 more times" */
 void vs_out_recursion(struct vs_out *out, struct vs_frame_run run, size_t first, size_t last);
 
+/* One argument as gdb prints it, `id=7`, and all of a frame's with commas between them. `args` may be NULL. */
+void vs_out_arg(struct vs_out *out, const struct vs_arg *arg);
+void vs_out_args(struct vs_out *out, const struct vs_args *args);
+
 /* Not for the innermost frame: it looks at the one before. */
 bool vs_frame_was_interrupted(const struct vs_frame *frame);
 #define VS_INTERRUPTED_REMARK "-- a signal interrupted the frame below --"

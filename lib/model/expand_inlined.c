@@ -26,10 +26,13 @@ static struct vs_frame *expand(struct vs_arena *arena, const struct vs_frames *f
     size_t end = 0;
     VS_EACH (frame, frames) {
         size_t at = end += vs_location_calls(frame->location);
+        const struct vs_args *args = frame->args;
         for (const struct vs_location *location = frame->location; location; location = location->inner) {
             items[--at] = *frame;
             items[at].location = location;
             items[at].sp = shared ? 0 : frame->sp;
+            items[at].args = args;
+            args = args ? args->inner : NULL;
         }
     }
     return items;
@@ -57,7 +60,8 @@ static bool are_equal(const struct vs_frames *a, const struct vs_frames *b)
     bool equal = a->count == b->count;
     for (size_t i = 0; equal && i < a->count; i++)
         equal = a->items[i].pc == b->items[i].pc && a->items[i].location == b->items[i].location &&
-                a->items[i].method == b->items[i].method && a->items[i].regs == b->items[i].regs;
+                a->items[i].method == b->items[i].method && a->items[i].regs == b->items[i].regs &&
+                a->items[i].args == b->items[i].args;
     return equal;
 }
 

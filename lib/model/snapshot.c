@@ -158,3 +158,25 @@ const char *vs_finding_certainty(const struct vs_finding *finding)
 {
     return finding->proven ? "proven" : "suspected";
 }
+
+static bool drop_args(const struct vs_frames *frames)
+{
+    bool had = false;
+    VS_EACH (frame, frames) {
+        had |= frame->args != NULL;
+        frame->args = NULL;
+    }
+    return had;
+}
+
+bool vs_snapshot_drop_args(struct vs_snapshot *snapshot)
+{
+    bool had = false;
+    VS_EACH (process, &snapshot->processes) {
+        VS_EACH (thread, &(*process)->threads)
+            had |= drop_args(&thread->frames);
+        VS_EACH (task, &(*process)->tasks)
+            had |= drop_args(&task->frames);
+    }
+    return had;
+}

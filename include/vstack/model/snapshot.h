@@ -48,12 +48,24 @@ enum vs_method {
     VS_METHOD_SIGNAL
 };
 
-/* A saved dump holds only `pc`, `location`, `method` and `internal`. */
+struct vs_arg {
+    const char *name, *type;
+    const char *value; /* as gdb prints it; NULL if it cannot be known */
+};
+/* The arguments of one call, in the order of declaration. */
+struct vs_args {
+    struct vs_arg *items;
+    size_t count;
+    const struct vs_args *inner; /* those of the call at the location's `inner`, or NULL */
+};
+
+/* A saved dump holds only `pc`, `location`, `args`, `method` and `internal`. */
 struct vs_frame {
     uint64_t pc;
     uint64_t sp;                        /* 0 if unknown */
     const struct vs_location *location; /* never NULL */
     const struct vs_regs *regs;         /* those that were recovered, if they were asked for; else NULL */
+    const struct vs_args *args;         /* NULL without --args, and without debug info */
     enum vs_method method;
     bool is_return;         /* `pc` follows a call, and is looked up as the address before it */
     bool sp_is_lower_bound; /* a frame record led here, and the callee's frame may reach higher than that */
@@ -426,6 +438,8 @@ struct vs_frame_limits {
  * Either way it cuts stacks deeper than `depth`. Frames that threads come to share lose their `sp`. */
 bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits);
 void vs_snapshot_cut(struct vs_snapshot *snapshot, size_t depth);
+/* Returns whether there were any. */
+bool vs_snapshot_drop_args(struct vs_snapshot *snapshot);
 void vs_thread_set_end(struct vs_thread *thread, enum vs_walk_end end);
 /* Whether it has ended, also if it is still listed as a zombie. */
 bool vs_thread_is_dead(const struct vs_thread *thread);

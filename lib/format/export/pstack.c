@@ -1,5 +1,6 @@
 /* A dump as gstack prints it, which is gdb's backtraces without their other lines. Scripts depend on every blank.
  * The format "pstack" is the older script's, and "gstack" that of the script which gdb has had since version 16. */
+#include "format/stack_wording.h"
 #include "format/text/dump.h"
 
 #include <inttypes.h>
@@ -35,13 +36,16 @@ static void put_address(struct vs_out *out, uint64_t pc, int digits)
     vs_out_text(out, digit);
 }
 
-static void put_location(struct vs_out *out, const struct vs_location *location)
+static void put_location(struct vs_out *out, const struct vs_frame *frame)
 {
+    const struct vs_location *location = frame->location;
     /* With debug info gdb shows arguments in place of a C++ function's parameters. */
     bool strip = location->file && location->function && strchr(location->function, '(');
     VS_AUTOFREE char *bare = strip ? vs_bare_function(location->function) : NULL;
     vs_out_safe(out, bare ?: location->function ?: "??");
-    vs_out_text(out, " ()");
+    vs_out_text(out, " (");
+    vs_out_args(out, frame->args);
+    vs_out_char(out, ')');
     if (location->file && location->line) {
         vs_out_text(out, " at ");
         vs_out_source(out, location, true);
@@ -66,7 +70,7 @@ static void put_frames(struct vs_out *out, const struct vs_frames *frames, int d
         }
         if (i == 0 || !frame[-1].location->inlined)
             put_address(out, frame->pc, digits);
-        put_location(out, frame->location);
+        put_location(out, frame);
         vs_out_char(out, '\n');
     }
 }

@@ -87,6 +87,19 @@ static void put_suspects(struct vs_json *json, const vs_suspects *suspects, cons
     vs_json_end(json);
 }
 
+static void put_args(struct vs_json *json, const struct vs_args *args)
+{
+    vs_json_array(json, "args", VS_JSON_FLAT);
+    VS_EACH (arg, args) {
+        vs_json_object(json, NULL, VS_JSON_FLAT);
+        vs_json_string(json, "name", arg->name);
+        vs_json_string(json, "type", arg->type);
+        vs_json_string(json, "value", arg->value);
+        vs_json_end(json);
+    }
+    vs_json_end(json);
+}
+
 static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool kernel)
 {
     const struct vs_location *location = frame->location;
@@ -105,15 +118,31 @@ static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool 
         vs_json_string(&json, "language", location->language ? vs_language_names[location->language] : NULL);
         if (frame->internal)
             vs_json_bool(&json, "internal", true);
+        if (frame->args)
+            put_args(&json, frame->args);
     }
     vs_json_end(&json);
     out->size--; /* the newline that ends a document */
+}
+
+/* Values seldom repeat, so the text of such a frame is not kept. */
+static void put_unique_frame(struct writer *writer, const struct vs_frame *frame)
+{
+    struct vs_out *texts = &writer->frame_texts;
+    size_t start = texts->size;
+    render_frame(texts, frame, false);
+    vs_json_raw(&writer->json, NULL, texts->bytes + start, texts->size - start);
+    texts->size = start;
 }
 
 static void put_frames(struct writer *writer, const char *key, const struct vs_frames *frames, bool kernel)
 {
     vs_json_array(&writer->json, key, VS_JSON_LINES);
     VS_EACH (frame, frames) {
+        if (frame->args) {
+            put_unique_frame(writer, frame);
+            continue;
+        }
         uint64_t identity[] = {frame->pc, (uintptr_t)frame->location,
                                frame->method << 2 | frame->internal << 1 | kernel};
         size_t number = vs_index_bytes(&writer->frame_numbers, identity, sizeof identity);

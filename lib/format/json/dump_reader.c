@@ -95,6 +95,21 @@ static vs_suspects get_suspects(struct vs_json_reader *reader, json_t *tree)
     return suspects;
 }
 
+static const struct vs_args *get_args(struct vs_json_reader *reader, json_t *items)
+{
+    if (!items)
+        return NULL;
+    struct vs_args *args = VS_NEW(reader->arena, struct vs_args);
+    args->count = json_array_size(items);
+    args->items = vs_arena_alloc(reader->arena, args->count, sizeof *args->items);
+    for (size_t i = 0; i < args->count; i++) {
+        json_t *item = json_array_get(items, i);
+        args->items[i] = (struct vs_arg){vs_get_text(reader, item, "name") ?: "?", vs_get_text(reader, item, "type"),
+                                         vs_get_text(reader, item, "value")};
+    }
+    return args;
+}
+
 static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
 {
     json_auto_t *tree = vs_read_object(reader, NULL, NULL);
@@ -104,6 +119,7 @@ static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
     int method = kernel ? VS_METHOD_CFI : vs_get_name(reader, tree, "method", vs_method_names, VS_METHOD_SCAN);
     return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"),
                              .location = location,
+                             .args = kernel ? NULL : get_args(reader, vs_get(reader, tree, "args", JSON_ARRAY)),
                              .method = method,
                              .internal = vs_get_bool(reader, tree, "internal")};
 }

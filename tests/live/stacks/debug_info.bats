@@ -43,6 +43,20 @@ check_flags() {
     check_flags -Wl,--compress-debug-sections=zstd
 }
 
+@test "a unit behind much compressed debug info, with an index and without" {
+    local libc
+    libc=$(gcc -print-file-name=libc.so.6)
+    gcc -c -DMEBIBYTES=10 -DFILLING="\"$libc\"" "$NAMES/ballast.S"
+    for compression in zlib zstd; do
+        build_ladder indexed ballast.o -flto -Wl,--compress-debug-sections=$compression 2>errors || skip "$(<errors)"
+        objcopy --rename-section .debug_aranges=.debug_unknown indexed unindexed
+        for program in indexed unindexed; do
+            look_at ./$program
+            assert_ladder_has_source
+        done
+    done
+}
+
 @test "no .debug_aranges, or one that leaves a unit out" {
     need_program clang
     TARGET_CC=clang check_flags

@@ -5,8 +5,12 @@
 EU_STACK ?= $(wildcard build/elfutils/bin/eu-stack)
 
 .PHONY: bench
-bench: $(PROGRAM) $(addprefix build/bench/,crowd floor peak)
+bench: $(PROGRAM) $(addprefix build/bench/,crowd floor peak) build/soak/forbid
 	@python3 -B tests/bench/bench.py --vstack $(abspath $(PROGRAM)) $(EU_STACK:%=--eu-stack %) $(PARTS)
+
+build/bench/laden: tests/targets/names/ballast.S tests/bench/crowd.c
+	$(CC) -D_GNU_SOURCE -O2 -g -gz -pthread -fno-optimize-sibling-calls -fno-ipa-icf -DMEBIBYTES=400 \
+		-DFILLING='"$(shell $(CC) -print-file-name=libc.so.6)"' -o $@ $^
 
 build/bench/%: tests/bench/%.c
 	@mkdir -p $(@D)

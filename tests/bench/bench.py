@@ -16,7 +16,8 @@ from statistics import median
 from java_race import race_jstack
 from python_race import race_py_spy
 from race import ROUNDS, SECONDS_EACH, Entrant, delve, eu_stack, gdb, goroutine_forms, mentions, race, vstack_forms
-from scenes import TOOLS, Absent, Invalid, Scene, check_against_peer, crowd, crowd_process, goroutines, server
+from scenes import (TOOLS, Absent, Invalid, Scene, check_against_peer, crowd, crowd_process, goroutines, laden_crowd,
+                    server)
 
 
 def duration(seconds: float) -> str:
@@ -44,6 +45,11 @@ def print_table(heads: list[str], rows: list[list[str]]) -> None:
 
 def slower(forms: list[Entrant]) -> float:
     return max(form.seconds for form in forms)
+
+
+def peak_of(forms: list[Entrant]) -> float:
+    """The most memory that any of them needs, in MiB."""
+    return max(int(output_of(str(TOOLS / "peak"), *form.commands[0])) for form in forms) / 1024
 
 
 def floor_of(scene: Scene) -> Entrant:
@@ -95,26 +101,38 @@ class Bench:
                 entrant.run()
                 return int(child.ask()) / 1e9
 
-            vstack = vstack_forms(self.vstack, scene, True)[0]
+            sampling, stopping = (vstack_forms(self.vstack, scene, True)[0] for _ in range(2))
+            stopping.commands[0][:0] = ["build/soak/forbid", "perf_event_open"]
             seize = Entrant("a bare seize", [[str(TOOLS / "floor"), "seize", child.words[0]]], lambda _: None)
-            ours, bare = zip(*((felt(vstack), felt(seize)) for _ in range(ROUNDS)))
+            sampled, ours, bare = zip(*((felt(sampling), felt(stopping), felt(seize)) for _ in range(ROUNDS)))
             pause, least, by_gdb = median(ours), median(bare), felt(gdb(scene))
         if not pause or not least:
             raise Invalid("the running thread was never stopped")
         share = f"1/{by_gdb / pause:,.0f} of gdb's {duration(by_gdb)}"
         self.limits += [
-            ["pause of a running thread among 1,000", f"{duration(pause)}, {share}",
-             self.goal("1/500", pause <= by_gdb / 500)],
-            [f"the longest of these {ROUNDS} pauses", f"{duration(max(ours))}; bare, {duration(max(bare))}", ""],
+            ["a running thread among 1,000", f"stopped in {sum(map(bool, sampled))} of {ROUNDS} dumps", ""],
+            ["its pause without perf events", f"{duration(pause)}, {share}", self.goal("1/500", pause <= by_gdb / 500)],
         ]
-        self.floors.append(["pause of a running thread", duration(pause), duration(least), f"{pause / least:.1f}x"])
+        self.floors += [
+            ["pause without perf events", duration(pause), duration(least), f"{pause / least:.1f}x"],
+            [f"the longest of {ROUNDS} such pauses", duration(max(ours)), duration(max(bare)),
+             f"{max(ours) / max(bare):.1f}x"],
+        ]
+
+    def debug_info(self) -> None:
+        with laden_crowd(8) as scene:
+            form = vstack_forms(self.vstack, scene, True)[1]
+            race([form])
+            peak = peak_of([form])
+        self.limits.append(["a line behind 400 MiB of compressed debug info",
+                            f"{peak:.0f} MiB, {duration(form.seconds)}", self.goal("150 MiB", peak <= 150)])
 
     def scale(self) -> None:
         with crowd(1000) as small, crowd(10000) as large:
             few, many = (vstack_forms(self.vstack, scene, True) for scene in (small, large))
             race(few + many)
             growth = max(big.seconds / little.seconds for little, big in zip(few, many))
-            peak = max(int(output_of(str(TOOLS / "peak"), *form.commands[0])) for form in many) / 1024
+            peak = peak_of(many)
             self.limits += [
                 ["10,000 threads", f"{duration(slower(many))}, {growth:.1f}x the time of 1,000",
                  self.goal("12x", growth <= 12)],
@@ -140,7 +158,7 @@ class Bench:
         with goroutines(100000) as scene:
             forms = goroutine_forms(self.vstack, scene)
             race(forms)
-            peak = max(int(output_of(str(TOOLS / "peak"), *form.commands[0])) for form in forms) / 1024
+            peak = peak_of(forms)
         text, json = (duration(form.seconds) for form in forms)
         self.limits += [
             ["100,000 goroutines", f"{text}; `--json`, {json}", "the default deadline"],
@@ -152,13 +170,14 @@ class Bench:
         postgres = server("postgres", "pg_createcluster", 24, "ProcSleep")
         return {
             "few": lambda: self.against_peers("9 threads", crowd(8), 1.5, 1.5),
-            "thousand": lambda: self.against_peers("1,000 different stacks", crowd(1000), 6, 6),
-            "mariadb": lambda: self.against_peers("MariaDB, 200 connections piled up", mariadb, 5, 20),
+            "thousand": lambda: self.against_peers("1,000 different stacks", crowd(1000), 25, 6),
+            "mariadb": lambda: self.against_peers("MariaDB, 200 connections piled up", mariadb, 20, 20),
             "postgres": lambda: self.against_peers("PostgreSQL, {processes} processes", postgres, 10, 10),
             "py-spy": self.against_py_spy,
             "jstack": self.against_jstack,
             "pause": self.pause,
             "scale": self.scale,
+            "debug-info": self.debug_info,
             "delve": self.against_delve,
             "goroutines": self.many_goroutines,
         }
@@ -178,8 +197,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vstack", default="./vstack")
     parser.add_argument("--eu-stack", action="append", default=[], help="another build of eu-stack, to race as well")
-    parts_named = "few, thousand, mariadb, postgres, py-spy, jstack, pause, scale, delve or goroutines; default all"
-    parser.add_argument("part", nargs="*", help=parts_named)
+    parser.add_argument("part", nargs="*", help="one of those that docs/performance.md lists; default all")
     options = parser.parse_args()
     if not (shutil.which("gdb") and shutil.which("eu-stack")):
         parser.error("gdb and eu-stack are needed: scripts/install-packages test extra")

@@ -66,8 +66,8 @@ def started(*argv: str) -> Iterator[Child]:
 
 
 @contextmanager
-def crowd_process(count: int, *role: str) -> Iterator[tuple[Scene, Child]]:
-    with started(str(TOOLS / "crowd"), str(count), *role) as child:
+def crowd_process(count: int, *role: str, program: str = "crowd") -> Iterator[tuple[Scene, Child]]:
+    with started(str(TOOLS / program), str(count), *role) as child:
         tasks = list(Path(f"/proc/{child.pid}/task").iterdir())
         while sum(") R " in (task / "stat").read_text() for task in tasks) > len(role):
             time.sleep(0.01)
@@ -77,6 +77,14 @@ def crowd_process(count: int, *role: str) -> Iterator[tuple[Scene, Child]]:
 @contextmanager
 def crowd(count: int) -> Iterator[Scene]:
     with crowd_process(count) as (scene, _):
+        yield scene
+
+
+@contextmanager
+def laden_crowd(count: int) -> Iterator[Scene]:
+    """A crowd whose lines lie behind 400 MiB of compressed debug info."""
+    subprocess.run(["make", "-s", str(TOOLS / "laden")], check=True)
+    with crowd_process(count, program="laden") as (scene, _):
         yield scene
 
 
@@ -115,7 +123,7 @@ def check_whole(scene: Scene, threads: list[Thread], with_source: bool) -> None:
     if cut := [thread["tid"] for thread in threads if not thread["complete"]]:
         raise Invalid(f"the stacks of {cut[:5]} end early")
     if with_source and scene.has_lines:
-        if not all(frame["line"] for t in parked for frame in t["frames"] if frame["module"].endswith("/crowd")):
+        if not all(frame["line"] for t in parked for frame in t["frames"] if f"/{TOOLS}/" in frame["module"]):
             raise Invalid("line numbers are missing")
 
 

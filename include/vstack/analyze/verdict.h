@@ -10,6 +10,8 @@ void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms);
 
 /* The worse it is, the lower. */
 int vs_finding_rank(const struct vs_finding *finding);
+/* How many threads and tasks it names. */
+size_t vs_finding_size(const struct vs_finding *finding);
 
 #define VS_FINDING_BIT(kind) (1U << (kind))
 /* Whether the findings mean exit status 4: one is proven, or of a kind whose VS_FINDING_BIT is in `fail_on`. */

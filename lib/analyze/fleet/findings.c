@@ -11,9 +11,15 @@ static size_t bug_number(struct vs_index *bugs, enum vs_finding_kind kind, const
     return vs_index_text(bugs, key);
 }
 
+static bool is_worse(const struct vs_finding *a, const struct vs_finding *b)
+{
+    int order = VS_COMPARE(vs_finding_rank(b), vs_finding_rank(a));
+    return (order ?: VS_COMPARE(vs_finding_size(a), vs_finding_size(b))) > 0;
+}
+
 static void add_finding(struct vs_arena *arena, struct vs_fleet_finding *all, const struct vs_finding *one, size_t dump)
 {
-    if (!all->example || vs_finding_rank(one) < vs_finding_rank(all->example)) {
+    if (!all->example || is_worse(one, all->example)) {
         all->example = one;
         all->dump = dump;
     }

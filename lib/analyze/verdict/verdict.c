@@ -7,7 +7,7 @@ int vs_finding_rank(const struct vs_finding *finding)
     return finding->proven ? 0 : finding->victims.count ? kind->rank_with_victims : kind->rank;
 }
 
-static size_t count_involved(const struct vs_finding *finding)
+size_t vs_finding_size(const struct vs_finding *finding)
 {
     return finding->threads.count + finding->victims.count + finding->tasks.count + finding->task_victims.count;
 }
@@ -23,7 +23,7 @@ static int compare_findings(const void *left, const void *right)
 {
     const struct vs_finding *a = left, *b = right;
     int order = VS_COMPARE(vs_finding_rank(a), vs_finding_rank(b));
-    order = order ?: VS_COMPARE(count_involved(b), count_involved(a));
+    order = order ?: VS_COMPARE(vs_finding_size(b), vs_finding_size(a));
     order = order ?: VS_COMPARE(a->kind, b->kind);
     order = order ?: VS_COMPARE(b->age_ms, a->age_ms);
     return order ?: VS_COMPARE(first_id(a), first_id(b));

@@ -24,9 +24,13 @@ void vs_text_turn_to(struct vs_fleet_terminal *fleet, size_t number);
 const char *vs_host_label(const struct vs_fleet_terminal *fleet, size_t number);
 /* "host", or "dump" if the names do not show that each is of another host. */
 const char *vs_host_noun(const struct vs_fleet_terminal *fleet);
+/* How many of them a list names that has room for `most` short names. */
+size_t vs_hosts_that_fit(const struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most);
 /* These add to the paragraph or the cell. "elm, fir and 3 more", "all" or "all but oak"; -v names every one. */
 void vs_text_hosts(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most);
-/* "3 of 12 hosts: elm, fir, yew", or "all 12 hosts" */
+/* "3 of 12 hosts" or "all 12 hosts" */
+void vs_text_share(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps);
+/* "3 of 12 hosts: elm, fir, yew", "elm (1 of 12 hosts)" or "all 12 hosts" */
 void vs_text_spread(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most);
 /* A table of all dumps. */
 void vs_text_host_table(struct vs_fleet_terminal *fleet);

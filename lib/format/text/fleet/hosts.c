@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    MOST_EXCEPTIONS = 3
+    MOST_EXCEPTIONS = 3,
+    ROOM_PER_HOST = 12 /* bytes; fewer are named if their names are longer, as those of pods are */
 };
 
 struct vs_fleet_terminal vs_fleet_terminal_on(struct vs_dump_terminal *dump, const struct vs_fleet *fleet)
@@ -42,10 +43,21 @@ const char *vs_host_noun(const struct vs_fleet_terminal *fleet)
     return fleet->analysis->fleet->names_suffice ? "host" : "dump";
 }
 
-static void put_labels(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most)
+size_t vs_hosts_that_fit(const struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most)
+{
+    size_t fitting = 0;
+    for (size_t used = 0; fitting < VS_MIN(dumps->count, most); fitting++) {
+        used += strlen(vs_host_label(fleet, dumps->items[fitting])) + strlen(", ");
+        if (fitting && used > most * ROOM_PER_HOST)
+            break;
+    }
+    /* "and 1 more" would save nothing. */
+    return fitting + 1 == dumps->count ? dumps->count : fitting;
+}
+
+static void put_labels(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t shown)
 {
     struct vs_out *out = &fleet->terminal->text;
-    size_t shown = dumps->count - 1 <= most ? dumps->count : most;
     for (size_t i = 0; i < shown; i++) {
         vs_out_text(out, i ? ", " : "");
         vs_out_safe(out, vs_host_label(fleet, dumps->items[i]));
@@ -70,30 +82,40 @@ static vs_dump_numbers others_than(const struct vs_fleet_analysis *analysis, con
 void vs_text_hosts(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most)
 {
     size_t missing = fleet->analysis->fleet->dumps.count - dumps->count;
-    if (fleet->terminal->verbose || dumps->count <= most || missing > MOST_EXCEPTIONS) {
-        put_labels(fleet, dumps, fleet->terminal->verbose ? SIZE_MAX : most);
+    size_t shown = fleet->terminal->verbose ? dumps->count : vs_hosts_that_fit(fleet, dumps, most);
+    if ((shown == dumps->count && (shown <= most || fleet->terminal->verbose)) ||
+        missing > VS_MIN((size_t)MOST_EXCEPTIONS, dumps->count - 1)) {
+        put_labels(fleet, dumps, shown);
         return;
     }
     vs_dump_numbers others = others_than(fleet->analysis, dumps);
     vs_out_text(&fleet->terminal->text, missing ? "all but " : "all");
-    if (missing)
-        put_labels(fleet, &others, MOST_EXCEPTIONS);
+    put_labels(fleet, &others, others.count);
 }
 
-void vs_text_spread(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most)
+void vs_text_share(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps)
 {
     struct vs_out *out = &fleet->terminal->text;
     size_t total = fleet->analysis->fleet->dumps.count;
-    if (total == 1) {
-        put_labels(fleet, dumps, 1);
-        return;
-    }
     if (dumps->count < total)
         vs_out_printf(out, "%zu of %zu %ss", dumps->count, total, vs_host_noun(fleet));
     else if (total == 2)
         vs_out_printf(out, "both %ss", vs_host_noun(fleet));
     else
         vs_out_printf(out, "all %zu %ss", total, vs_host_noun(fleet));
+}
+
+void vs_text_spread(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps, size_t most)
+{
+    struct vs_out *out = &fleet->terminal->text;
+    size_t total = fleet->analysis->fleet->dumps.count;
+    if (dumps->count == 1) {
+        put_labels(fleet, dumps, 1);
+        if (total > 1)
+            vs_out_printf(out, " (1 of %zu %ss)", total, vs_host_noun(fleet));
+        return;
+    }
+    vs_text_share(fleet, dumps);
     if (dumps->count < total || (most >= VS_MANY_HOSTS && total <= most)) {
         vs_out_text(out, ": ");
         vs_text_hosts(fleet, dumps, most);

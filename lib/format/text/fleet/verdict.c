@@ -29,11 +29,29 @@ static void put_label(struct vs_terminal *terminal, enum vs_style style, const c
     vs_out_char(&terminal->text, ' ');
 }
 
+static bool is_short_list(const struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps)
+{
+    return vs_hosts_that_fit(fleet, dumps, VS_FEW_HOSTS) == dumps->count;
+}
+
 static void open_spread(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps)
 {
     vs_terminal_blank(fleet->terminal);
     vs_out_text(&fleet->terminal->text, "On ");
-    vs_text_spread(fleet, dumps, VS_MANY_HOSTS);
+    if (is_short_list(fleet, dumps))
+        vs_text_spread(fleet, dumps, VS_MANY_HOSTS);
+    else
+        vs_text_share(fleet, dumps);
+}
+
+/* A long list stands below its finding, so that the finding is on the first screen. */
+static void put_long_list(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps)
+{
+    if (is_short_list(fleet, dumps))
+        return;
+    put_label(fleet->terminal, VS_STYLE_STRONG, fleet->analysis->fleet->names_suffice ? "Hosts:" : "Dumps:");
+    vs_text_hosts(fleet, dumps, VS_MANY_HOSTS);
+    vs_terminal_paragraph(fleet->terminal, 2, 6);
 }
 
 static void close_spread(struct vs_fleet_terminal *fleet, size_t count, size_t example)
@@ -58,11 +76,12 @@ static void put_finding(struct vs_fleet_terminal *fleet, const struct vs_fleet_f
         vs_text_hosts(fleet, &suspected, VS_FEW_HOSTS);
     }
     if (finding->longest_ms / 2 > VS_MAX(finding->example->age_ms, 500)) {
-        vs_out_printf(out, "; for %s on ", vs_phrase_bounded_age(finding->longest_ms, true).text);
+        vs_out_printf(out, "; longest, for %s, on ", vs_phrase_bounded_age(finding->longest_ms, true).text);
         vs_out_safe(out, vs_host_label(fleet, finding->longest_dump));
     }
     close_spread(fleet, finding->dumps.count, finding->dump);
     vs_text_finding_in_full(fleet->dump, (size_t)(finding->example - fleet->dump->snapshot->findings.items));
+    put_long_list(fleet, &finding->dumps);
 }
 
 static size_t count_crashes(const struct vs_fleet_analysis *analysis)
@@ -82,6 +101,7 @@ void vs_text_fleet_findings(struct vs_fleet_terminal *fleet)
         open_spread(fleet, &stack->dumps);
         close_spread(fleet, stack->dumps.count, stack->example.dump);
         vs_text_crash(fleet->dump, stack->example.threads);
+        put_long_list(fleet, &stack->dumps);
     }
     size_t left_out = crashes - shown;
     shown = room_for(fleet, analysis->findings.count, FINDINGS_SHOWN);

@@ -1,4 +1,5 @@
 /* A saved dump, back into a snapshot. Only IDs are required; whatever else is missing is unknown. */
+#include "frame_reader.h"
 #include "network.h"
 #include "vstack/model/owner_sets.h"
 
@@ -7,13 +8,6 @@
 /* Linux has no more IDs than this. The limit also bounds the memory that a small file can ask for. */
 enum {
     MAX_TASKS = 4 << 20
-};
-
-/* The frames of one kind. Each distinct text is parsed once, which is what makes a large dump quick to open. */
-struct frame_list {
-    bool kernel;
-    struct vs_index texts;
-    VS_VEC(struct vs_frame) distinct, of_thread;
 };
 
 /* A wait that lists only some of its owners. The whole list may come later in the file. */
@@ -27,7 +21,7 @@ struct state {
     struct vs_fleet *fleet;       /* its dumps come into being as they are first spoken of */
     size_t dumps_listed;
     struct vs_process *process;
-    struct frame_list user, kernel;
+    struct vs_frame_reader user, kernel;
     VS_VEC(vs_ids) owner_sets;
     VS_VEC(struct cut_wait) cut_waits;
     size_t processes, threads, tasks;
@@ -93,63 +87,6 @@ static vs_suspects get_suspects(struct vs_json_reader *reader, json_t *tree)
         VS_APPEND(reader->arena, &suspects, suspect);
     }
     return suspects;
-}
-
-static const struct vs_args *get_args(struct vs_json_reader *reader, json_t *items)
-{
-    if (!items)
-        return NULL;
-    struct vs_args *args = VS_NEW(reader->arena, struct vs_args);
-    args->count = json_array_size(items);
-    args->items = vs_arena_alloc(reader->arena, args->count, sizeof *args->items);
-    for (size_t i = 0; i < args->count; i++) {
-        json_t *item = json_array_get(items, i);
-        args->items[i] = (struct vs_arg){vs_get_text(reader, item, "name") ?: "?", vs_get_text(reader, item, "type"),
-                                         vs_get_text(reader, item, "value")};
-    }
-    return args;
-}
-
-static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
-{
-    json_auto_t *tree = vs_read_object(reader, NULL, NULL);
-    struct vs_location *location = vs_get_location(reader, tree);
-    location->kernel = kernel;
-    /* A method that is not known here is not trusted. */
-    int method = kernel ? VS_METHOD_CFI : vs_get_name(reader, tree, "method", vs_method_names, VS_METHOD_SCAN);
-    return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"),
-                             .location = location,
-                             .args = kernel ? NULL : get_args(reader, vs_get(reader, tree, "args", JSON_ARRAY)),
-                             .method = method,
-                             .internal = vs_get_bool(reader, tree, "internal")};
-}
-
-static void read_frame(struct vs_json_reader *reader, void *context)
-{
-    struct frame_list *list = context;
-    const char *text = vs_read_skip(reader);
-    if (reader->error)
-        return;
-    size_t number = vs_index_bytes(&list->texts, text, (size_t)(reader->at - text));
-    if (number == list->distinct.count) {
-        reader->at = text;
-        VS_PUSH(&list->distinct, parse_frame(reader, list->kernel));
-    }
-    VS_PUSH(&list->of_thread, list->distinct.items[number]);
-}
-
-static struct vs_frames take_frames(struct vs_arena *arena, struct frame_list *list)
-{
-    size_t count = list->of_thread.count;
-    list->of_thread.count = 0;
-    return (struct vs_frames){vs_arena_copy(arena, list->of_thread.items, count, sizeof(struct vs_frame)), count};
-}
-
-static void free_frames(struct frame_list *list)
-{
-    vs_index_free(&list->texts);
-    free(list->distinct.items);
-    free(list->of_thread.items);
 }
 
 static struct vs_syscall get_syscall(struct vs_json_reader *reader, json_t *tree)
@@ -260,8 +197,8 @@ static void get_activity(struct vs_json_reader *reader, json_t *tree, struct vs_
 
 static void read_thread(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {{"frames", read_frame, offsetof(struct state, user)},
-                                                {"kernel_frames", read_frame, offsetof(struct state, kernel)},
+    static const struct vs_json_list lists[] = {{"frames", vs_read_frame, offsetof(struct state, user)},
+                                                {"kernel_frames", vs_read_frame, offsetof(struct state, kernel)},
                                                 {0}};
     struct state *state = context;
     count_task(reader, &state->threads, "threads");
@@ -287,23 +224,23 @@ static void read_thread(struct vs_json_reader *reader, void *context)
     thread.syscall = get_syscall(reader, vs_get(reader, tree, "syscall", JSON_OBJECT));
     thread.wchan = vs_get_text(reader, tree, "wchan");
     thread.wait = get_wait(reader, state, vs_get(reader, tree, "wait", JSON_OBJECT));
-    thread.frames = take_frames(reader->arena, &state->user);
+    thread.frames = vs_take_frames(reader->arena, &state->user);
     thread.complete = vs_get_bool(reader, tree, "complete");
     thread.stop_reason = vs_get_text(reader, tree, "stop_reason");
     thread.end = vs_walk_end_parse(thread.stop_reason, thread.complete);
-    thread.kernel_frames = take_frames(reader->arena, &state->kernel);
+    thread.kernel_frames = vs_take_frames(reader->arena, &state->kernel);
     VS_APPEND(reader->arena, &state->process->threads, thread);
 }
 
 static void read_task(struct vs_json_reader *reader, void *context)
 {
-    static const struct vs_json_list lists[] = {{"frames", read_frame, offsetof(struct state, user)}, {0}};
+    static const struct vs_json_list lists[] = {{"frames", vs_read_frame, offsetof(struct state, user)}, {0}};
     struct state *state = context;
     count_task(reader, &state->tasks, "tasks");
     json_auto_t *tree = vs_read_object(reader, lists, state);
     json_t *creator = vs_get(reader, tree, "created_by", JSON_OBJECT);
     int kind = vs_get_name(reader, tree, "kind", vs_task_kind_names, VS_UNKNOWN);
-    struct vs_task task = {.kind = kind, .frames = take_frames(reader->arena, &state->user)};
+    struct vs_task task = {.kind = kind, .frames = vs_take_frames(reader->arena, &state->user)};
     task.id = get_known(reader, tree, "id");
     task.name = vs_get_text(reader, tree, "name");
     task.tid = get_id(reader, tree, "tid");
@@ -553,6 +490,6 @@ void vs_read_dump(struct vs_json_reader *reader, struct vs_saved *saved)
             vs_error_hint(vs_error_new("a \"%s\" in the file is new to this vstack, and is not shown as it was saved",
                                        reader->unknown_key),
                           "open the file with the vstack that saved it"));
-    free_frames(&state.user);
-    free_frames(&state.kernel);
+    vs_frame_reader_free(&state.user);
+    vs_frame_reader_free(&state.kernel);
 }

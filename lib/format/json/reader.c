@@ -118,6 +118,30 @@ const char *vs_read_skip(struct vs_json_reader *reader)
     return start;
 }
 
+static bool is_plain_string(const char *text, size_t size)
+{
+    if (text[0] != '"')
+        return false;
+    for (size_t i = 1; i < size; i++)
+        if (text[i] < ' ' || text[i] > '~' || text[i] == '\\')
+            return false;
+    return true;
+}
+
+static bool is_word(const char *text, size_t size, const char *word)
+{
+    return size == strlen(word) && memcmp(text, word, size) == 0;
+}
+
+/* Most of a dump is names and words, for which starting the parser costs more than all else. NULL for any other. */
+static json_t *parse_plain(const char *text, size_t size)
+{
+    return is_plain_string(text, size)    ? json_stringn_nocheck(text + 1, size - 2)
+           : is_word(text, size, "null")  ? json_null()
+           : is_word(text, size, "false") ? json_false()
+                                          : NULL;
+}
+
 /* Parses the next value, charging its size to `budget`. */
 static json_t *parse(struct vs_json_reader *reader, size_t *budget)
 {
@@ -129,13 +153,20 @@ static json_t *parse(struct vs_json_reader *reader, size_t *budget)
         return NULL;
     *budget -= size;
     json_error_t error;
-    json_t *value = json_loadb(start, size, JSON_DECODE_ANY, &error);
+    json_t *value = parse_plain(start, size) ?: json_loadb(start, size, JSON_DECODE_ANY, &error);
     if (!value) {
         reader->at = start + VS_MIN((size_t)error.position, size);
         bool nul = json_error_code(&error) == json_error_null_character;
         vs_read_fail(reader, "invalid JSON: %s", nul ? "a string holds a NUL" : error.text);
     }
     return value;
+}
+
+bool vs_read_repeat(struct vs_json_reader *reader, const char *object, size_t size)
+{
+    bool found = peek(reader) && size <= (size_t)(reader->end - reader->at) && memcmp(reader->at, object, size) == 0;
+    reader->at += found ? size : 0;
+    return found;
 }
 
 json_t *vs_read_value(struct vs_json_reader *reader)

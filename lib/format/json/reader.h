@@ -39,6 +39,8 @@ json_t *vs_read_object(struct vs_json_reader *reader, const struct vs_json_list 
 json_t *vs_read_value(struct vs_json_reader *reader);
 /* Passes over a value, checking little more than its brackets. Returns where it began; it ends at `at`. */
 const char *vs_read_skip(struct vs_json_reader *reader);
+/* Passes over the next value if it has the very text of an object that was read before, and says whether it has. */
+bool vs_read_repeat(struct vs_json_reader *reader, const char *object, size_t size);
 /* Whether only blanks are left. */
 bool vs_read_at_end(struct vs_json_reader *reader);
 /* Moves to the value of a member of the outermost object; false if there is none. */

@@ -26,6 +26,12 @@ static const struct vs_sources system_sources = {
     .catches_signals = vs_catches_signals,
 };
 
+static struct vs_bytes read_debug_frame(void *symbolizer, struct vs_address_space *space,
+                                        const struct vs_loaded_module *loaded)
+{
+    return vs_symbolizer_debug_frame(symbolizer, space, loaded);
+}
+
 void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *options, struct vs_watchdog *watchdog,
                     struct vs_arena *arena)
 {
@@ -43,6 +49,8 @@ void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *optio
     };
     struct vs_symbol_options naming = {options->debug_dirs, options->debuginfod, options->source, options->native};
     engine->symbolizer = vs_symbolizer_new(arena, watchdog, engine->modules, &naming);
+    vs_unwinder_set_debug_frames(engine->unwinder,
+                                 (struct vs_debug_frame_source){read_debug_frame, engine->symbolizer});
     engine->stack_builder = (struct vs_stack_builder){.unwinder = engine->unwinder, .symbolizer = engine->symbolizer};
     vs_stamp(arena, &engine->snapshot->time, &engine->snapshot->host);
 }

@@ -22,6 +22,27 @@ void vs_unwinder_free(struct vs_unwinder *unwinder)
     free(unwinder);
 }
 
+void vs_unwinder_set_debug_frames(struct vs_unwinder *unwinder, struct vs_debug_frame_source source)
+{
+    unwinder->debug_frames = source;
+}
+
+bool vs_pc_has_cfi(struct vs_code *code, const struct vs_loaded_module *loaded, uint64_t pc)
+{
+    struct vs_libdw *libdw = &code->unwinder->libdw;
+    const struct vs_debug_frame_source *source = &code->unwinder->debug_frames;
+    if (vs_libdw_covers(libdw, loaded, pc))
+        return true;
+    if (vs_libdw_sought_debug_frame(libdw, loaded->module))
+        return false;
+    struct vs_bytes section = source->read ? source->read(source->context, code->space, loaded)
+                                           : vs_module_section(loaded->module, ".debug_frame", NULL);
+    vs_libdw_add_debug_frame(libdw, loaded->module, section);
+    if (source->read)
+        free((void *)section.data);
+    return vs_libdw_covers(libdw, loaded, pc);
+}
+
 void vs_cursor_copy(struct vs_cursor *to, const struct vs_cursor *from)
 {
     *to = *from;
@@ -91,7 +112,7 @@ static void find_new(struct vs_code *code, struct vs_cursor *cursor, struct vs_p
     HASH_ADD_BYHASHVALUE(hh, code->unwinder->infos, key, sizeof key, hash_of(key), info);
     VS_STEP(step, code->unwinder->watchdog, READING_TABLES, cursor->loaded->path);
     if (step.banned) {
-        info->can_be_returned_to = info->measured = true;
+        info->can_be_returned_to = info->measured = info->sought_prologue = true;
         info->source = VS_SOURCE_NONE;
     } else {
         inspect(code, cursor);
@@ -198,7 +219,9 @@ static bool is_entry_code(struct vs_code *code, const struct vs_cursor *cursor)
 
 static enum vs_rule_source rule_from_code(struct vs_code *code, const struct vs_cursor *cursor)
 {
-    return vs_code_rule_at(code, cursor->regs.pc, &cursor->info->rule) ? VS_SOURCE_CODE : VS_SOURCE_NONE;
+    enum vs_answer answer = vs_code_rule_at(code, cursor->regs.pc, cursor->is_return, &cursor->info->rule);
+    cursor->info->doubtful = answer == VS_PERHAPS;
+    return answer == VS_NO ? VS_SOURCE_NONE : VS_SOURCE_CODE;
 }
 
 static enum vs_rule_source rule_from_module(struct vs_code *code, const struct vs_cursor *cursor)
@@ -210,8 +233,9 @@ static enum vs_rule_source rule_from_module(struct vs_code *code, const struct v
     if (source == VS_SOURCE_NONE)
         source = rule_from_libunwind(code, cursor);
     /* libunwind is given the address before a return address, but the table of a lock's stub reads the pc. */
-    if (source == VS_SOURCE_NONE || (source == VS_SOURCE_LIBUNWIND && cursor->is_return &&
-                                     vs_code_jump_ahead(code, cursor->regs.pc, VS_LONGEST_STUB))) {
+    bool in_stub = source == VS_SOURCE_LIBUNWIND && cursor->is_return &&
+                   vs_code_jump_ahead(code, cursor->regs.pc, VS_LONGEST_STUB);
+    if ((source == VS_SOURCE_NONE || in_stub) && vs_pc_has_cfi(code, cursor->loaded, inside(cursor))) {
         enum vs_rule_source by_libdw = rule_from_cfi(code, cursor, VS_SOURCE_LIBDW);
         source = by_libdw == VS_SOURCE_NONE ? source : by_libdw;
     }
@@ -289,4 +313,14 @@ struct vs_frame_size vs_pc_frame_size(struct vs_code *code, const struct vs_curs
     info->measured = true;
     info->frame_size = vs_code_frame_size(code, function, cursor->regs.pc);
     return info->frame_size;
+}
+
+/* With a link register, the return address is mostly saved below the locals. */
+uint64_t vs_pc_reserved(struct vs_code *code, const struct vs_cursor *cursor)
+{
+    struct vs_pc_info *info = cursor->info;
+    if (!info->sought_prologue && info->is_code && !info->unreadable && code->arch->link == VS_NO_REGISTER)
+        info->reserved = vs_code_reserved(code, cursor->regs.pc);
+    info->sought_prologue = true;
+    return info->reserved;
 }

@@ -29,10 +29,13 @@ struct vs_pc_info {
     const struct vs_signal_return *signal_return;
     enum vs_rule_source source;
     struct vs_rule rule;
+    bool doubtful;             /* a rule from the code may be that of the next function */
     bool keeps_fp;             /* gcc's tables for a realigned frame go on restoring it after the code has done so */
     struct vs_extent function; /* link-time addresses */
     bool measured;
     struct vs_frame_size frame_size;
+    bool sought_prologue;
+    uint64_t reserved;
     uint64_t asked_entry; /* the last question to vs_pc_reached_from, less the bias, and its answer */
     struct vs_reachability reached;
     UT_hash_handle hh;
@@ -43,6 +46,7 @@ struct vs_unwinder {
     struct vs_arena *arena; /* holds the entries of both caches */
     struct unw_addr_space *libunwind;
     struct vs_libdw libdw;
+    struct vs_debug_frame_source debug_frames;
     struct vs_pc_info *infos;
     struct vs_index leaf_keys; /* numbers `leaf_calls`, the cache of link_register.c */
     VS_VEC(struct vs_leaf_calls *) leaf_calls;
@@ -59,6 +63,9 @@ struct vs_cursor {
     struct vs_pc_info uncached; /* what `info` points to where no module gives it a lasting key */
 };
 
+/* Whether libdw has a rule for this address. If .eh_frame has none, the module's .debug_frame is looked for. */
+bool vs_pc_has_cfi(struct vs_code *code, const struct vs_loaded_module *loaded, uint64_t pc);
+
 void vs_cursor_copy(struct vs_cursor *to, const struct vs_cursor *from);
 /* Sets the cursor's `loaded` and `info` from its pc. */
 void vs_pc_info_find(struct vs_code *code, struct vs_cursor *cursor);
@@ -71,3 +78,5 @@ uint64_t vs_pc_function_start(struct vs_code *code, const struct vs_cursor *curs
 /* Whether a call of `entry` can have come to this pc without a further call. */
 struct vs_reachability vs_pc_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry);
 struct vs_frame_size vs_pc_frame_size(struct vs_code *code, const struct vs_cursor *cursor);
+/* How far above sp the return address lies, at least. */
+uint64_t vs_pc_reserved(struct vs_code *code, const struct vs_cursor *cursor);

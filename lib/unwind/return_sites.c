@@ -34,11 +34,11 @@ static uint64_t function_of(const struct search *search, uint64_t address)
     return start ? start + loaded->bias : 0;
 }
 
-static bool has_unwind_rule(const struct search *search, uint64_t address)
+static bool has_unwind_rule(struct search *search, uint64_t address)
 {
     const struct vs_loaded_module *loaded = vs_space_module(search->code.space, address);
     return function_of(search, address) || is_go(loaded, address) ||
-           (loaded && loaded->module && vs_libdw_covers(&search->code.unwinder->libdw, loaded, address));
+           (loaded && loaded->module && vs_pc_has_cfi(&search->code, loaded, address));
 }
 
 static void reach(struct search *search, uint64_t address)

@@ -37,6 +37,14 @@ void vs_rule_save(struct vs_rule *rule, int number, int32_t offset)
     rule->saved[rule->saved_count++].offset = offset;
 }
 
+bool vs_rule_has_frame_record(const struct vs_arch *arch, const struct vs_rule *rule)
+{
+    for (size_t i = 0; i < rule->saved_count && rule->return_register == VS_NO_REGISTER; i++)
+        if (rule->saved[i].number == arch->fp)
+            return (int64_t)rule->saved[i].offset + arch->word_size == rule->return_offset;
+    return false;
+}
+
 bool vs_step_read_word(struct vs_unwind_step *step, uint64_t address, uint64_t *word)
 {
     if (vs_memory_word(step->stack, address, step->arch->word_size, word))

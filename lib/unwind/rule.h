@@ -42,6 +42,8 @@ struct vs_rule vs_rule_at_entry(const struct vs_arch *arch);
 /* The rule where the frame pointer points at the caller's frame pointer and the return address. */
 struct vs_rule vs_rule_of_frame_pointer(const struct vs_arch *arch);
 void vs_rule_save(struct vs_rule *rule, int number, int32_t offset);
+/* Whether the caller's frame pointer is saved just below the return address, so that the two make a frame record. */
+bool vs_rule_has_frame_record(const struct vs_arch *arch, const struct vs_rule *rule);
 enum vs_outcome vs_rule_apply(const struct vs_rule *rule, struct vs_unwind_step *step);
 
 /* Watches `step` work on made-up registers and memory, and writes down what it does. `*simple` is false if a rule

@@ -39,6 +39,10 @@ void vs_symbolizer_add_source(struct vs_symbolizer *symbolizer);
 /* Says once which modules left frames unnamed, and how to get their symbols. */
 void vs_symbolizer_report(struct vs_symbolizer *symbolizer, vs_notices *notices);
 
+/* The .debug_frame of a module or else of its debug file, unpacked and on the heap; or no bytes. */
+struct vs_bytes vs_symbolizer_debug_frame(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                                          const struct vs_loaded_module *loaded);
+
 /* The variable at a data address, as "accounts" or "accounts+0x40"; NULL if no symbol covers it. */
 const char *vs_symbolizer_variable(struct vs_symbolizer *symbolizer, struct vs_address_space *space, uint64_t address);
 

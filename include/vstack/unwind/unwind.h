@@ -8,6 +8,15 @@ struct vs_unwinder;
 struct vs_unwinder *vs_unwinder_new(struct vs_watchdog *watchdog);
 void vs_unwinder_free(struct vs_unwinder *unwinder);
 
+/* Gives a module's .debug_frame, unpacked and on the heap, wherever it lies; or no bytes. It is asked once for each
+ * module, and only when an address has no other table. Without it, only a plain section of the module itself is read.
+ */
+struct vs_debug_frame_source {
+    struct vs_bytes (*read)(void *context, struct vs_address_space *space, const struct vs_loaded_module *loaded);
+    void *context;
+};
+void vs_unwinder_set_debug_frames(struct vs_unwinder *unwinder, struct vs_debug_frame_source source);
+
 /* What a second try would need to get further. */
 struct vs_retry_hint {
     uint64_t missing_address; /* the walk ended for want of this stack address, or 0 */

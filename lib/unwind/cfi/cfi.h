@@ -22,6 +22,9 @@ struct vs_libdw {
     VS_VEC(struct vs_libdw_tables) by_module;
 };
 void vs_libdw_destroy(struct vs_libdw *libdw);
+/* Adds a copy of a module's unpacked .debug_frame to its tables, once. */
+void vs_libdw_add_debug_frame(struct vs_libdw *libdw, const struct vs_module *module, struct vs_bytes section);
+bool vs_libdw_sought_debug_frame(struct vs_libdw *libdw, const struct vs_module *module);
 bool vs_libdw_covers(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc);
 enum vs_outcome vs_libdw_step(struct vs_libdw *libdw, const struct vs_loaded_module *loaded, uint64_t pc,
                               bool is_return, struct vs_unwind_step *step);

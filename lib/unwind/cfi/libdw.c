@@ -3,7 +3,9 @@
 #include "expression.h"
 
 #include <dwarf.h>
+#include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MOST_ROWS = 256
@@ -11,8 +13,9 @@ enum {
 
 /* The Elf is our own, because libdw changes the one that it reads and names are looked up on other threads. */
 struct vs_libdw_tables {
-    bool opened;
-    Elf *elf;
+    bool opened, sought_debug_frame;
+    Elf *elf, *debug_elf;
+    char *debug_image;
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame, *debug_frame;
 };
@@ -23,12 +26,14 @@ void vs_libdw_destroy(struct vs_libdw *libdw)
         if (tables->eh_frame)
             dwarf_cfi_end(tables->eh_frame);
         dwarf_end(tables->dwarf);
+        elf_end(tables->debug_elf);
+        free(tables->debug_image);
         elf_end(tables->elf);
     }
     free(libdw->by_module.items);
 }
 
-static const struct vs_libdw_tables *tables_of(struct vs_libdw *libdw, const struct vs_module *module)
+static struct vs_libdw_tables *tables_of(struct vs_libdw *libdw, const struct vs_module *module)
 {
     while (libdw->by_module.count <= module->index)
         VS_PUSH(&libdw->by_module, (struct vs_libdw_tables){0});
@@ -38,10 +43,57 @@ static const struct vs_libdw_tables *tables_of(struct vs_libdw *libdw, const str
     tables->opened = true;
     tables->elf = elf_memory((char *)module->image.data, module->image.size);
     tables->eh_frame = tables->elf ? dwarf_getcfi_elf(tables->elf) : NULL;
-    if (tables->elf && vs_module_section(module, ".debug_frame", NULL).size)
-        tables->dwarf = dwarf_begin_elf(tables->elf, DWARF_C_READ, NULL);
-    tables->debug_frame = tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
     return tables;
+}
+
+#define SECTION_NAMES "\0.debug_frame"
+/* Defines a function that makes an ELF image of one section. libdw would unpack all the debug info of a real file. */
+#define DEFINE_WRAP(bits) \
+    static char *wrap_##bits(const GElf_Ehdr *model, struct vs_bytes section, size_t *size) \
+    { \
+        struct image { \
+            Elf##bits##_Ehdr header; \
+            Elf##bits##_Shdr sections[3]; \
+            char names[sizeof SECTION_NAMES]; \
+        } *image = vs_calloc(1, *size = sizeof *image + section.size); \
+        *image = (struct image){ \
+            {.e_type = ET_DYN, \
+             .e_machine = model->e_machine, \
+             .e_version = EV_CURRENT, \
+             .e_shoff = offsetof(struct image, sections), \
+             .e_ehsize = sizeof image->header, \
+             .e_shentsize = sizeof *image->sections, \
+             .e_shnum = VS_COUNT(image->sections), \
+             .e_shstrndx = 1}, \
+            {[1] = {.sh_type = SHT_STRTAB, \
+                    .sh_offset = offsetof(struct image, names), \
+                    .sh_size = sizeof image->names}, \
+             [2] = {.sh_name = 1, .sh_type = SHT_PROGBITS, .sh_offset = sizeof *image, .sh_size = section.size}}, \
+            SECTION_NAMES}; \
+        memcpy(image->header.e_ident, model->e_ident, EI_NIDENT); \
+        memcpy(image + 1, section.data, section.size); \
+        return (char *)image; \
+    }
+DEFINE_WRAP(32)
+DEFINE_WRAP(64)
+
+void vs_libdw_add_debug_frame(struct vs_libdw *libdw, const struct vs_module *module, struct vs_bytes section)
+{
+    struct vs_libdw_tables *tables = tables_of(libdw, module);
+    GElf_Ehdr header;
+    size_t size;
+    tables->sought_debug_frame = true;
+    if (!section.size || !gelf_getehdr(module->elf, &header))
+        return;
+    tables->debug_image = (vs_image_is_64bit(module->image) ? wrap_64 : wrap_32)(&header, section, &size);
+    tables->debug_elf = elf_memory(tables->debug_image, size);
+    tables->dwarf = tables->debug_elf ? dwarf_begin_elf(tables->debug_elf, DWARF_C_READ, NULL) : NULL;
+    tables->debug_frame = tables->dwarf ? dwarf_getcfi(tables->dwarf) : NULL;
+}
+
+bool vs_libdw_sought_debug_frame(struct vs_libdw *libdw, const struct vs_module *module)
+{
+    return tables_of(libdw, module)->sought_debug_frame;
 }
 
 /* The row of the table that covers `pc`, on the heap; or NULL. */

@@ -44,8 +44,11 @@ struct vs_reachability {
 };
 struct vs_reachability vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc);
 
-/* The rule at `pc`, from what the code does on its way to return. False if it finds no such way. */
-bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule);
+/* The rule at `pc`, from what the code does on its way to return. VS_NO if it finds no such way, and VS_PERHAPS if that
+ * may lead past a call that never returns, into the next function. */
+enum vs_answer vs_code_rule_at(struct vs_code *code, uint64_t pc, bool is_return, struct vs_rule *rule);
+/* How many bytes the function has reserved at `pc`, at least, by a prologue that lies shortly before it. */
+uint64_t vs_code_reserved(struct vs_code *code, uint64_t pc);
 
 /* How far above sp the frame pointer is at some instruction: exactly, or at least. */
 struct vs_frame_size {

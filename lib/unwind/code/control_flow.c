@@ -111,6 +111,8 @@ static bool track_flow(struct tracker *tracker, struct vs_code_path *path, const
         return true;
     case VS_FLOW_CALL:
         path->prepared = 0;
+        path->call_sp = path->past_call ? VS_MAX(path->call_sp, path->sp) : path->sp;
+        path->past_call = true;
         VS_PUSH(&tracker->past_calls, *path);
         return false;
     case VS_FLOW_BRANCH:
@@ -147,7 +149,7 @@ static bool follow(struct tracker *tracker, struct vs_code_path path)
 bool vs_follow_control_flow(struct vs_flow_search *flow, uint64_t start)
 {
     struct tracker tracker = {.flow = flow};
-    bool ended = follow(&tracker, (struct vs_code_path){.pc = start, .base = flow->code->arch->sp});
+    bool ended = follow(&tracker, (struct vs_code_path){start, flow->code->arch->sp, .past_call = flow->from_call});
     while (!ended && (tracker.now.count || tracker.past_calls_taken < tracker.past_calls.count))
         ended = follow(&tracker, tracker.now.count ? tracker.now.items[--tracker.now.count]
                                                    : tracker.past_calls.items[tracker.past_calls_taken++]);

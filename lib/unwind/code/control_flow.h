@@ -10,7 +10,9 @@ struct vs_code_path {
     bool sp_unknown; /* `sp` is then the most that it can be */
     bool fp_set;
     bool fp_lost; /* it was set from an unknown sp */
+    bool past_call;
     int64_t sp, fp;
+    int64_t call_sp;  /* the highest sp at any call that it has passed */
     int64_t prepared; /* see VS_STACK_PREPARE; 0 if unknown */
     uint32_t loaded;  /* the registers that it has read from the stack, and where */
     int32_t loaded_from[VS_MAX_REGISTERS];
@@ -19,6 +21,7 @@ struct vs_code_path {
 struct vs_flow_search {
     struct vs_code *code;
     struct vs_extent bounds; /* all zero for none */
+    bool from_call;          /* it starts at a return address */
     /* Called once for each instruction, those reached without passing a call first. True ends the search. */
     bool (*visit)(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction);
     void *context;

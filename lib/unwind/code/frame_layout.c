@@ -33,6 +33,7 @@ struct vs_reachability vs_code_leads_to(struct vs_code *code, uint64_t entry, ui
 struct return_search {
     const struct vs_arch *arch;
     struct vs_rule *rule;
+    enum vs_answer answer;
 };
 
 static void write_rule(const struct vs_arch *arch, const struct vs_code_path *path, struct vs_rule *rule)
@@ -53,25 +54,84 @@ static void write_rule(const struct vs_arch *arch, const struct vs_code_path *pa
     }
 }
 
+/* Few functions make a call with an empty frame. But that is how a path looks that has run on into the next function.
+ */
+static bool may_have_left_function(const struct vs_arch *arch, const struct vs_code_path *path)
+{
+    return path->past_call && path->base == arch->sp && path->sp <= path->call_sp;
+}
+
 /* A jump through a fixed pointer is a tail call, made with the frame taken down as for a return. */
 static bool visit_until_return(void *context, const struct vs_code_path *path, const struct vs_instruction *instruction)
 {
     enum {
         LARGEST_FRAME = 1 << 28
     };
-    const struct return_search *search = context;
+    struct return_search *search = context;
     bool leaves = instruction->flow == VS_FLOW_RETURN || (instruction->flow == VS_FLOW_JUMP && instruction->pointer);
     if (!leaves || path->sp_unknown || path->sp < 0 || path->sp > LARGEST_FRAME)
         return false;
-    write_rule(search->arch, path, search->rule);
+    enum vs_answer answer = may_have_left_function(search->arch, path) ? VS_PERHAPS : VS_YES;
+    if (answer > search->answer) {
+        search->answer = answer;
+        write_rule(search->arch, path, search->rule);
+    }
+    return answer == VS_YES;
+}
+
+enum vs_answer vs_code_rule_at(struct vs_code *code, uint64_t pc, bool is_return, struct vs_rule *rule)
+{
+    struct return_search search = {code->arch, rule, VS_NO};
+    struct vs_flow_search flow = {
+        .code = code, .from_call = is_return, .visit = visit_until_return, .context = &search};
+    vs_follow_control_flow(&flow, pc);
+    return search.answer;
+}
+
+/* A stack that grows again after a call may be that of the next function, so such a path tells nothing. */
+static bool visit_until_reserved(void *context, const struct vs_code_path *path,
+                                 const struct vs_instruction *instruction)
+{
+    struct pc_search *search = context;
+    if (!arrives(search->pc, path, instruction))
+        return false;
+    if (path->base == search->arch->sp && (!path->past_call || path->sp >= path->call_sp))
+        search->depth = VS_MAX(search->depth, -path->sp);
     return true;
 }
 
-bool vs_code_rule_at(struct vs_code *code, uint64_t pc, struct vs_rule *rule)
+/* Without its prefix, a subtraction from another register can read as one from sp. */
+static bool reserves_room(struct vs_code *code, uint64_t address)
 {
-    struct return_search search = {code->arch, rule};
-    struct vs_flow_search flow = {.code = code, .visit = visit_until_return, .context = &search};
-    return vs_follow_control_flow(&flow, pc);
+    struct vs_instruction instruction, prefixed;
+    return vs_code_decode(code, address, &instruction) && instruction.effect == VS_STACK_ADD &&
+           instruction.amount < -code->arch->word_size &&
+           !(vs_code_decode(code, address - 1, &prefixed) && prefixed.length == instruction.length + 1 &&
+             prefixed.amount != instruction.amount);
+}
+
+/* Code cannot be read backwards, so each byte is tried as the start of an instruction that leads to `pc`. */
+uint64_t vs_code_reserved(struct vs_code *code, uint64_t pc)
+{
+    enum {
+        FARTHEST_PROLOGUE = 2048,
+        NEAREST_TRIED = 8
+    };
+    const struct vs_mapping *mapping = vs_space_mapping(code->space, pc - 1);
+    uint64_t starts[NEAREST_TRIED];
+    size_t count = 0;
+    for (uint64_t at = mapping ? pc - VS_MIN(pc - mapping->start, FARTHEST_PROLOGUE) : pc; at < pc; at++)
+        if (reserves_room(code, at))
+            starts[count++ % NEAREST_TRIED] = at;
+    struct pc_search search = {.arch = code->arch, .pc = pc};
+    for (size_t i = 0; i < VS_MIN(count, NEAREST_TRIED); i++) {
+        struct vs_flow_search flow = {.code = code,
+                                      .bounds = {starts[i], pc + FARTHEST_PROLOGUE},
+                                      .visit = visit_until_reserved,
+                                      .context = &search};
+        vs_follow_control_flow(&flow, starts[i]);
+    }
+    return (uint64_t)search.depth;
 }
 
 struct measurement {

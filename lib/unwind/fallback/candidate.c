@@ -152,6 +152,18 @@ static bool lacks_frame_record(const struct vs_candidate *candidate, int number,
              (copy & arch->address_mask) == candidate->caller->regs.pc);
 }
 
+/* Whether this frame's caller called another function, which left by a jump that only the run knows. That jump may as
+ * well have led past this frame, which is then an old one. */
+static bool follows_unknown_jump(struct vs_walker *walker, const struct vs_cursor *frame)
+{
+    struct vs_cursor outer;
+    struct vs_instruction call;
+    return frame->loaded && vs_pc_rule_source(&walker->code, frame) == VS_SOURCE_RULE &&
+           vs_candidate_any_step(walker, frame, &outer) && !outer.info->generated &&
+           vs_code_call_before(&walker->code, outer.regs.pc, &call) && call.target &&
+           vs_pc_reached_from(&walker->code, frame, call.target).answer != VS_YES;
+}
+
 bool vs_candidate_reaches(struct vs_walker *walker, uint64_t from, uint64_t address)
 {
     uint64_t word;
@@ -178,7 +190,9 @@ enum vs_answer vs_candidate_scan(const struct vs_candidate *candidate, struct vs
             continue;
         walker->effort_left -= VS_EFFORT_OF_CANDIDATE;
         enum vs_answer answer = was_called_by(candidate, &regs);
-        if (answer != VS_NO && answer >= scan.least && vs_candidate_rest(walker, candidate->caller))
+        if (answer == VS_NO || answer < scan.least || !vs_candidate_rest(walker, candidate->caller))
+            continue;
+        if (answer == VS_YES || !scan.may_be_jumped_to || !follows_unknown_jump(walker, candidate->caller))
             return answer;
     }
     return VS_NO;

@@ -30,7 +30,8 @@ bool vs_candidate_reaches(struct vs_walker *walker, uint64_t from, uint64_t addr
 struct vs_scan {
     int number; /* the register that is given each stack address in turn */
     uint64_t from;
-    uint64_t below;       /* 0 for as far as a frame is likely to reach */
-    enum vs_answer least; /* how sure the check must be, if more than VS_PERHAPS */
+    uint64_t below;        /* 0 for as far as a frame is likely to reach */
+    enum vs_answer least;  /* how sure the check must be, if more than VS_PERHAPS */
+    bool may_be_jumped_to; /* the frame's code may have taken the place of a function that its caller called */
 };
 enum vs_answer vs_candidate_scan(const struct vs_candidate *candidate, struct vs_scan scan);

@@ -42,21 +42,48 @@ enum vs_walk_end vs_step_without_exact_sp(struct vs_walker *walker, const struct
     return VS_END_UNKNOWN_SP;
 }
 
-static bool try_rule(struct vs_candidate candidate, const struct vs_rule *rule)
+/* Whether the frame pointer points at the frame record that a rule which goes by sp expects. */
+static bool points_at_record(const struct vs_arch *arch, const struct vs_rule *rule, const struct vs_regs *regs)
+{
+    uint64_t return_slot = regs->value[arch->sp] + (uint64_t)rule->cfa_offset + (uint64_t)rule->return_offset;
+    return rule->cfa_register == arch->sp && vs_rule_has_frame_record(arch, rule) && vs_regs_has(regs, arch->fp) &&
+           regs->value[arch->fp] + arch->word_size == return_slot;
+}
+
+/* Whether the step went through a record in the chain of frame pointers. Where the frame's own pointer is not known, as
+ * in a sleeping thread, the next link of the chain tells. */
+static bool is_in_chain(const struct vs_candidate *candidate)
+{
+    struct vs_code *code = &candidate->walker->code;
+    const struct vs_cursor *caller = candidate->caller;
+    if (vs_regs_has(&candidate->cursor->regs, code->arch->fp))
+        return points_at_record(code->arch, candidate->rule, &candidate->cursor->regs);
+    return vs_rule_has_frame_record(code->arch, candidate->rule) && vs_pc_rule_source(code, caller) == VS_SOURCE_CODE &&
+           points_at_record(code->arch, &caller->info->rule, &caller->regs);
+}
+
+/* A doubtful rule may point at any old return address, so it must pass the checks of a scan. */
+static bool try_rule(struct vs_candidate candidate, const struct vs_rule *rule, bool doubtful)
 {
     candidate.rule = rule;
     bool by_fp = rule->cfa_register == candidate.walker->code.arch->fp;
-    return vs_candidate_check(&candidate, by_fp ? VS_METHOD_FRAME_POINTER : VS_METHOD_SCAN) != VS_NO;
+    enum vs_answer answer = vs_candidate_check(&candidate, by_fp ? VS_METHOD_FRAME_POINTER : VS_METHOD_SCAN);
+    if (answer == VS_NO || (doubtful && answer != VS_YES && !vs_candidate_rest(candidate.walker, candidate.caller)))
+        return false;
+    if (!by_fp && is_in_chain(&candidate))
+        candidate.caller->method = VS_METHOD_FRAME_POINTER;
+    return true;
 }
 
 bool vs_step_despite_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller)
 {
     struct vs_rule rule;
-    return vs_code_rule_at(&walker->code, cursor->regs.pc, &rule) &&
-           try_rule((struct vs_candidate){walker, cursor, NULL, caller}, &rule);
+    enum vs_answer answer = vs_code_rule_at(&walker->code, cursor->regs.pc, cursor->is_return, &rule);
+    return answer != VS_NO && try_rule((struct vs_candidate){walker, cursor, NULL, caller}, &rule, answer != VS_YES);
 }
 
-static enum vs_answer scan_for_return_address(struct vs_candidate candidate, uint64_t below, enum vs_answer least)
+/* The lowest `reserved` bytes of the frame are passed over. */
+static enum vs_answer scan_for_return_address(struct vs_candidate candidate, uint64_t reserved, struct vs_scan scan)
 {
     const struct vs_arch *arch = candidate.walker->code.arch;
     const struct vs_cursor *cursor = candidate.cursor;
@@ -70,7 +97,20 @@ static enum vs_answer scan_for_return_address(struct vs_candidate candidate, uin
     if (!rule.least_sp)
         rule.saved_count = 0;
     candidate.rule = &rule;
-    return vs_candidate_scan(&candidate, (struct vs_scan){arch->fp, cursor->regs.value[arch->sp], below, least});
+    scan.number = (int)arch->fp;
+    scan.from = cursor->regs.value[arch->sp] + reserved - (in_record && reserved ? arch->word_size : 0);
+    return vs_candidate_scan(&candidate, scan);
+}
+
+/* The room that a function has reserved and not yet written holds the return addresses of calls that have finished. */
+static enum vs_answer scan_above_locals(struct vs_candidate candidate)
+{
+    const struct vs_cursor *cursor = candidate.cursor;
+    candidate.walker->effort_left -= VS_EFFORT_OF_CANDIDATE;
+    uint64_t reserved = vs_pc_reserved(&candidate.walker->code, cursor);
+    reserved -= reserved % candidate.walker->code.arch->word_size;
+    return scan_for_return_address(candidate, reserved,
+                                   (struct vs_scan){.may_be_jumped_to = cursor->info->generated && !reserved});
 }
 
 /* Whether the frame pointer could be this frame's. */
@@ -100,7 +140,8 @@ static bool try_frame_pointer(struct vs_candidate candidate)
     enum vs_answer least = arch->link == VS_NO_REGISTER ? VS_YES : VS_PERHAPS;
     struct vs_cursor nearer;
     struct vs_candidate search = {candidate.walker, cursor, NULL, &nearer};
-    if (answer == VS_PERHAPS && scan_for_return_address(search, cursor->regs.value[arch->fp], least) != VS_NO)
+    struct vs_scan below_record = {.below = cursor->regs.value[arch->fp], .least = least};
+    if (answer == VS_PERHAPS && scan_for_return_address(search, 0, below_record) != VS_NO)
         vs_cursor_copy(candidate.caller, &nearer);
     return answer != VS_NO;
 }
@@ -113,9 +154,9 @@ static bool try_code(struct vs_candidate candidate)
     int sp = (int)walker->code.arch->sp;
     if (vs_pc_rule_source(&walker->code, cursor) != VS_SOURCE_CODE)
         return false;
-    if (try_rule(candidate, rule))
+    if (try_rule(candidate, rule, cursor->info->doubtful))
         return true;
-    return cursor->sp_is_lower_bound && rule->cfa_register == sp &&
+    return cursor->sp_is_lower_bound && rule->cfa_register == sp && !cursor->info->doubtful &&
            vs_candidate_scan(&candidate, (struct vs_scan){.number = sp, .from = cursor->regs.value[sp]}) != VS_NO;
 }
 
@@ -174,7 +215,7 @@ enum vs_walk_end vs_step_without_table(struct vs_walker *walker, const struct vs
         return VS_END_NONE;
     if (walker->walk->retry.missing_address)
         return VS_END_STACK_UNREADABLE;
-    enum vs_answer answer = scan_for_return_address(candidate, 0, VS_PERHAPS);
+    enum vs_answer answer = scan_above_locals(candidate);
     walker->walk->retry.wants_registers |=
         !fp_known && answer != VS_YES && (cursor->info->generated || cursor->info->source == VS_SOURCE_CODE);
     if (answer != VS_NO)

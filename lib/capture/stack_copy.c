@@ -70,17 +70,31 @@ void vs_stack_copy_take(struct vs_thread_copy *copy)
         take_piece(live->space, &copy->stack, copy->request->further[i], SLACK_BELOW, most <<= GROWTH_BITS);
 }
 
-static size_t read_copy(void *context, uint64_t address, void *buffer, size_t size)
+void vs_memory_pieces_free(vs_memory_pieces *pieces)
 {
-    const struct vs_stack_copy *stack = context;
+    VS_EACH (piece, pieces)
+        free(piece->bytes);
+    free(pieces->items);
+    *pieces = (vs_memory_pieces){0};
+}
+
+size_t vs_pieces_read(const struct vs_stack_piece *pieces, size_t count, uint64_t address, void *buffer, size_t size)
+{
     size_t longest = 0;
-    for (const struct vs_stack_piece *piece = stack->pieces; piece < stack->pieces + stack->count; piece++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct vs_stack_piece *piece = &pieces[i];
         uint64_t into = address - piece->start;
         size_t length = into < piece->size ? VS_MIN(size, piece->size - into) : 0;
         if (length > longest)
             memcpy(buffer, piece->bytes + into, longest = length);
     }
     return longest;
+}
+
+static size_t read_copy(void *context, uint64_t address, void *buffer, size_t size)
+{
+    const struct vs_stack_copy *stack = context;
+    return vs_pieces_read(stack->pieces, stack->count, address, buffer, size);
 }
 
 struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack)
@@ -91,6 +105,7 @@ struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack)
 void vs_thread_copy_free(struct vs_thread_copy *copy)
 {
     free_pieces(&copy->stack);
+    vs_memory_pieces_free(&copy->data);
     free(copy->runtime_frames.items);
     copy->runtime_frames = (vs_runtime_frames){0};
     free(copy->kernel_stack);

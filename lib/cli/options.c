@@ -252,6 +252,7 @@ const struct vs_option vs_options[] = {
 
     {"depth", 0, "N", LIVE | NOT_PROFILES, 0, "frames per stack (1024)", set_depth, 0},
     {"kernel", 'k', NULL, DUMP | NOT_FILES, 0, "kernel stacks of all threads", set_true, AT(run.kernel_stacks)},
+    {"args", 0, NULL, DUMP | NOT_PROFILES, 0, "each frame's arguments; they can be secrets", set_true, AT(run.args)},
     {"no-source", 0, NULL, LIVE | NOT_SAVED, 0, "no files, lines or inlined frames", set_false, AT(run.source)},
     {"native", 0, NULL, LIVE | NOT_SAVED, 0, "no frames or tasks of Python, Go, Java or Node", set_true,
      AT(run.native)},

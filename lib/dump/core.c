@@ -78,6 +78,7 @@ static void read_stack(struct core_target *target, const struct vs_thread_copy *
                                    &source->regs,
                                    core->memory,
                                    .depth = engine->options->depth,
+                                   .keep_registers = engine->options->args,
                                    .runtime = target->runtime,
                                    .tid = source->tid,
                                    .pthread = source->pthread};

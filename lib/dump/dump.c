@@ -31,6 +31,7 @@ enum stage {
     STAGE_STACKS,
     STAGE_VERDICT,
     STAGE_SOURCE,
+    STAGE_ARGS,
     STAGES
 };
 
@@ -247,6 +248,9 @@ static void work(const struct vs_job *job, struct vs_watchdog *watchdog, struct 
         vs_symbolizer_add_source(engine->symbolizer);
     vs_symbolizer_report(engine->symbolizer, &engine->snapshot->notices);
     end_stage(result, STAGE_SOURCE, true);
+    if (options->args)
+        vs_engine_read_args(engine);
+    end_stage(result, STAGE_ARGS, true);
     vs_debug(watchdog, "done");
 }
 

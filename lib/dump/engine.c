@@ -1,6 +1,7 @@
 /* Setting up the engine with its sources of threads, and what its stages share. */
 #include "vstack/dump/engine.h"
 #include "dump/threads/sources.h"
+#include "dump/values/kept_stacks.h"
 #include "vstack/proc/cpu_clocks.h"
 #include "vstack/wait/wait.h"
 
@@ -57,6 +58,7 @@ void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *optio
 
 void vs_engine_destroy(struct vs_engine *engine)
 {
+    vs_drop_kept_stacks(engine);
     vs_stack_builder_destroy(&engine->stack_builder);
     vs_symbolizer_free(engine->symbolizer);
     vs_unwinder_free(engine->unwinder);

@@ -20,7 +20,7 @@ struct plan {
 };
 typedef VS_VEC(struct plan) plans;
 
-static void open_debug_info(struct vs_symbolizer *symbolizer, struct vs_object *object)
+void vs_source_open(struct vs_symbolizer *symbolizer, struct vs_object *object)
 {
     const struct vs_module *file = object->module;
     object->dwarf = vs_dwarf_open(file, VS_DWARF_WHOLE);
@@ -44,7 +44,7 @@ static struct plan make_plan(struct vs_symbolizer *symbolizer, struct vs_object 
             return plan;
     }
     if (!object->dwarf)
-        open_debug_info(symbolizer, object);
+        vs_source_open(symbolizer, object);
     if (!object->dwarf)
         return plan;
     vs_dwarf_list_needs(object->dwarf, queries, &plan.needs);

@@ -144,7 +144,9 @@ struct vs_split_search {
 };
 struct vs_dwarf *vs_split_file(void *context, const char *folder, const char *name, uint64_t id);
 
-/* source.c. Starts to unpack all of an object's debug info, or what the locations named so far need. */
+/* source.c. Sets the object's `dwarf`, if it has any. */
+void vs_source_open(struct vs_symbolizer *symbolizer, struct vs_object *object);
+/* Starts to unpack all of an object's debug info, or what the locations named so far need. */
 void vs_source_head_start(struct vs_symbolizer *symbolizer, struct vs_object *object);
 void vs_source_start(struct vs_symbolizer *symbolizer);
 /* Gives the named locations their files, lines and inlined calls. */

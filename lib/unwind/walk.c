@@ -119,7 +119,8 @@ enum vs_walk_end vs_walker_step(struct vs_walker *walker, const struct vs_cursor
     }
 }
 
-static void record(const struct vs_walker *walker, const struct vs_cursor *cursor)
+/* Returns the frame's registers, if they are kept. */
+static struct vs_regs *record(const struct vs_walker *walker, const struct vs_cursor *cursor)
 {
     struct vs_walk *walk = walker->walk;
     int sp = (int)walker->code.arch->sp;
@@ -127,12 +128,10 @@ static void record(const struct vs_walker *walker, const struct vs_cursor *curso
     frame.sp_is_lower_bound = cursor->sp_is_lower_bound;
     /* Nothing called the trampoline: it is named from its own address. */
     frame.is_return = cursor->is_return && !cursor->info->signal_return;
-    if (walk->register_arena) {
-        struct vs_regs *regs = vs_arena_copy(walk->register_arena, &cursor->regs, 1, sizeof *regs);
-        regs->known &= ~((uint32_t)frame.sp_is_lower_bound << sp);
-        frame.regs = regs;
-    }
+    struct vs_regs *kept = walk->register_arena ? vs_keep_registers(walker, cursor) : NULL;
+    frame.regs = kept;
     VS_PUSH(&walk->frames, frame);
+    return kept;
 }
 
 static bool hands_over(struct vs_walk *walk, const struct vs_cursor *cursor)
@@ -161,9 +160,11 @@ static void walk_from(struct vs_unwinder *unwinder, struct vs_address_space *spa
 
     enum vs_walk_end end = VS_END_NONE;
     while (!end && !hands_over(walk, cursor)) {
-        record(&walker, cursor);
+        struct vs_regs *kept = record(&walker, cursor);
         struct vs_cursor *caller = &cursors[cursor == cursors];
         end = vs_walker_step(&walker, cursor, caller);
+        if (!end && kept)
+            vs_keep_step(&walker, cursor, caller, kept);
         if (!end && walk->frames.count >= depth)
             end = VS_END_DEPTH;
         cursor = caller;

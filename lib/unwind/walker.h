@@ -16,7 +16,13 @@ struct vs_walker {
     struct vs_walk *walk;
     unsigned candidate_depth;
     int effort_left;
+    uint32_t doubted; /* registers that a step without a table took to be unchanged */
 };
+
+/* kept_registers.c. A frame's registers in the walk's `register_arena`, and what the step from it adds to them. */
+struct vs_regs *vs_keep_registers(const struct vs_walker *walker, const struct vs_cursor *cursor);
+void vs_keep_step(struct vs_walker *walker, const struct vs_cursor *cursor, const struct vs_cursor *caller,
+                  struct vs_regs *kept);
 
 /* Each step gives VS_END_NONE with `caller` filled in, or the reason why the walk ends. */
 enum vs_walk_end vs_walker_step(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);

@@ -3,6 +3,16 @@
 
 #include "vstack/module/module.h"
 
+struct vs_stack_piece {
+    uint64_t start;
+    size_t size;
+    uint8_t *bytes;
+};
+typedef VS_VEC(struct vs_stack_piece) vs_memory_pieces; /* on the heap, as are their bytes */
+void vs_memory_pieces_free(vs_memory_pieces *pieces);
+/* Reads from the piece that has the most bytes from `address` on, and returns how many. */
+size_t vs_pieces_read(const struct vs_stack_piece *pieces, size_t count, uint64_t address, void *buffer, size_t size);
+
 /* A stack is copied from its pointer up, a little at first. Where a walk needs more, the copy is taken again with
  * further and larger pieces, so that all of it is always from one instant. */
 enum {
@@ -11,6 +21,7 @@ enum {
 struct vs_stack_request {
     uint64_t further[VS_STACK_PIECES - 1];
     unsigned count;
+    const vs_memory_pieces *data; /* other ranges to copy while the thread is still, or NULL */
 };
 /* Asks for the stack from this address up as well; false if no more can be asked for. */
 bool vs_stack_request_add(struct vs_stack_request *request, uint64_t address);
@@ -18,11 +29,7 @@ bool vs_stack_request_add(struct vs_stack_request *request, uint64_t address);
 size_t vs_stack_request_size(const struct vs_stack_request *request);
 
 struct vs_stack_copy {
-    struct vs_stack_piece {
-        uint64_t start;
-        size_t size;
-        uint8_t *bytes;
-    } pieces[VS_STACK_PIECES];
+    struct vs_stack_piece pieces[VS_STACK_PIECES];
     unsigned count;
 };
 struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack);
@@ -80,6 +87,7 @@ struct vs_thread_copy {
     int error;
     struct vs_regs regs;
     struct vs_stack_copy stack;
+    vs_memory_pieces data;            /* those of the request */
     struct vs_sleep_point point;      /* its number is negative outside a system call */
     uint64_t pthread;                 /* or 0 */
     vs_runtime_frames runtime_frames; /* from `while_still` */

@@ -37,6 +37,8 @@ struct vs_engine {
     VS_VEC(struct vs_process_handle *) handles;
     struct vs_kernel_names kernel_names;
     struct vs_cpu_clocks *cpu_clocks;
+    struct vs_kept_stack *kept_stacks; /* under --args */
+    size_t kept_bytes;
     int64_t capture_until;  /* the rest of the time is for naming what there is */
     bool ignores_interrupt; /* Ctrl-C ended a watch, and so asked for this dump */
 };
@@ -71,6 +73,8 @@ struct vs_look_series {
     /* One for each thread, which the caller keeps from look to look; then no thread is waited for. NULL for one look.
      */
     struct vs_run_history *const *histories;
+    /* For --args: ranges to copy with each thread. No thread is then sampled, and the copies are kept. Else NULL. */
+    const vs_memory_pieces *data;
 };
 /* Looks once more at some threads of a captured process. Each record holds a `tid`
  * and is filled in afresh. Frame arrays go into `scratch`; their locations and all strings last. */
@@ -83,3 +87,5 @@ void vs_engine_look_in_series(struct vs_engine *engine, struct vs_process_handle
 void vs_engine_read_core(struct vs_engine *engine, const char *path);
 /* Decodes every wait, captures the owners outside the targets, and checks who ran meanwhile. Needs function names. */
 void vs_engine_trace_waits(struct vs_engine *engine);
+/* Gives the frames their arguments. Needs the source lines, if they are wanted at all. */
+void vs_engine_read_args(struct vs_engine *engine);

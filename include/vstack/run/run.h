@@ -41,7 +41,7 @@ struct vs_run_options {
     int64_t watch;
     unsigned until;  /* a bit for each kind of finding that ends the watch, */
     int64_t min_age; /* once it has stood this long */
-    bool kernel_stacks;
+    bool kernel_stacks, args;
     const char *exe, *sysroot;
 };
 

@@ -173,6 +173,7 @@ static void add_threads(struct vs_capture_rounds *rounds, struct vs_process_capt
             VS_PUSH(&rounds->captures,
                     (struct vs_thread_capture){.captured = captured,
                                                .thread = thread,
+                                               .request.data = captured->data ? &captured->data[i] : NULL,
                                                .history = captured->histories ? captured->histories[i] : NULL});
     }
 }

@@ -12,6 +12,7 @@ struct vs_process_capture {
     struct vs_run_history *const *histories; /* of each thread, kept from look to look; NULL for a single look */
     struct vs_live_process live;             /* the caller sets `tasks`; a negative one leaves the process out */
     bool maps_stale;                         /* they are read again before the next round */
+    const vs_memory_pieces *data;            /* of each thread, to be copied with its stack; or NULL */
     int open_error;                          /* an errno value, or 0 */
 };
 
@@ -36,7 +37,8 @@ struct vs_capture_rounds {
     struct vs_arena *frames_arena;
     struct vs_process_capture *processes;
     size_t process_count;
-    size_t depth; /* of the stacks, if not that of the options */
+    size_t depth;  /* of the stacks, if not that of the options */
+    bool for_args; /* keep each frame's registers, and the copies */
 
     VS_VEC(struct vs_thread_capture) captures;
     struct vs_retry_hint retry; /* of the last stack that was built */

@@ -182,7 +182,8 @@ static void capture_together(struct vs_engine *engine, struct vs_process_handle 
         processes[i] =
             (struct vs_process_capture){handles[i], process->threads.items, .thread_count = process->threads.count};
     }
-    struct vs_capture_rounds rounds = {engine, stop, engine->arena, processes, .process_count = count};
+    struct vs_capture_rounds rounds = {
+        engine, stop, engine->arena, processes, .process_count = count, .for_args = engine->options->args};
     set_locked_aside(engine, handles, count);
     open_all(&rounds);
     for (size_t i = 0; i < count; i++) {
@@ -222,9 +223,10 @@ void vs_engine_look_in_series(struct vs_engine *engine, struct vs_process_handle
     VS_STEP(step, engine->watchdog, "opening process %d", handle->process->pid);
     VS_AUTOCLOSE int tasks = step.banned ? -EWOULDBLOCK : vs_process_handle_open_tasks(handle);
     vs_step_leave(&step);
-    struct vs_process_capture captured = {handle, threads, count, series->histories, .live.tasks = tasks};
+    struct vs_process_capture captured = {
+        handle, threads, count, series->histories, .live.tasks = tasks, .data = series->data};
     if (!record_if_gone(&captured, -tasks))
-        vs_capture_rounds_run(
-            &(struct vs_capture_rounds){engine, series->stop, scratch, &captured, 1, .depth = series->depth});
+        vs_capture_rounds_run(&(struct vs_capture_rounds){engine, series->stop, scratch, &captured, 1,
+                                                          .depth = series->depth, .for_args = series->data});
     vs_space_close_fds(handle->space);
 }

@@ -1,5 +1,6 @@
 /* From one copy of a thread to its record, and to the gentlest way of getting what is still missing. */
 #include "capture_rounds.h"
+#include "dump/values/kept_stacks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -48,6 +49,7 @@ static bool unwind(struct vs_capture_rounds *rounds, struct vs_thread_capture *i
         .regs = &copy->regs,
         .stack = vs_stack_copy_memory(&copy->stack),
         .depth = rounds->depth ?: engine->options->depth,
+        .keep_registers = rounds->for_args,
         .runtime = item->captured->handle->runtime,
         .runtime_frames = sampled ? NULL : &copy->runtime_frames,
         .tid = copy->tid,
@@ -55,6 +57,10 @@ static bool unwind(struct vs_capture_rounds *rounds, struct vs_thread_capture *i
         .moved_on = sampled,
     };
     struct vs_built_stack stack = vs_stack_build(&engine->stack_builder, &input, rounds->frames_arena);
+    if (rounds->for_args) {
+        vs_drop_kept_stack(engine, item->thread->frames);
+        vs_keep_stack(engine, stack.frames, copy);
+    }
     vs_stack_publish(&stack, item->thread);
     const struct vs_retry_hint *retry = &stack.retry;
     rounds->retry = *retry;
@@ -133,7 +139,9 @@ static void extend_history(struct vs_capture_rounds *rounds, struct vs_thread_ca
 
 static struct vs_capture_facts facts_of_running(struct vs_capture_rounds *rounds, struct vs_thread_capture *item)
 {
-    struct vs_capture_facts facts = {rounds->stop, .can_sample = !item->sample_failed && item->samples < MOST_SAMPLES};
+    /* A sample holds nothing but the stack. */
+    struct vs_capture_facts facts = {rounds->stop, .can_sample = !item->request.data && !item->sample_failed &&
+                                                                 item->samples < MOST_SAMPLES};
     if (facts.can_sample || rounds->stop != VS_STOP_IF_NEEDED)
         return facts;
     extend_history(rounds, item);
@@ -266,7 +274,7 @@ static void handle_refusal(struct vs_capture_rounds *rounds, struct vs_thread_ca
         return;
     note_tracer(rounds, item);
     thread->tracer = 0; /* it is traced, but not held */
-    if (!item->sample_failed && !item->samples)
+    if (!item->sample_failed && !item->samples && !item->request.data)
         item->next = VS_NEXT_SAMPLE;
 }
 

@@ -186,7 +186,7 @@ void vs_activity_sample(struct vs_activity_table *table, struct vs_engine *engin
         bool may_stop = options->stop != VS_STOP_NEVER && !options->until && !(*handle)->process->outsider;
         bool whole = lacks_a_stack(seen, (*handle)->process->pid, batch);
         struct vs_look_series series = {may_stop ? VS_STOP_IF_NEEDED : VS_STOP_NEVER, whole ? 0 : SAMPLE_DEPTH,
-                                        batch->histories};
+                                        .histories = batch->histories};
         vs_engine_look_in_series(engine, *handle, batch->threads, batch->count, &series,
                                  whole ? engine->arena : scratch);
         vs_symbolizer_name(engine->symbolizer);

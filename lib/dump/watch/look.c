@@ -16,6 +16,7 @@ void vs_looker_init(struct vs_looker *looker, const struct vs_run_options *optio
 {
     *looker = (struct vs_looker){.options = *options};
     looker->options.source = looker->options.debuginfod = looker->options.kernel_stacks = false;
+    looker->options.args = false;
     vs_engine_init(&looker->engine, &looker->options, watchdog, vs_arena_new());
 }
 

@@ -30,6 +30,7 @@ struct vs_dwarf *vs_dwarf_open(const struct vs_module *file, enum vs_dwarf_role 
     if (!info.size && !info.damaged && role != VS_DWARF_COMMON)
         return NULL;
     struct vs_dwarf *dwarf = vs_calloc(1, sizeof *dwarf);
+    dwarf->file = file;
     for (size_t i = 0; i < VS_DEBUG_SECTIONS; i++)
         dwarf->sections[i] = open_section(file, role, i);
     return dwarf;

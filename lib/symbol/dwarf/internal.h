@@ -23,6 +23,7 @@ enum vs_dwarf_section {
 };
 
 struct vs_dwarf {
+    const struct vs_module *file;
     struct vs_section sections[VS_DEBUG_SECTIONS];
     struct vs_dwarf *common;
     struct vs_unit *units;   /* those opened so far, by offset */
@@ -89,7 +90,7 @@ struct vs_reference {
 /* unit.c */
 /* Where a unit's parts begin in a package of split units. All zero elsewhere. */
 struct vs_contribution {
-    uint64_t info, abbrevs, strings, range_lists;
+    uint64_t info, abbrevs, strings, range_lists, locations;
 };
 struct vs_unit *vs_unit_open(struct vs_dwarf *dwarf, const struct vs_contribution *at);
 struct vs_unit *vs_unit_at(struct vs_dwarf *dwarf, uint64_t offset);
@@ -102,6 +103,8 @@ typedef void vs_range_visitor(void *context, uint64_t start, uint64_t size);
 void vs_unit_ranges(struct vs_dwarf *dwarf, uint64_t offset, vs_range_visitor *visit, void *context);
 
 /* split.c */
+/* `index` is the package's .debug_cu_index. False if the unit is not in it. */
+bool vs_package_find(struct vs_bytes index, uint64_t id, struct vs_contribution *at);
 struct vs_unit *vs_unit_split_part(const struct vs_unit *skeleton, const struct vs_split_finder *finder);
 
 /* value.c */

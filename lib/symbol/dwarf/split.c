@@ -7,7 +7,7 @@ enum {
 };
 
 /* The index holds a hash table of IDs, the row of each, the section of each column, and then rows of offsets. */
-static bool find_in_package(struct vs_bytes index, uint64_t id, struct vs_contribution *at)
+bool vs_package_find(struct vs_bytes index, uint64_t id, struct vs_contribution *at)
 {
     uint64_t columns = vs_bytes_word(index, 4, 4), slots = vs_bytes_word(index, 12, 4);
     uint64_t rows = INDEX_HEADER_SIZE + 8 * slots, headings = rows + 4 * slots, row = 0;
@@ -27,6 +27,8 @@ static bool find_in_package(struct vs_bytes index, uint64_t id, struct vs_contri
             at->strings = offset;
         else if (section == DW_SECT_RNGLISTS)
             at->range_lists = offset;
+        else if (section == DW_SECT_LOCLISTS)
+            at->locations = offset;
     }
     return row;
 }
@@ -41,7 +43,7 @@ static struct vs_unit *unit_with_id(struct vs_dwarf *split, uint64_t id)
     struct vs_bytes index = vs_section_from(&split->sections[VS_DEBUG_CU_INDEX], 0);
     struct vs_contribution at = {0};
     if (index.size)
-        return find_in_package(index, id, &at) ? if_matching(vs_unit_open(split, &at), id) : NULL;
+        return vs_package_find(index, id, &at) ? if_matching(vs_unit_open(split, &at), id) : NULL;
     struct vs_unit *unit = NULL;
     for (size_t i = 0; !unit && vs_unit_start(split, i, &at.info); i++)
         unit = if_matching(vs_unit_open(split, &at), id);

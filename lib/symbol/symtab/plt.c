@@ -23,6 +23,11 @@ static uint64_t slot_of(const struct vs_module *module, const char *section, uin
     return module->arch ? slot_of_stub(module->arch, stub, header.sh_addr + start) : 0;
 }
 
+uint64_t vs_plt_slot(const struct vs_module *module, uint64_t address)
+{
+    return slot_of(module, ".plt", address) ?: slot_of(module, ".plt.sec", address) ?: slot_of(module, ".plt.got", address);
+}
+
 static const char *target_of(const struct vs_module *module, const struct vs_symtab *dynamic, uint64_t slot)
 {
     static const char *const sections[] = {".rela.plt", ".rela.dyn"};
@@ -41,11 +46,8 @@ static const char *target_of(const struct vs_module *module, const struct vs_sym
 void vs_plt_name(const struct vs_module *module, const struct vs_symtab *dynamic, vs_queries *queries,
                  struct vs_arena *arena)
 {
-    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
     VS_EACH (query, queries) {
-        uint64_t slot = 0;
-        for (size_t i = 0; dynamic->wide && !slot && i < VS_COUNT(sections); i++)
-            slot = slot_of(module, sections[i], query->address);
+        uint64_t slot = dynamic->wide ? vs_plt_slot(module, query->address) : 0;
         const char *target = slot ? target_of(module, dynamic, slot) : "";
         if (!*target)
             continue;

@@ -54,3 +54,5 @@ void vs_symtab_name(const struct vs_symtab *table, vs_queries *queries, struct v
 /* The same for stubs that lead to another module, as "name@plt". */
 void vs_plt_name(const struct vs_module *module, const struct vs_symtab *dynamic, vs_queries *queries,
                  struct vs_arena *arena);
+/* The slot that the PLT stub at a link-time address jumps through, or 0. */
+uint64_t vs_plt_slot(const struct vs_module *module, uint64_t address);

@@ -63,18 +63,13 @@ void vs_out_recursion(struct vs_out *out, struct vs_frame_run run, size_t first,
     vs_out_printf(out, "function%s above, %zu more time%s", vs_plural(run.period), rounds, vs_plural(rounds));
 }
 
-void vs_out_arg(struct vs_out *out, const struct vs_arg *arg)
-{
-    vs_out_escaped(out, arg->name, VS_ESCAPE_TERMINAL);
-    vs_out_char(out, '=');
-    vs_out_escaped(out, arg->value ?: "<optimized out>", VS_ESCAPE_TERMINAL);
-}
-
 void vs_out_args(struct vs_out *out, const struct vs_args *args)
 {
     for (size_t i = 0; args && i < args->count; i++) {
         vs_out_text(out, i ? ", " : "");
-        vs_out_arg(out, &args->items[i]);
+        vs_out_escaped(out, args->items[i].name, VS_ESCAPE_TERMINAL);
+        vs_out_char(out, '=');
+        vs_out_escaped(out, args->items[i].value ?: "<optimized out>", VS_ESCAPE_TERMINAL);
     }
 }
 

@@ -159,6 +159,16 @@ const char *vs_finding_certainty(const struct vs_finding *finding)
     return finding->proven ? "proven" : "suspected";
 }
 
+const char *vs_arg_content(const struct vs_arg *arg)
+{
+    const char *rest = arg->value;
+    while (rest && vs_starts_with(rest + (*rest == '@'), "0x")) {
+        rest = strchr(rest, ' ');
+        rest = rest ? rest + 1 : NULL;
+    }
+    return rest;
+}
+
 static bool drop_args(const struct vs_frames *frames)
 {
     bool had = false;

@@ -52,6 +52,8 @@ struct vs_arg {
     const char *name, *type;
     const char *value; /* as gdb prints it; NULL if it cannot be known */
 };
+/* A known value without the addresses that lead to it, as the JSON defines them. NULL if it is only an address. */
+const char *vs_arg_content(const struct vs_arg *arg);
 /* The arguments of one call, in the order of declaration. */
 struct vs_args {
     struct vs_arg *items;

@@ -34,6 +34,18 @@ static void narrow_saved(const struct vs_cli *cli, struct vs_snapshot *snapshot)
         vs_snapshot_cut(snapshot, cli->run.depth);
 }
 
+/* Returns whether there were any. */
+static bool hide_saved_args(const struct vs_cli *cli, struct vs_snapshot *snapshot)
+{
+    return !cli->run.args && vs_snapshot_drop_args(snapshot);
+}
+
+static void tell_hidden_args(struct vs_result *result)
+{
+    vs_notice_add(result->arena, &result->notices, "the saved values of arguments are left out",
+                  "they can be secrets; --args shows them");
+}
+
 static size_t count_files(const struct vs_run_options *options)
 {
     size_t files = 0;
@@ -42,8 +54,14 @@ static size_t count_files(const struct vs_run_options *options)
     return files;
 }
 
-static void prepare_fleet(const struct vs_cli *cli, struct vs_fleet *fleet)
+static void prepare_fleet(const struct vs_cli *cli, struct vs_result *result)
 {
+    struct vs_fleet *fleet = result->fleet;
+    bool had_args = false;
+    VS_EACH (dump, &fleet->dumps)
+        had_args |= hide_saved_args(cli, dump->snapshot);
+    if (had_args)
+        tell_hidden_args(result);
     VS_EACH (dump, &fleet->dumps)
         give_verdict(cli, dump->snapshot, true);
     vs_cli_drop_repeated_dumps(fleet);
@@ -58,8 +76,10 @@ static struct vs_result *take_dump(const struct vs_cli *cli, const struct vs_run
         give_verdict(cli, result->snapshot, result->was_saved);
     if (result->was_saved && result->snapshot)
         narrow_saved(cli, result->snapshot);
+    if (result->was_saved && result->snapshot && hide_saved_args(cli, result->snapshot))
+        tell_hidden_args(result);
     if (result->fleet)
-        prepare_fleet(cli, result->fleet);
+        prepare_fleet(cli, result);
     if (result->was_saved)
         vs_cli_name_idle_options(cli, result->profile ? VS_FILE_SAVED_PROFILE : VS_FILE_SAVED_DUMP, result);
     else if (result->snapshot && result->snapshot->processes.count && count_files(options) == options->targets.count)
@@ -105,7 +125,7 @@ static int report_several(const struct vs_cli *cli)
     struct vs_result *files = vs_run_read_fleet(&cli->run, &options);
     struct vs_result *rest = options.targets.count ? take_dump(cli, &options) : NULL;
     bool is_fleet = files->fleet->dumps.count || !rest;
-    prepare_fleet(cli, files->fleet);
+    prepare_fleet(cli, files);
     if (is_fleet && rest)
         add_rest(files, rest, &options);
     else if (files->fleet->dumps.count)

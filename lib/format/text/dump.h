@@ -79,8 +79,8 @@ void vs_text_task_group(struct vs_dump_terminal *dump, const struct vs_task_grou
 void vs_text_finding_tasks(struct vs_dump_terminal *dump, size_t rank);
 void vs_text_task_changes(struct vs_terminal *terminal, const vs_task_changes *changes);
 
-/* stack.c */
-void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread);
+/* stack.c. `members` are the threads that have this stack, with `thread` first, or NULL for a task's. */
+void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members);
 
 /* processes.c */
 void vs_text_opening(struct vs_dump_terminal *dump);

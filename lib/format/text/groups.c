@@ -216,7 +216,7 @@ void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group)
         put_parts(terminal, group);
     if (terminal->verbose && group->members.count == 1)
         put_details(terminal, group->members.items->thread);
-    vs_text_stack(terminal, group->members.items->thread);
+    vs_text_stack(terminal, group->members.items->thread, &group->members);
 }
 
 /* The wait without its verb and its owners, else the system call or the state. */

@@ -74,8 +74,14 @@ static struct vs_frames fold_internal(const struct vs_frames *all, bool keep_int
     return shown;
 }
 
-static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thread)
+static void put_args_line(void *terminal, const char *line)
 {
+    vs_out_text(vs_terminal_indented_remark(terminal, VS_STYLE_PLAIN), line);
+}
+
+static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members)
+{
+    VS_CLEANUP(vs_group_args_free) struct vs_group_args args = vs_group_args_of(members, terminal->verbose);
     VS_AUTOFREE size_t *numbers = vs_calloc(thread->frames.count + 1, sizeof *numbers);
     struct vs_frames frames = fold_internal(&thread->frames, terminal->verbose, numbers);
     VS_AUTOFREE struct vs_frame *items = frames.items;
@@ -88,6 +94,7 @@ static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thr
             if (at && vs_frame_was_interrupted(&items[at]))
                 vs_out_text(vs_terminal_remark(terminal, VS_STYLE_WARNING), VS_INTERRUPTED_REMARK);
             put_frame(terminal, &items[at], numbers[at], app_frame);
+            vs_group_args_lines(&args, numbers[at], put_args_line, terminal);
         }
         if (from == end)
             continue;
@@ -96,11 +103,11 @@ static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thr
     }
 }
 
-void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread)
+void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members)
 {
     for (size_t i = 0; i < thread->kernel_frames.count; i++)
         put_kernel_frame(terminal, &thread->kernel_frames.items[i], i);
-    put_frames(terminal, thread);
+    put_frames(terminal, thread, members);
     if (vs_stack_has_ending(thread))
         vs_out_stack_ending(vs_terminal_remark(terminal, VS_STYLE_FAINT), thread);
     vs_terminal_table(terminal, 2, "llmmm");

@@ -142,6 +142,13 @@ struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style st
     return &terminal->text;
 }
 
+struct vs_out *vs_terminal_indented_remark(struct vs_terminal *terminal, enum vs_style style)
+{
+    struct vs_out *out = vs_terminal_remark(terminal, style);
+    terminal->cells.items[terminal->cells.count - 1].indented = true;
+    return out;
+}
+
 void vs_terminal_drop(struct vs_terminal *terminal)
 {
     terminal->cells.count = terminal->text.size = 0;
@@ -237,6 +244,7 @@ static void put_remark(struct vs_terminal *terminal, const struct vs_cell *cell,
     vs_terminal_style(&inner, cell->style);
     vs_out_bytes(&inner.text, text.start, (size_t)(text.end - text.start));
     vs_terminal_style(&inner, VS_STYLE_PLAIN);
+    indent += cell->indented ? 2 * GAP : 0;
     vs_terminal_paragraph(&inner, indent, indent + GAP);
     vs_out_discard(&inner.text);
     terminal->lines = inner.lines;

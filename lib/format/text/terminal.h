@@ -13,7 +13,7 @@ enum {
 struct vs_cell {
     size_t start, columns;
     enum vs_style style;
-    bool remark;
+    bool remark, indented;
 };
 
 /* Takes the text and the cells in place of the terminal's own layout, so that a page can say the same words. */
@@ -46,6 +46,8 @@ void vs_terminal_blank(struct vs_terminal *terminal);
 struct vs_out *vs_terminal_cell(struct vs_terminal *terminal, enum vs_style style);
 /* Begins a row of one cell, which starts in the second column and takes no part in the layout. */
 struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style style);
+/* The same, further in, for what belongs to the row above. */
+struct vs_out *vs_terminal_indented_remark(struct vs_terminal *terminal, enum vs_style style);
 /* A layout has a letter for each column: 'l' is aligned left and 'r' right. If the table is too wide and the terminal
  * not verbose, an 'e' or 'E' column loses the end of its cells and an 'm' column their middle. */
 bool vs_terminal_table_fits(struct vs_terminal *terminal, size_t indent, const char *layout);

@@ -1,9 +1,11 @@
-/* Values as text. Control characters get the escapes of C here; bytes above ASCII are left to each format. */
+/* Values as text. ASCII's control characters, and bytes that are no UTF-8, get the escapes of C here. */
 #include "print.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistr.h>
 
 /* A longer one is taken for an object that is not yet, or no longer, a string. */
 #define IMPLAUSIBLE_LENGTH (UINT64_C(1) << 40)
@@ -33,7 +35,7 @@ static void put_character(const struct printer *printer, uint8_t byte, char quot
         put(printer, "\\%c", letters[control - controls]);
     else if (byte == '\\' || byte == quote)
         put(printer, "\\%c", byte);
-    else if (byte < ' ' || byte == 0x7f || (byte > 0x7f && quote == '\''))
+    else if (byte < ' ' || byte >= 0x7f)
         put(printer, "\\%03o", byte);
     else if (out->length + 1 < sizeof out->text)
         out->text[out->length++] = (char)byte;
@@ -42,8 +44,14 @@ static void put_character(const struct printer *printer, uint8_t byte, char quot
 static void put_text(const struct printer *printer, const uint8_t *bytes, size_t length, bool goes_on)
 {
     put(printer, "\"");
-    for (size_t i = 0; i < VS_MIN(length, (size_t)VS_LONGEST_STRING); i++)
-        put_character(printer, bytes[i], '"');
+    for (const uint8_t *end = bytes + VS_MIN(length, (size_t)VS_LONGEST_STRING); bytes < end;) {
+        int size = *bytes > 0x7f ? u8_mblen(bytes, (size_t)(end - bytes)) : 1;
+        if (size > 1)
+            put(printer, "%.*s", size, (const char *)bytes);
+        else
+            put_character(printer, *bytes, '"');
+        bytes += VS_MAX(size, 1);
+    }
     put(printer, "\"%s", goes_on || length > VS_LONGEST_STRING ? "..." : "");
 }
 
@@ -103,17 +111,42 @@ static void put_integer(const struct printer *printer, const struct vs_type *typ
     put(printer, "%s%s", negative ? "-" : "", first);
 }
 
-static void put_float(const struct printer *printer, const struct vs_type *type, uint64_t bits)
+static void put_float(const struct printer *printer, const struct vs_type *type, unsigned __int128 bits)
 {
     union {
-        uint64_t bits;
+        unsigned __int128 bits;
         float single;
         double twice;
+        long double extended;
     } number = {bits};
     if (type->size == sizeof number.single)
         put(printer, "%.9g", number.single);
-    else
+    else if (type->size == sizeof number.twice)
         put(printer, "%.17g", number.twice);
+    else
+        put(printer, "%.*Lg", LDBL_DIG, number.extended);
+}
+
+/* "(READ | WRITE)", if each enumerator is one bit or none, and together they make up the value. */
+static bool put_flags(const struct printer *printer, const struct vs_type *type, uint64_t bits)
+{
+    uint64_t named = 0;
+    VS_EACH (enumerator, &type->enumerators) {
+        if (enumerator->value & (enumerator->value - 1))
+            return false;
+        named |= enumerator->value;
+    }
+    if (!bits || bits & ~named)
+        return false;
+    const char *separator = "(";
+    VS_EACH (enumerator, &type->enumerators)
+        if (bits & enumerator->value) {
+            put(printer, "%s%s%s", separator, type->scope, enumerator->name);
+            bits &= ~enumerator->value;
+            separator = " | ";
+        }
+    put(printer, ")");
+    return true;
 }
 
 static void put_enum(const struct printer *printer, const struct vs_type *type, unsigned __int128 bits)
@@ -124,7 +157,8 @@ static void put_enum(const struct printer *printer, const struct vs_type *type, 
             put(printer, "%s%s", type->scope, enumerator->name);
             return;
         }
-    put_integer(printer, type, bits);
+    if (bits > UINT64_MAX || !put_flags(printer, type, (uint64_t)bits))
+        put_integer(printer, type, bits);
 }
 
 static bool is_string(const struct vs_type *type)
@@ -176,7 +210,7 @@ static bool put_value(const struct printer *printer, const struct vs_type *type,
         put_integer(printer, type, bits);
         break;
     case VS_TYPE_FLOAT:
-        put_float(printer, type, (uint64_t)bits);
+        put_float(printer, type, bits);
         break;
     case VS_TYPE_ENUM:
         put_enum(printer, type, bits);
@@ -195,5 +229,6 @@ bool vs_print_value(const struct vs_type *type, const struct vs_value_location *
                     const struct vs_memory *memory, struct vs_printed *out)
 {
     out->length = 0;
-    return put_value(&(struct printer){memory, out}, type, location);
+    /* Only very many or very long enumerators fill the room. */
+    return put_value(&(struct printer){memory, out}, type, location) && out->length + 1 < sizeof out->text;
 }

@@ -32,7 +32,14 @@ static bool peel(Dwarf_Die *type)
     return false;
 }
 
-static struct vs_type base_type(Dwarf_Die *die)
+/* The format of a long double depends on the processor, and _Float128 has the same size. */
+static bool is_own_long_double(const struct classifier *classifier, Dwarf_Die *die, uint64_t size)
+{
+    return classifier->unit->is_native && size == sizeof(long double) &&
+           vs_same_text(dwarf_diename(die), "long double");
+}
+
+static struct vs_type base_type(const struct classifier *classifier, Dwarf_Die *die)
 {
     uint64_t size = vs_die_number(die, DW_AT_byte_size, 0), encoding = vs_die_number(die, DW_AT_encoding, 0);
     struct vs_type type = {.size = size, .is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char};
@@ -45,7 +52,8 @@ static struct vs_type base_type(Dwarf_Die *die)
         type.kind = VS_TYPE_INTEGER;
     else if (encoding == DW_ATE_boolean)
         type.kind = VS_TYPE_BOOLEAN;
-    else if (encoding == DW_ATE_float && (size == sizeof(float) || size == sizeof(double)))
+    else if (encoding == DW_ATE_float &&
+             (size == sizeof(float) || size == sizeof(double) || is_own_long_double(classifier, die, size)))
         type.kind = VS_TYPE_FLOAT;
     return type;
 }
@@ -54,7 +62,7 @@ static struct vs_type enum_type(const struct classifier *classifier, Dwarf_Die *
 {
     struct vs_arena *scratch = classifier->reader->scratch;
     Dwarf_Die base;
-    struct vs_type type = base_type(vs_die_type(die, &base) && peel(&base) ? &base : die);
+    struct vs_type type = base_type(classifier, vs_die_type(die, &base) && peel(&base) ? &base : die);
     if (!type.size)
         return type;
     type.kind = VS_TYPE_ENUM;
@@ -139,7 +147,7 @@ static struct vs_type classify(const struct classifier *classifier, Dwarf_Die di
     struct vs_type type = {.kind = VS_TYPE_REFERENCE, .size = classifier->unit->address_size};
     switch (peel(&die) ? dwarf_tag(&die) : 0) {
     case DW_TAG_base_type:
-        return base_type(&die);
+        return base_type(classifier, &die);
     case DW_TAG_enumeration_type:
         return enum_type(classifier, &die);
     case DW_TAG_structure_type:

@@ -161,6 +161,7 @@ static const struct vs_libdw_unit *unit_with_code(struct vs_arg_reader *reader, 
         facts.is_split = true;
     }
     facts.addresses = vs_unit_addresses(module->file, root);
+    facts.is_native = module->object->module->arch == vs_arch_native();
     return add_unit(reader, &facts);
 }
 

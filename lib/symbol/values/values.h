@@ -74,6 +74,7 @@ struct vs_libdw_unit {
     const struct vs_libdw_file *file; /* NULL in a unit that is read only for its types */
     Dwarf_Die root, skeleton;         /* the same, unless it is split */
     bool is_split, is_c;
+    bool is_native; /* of vstack's own architecture */
     uint16_t version;
     uint8_t address_size, offset_size;
     struct vs_bytes addresses; /* its part of .debug_addr */

@@ -142,7 +142,7 @@ void vs_text_task_group(struct vs_dump_terminal *dump, const struct vs_task_grou
     struct vs_thread thread = vs_task_as_thread(task);
     vs_text_task_heading(dump, group);
     vs_terminal_paragraph(terminal, 0, 4);
-    vs_text_stack(terminal, &thread);
+    vs_text_stack(terminal, &thread, NULL);
     if (!task->created_by)
         return;
     vs_terminal_style(terminal, VS_STYLE_FAINT);

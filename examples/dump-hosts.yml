@@ -8,6 +8,7 @@
 - name: Collect the dumps of a fleet
   hosts: all
   gather_facts: false
+  become: false
   vars:
     saved: "{{ folder }}/{{ inventory_hostname }}.json"
   tasks:
@@ -19,8 +20,10 @@
       run_once: true
 
     - name: Make an empty file for each host
-      ansible.builtin.command:
-        argv: [touch, --, "{{ saved }}"]
+      ansible.builtin.file:
+        path: "{{ saved }}"
+        state: touch
+        mode: "0600"
       delegate_to: localhost
 
     - name: Dump
@@ -32,7 +35,8 @@
       failed_when: dump.rc not in [0, 3, 4] # 3: a part is missing; 4: a hang is proven
 
     - name: Save the dump
-      ansible.builtin.command:
-        argv: [dd, status=none, "of={{ saved }}"]
-        stdin: "{{ dump.stdout }}"
+      ansible.builtin.copy:
+        content: "{{ dump.stdout | string }}"
+        dest: "{{ saved }}"
+        mode: "0600"
       delegate_to: localhost

@@ -16,7 +16,7 @@ static const struct {
                          "  vstack -n nginx --summary     every process of that name, on one screen\n"
                          "  vstack --all --state D        what on this host is stuck in the kernel?\n"
                          "  vstack --json -o a.json 4711  save a dump\n"
-                         "  vstack a.json                 show a saved dump, or a core file\n"
+                         "  vstack dumps/*.json           show a saved dump, a core, or many hosts as one\n"
                          "  vstack profile 4711           where does the time go? (also: count, diff)\n"
                          "\n"
                          "Usage: vstack [profile|count|diff] [OPTION]... PID|FILE...\n",

@@ -132,10 +132,11 @@ static const char *why_unread(enum vs_job_end end)
                                          : "the reading was given up";
 }
 
-static void add_input(struct vs_fleet *fleet, const struct input *input, enum vs_job_end end)
+static void add_input(struct vs_fleet *fleet, const struct input *input, const struct vs_index *files,
+                      enum vs_job_end end)
 {
     if (input->progress == READ && input->saved.fleet) {
-        vs_fleet_absorb(fleet, input->saved.fleet);
+        vs_fleet_absorb(fleet, input->saved.fleet, files);
     } else if (input->progress == READ) {
         VS_APPEND(fleet->arena, &fleet->dumps, (struct vs_fleet_dump){input->saved.snapshot, .file = input->path});
     } else {
@@ -171,9 +172,13 @@ struct vs_result *vs_run_read_fleet(const struct vs_run_options *options, struct
     size_t count = options->targets.count;
     struct reading reading = {options, result->arena,
                               .inputs = vs_arena_alloc(result->arena, count, sizeof *reading.inputs)};
-    for (size_t i = 0; i < count; i++)
-        reading.inputs[i] =
-            (struct input){targets[i].text, .progress = targets[i].kind == VS_TARGET_FILE ? UNSEEN : NOT_SAVED};
+    VS_CLEANUP(vs_index_free) struct vs_index files = {0};
+    for (size_t i = 0; i < count; i++) {
+        bool is_file = targets[i].kind == VS_TARGET_FILE;
+        reading.inputs[i] = (struct input){targets[i].text, .progress = is_file ? UNSEEN : NOT_SAVED};
+        if (is_file)
+            vs_index_text(&files, targets[i].text);
+    }
     enum vs_job_end end = supervise_reading(&reading, result);
 
     result->fleet = vs_fleet_new(result->arena);
@@ -183,7 +188,7 @@ struct vs_result *vs_run_read_fleet(const struct vs_run_options *options, struct
         if (reading.inputs[i].progress == NOT_SAVED)
             VS_APPEND(result->arena, &rest->targets, targets[i]);
         else
-            add_input(result->fleet, &reading.inputs[i], end);
+            add_input(result->fleet, &reading.inputs[i], &files, end);
     if (!options->timeout_is_default || end == VS_JOB_LATE || end == VS_JOB_INTERRUPTED)
         rest->timeout = VS_MAX(options->timeout - (vs_now() - began), VS_MIN(options->timeout, LEAST_TIME_FOR_REST));
     return result;

@@ -71,6 +71,8 @@ struct vs_error *vs_saved_read(int fd, struct vs_arena *arena, struct vs_saved *
     struct stat status;
     if (fstat(fd, &status) != 0)
         return read_failure(errno);
+    if (S_ISDIR(status.st_mode))
+        return vs_error_hint(vs_error_new("it is a directory"), "to show the dumps in it as one, give FOLDER/*.json");
     uint64_t size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
     if (size > CHUNK && size <= MAX_BYTES)
         return parse_file(fd, (size_t)size, arena, saved);

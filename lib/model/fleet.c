@@ -1,8 +1,6 @@
 /* Gathering dumps into a fleet, and telling them apart. */
 #include "vstack/model/fleet.h"
 
-#include "vstack/base/index.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,12 +23,13 @@ struct vs_fleet *vs_fleet_new(struct vs_arena *arena)
     return fleet;
 }
 
-void vs_fleet_absorb(struct vs_fleet *fleet, const struct vs_fleet *other)
+void vs_fleet_absorb(struct vs_fleet *fleet, const struct vs_fleet *other, const struct vs_index *files_given)
 {
     VS_EACH (dump, &other->dumps)
         VS_APPEND(fleet->arena, &fleet->dumps, *dump);
     VS_EACH (skipped, &other->skipped)
-        VS_APPEND(fleet->arena, &fleet->skipped, *skipped);
+        if (!vs_index_has(files_given, skipped->file, strlen(skipped->file)))
+            VS_APPEND(fleet->arena, &fleet->skipped, *skipped);
     VS_EACH (notice, &other->notices)
         VS_APPEND(fleet->arena, &fleet->notices, *notice);
 }
@@ -110,13 +109,9 @@ static void label_dumps(struct vs_fleet *fleet)
         fleet->names_suffice = false;
 }
 
-/* A saved fleet remembers what it skipped, and that file may since have been fetched again. */
-static void prune_skipped(struct vs_fleet *fleet)
+static void drop_repeated_skips(struct vs_fleet *fleet)
 {
     VS_CLEANUP(vs_index_free) struct vs_index files = {0};
-    VS_EACH (dump, &fleet->dumps)
-        if (dump->file)
-            vs_index_text(&files, dump->file);
     size_t kept = 0;
     VS_EACH (skipped, &fleet->skipped) {
         size_t known = files.count;
@@ -130,7 +125,7 @@ void vs_fleet_arrange(struct vs_fleet *fleet)
 {
     sort_dumps(fleet);
     label_dumps(fleet);
-    prune_skipped(fleet);
+    drop_repeated_skips(fleet);
 }
 
 void vs_fleet_tell_skipped(const struct vs_fleet *fleet, struct vs_arena *arena, vs_notices *notices)

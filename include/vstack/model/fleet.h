@@ -1,6 +1,7 @@
 /* A fleet: the dumps of many hosts. Each stays a snapshot of its own, so an ID has a meaning only within its dump. */
 #pragma once
 
+#include "vstack/base/index.h"
 #include "vstack/model/snapshot.h"
 
 #define VS_MAX_DUMPS 100000
@@ -26,9 +27,10 @@ struct vs_fleet {
 };
 
 struct vs_fleet *vs_fleet_new(struct vs_arena *arena);
-/* Takes in all of another fleet, which must live as long. */
-void vs_fleet_absorb(struct vs_fleet *fleet, const struct vs_fleet *other);
-/* Once all is there: sorts the dumps by host and time, labels them, and lists no file as skipped twice or in vain. */
+/* Takes in another fleet, which must live as long. That it skipped one of `files_given` is forgotten, since those are
+ * read anew. */
+void vs_fleet_absorb(struct vs_fleet *fleet, const struct vs_fleet *other, const struct vs_index *files_given);
+/* Once all is there: sorts the dumps by host and time, labels them, and lists no file as skipped twice. */
 void vs_fleet_arrange(struct vs_fleet *fleet);
 /* Adds a notice for each skipped file. */
 void vs_fleet_tell_skipped(const struct vs_fleet *fleet, struct vs_arena *arena, vs_notices *notices);

@@ -5,6 +5,9 @@ static void list_programs(struct vs_fleet_analysis *analysis, struct vs_index *n
 {
     struct vs_arena *arena = analysis->arena;
     VS_EACH (process, &analysis->fleet->dumps.items[dump].snapshot->processes) {
+        /* Nothing is known of a process that could not be read, often not even its name. */
+        if ((*process)->error && !(*process)->threads.count && !(*process)->tasks.count)
+            continue;
         const char *name = vs_program_name(*process);
         size_t number = vs_index_text(names, name);
         if (number >= analysis->programs.count)

@@ -17,10 +17,26 @@ static int compare_programs(const void *left, const void *right)
     return VS_COMPARE(b->processes, a->processes) ?: VS_COMPARE(a, b);
 }
 
+/* "12 hosts", "24 dumps of 12 hosts", or "24 dumps" if one does not name its host. */
+static void put_size(struct vs_out *out, const struct vs_fleet *fleet)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index hosts = {0};
+    bool all_named = true;
+    VS_EACH (dump, &fleet->dumps) {
+        const char *name = dump->snapshot->host.name ?: "";
+        all_named &= *name != '\0';
+        vs_index_text(&hosts, name);
+    }
+    if (!fleet->names_suffice)
+        vs_out_printf(out, "%zu dump%s%s", fleet->dumps.count, vs_plural(fleet->dumps.count), all_named ? " of " : "");
+    if (all_named)
+        vs_out_printf(out, "%zu host%s", hosts.count, vs_plural(hosts.count));
+}
+
 void vs_text_fleet_title(struct vs_fleet_terminal *fleet)
 {
     const struct vs_fleet_analysis *analysis = fleet->analysis;
-    size_t dumps = analysis->fleet->dumps.count, processes = 0, threads = 0;
+    size_t processes = 0, threads = 0;
     VS_VEC(const struct vs_fleet_program *) programs = {0};
     VS_EACH (program, &analysis->programs)
         if (program->processes) {
@@ -33,8 +49,9 @@ void vs_text_fleet_title(struct vs_fleet_terminal *fleet)
             threads += (*process)->outsider ? 0 : (*process)->threads.count;
     struct vs_out *out = &fleet->terminal->text;
     vs_terminal_style(fleet->terminal, VS_STYLE_STRONG);
-    vs_out_printf(out, "%zu %s%s, %zu process%s, %zu thread%s", dumps, vs_host_noun(fleet), vs_plural(dumps), processes,
-                  processes == 1 ? "" : "es", threads, vs_plural(threads));
+    put_size(out, analysis->fleet);
+    vs_out_printf(out, ", %zu process%s, %zu thread%s", processes, processes == 1 ? "" : "es", threads,
+                  vs_plural(threads));
     vs_terminal_style(fleet->terminal, VS_STYLE_PLAIN);
     for (size_t i = 0; i < programs.count && i < PROGRAMS_NAMED; i++) {
         vs_out_text(out, i ? ", " : ": ");

@@ -6,7 +6,7 @@
 
 enum {
     VS_FEW_HOSTS = 6, /* named in a list that is one of many */
-    VS_MANY_HOSTS = 50
+    VS_MANY_HOSTS = 64
 };
 
 struct vs_fleet_terminal {

@@ -5,7 +5,7 @@
 
 enum {
     MOST_EXCEPTIONS = 3,
-    ROOM_PER_HOST = 12 /* bytes; fewer are named if their names are longer, as those of pods are */
+    ROOM_PER_HOST = 8 /* bytes; fewer are named if their names are longer, as those of pods are */
 };
 
 struct vs_fleet_terminal vs_fleet_terminal_on(struct vs_dump_terminal *dump, const struct vs_fleet *fleet)

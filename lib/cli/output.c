@@ -4,6 +4,7 @@
 #include "vstack/target/target.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -23,13 +24,23 @@ static bool wants_color(const struct vs_cli *cli, int fd)
     return isatty(fd) && !(no_color && *no_color) && !vs_same_text(getenv("TERM"), "dumb");
 }
 
+/* 0 if nothing says. */
+static unsigned width_of(int fd)
+{
+    const char *columns = getenv("COLUMNS");
+    uint64_t number;
+    if (columns && vs_scan_decimal(&columns, &number) && !*columns && number > 0 && number <= USHRT_MAX)
+        return (unsigned)number;
+    struct winsize window;
+    return isatty(fd) && ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+}
+
 static int render_to(int fd, const void *context)
 {
     const struct job *job = context;
     struct vs_cli cli = *job->cli;
-    struct winsize window;
     cli.view.color = wants_color(&cli, fd);
-    cli.view.width = isatty(fd) && ioctl(fd, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+    cli.view.width = width_of(fd);
     struct vs_out out = VS_OUT_FD(fd);
     job->render(&out, &cli, job->context);
     return vs_out_finish(&out);

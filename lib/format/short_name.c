@@ -171,7 +171,7 @@ static void remove_all(char *text, const char *word)
 }
 
 /* "Class<...>::own" is too wide. */
-static char *shorten_class(const char *class, const char *own, size_t room)
+static char *shorten_class(const char *class, const char *own, size_t room, bool may_cut)
 {
     VS_AUTOFREE char *qualifier = vs_format("%.*s", (int)(own - class), class);
     VS_AUTOFREE char *function = vs_strdup(own);
@@ -180,7 +180,7 @@ static char *shorten_class(const char *class, const char *own, size_t room)
     size_t needed = width_of(function), columns = width_of(qualifier);
     if (needed + columns <= room)
         return vs_format("%s%s", qualifier, function);
-    if (needed + strlen(ELLIPSIS) + LEAST_OF_CLASS > room)
+    if (!may_cut || needed + strlen(ELLIPSIS) + LEAST_OF_CLASS > room)
         return vs_strdup(function);
     const char *kept = qualifier, *end = qualifier + strlen(qualifier);
     while (strlen(ELLIPSIS) + columns + needed > room)
@@ -188,7 +188,7 @@ static char *shorten_class(const char *class, const char *own, size_t room)
     return vs_format(ELLIPSIS "%s%s", kept, function);
 }
 
-char *vs_short_name(const char *name, size_t room)
+static char *shorten(const char *name, size_t room, bool may_cut)
 {
     VS_AUTOFREE char *bare = vs_bare_function(name);
     if (width_of(bare) <= room)
@@ -202,7 +202,7 @@ char *vs_short_name(const char *name, size_t room)
     const char *start = previous_part(plain, own, dotted);
     size_t columns = vs_columns(start, end);
     if (columns > room)
-        return shorten_class(start, own, room);
+        return shorten_class(start, own, room, may_cut);
     while (start > plain) {
         const char *wider = previous_part(plain, start, dotted);
         if ((columns += vs_columns(wider, start)) > room)
@@ -210,4 +210,59 @@ char *vs_short_name(const char *name, size_t room)
         start = wider;
     }
     return vs_strdup(start);
+}
+
+char *vs_short_name(const char *name, size_t room)
+{
+    return shorten(name, room, true);
+}
+
+char *vs_short_name_uncut(const char *name, size_t room)
+{
+    return shorten(name, room, false);
+}
+
+/* The end of a word with all that its brackets enclose; NULL if they never close. `end` is at the final NUL. */
+static const char *word_end(const char *start, const char *end)
+{
+    const char *at = start;
+    while (at <= end && (unsigned char)*at > ' ' && !strchr(",;)\"", *at)) {
+        size_t length = operator_length(at);
+        at = !length && strchr("<([", *at) ? past_brackets(at, end + 1) : at + (length ?: 1);
+    }
+    return at > end ? NULL : at - (at[-1] == ':');
+}
+
+static void put_word(struct vs_out *out, const char *start, const char *end, size_t room)
+{
+    size_t length = (size_t)(end - start);
+    if (length <= room || !memmem(start, length, "::", 2) || memchr(start, '/', length) ||
+        memchr(start, '\33', length)) {
+        vs_out_bytes(out, start, length);
+        return;
+    }
+    VS_AUTOFREE char *name = vs_format("%.*s", (int)length, start);
+    VS_AUTOFREE char *shortened = vs_short_name(name, room);
+    vs_out_text(out, shortened);
+}
+
+char *vs_shorten_names_in(const char *sentence, size_t room)
+{
+    struct vs_out out = VS_OUT_MEMORY;
+    const char *at = sentence, *end = strstr(sentence, "::") ? sentence + strlen(sentence) : sentence;
+    for (const char *past; at < end; at = past) {
+        bool may_be_name = isalpha((unsigned char)*at) || strchr("_</", *at) || vs_starts_with(at, "(anonymous ");
+        if (!(past = may_be_name ? word_end(at, end) : at + 1))
+            break;
+        put_word(&out, at, past, room);
+    }
+    /* A name that the demangler cut off ends in an ellipsis, within its brackets. */
+    const char *ellipsis = at < end ? strstr(at, ELLIPSIS) : NULL;
+    if (ellipsis) {
+        put_word(&out, at, ellipsis + strlen(ELLIPSIS), room);
+        at = ellipsis + strlen(ELLIPSIS);
+    }
+    vs_out_text(&out, at);
+    vs_out_string(&out);
+    return out.bytes;
 }

@@ -13,3 +13,7 @@ char *vs_plain_name(const char *name);
  * left. The function's own name always stays, as does that of the function around a closure, so the result may be
  * wider than `room`. */
 char *vs_short_name(const char *name, size_t room);
+/* The same, but a class is left out whole rather than cut. */
+char *vs_short_name_uncut(const char *name, size_t room);
+/* A sentence in which each name with "::" that is wider than `room` is shortened, on the heap. Paths stay. */
+char *vs_shorten_names_in(const char *sentence, size_t room);

@@ -104,6 +104,11 @@ bool vs_thread_is_dead(const struct vs_thread *thread)
     return thread->exited || thread->state == 'Z' || thread->state == 'X';
 }
 
+bool vs_thread_is_stopped(const struct vs_thread *thread)
+{
+    return thread->state == 'T' || thread->state == 't';
+}
+
 bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thread *thread)
 {
     return !thread->frames.count && !process->kernel && !thread->kernel_only && !vs_thread_is_dead(thread);

@@ -45,6 +45,7 @@ BIN=$BATS_FILE_TMPDIR/bin
 AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 VSTACK_PREFIX=()
 PATIENCE=${PATIENCE:-20}
+unset COLUMNS # the caller's would set the width of text
 MACHINE=${BASH_VERSINFO[5]%%-*}
 
 JQ_PRELUDE='

@@ -34,18 +34,28 @@ enum vs_role {
 /* Threads of one program with the same stacks, state, role and kind of wait. */
 struct vs_group {
     enum vs_role role;
-    size_t rank; /* within a role: of the finding that names them, else of the first one's process */
+    size_t rank;   /* within a role: of the finding that names them, else of the first one's process */
+    bool pressing; /* where no finding names them: one is busy, uninterruptible or held up */
+    bool has_main; /* a main thread is among them */
     vs_thread_refs members;
     /* The members once more, parted by what exactly they wait for, largest part first. */
     VS_VEC(vs_thread_refs) parts;
 };
 typedef VS_VEC(struct vs_group) vs_groups;
 
+/* Whether it waits for a lock, for room to write or for a server's answer, which is no way to wait for work. */
+bool vs_thread_is_held_up(const struct vs_thread *thread);
+
 /* Most pressing first, in `arena`. Unless `merge` is set, each thread is a group of its own. */
 vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *snapshot, bool merge);
 
 /* Whether a frame is in the C library or a language's runtime, which all programs' waits look alike in. */
 bool vs_is_library_frame(const struct vs_frame *frame);
+/* How many of the innermost frames only carry out the call into the C library or the runtime that the program made.
+ * None if the program has no frame, or if a signal handler's frames would be among them. */
+size_t vs_frames_below_call(const struct vs_frames *frames);
+/* How many frames a whole stack has without the outermost, by which every thread starts. It is more than the above. */
+size_t vs_frames_above_start(const struct vs_frames *frames);
 /* How many frames the native unwinder reaches by itself: it cannot follow Go back from a call of C. */
 size_t vs_native_depth(const struct vs_frames *frames);
 /* The innermost frame that is the program's own rather than its runtime's; failing that the innermost, or NULL. */

@@ -445,6 +445,7 @@ bool vs_snapshot_drop_args(struct vs_snapshot *snapshot);
 void vs_thread_set_end(struct vs_thread *thread, enum vs_walk_end end);
 /* Whether it has ended, also if it is still listed as a zombie. */
 bool vs_thread_is_dead(const struct vs_thread *thread);
+bool vs_thread_is_stopped(const struct vs_thread *thread); /* by a signal or a tracer */
 /* Whether a live user thread has no stack, which makes a run partial. */
 bool vs_thread_lacks_stack(const struct vs_process *process, const struct vs_thread *thread);
 

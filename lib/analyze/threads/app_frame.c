@@ -23,6 +23,28 @@ static const char *const library_functions[] = {
     "wait4",   "sigwait", "clone",  "clone3", "_start",    "start_thread",    NULL,
 };
 
+/* What stands below main and below each thread's function. */
+static const char *const start_functions[] = {
+    "_start",
+    "__libc_start_main",
+    "__libc_start_main_impl",
+    "__libc_start_call_main",
+    "libc_start_main_stage2",
+    "start_thread",
+    "thread_start",
+    "clone",
+    "clone3",
+    "__clone",
+    "__clone3",
+    "execute_native_thread_routine",
+    NULL,
+};
+static const char *const start_wrappers[] = {
+    "std::thread::",         "std::__invoke",       "std::sys",       "std::panic",
+    "core::ops::function::", "<alloc::boxed::Box<", "<core::panic::", NULL,
+};
+static const char *const callers_of_lambdas[] = {"std::_Function_handler<", "std::thread::_State_impl<", NULL};
+
 static const char *const jdk_packages[] = {"java.", "jdk.", "sun.", NULL};
 static const char *const jdk_modules[] = {"libjvm.so", "libjava.so", "libnio.so", "libnet.so", NULL};
 /* All of the JDK's own waits end in these. */
@@ -94,6 +116,57 @@ const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread)
         if (!vs_is_library_frame(frame) && !(telling && is_in_jdk_module(frame)))
             return frame;
     return telling ?: thread->frames.count ? thread->frames.items : NULL;
+}
+
+/* Whether it does nothing but wait for its caller. The higher layers of a standard library say what the wait is for. */
+static bool is_part_of_wait(const struct vs_frame *frame)
+{
+    const struct vs_location *location = frame->location;
+    if (location->language == VS_LANGUAGE_JAVA)
+        return starts_with_any(location->function, jdk_waits);
+    if (location->language == VS_LANGUAGE_GO)
+        return starts_with_any(location->function, library_prefixes);
+    /* Without debug info, the program's lambda may be hidden in the template that calls it. */
+    if (!location->file && starts_with_any(location->function, callers_of_lambdas))
+        return false;
+    return !location->language && vs_is_library_frame(frame);
+}
+
+size_t vs_frames_below_call(const struct vs_frames *frames)
+{
+    size_t count = 0;
+    while (count < frames->count && is_part_of_wait(&frames->items[count]))
+        if (frames->items[count++].method == VS_METHOD_SIGNAL)
+            return 0;
+    if (count == frames->count || frames->items[count].method == VS_METHOD_SIGNAL)
+        return 0;
+    return count - (count > 0);
+}
+
+static bool is_part_of_start(const struct vs_frame *frame)
+{
+    const struct vs_location *location = frame->location;
+    if (frame->method == VS_METHOD_SIGNAL || location->language)
+        return false;
+    if (!location->function)
+        return vs_is_library_frame(frame);
+    return vs_name_index(start_functions, location->function) >= 0 ||
+           (starts_with_any(location->file, library_files) && starts_with_any(location->function, start_wrappers));
+}
+
+size_t vs_frames_above_start(const struct vs_frames *frames)
+{
+    size_t count = frames->count;
+    /* In a stripped program, _start is known only by what it calls. */
+    if (count > 1 && !frames->items[count - 1].location->function &&
+        vs_same_text(frames->items[count - 2].location->function, "__libc_start_main"))
+        count--;
+    while (count && is_part_of_start(&frames->items[count - 1]))
+        count--;
+    for (size_t i = 0; i < count; i++)
+        if (!is_part_of_wait(&frames->items[i]))
+            return count;
+    return frames->count;
 }
 
 size_t vs_native_depth(const struct vs_frames *frames)

@@ -127,7 +127,13 @@ static int compare_members(const void *left, const void *right)
 static int compare_groups(const void *left, const void *right)
 {
     const struct vs_group *a = left, *b = right;
-    return VS_COMPARE(a->role, b->role) ?: VS_COMPARE(a->rank, b->rank) ?: VS_COMPARE(a->members.items->thread->internal, b->members.items->thread->internal) ?: compare_members(&a->members, &b->members);
+    int order = VS_COMPARE(a->role, b->role);
+    if (a->role >= VS_ROLE_ACTIVE)
+        order = order ?: VS_COMPARE(b->pressing, a->pressing);
+    order = order ?: VS_COMPARE(a->rank, b->rank);
+    order = order ?: VS_COMPARE(a->members.items->thread->internal, b->members.items->thread->internal);
+    order = order ?: VS_COMPARE(b->has_main, a->has_main);
+    return order ?: compare_members(&a->members, &b->members);
 }
 
 static int compare_tids(const void *left, const void *right)
@@ -207,8 +213,36 @@ static enum vs_role role_of(struct vs_thread_ref member, const struct involvemen
         return VS_ROLE_FATAL;
     if (involvement->named)
         return involvement->role;
-    bool active = thread->state == 'R' || thread->state == 'D' || thread->state == 'T' || thread->state == 't';
+    bool active = thread->state == 'R' || thread->state == 'D' || vs_thread_is_stopped(thread);
     return active || thread->activity == VS_ACTIVITY_BUSY ? VS_ROLE_ACTIVE : VS_ROLE_OTHER;
+}
+
+bool vs_thread_is_held_up(const struct vs_thread *thread)
+{
+    const struct vs_wait *wait = thread->wait;
+    if (!wait || wait->idle || thread->internal)
+        return false;
+    VS_EACH (upstream, &wait->upstreams)
+        if (upstream->unanswered_ms != VS_UNKNOWN)
+            return true;
+    return wait->writes || wait->kind == VS_WAIT_PAGE_FAULT || vs_wait_can_pile_up(wait);
+}
+
+/* The JVM runs main on a second thread, while the first only waits for it. */
+static bool is_main(const struct vs_thread_ref *member)
+{
+    const struct vs_thread *thread = member->thread;
+    return !thread->internal && (thread->tid == member->process->pid || vs_same_text(thread->runtime_name, "main"));
+}
+
+static void weigh(struct vs_group *group)
+{
+    VS_EACH (member, &group->members) {
+        const struct vs_thread *thread = member->thread;
+        group->has_main |= is_main(member);
+        group->pressing |= group->role == VS_ROLE_ACTIVE ? thread->activity == VS_ACTIVITY_BUSY || thread->state == 'D'
+                                                         : vs_thread_is_held_up(thread);
+    }
 }
 
 /* Programs are ranked by their lowest PID, and the kernel's threads come last. */
@@ -245,6 +279,7 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
     VS_EACH (group, &groups) {
         VS_SORT(&group->members, compare_tids);
         find_parts(grouper, arena, group);
+        weigh(group);
     }
     VS_SORT(&groups, compare_groups);
     vs_index_free(&grouper->texts);

@@ -12,7 +12,7 @@ static bool is_service(const struct vs_group *group)
 {
     /* In a process that is stopped, all threads are named. Those that were idle say no more for that. */
     const struct vs_thread *thread = group->members.items->thread;
-    bool stopped_idle = group->role != VS_ROLE_FATAL && (thread->state == 'T' || thread->state == 't') && thread->wait;
+    bool stopped_idle = group->role != VS_ROLE_FATAL && vs_thread_is_stopped(thread) && thread->wait;
     return thread->internal && (group->role == VS_ROLE_OTHER || stopped_idle);
 }
 
@@ -142,6 +142,7 @@ void vs_dump_text(struct vs_out *out, const struct vs_snapshot *snapshot, const 
     put_services(&dump.terminal, &services);
     vs_text_tasks(&dump, view);
     vs_text_processes(&dump, view->summary);
+    vs_text_folding_hint(&dump.terminal);
     put_stamp(&dump);
     repeat_verdict(&dump);
     vs_thread_index_free(&dump.thread_index);

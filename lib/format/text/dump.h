@@ -35,13 +35,17 @@ bool vs_out_ages(struct vs_out *out, const vs_thread_refs *members);
 void vs_out_doing(struct vs_out *out, const struct vs_group *group);
 /* A frame's function without parameters, and without the arguments of templates where they make it long. */
 void vs_out_short_location(struct vs_out *out, const struct vs_frame *frame);
+/* The same within `room` columns, of a frame or of a name. The function's own name stays, however long. */
+void vs_out_fitted_location(struct vs_out *out, const struct vs_frame *frame, size_t room);
+void vs_out_name(struct vs_out *out, const char *name, size_t room);
 /* "bank.c:41"; nothing if it is unknown. */
 void vs_out_source(struct vs_out *out, const struct vs_location *location, bool whole_path);
 /* "transfer at bank.c:41" */
 void vs_out_site(struct vs_out *out, const struct vs_thread *thread);
-/* "transfer < serve < main": outward from the first app frame, until `room` is used up. "<<" stands for frames
- * that are left out: those without a name, the runtime's, and repeats. */
+/* "transfer < serve < main": outward from the first app frame, as many whole names as fit `room`. "<<" stands for
+ * frames that are left out: those without a name, the runtime's, and repeats. */
 void vs_out_callers(struct vs_out *out, const struct vs_thread *thread, size_t room);
+vs_fit_fn vs_fit_callers; /* of a thread */
 
 /* verdict.c */
 void vs_text_verdict(struct vs_dump_terminal *dump);
@@ -80,7 +84,12 @@ void vs_text_finding_tasks(struct vs_dump_terminal *dump, size_t rank);
 void vs_text_task_changes(struct vs_terminal *terminal, const vs_task_changes *changes);
 
 /* stack.c. `members` are the threads that have this stack, with `thread` first, or NULL for a task's. */
+/* Without -v, a wait in the C library is folded into the call that the program made, and a thread's start left out. */
 void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members);
+/* Keeps the innermost frames, which tell how a thread came to die. */
+void vs_text_fatal_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members);
+/* Says how to see the folded frames, if any stack so far had some. */
+void vs_text_folding_hint(struct vs_terminal *terminal);
 
 /* processes.c */
 void vs_text_opening(struct vs_dump_terminal *dump);

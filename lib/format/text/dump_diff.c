@@ -84,9 +84,12 @@ static void put_section(struct vs_terminal *terminal, struct vs_arena *arena, co
         vs_out_decimal(vs_terminal_cell(terminal, VS_STYLE_STRONG), row->members.count);
         vs_out_tids(vs_terminal_cell(terminal, VS_STYLE_PLAIN), &row->members, terminal->verbose ? SIZE_MAX : 1);
         vs_out_names(vs_terminal_cell(terminal, VS_STYLE_PLAIN), &row->members, 1);
-        put_location(vs_terminal_cell(terminal, VS_STYLE_PLAIN), row->first);
+        if (section == MOVED)
+            put_location(vs_terminal_cell(terminal, VS_STYLE_PLAIN), row->first);
+        else
+            vs_terminal_fitted_cell(terminal, VS_STYLE_PLAIN, vs_fit_callers, row->first->after ?: row->first->before);
     }
-    vs_terminal_table(terminal, 2, "rleE");
+    vs_terminal_table(terminal, 2, "rlmW");
 }
 
 /* Findings are one if the same bug has hold of the same thread. */

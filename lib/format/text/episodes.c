@@ -22,9 +22,10 @@ static void put_episode(struct vs_terminal *terminal, const struct vs_episode *e
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
     vs_out_printf(out, " for %s: ", vs_phrase_age(episode->duration_ms).text);
     vs_out_safe(out, episode->summary);
+    vs_terminal_shorten_names(terminal);
     if (episode->function) {
         vs_out_text(out, ", in ");
-        vs_out_safe(out, episode->function);
+        vs_out_name(out, episode->function, VS_LONG_NAME);
     }
     vs_terminal_paragraph(terminal, 2, 6);
 }

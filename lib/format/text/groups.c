@@ -1,12 +1,15 @@
 /* Groups of threads: each with its stack, or each on one line. */
 #include "dump.h"
+#include "format/short_name.h"
 #include "vstack/base/index.h"
+
+#include <string.h>
 
 enum {
     RUNS_SHOWN = 4,
     NAMES_SHOWN = 16,
     PARTS_SHOWN = 5,
-    CALLERS_ROOM = 100,
+    OBJECT_ROOM = 32,
 };
 
 static size_t count_processes(const vs_thread_refs *members)
@@ -95,11 +98,17 @@ static void put_activity(struct vs_out *out, const vs_thread_refs *members)
         vs_out_printf(out, " (%.0f%% user and %.0f%% system CPU%s)", user, system, members->count > 1 ? " in all" : "");
     if (thread->hottest) {
         vs_out_text(out, ", mostly in ");
-        vs_out_safe(out, thread->hottest);
+        vs_out_name(out, thread->hottest, VS_LONG_NAME);
     }
 }
 
-static void put_state(struct vs_out *out, const struct vs_group *group)
+/* What a stopped thread had been waiting for is not what holds it now. */
+static bool is_stopped_idle(const struct vs_thread *thread, bool verbose)
+{
+    return !verbose && vs_thread_is_stopped(thread) && !vs_thread_is_held_up(thread);
+}
+
+static void put_state(struct vs_out *out, const struct vs_group *group, bool verbose)
 {
     const struct vs_thread *thread = group->members.items->thread;
     const char *state = vs_state_word(thread), *separator = ": ";
@@ -123,7 +132,10 @@ static void put_state(struct vs_out *out, const struct vs_group *group)
         begin_clause(out, &separator);
         put_activity(out, &group->members);
     }
-    if (thread->syscall.name || (thread->wait && thread->wait->kind != VS_WAIT_OTHER)) {
+    if (is_stopped_idle(thread, verbose)) {
+        vs_out_text(out, thread->syscall.name ? " while in " : "");
+        vs_out_safe(out, thread->syscall.name ?: "");
+    } else if (thread->syscall.name || (thread->wait && thread->wait->kind != VS_WAIT_OTHER)) {
         begin_clause(out, &separator);
         vs_out_doing(out, group);
     }
@@ -164,6 +176,7 @@ static void put_parts(struct vs_terminal *terminal, const struct vs_group *group
             vs_out_printf(&terminal->text, " (%zu threads)", part->count);
         vs_out_char(&terminal->text, ' ');
         vs_out_wait(&terminal->text, thread, part->count > 1, VS_ESCAPE_TERMINAL);
+        vs_terminal_shorten_names(terminal);
         vs_terminal_paragraph(terminal, 2, 6);
     }
     if (shown && left_out) {
@@ -204,7 +217,8 @@ static void put_details(struct vs_terminal *terminal, const struct vs_thread *th
 void vs_text_group_heading(struct vs_dump_terminal *dump, const struct vs_group *group)
 {
     put_who(dump, group);
-    put_state(&dump->terminal.text, group);
+    put_state(&dump->terminal.text, group, dump->terminal.verbose);
+    vs_terminal_shorten_names(&dump->terminal);
 }
 
 void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group)
@@ -212,32 +226,50 @@ void vs_text_group(struct vs_dump_terminal *dump, const struct vs_group *group)
     struct vs_terminal *terminal = &dump->terminal;
     vs_text_group_heading(dump, group);
     vs_terminal_paragraph(terminal, 0, 4);
-    if (group->parts.count > 1)
+    if (group->parts.count > 1 && !is_stopped_idle(group->members.items->thread, terminal->verbose))
         put_parts(terminal, group);
     if (terminal->verbose && group->members.count == 1)
         put_details(terminal, group->members.items->thread);
-    vs_text_stack(terminal, group->members.items->thread, &group->members);
+    if (group->role == VS_ROLE_FATAL)
+        vs_text_fatal_stack(terminal, group->members.items->thread, &group->members);
+    else
+        vs_text_stack(terminal, group->members.items->thread, &group->members);
+}
+
+/* The one thing that all members wait for, if it has a name and there is room for that. */
+static bool put_object(struct vs_out *out, const struct vs_group *group, size_t room)
+{
+    const struct vs_wait *wait = group->members.items->thread->wait;
+    if (!wait || !wait->object || wait->kind == VS_WAIT_SLEEP || is_anonymous(wait) || group->parts.count != 1)
+        return false;
+    VS_AUTOFREE char *object = vs_shorten_names_in(wait->object, OBJECT_ROOM);
+    struct vs_wait brief = *wait;
+    brief.object = object;
+    brief.detail = NULL;
+    size_t start = out->size;
+    vs_out_wait_object(out, &brief, VS_ESCAPE_TERMINAL);
+    if (out->size - start > room)
+        out->size = start;
+    return out->size > start;
 }
 
 /* The wait without its verb and its owners, else the system call or the state. */
-static void put_brief_state(struct vs_out *out, const struct vs_group *group)
+static void fit_state(struct vs_out *out, const void *subject, size_t room)
 {
+    const struct vs_group *group = subject;
     const struct vs_thread *thread = group->members.items->thread;
     const struct vs_wait *wait = thread->wait;
-    size_t start = out->size;
-    if (thread->activity == VS_ACTIVITY_BUSY)
-        vs_out_text(out, "busy");
-    else if (thread->state != 'S' || (!wait && !thread->syscall.name))
-        vs_out_text(out, vs_state_word(thread) ?: "");
-    if (!wait && !thread->syscall.name)
+    const char *kind = wait && wait->kind != VS_WAIT_OTHER ? vs_wait_kinds[wait->kind].name : thread->syscall.name;
+    const char *state = thread->activity == VS_ACTIVITY_BUSY ? "busy"
+                        : thread->state != 'S' || !kind      ? vs_state_word(thread)
+                                                             : NULL;
+    vs_out_text(out, state ?: "");
+    size_t taken = state ? strlen(state) + strlen(": ") : 0;
+    if (!kind || vs_thread_is_stopped(thread) || (state && taken + strlen(kind) > room))
         return;
-    vs_out_text(out, out->size > start ? ": " : "");
-    if (wait && wait->object && wait->kind != VS_WAIT_SLEEP && !is_anonymous(wait) && group->parts.count == 1)
-        vs_out_wait_object(out, wait, VS_ESCAPE_TERMINAL);
-    else if (wait && wait->kind != VS_WAIT_OTHER)
-        vs_out_text(out, vs_wait_kinds[wait->kind].name);
-    else
-        vs_out_safe(out, thread->syscall.name ?: "");
+    vs_out_text(out, state ? ": " : "");
+    if (!put_object(out, group, room - taken))
+        vs_out_safe(out, kind);
 }
 
 static void put_least_age(struct vs_out *out, const vs_thread_refs *members)
@@ -261,8 +293,8 @@ static void put_overview_row(struct vs_terminal *terminal, const struct vs_group
     vs_out_decimal(vs_terminal_cell(terminal, style), (uint64_t)members->items->thread->tid);
     vs_out_names(vs_terminal_cell(terminal, style), members, 1);
     put_least_age(vs_terminal_cell(terminal, VS_STYLE_PLAIN), members);
-    put_brief_state(vs_terminal_cell(terminal, VS_STYLE_PLAIN), group);
-    vs_out_callers(vs_terminal_cell(terminal, VS_STYLE_PLAIN), members->items->thread, CALLERS_ROOM);
+    vs_terminal_fitted_cell(terminal, VS_STYLE_PLAIN, fit_state, group);
+    vs_terminal_fitted_cell(terminal, VS_STYLE_PLAIN, vs_fit_callers, members->items->thread);
 }
 
 void vs_text_overview(struct vs_dump_terminal *dump, size_t most)
@@ -273,8 +305,11 @@ void vs_text_overview(struct vs_dump_terminal *dump, size_t most)
         vs_out_text(vs_terminal_cell(terminal, VS_STYLE_FAINT), headings[i]);
     for (size_t i = 0; i < dump->groups.count && i < most; i++)
         put_overview_row(terminal, &dump->groups.items[i]);
-    if (dump->groups.count > most)
-        vs_out_printf(vs_terminal_remark(terminal, VS_STYLE_FAINT), "... and %zu more below",
-                      dump->groups.count - most);
-    vs_terminal_table(terminal, 0, "rlereE");
+    size_t left_out = 0;
+    for (size_t i = most; i < dump->groups.count; i++)
+        left_out += dump->groups.items[i].members.count;
+    if (left_out)
+        vs_out_printf(vs_terminal_remark(terminal, VS_STYLE_FAINT), "... and %zu more thread%s below", left_out,
+                      vs_plural(left_out));
+    vs_terminal_table(terminal, 0, "rlMrmE");
 }

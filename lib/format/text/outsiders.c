@@ -97,5 +97,5 @@ void vs_text_outsiders(struct vs_dump_terminal *dump)
     VS_EACH (process, &dump->snapshot->processes)
         if (vs_text_is_brief(dump, *process))
             put_row(terminal, *process);
-    vs_terminal_table(terminal, 2, "rlE");
+    vs_terminal_table(terminal, 2, "rlW");
 }

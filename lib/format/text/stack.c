@@ -1,4 +1,4 @@
-/* One stack as a table, from the kernel outward, with recursion folded. */
+/* One stack as a table, from the kernel outward, with recursion and the C library's frames folded. */
 #include "dump.h"
 #include "format/stack_wording.h"
 
@@ -41,6 +41,21 @@ static void put_origin(struct vs_terminal *terminal, const struct vs_frame *fram
         vs_out_text(out, " (by frame pointer)");
 }
 
+static void put_doubt(struct vs_out *out, const struct vs_frame *frame)
+{
+    vs_out_text(out, frame->method == VS_METHOD_SCAN ? " (guess)" : "");
+}
+
+static void fit_function(struct vs_out *out, const void *frame, size_t room)
+{
+    size_t start = out->size;
+    put_doubt(out, frame);
+    size_t taken = out->size - start;
+    out->size = start;
+    vs_out_fitted_location(out, frame, room - VS_MIN(room, taken));
+    put_doubt(out, frame);
+}
+
 static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number,
                       const struct vs_frame *app_frame)
 {
@@ -50,12 +65,13 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
         vs_out_hex(out, frame->pc);
 
     bool faint = terminal->color && frame != app_frame && vs_is_library_frame(frame);
-    out = vs_terminal_cell(terminal, frame == app_frame ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN);
-    if (terminal->verbose)
-        vs_out_safe(out, frame->location->function ?: "??");
-    else
-        vs_out_short_location(out, frame);
-    vs_out_text(out, frame->method == VS_METHOD_SCAN ? " (guess)" : "");
+    enum vs_style style = frame == app_frame ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN;
+    if (terminal->verbose) {
+        vs_out_safe(vs_terminal_cell(terminal, style), frame->location->function ?: "??");
+        put_doubt(&terminal->text, frame);
+    } else {
+        vs_terminal_fitted_cell(terminal, style, fit_function, frame);
+    }
     vs_out_source(vs_terminal_cell(terminal, faint ? VS_STYLE_FAINT : VS_STYLE_SOURCE), frame->location,
                   terminal->verbose);
     put_origin(terminal, frame);
@@ -79,12 +95,11 @@ static void put_args_line(void *terminal, const char *line)
     vs_out_text(vs_terminal_indented_remark(terminal, VS_STYLE_PLAIN), line);
 }
 
-static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members)
+static void put_frames(struct vs_terminal *terminal, struct vs_frames frames, const size_t *numbers,
+                       const vs_thread_refs *members)
 {
     VS_CLEANUP(vs_group_args_free) struct vs_group_args args = vs_group_args_of(members, terminal->verbose);
-    VS_AUTOFREE size_t *numbers = vs_calloc(thread->frames.count + 1, sizeof *numbers);
-    struct vs_frames frames = fold_internal(&thread->frames, terminal->verbose, numbers);
-    VS_AUTOFREE struct vs_frame *items = frames.items;
+    const struct vs_frame *items = frames.items;
     const struct vs_frame *app_frame =
         terminal->color ? vs_first_app_frame(&(struct vs_thread){.frames = frames}) : NULL;
     for (size_t at = 0; at < frames.count;) {
@@ -103,12 +118,39 @@ static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thr
     }
 }
 
-void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members)
+static void put_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members,
+                      bool folds_inner)
 {
     for (size_t i = 0; i < thread->kernel_frames.count; i++)
         put_kernel_frame(terminal, &thread->kernel_frames.items[i], i);
-    put_frames(terminal, thread, members);
+    VS_AUTOFREE size_t *numbers = vs_calloc(thread->frames.count + 1, sizeof *numbers);
+    struct vs_frames frames = fold_internal(&thread->frames, terminal->verbose, numbers);
+    VS_AUTOFREE struct vs_frame *items = frames.items;
+    size_t first = terminal->verbose || !folds_inner ? 0 : vs_frames_below_call(&frames);
+    size_t end = terminal->verbose || !thread->complete ? frames.count : vs_frames_above_start(&frames);
+    terminal->folded_frames |= end - first < thread->frames.count;
+    put_frames(terminal, (struct vs_frames){items + first, end - first}, numbers + first, members);
     if (vs_stack_has_ending(thread))
         vs_out_stack_ending(vs_terminal_remark(terminal, VS_STYLE_FAINT), thread);
-    vs_terminal_table(terminal, 2, "llmmm");
+    vs_terminal_table(terminal, 2, "llmMm");
+}
+
+void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members)
+{
+    put_stack(terminal, thread, members, thread->state != 'R');
+}
+
+void vs_text_fatal_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members)
+{
+    put_stack(terminal, thread, members, false);
+}
+
+void vs_text_folding_hint(struct vs_terminal *terminal)
+{
+    if (!terminal->folded_frames)
+        return;
+    vs_terminal_style(terminal, VS_STYLE_FAINT);
+    vs_out_text(&terminal->text, "Frames within the C library or a runtime are folded; -v shows them.");
+    vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    vs_terminal_paragraph(terminal, 0, 4);
 }

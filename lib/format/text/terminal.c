@@ -1,14 +1,14 @@
 /* Lays out paragraphs and tables by their width in columns. */
 #include "terminal.h"
 
+#include "format/short_name.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <unistr.h>
 
 enum {
     PIPE_WIDTH = 120,
-    LEAST_WIDTH = 60,
-    MOST_WIDTH = 160,
+    LEAST_WIDTH = 40,
     GAP = 2,
     LEAST_CUT = 12, /* columns that a cut cell keeps */
 };
@@ -20,7 +20,7 @@ struct span {
 
 struct vs_terminal vs_terminal_on(struct vs_out *out, const struct vs_view *view)
 {
-    size_t width = view->width ? VS_MIN(VS_MAX(view->width, LEAST_WIDTH), MOST_WIDTH) : PIPE_WIDTH;
+    size_t width = view->width ? VS_MAX(view->width, LEAST_WIDTH) : PIPE_WIDTH;
     return (struct vs_terminal){out, width, .color = view->color, .verbose = view->verbose, .text = VS_OUT_MEMORY};
 }
 
@@ -36,15 +36,13 @@ void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style)
         vs_out_bytes(&terminal->text, (char[]){VS_STYLE_MARK, (char)('0' + style)}, 2);
 }
 
-/* Passes over a character or a change of style, and returns its columns. wcwidth would need a locale, and the report
- * would depend on it; two ranges tell East Asian scripts and emoji well enough. */
+/* Passes over a character or a change of style, and returns its columns. */
 static size_t step(const char **at, const char *end)
 {
-    uint32_t code = (unsigned char)**at;
-    *at += code == VS_STYLE_MARK ? 2 : code < 0x80 ? 1 : u8_mbtouc(&code, (const uint8_t *)*at, (size_t)(end - *at));
-    if (code == VS_STYLE_MARK || (code >= 0x300 && code <= 0x36f)) /* combining accents */
-        return 0;
-    return (code >= 0x2e80 && code <= 0xd7bf) || code >= 0x1f000 ? 2 : 1;
+    if (**at != VS_STYLE_MARK)
+        return vs_next_columns(at, end);
+    *at += 2;
+    return 0;
 }
 
 static size_t columns_of(struct span span)
@@ -113,20 +111,40 @@ static const char *line_end(struct span rest, size_t room)
     return column > room && best ? best : rest.end;
 }
 
+/* Goes on from column `indent`, and leaves the last line open. */
+static void put_wrapped(struct vs_terminal *terminal, const char *text, size_t indent, size_t hang)
+{
+    for (struct span rest = {text, text + strlen(text)};; indent = hang) {
+        const char *end = line_end(rest, terminal->width - VS_MIN(indent, terminal->width));
+        put_span(terminal->out, rest.start, end);
+        rest.start = end + strspn(end, " ");
+        if (rest.start == rest.end)
+            return;
+        vs_terminal_blank(terminal);
+        vs_out_repeat(terminal->out, ' ', hang);
+    }
+}
+
+void vs_terminal_shorten_names(struct vs_terminal *terminal)
+{
+    if (terminal->verbose || terminal->renderer)
+        return;
+    VS_AUTOFREE char *shortened = vs_shorten_names_in(vs_out_string(&terminal->text), VS_LONG_NAME);
+    terminal->text.size = 0;
+    vs_out_text(&terminal->text, shortened);
+}
+
 void vs_terminal_paragraph(struct vs_terminal *terminal, size_t indent, size_t hang)
 {
     if (terminal->renderer) {
         terminal->renderer->paragraph(terminal, indent);
         return;
     }
-    const char *text = vs_out_string(&terminal->text);
-    for (struct span rest = {text, text + terminal->text.size}; rest.start < rest.end; indent = hang) {
-        const char *end = line_end(rest, terminal->width - indent);
-        vs_out_repeat(terminal->out, ' ', indent);
-        put_span(terminal->out, rest.start, end);
-        vs_terminal_blank(terminal);
-        rest.start = end + strspn(end, " ");
-    }
+    if (!terminal->text.size)
+        return;
+    vs_out_repeat(terminal->out, ' ', indent);
+    put_wrapped(terminal, vs_out_string(&terminal->text), indent, hang);
+    vs_terminal_blank(terminal);
     terminal->text.size = 0;
 }
 
@@ -134,6 +152,13 @@ struct vs_out *vs_terminal_cell(struct vs_terminal *terminal, enum vs_style styl
 {
     VS_PUSH(&terminal->cells, (struct vs_cell){.start = terminal->text.size, .style = style});
     return &terminal->text;
+}
+
+void vs_terminal_fitted_cell(struct vs_terminal *terminal, enum vs_style style, vs_fit_fn *fit, const void *subject)
+{
+    VS_PUSH(&terminal->cells,
+            (struct vs_cell){.start = terminal->text.size, .style = style, .fit = fit, .subject = subject});
+    fit(&terminal->text, subject, SIZE_MAX);
 }
 
 struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style style)
@@ -184,22 +209,86 @@ bool vs_terminal_table_fits(struct vs_terminal *terminal, size_t indent, const c
     return indent + measure(terminal, strlen(layout), widths) <= terminal->width;
 }
 
-/* Takes from whichever column that may be cut is the widest. An 'E' column may stay twice as wide as the others. */
-static void shrink(const char *layout, size_t *widths, size_t excess)
+static struct span refit(struct vs_out *scratch, const struct vs_cell *cell, size_t room)
+{
+    scratch->size = 0;
+    cell->fit(scratch, cell->subject, room);
+    const char *text = vs_out_string(scratch);
+    return (struct span){text, text + scratch->size};
+}
+
+/* Raises the least width of each column to what its fitted cells need at their shortest. */
+static void measure_shortest(const struct vs_terminal *terminal, size_t count, size_t *least)
+{
+    VS_CLEANUP(vs_out_discard) struct vs_out scratch = VS_OUT_MEMORY;
+    size_t column = 0;
+    VS_EACH (cell, &terminal->cells) {
+        if (cell->fit && cell->columns > least[column])
+            least[column] = VS_MAX(least[column], columns_of(refit(&scratch, cell, 0)));
+        column = (column + !cell->remark) % count;
+    }
+}
+
+/* Takes from whichever column that may be cut is the widest, and returns the excess that is left. */
+static size_t take_from_widest(const char *layout, size_t *widths, const size_t *least, size_t excess)
 {
     for (; excess; excess--) {
         size_t widest = 0, most = 0;
         for (size_t i = 0; layout[i]; i++) {
-            size_t weight = layout[i] == 'E' ? widths[i] / 2 : widths[i];
-            if (strchr("eEm", layout[i]) && widths[i] > LEAST_CUT && weight > most) {
+            size_t weight = strchr("EMW", layout[i]) ? widths[i] / 2 : widths[i];
+            if (!strchr("lr", layout[i]) && widths[i] > least[i] && weight > most) {
                 widest = i;
                 most = weight;
             }
         }
         if (!most)
-            return;
+            break;
         widths[widest]--;
     }
+    return excess;
+}
+
+/* What a column takes within `room`. A fitted cell may leave some of it unused. */
+static size_t measure_fitted(const struct vs_terminal *terminal, size_t count, size_t wanted_column, size_t room)
+{
+    VS_CLEANUP(vs_out_discard) struct vs_out scratch = VS_OUT_MEMORY;
+    size_t column = 0, widest = 0;
+    VS_EACH (cell, &terminal->cells) {
+        if (column == wanted_column && !cell->remark && cell->columns > widest)
+            widest = VS_MAX(widest, cell->fit && cell->columns > room ? columns_of(refit(&scratch, cell, room))
+                                                                      : cell->columns);
+        column = (column + !cell->remark) % count;
+    }
+    return VS_MIN(widest, room);
+}
+
+/* Passes the room that fitted cells leave unused to the other columns that were cut, from the left. */
+static void share_unused(const struct vs_terminal *terminal, size_t count, size_t *widths, size_t *wanted)
+{
+    for (size_t from = 0; from < count; from++) {
+        size_t unused =
+            widths[from] < wanted[from] ? widths[from] - measure_fitted(terminal, count, from, widths[from]) : 0;
+        if (unused)
+            wanted[from] = widths[from] - unused;
+        for (size_t to = 0; to < count; to++) {
+            size_t passed = wanted[to] > widths[to] ? VS_MIN(unused, wanted[to] - widths[to]) : 0;
+            widths[to] += passed;
+            widths[from] -= passed;
+            unused -= passed;
+        }
+    }
+}
+
+/* The other columns give way to a function's own name. If that is not enough, its row takes a second line. */
+static void shrink(const struct vs_terminal *terminal, const char *layout, size_t *widths, size_t excess)
+{
+    size_t least[VS_TABLE_COLUMNS], shortest[VS_TABLE_COLUMNS], wanted[VS_TABLE_COLUMNS];
+    memcpy(wanted, widths, sizeof wanted);
+    for (size_t i = 0; i < VS_TABLE_COLUMNS; i++)
+        least[i] = shortest[i] = LEAST_CUT;
+    measure_shortest(terminal, strlen(layout), shortest);
+    take_from_widest(layout, widths, least, take_from_widest(layout, widths, shortest, excess));
+    share_unused(terminal, strlen(layout), widths, wanted);
 }
 
 /* Returns the columns that it took. */
@@ -215,25 +304,54 @@ static size_t put_cut(struct vs_out *out, struct span text, size_t columns, size
     return columns_of(head) + strlen(ELLIPSIS) + columns;
 }
 
-/* `*padding` is only printed if something follows. */
-static void put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, char kind, size_t width, size_t *padding)
+/* Where a cell goes. */
+struct place {
+    size_t start, width;
+    char kind;
+};
+
+/* Pads from column `at` to where a cell begins, on the next line if need be. Returns that column. */
+static size_t move_to(struct vs_terminal *terminal, size_t at, struct place place, size_t columns)
 {
-    struct span text = text_of(terminal, cell);
-    size_t taken = cell->columns, before = kind == 'r' ? width - taken : 0;
-    *padding += before;
-    if (text.start < text.end) {
-        vs_out_repeat(terminal->out, ' ', *padding);
-        *padding = 0;
-        if (terminal->color && cell->style)
-            vs_out_style(terminal->out, cell->style);
-        if (taken > width)
-            taken = put_cut(terminal->out, text, taken, width, kind == 'm');
-        else
-            put_span(terminal->out, text.start, text.end);
-        if (terminal->color && cell->style)
-            vs_out_style(terminal->out, VS_STYLE_PLAIN);
+    size_t start = place.start + (place.kind == 'r' ? place.width - columns : 0);
+    if (columns > place.width && start + columns > terminal->width && start > terminal->width / 3)
+        start = terminal->width - VS_MIN(columns, terminal->width - GAP);
+    if (at && at >= start) {
+        vs_terminal_blank(terminal);
+        at = 0;
     }
-    *padding += width ? width - before - taken + GAP : 0;
+    vs_out_repeat(terminal->out, ' ', start - at);
+    return start;
+}
+
+static void put_wrapped_cell(struct vs_terminal *terminal, struct span text, size_t start)
+{
+    VS_AUTOFREE char *copy = vs_format("%.*s", (int)(text.end - text.start), text.start);
+    VS_AUTOFREE char *shortened = vs_shorten_names_in(copy, VS_LONG_NAME);
+    put_wrapped(terminal, shortened, start, VS_MIN(start + GAP, terminal->width / 3));
+}
+
+/* Goes on from column `at`, and returns the one after the cell. */
+static size_t put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, struct place place, size_t at)
+{
+    VS_CLEANUP(vs_out_discard) struct vs_out scratch = VS_OUT_MEMORY;
+    bool too_wide = cell->columns > place.width;
+    struct span text = too_wide && cell->fit ? refit(&scratch, cell, place.width) : text_of(terminal, cell);
+    if (text.start == text.end)
+        return at;
+    size_t columns = !too_wide ? cell->columns : cell->fit ? columns_of(text) : place.width;
+    at = move_to(terminal, at, place, columns);
+    if (terminal->color && cell->style)
+        vs_out_style(terminal->out, cell->style);
+    if (!too_wide || cell->fit)
+        put_span(terminal->out, text.start, text.end);
+    else if (place.kind == 'W')
+        put_wrapped_cell(terminal, text, at);
+    else
+        columns = put_cut(terminal->out, text, cell->columns, place.width, strchr("mM", place.kind));
+    if (terminal->color && cell->style)
+        vs_out_style(terminal->out, VS_STYLE_PLAIN);
+    return at + columns;
 }
 
 static void put_remark(struct vs_terminal *terminal, const struct vs_cell *cell, size_t indent)
@@ -259,18 +377,19 @@ void vs_terminal_table(struct vs_terminal *terminal, size_t indent, const char *
     size_t count = strlen(layout), widths[VS_TABLE_COLUMNS] = {0};
     size_t wanted = indent + measure(terminal, count, widths);
     if (wanted > terminal->width && !terminal->verbose)
-        shrink(layout, widths, wanted - terminal->width);
-    size_t column = 0, padding = indent;
+        shrink(terminal, layout, widths, wanted - terminal->width);
+    size_t column = 0, start = indent, at = 0;
     VS_EACH (cell, &terminal->cells) {
         if (cell->remark) {
             put_remark(terminal, cell, indent + (widths[0] ? VS_MIN(widths[0], (size_t)LEAST_CUT) + GAP : 0));
             continue;
         }
-        put_cell(terminal, cell, layout[column], widths[column], &padding);
+        at = put_cell(terminal, cell, (struct place){start, widths[column], layout[column]}, at);
+        start += widths[column] ? widths[column] + GAP : 0;
         if (++column == count) {
             vs_terminal_blank(terminal);
-            column = 0;
-            padding = indent;
+            column = at = 0;
+            start = indent;
         }
     }
     vs_terminal_drop(terminal);

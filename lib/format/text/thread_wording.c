@@ -1,5 +1,6 @@
 /* Threads, and sets of them, in a few words. */
 #include "dump.h"
+#include "format/short_name.h"
 #include "vstack/base/index.h"
 
 #include <ctype.h>
@@ -7,9 +8,11 @@
 #include <string.h>
 
 enum {
-    LONG_NAME = 48,
+    CALLERS_ROOM = 100,
+    CALLER_ROOM = 24, /* for one name among them, at least */
     RECURSION_REACH = 8,
 };
+#define MORE " ..."
 
 void vs_out_tids(struct vs_out *out, const vs_thread_refs *members, size_t most)
 {
@@ -82,7 +85,7 @@ void vs_out_names(struct vs_out *out, const vs_thread_refs *members, size_t most
         vs_out_char(out, '"');
     }
     if (families.count > most)
-        vs_out_printf(out, " +%zu", families.count - most);
+        vs_out_text(out, ",...");
     free(families.items);
 }
 
@@ -136,25 +139,6 @@ void vs_out_doing(struct vs_out *out, const struct vs_group *group)
     }
 }
 
-/* "A<B<int>, C>::f" becomes "A<...>::f". Rust's "<T as Trait>::f" stays, as do operators, whose brackets never pair. */
-static void drop_template_arguments(char *name)
-{
-    if (strstr(name, "operator<") || strstr(name, "operator>") || strstr(name, "->"))
-        return;
-    char *to = name;
-    for (const char *from = name; *from;) {
-        const char *end = from + 1;
-        for (int depth = *from == '<' && from > name; depth && *end; end++)
-            depth += (*end == '<') - (*end == '>');
-        bool shortens = end - from > (ptrdiff_t)strlen("<...>") && end[-1] == '>';
-        size_t length = shortens ? strlen("<...>") : (size_t)(end - from);
-        memmove(to, shortens ? "<...>" : from, length);
-        to += length;
-        from = end;
-    }
-    *to = '\0';
-}
-
 /* "net/http.(*conn).serve" becomes "http.(*conn).serve". A package keeps its name before a version, as in "etcd/v3". */
 static const char *without_import_path(const char *function)
 {
@@ -165,21 +149,43 @@ static const char *without_import_path(const char *function)
     return start;
 }
 
-void vs_out_short_location(struct vs_out *out, const struct vs_frame *frame)
+/* "Class.method". On one line, Java's packages would leave no room for more. */
+static const char *without_package(const char *function)
+{
+    const char *method = strrchr(function, '.');
+    const char *dot = method ? memrchr(function, '.', (size_t)(method - function)) : NULL;
+    return dot ? dot + 1 : function;
+}
+
+void vs_out_name(struct vs_out *out, const char *name, size_t room)
+{
+    size_t length = strlen(name);
+    if (length <= room && !strpbrk(name, "(<")) {
+        vs_out_safe(out, name);
+        return;
+    }
+    VS_AUTOFREE char *bare = vs_bare_function(name);
+    VS_AUTOFREE char *plain = strlen(bare) > VS_LONG_NAME ? vs_plain_name(name) : NULL;
+    VS_AUTOFREE char *shortened = strlen(plain ?: bare) > room ? vs_short_name(plain ?: name, room) : NULL;
+    vs_out_safe(out, shortened ?: plain ?: bare);
+}
+
+void vs_out_fitted_location(struct vs_out *out, const struct vs_frame *frame, size_t room)
 {
     const struct vs_location *location = frame->location;
-    if (location->function && location->language == VS_LANGUAGE_GO) {
-        vs_out_safe(out, without_import_path(location->function));
-    } else if (location->function && strpbrk(location->function, "(<")) {
-        VS_AUTOFREE char *bare = vs_bare_function(location->function);
-        if (strlen(bare) > LONG_NAME)
-            drop_template_arguments(bare);
-        vs_out_safe(out, bare);
-    } else if (location->function || location->module) {
+    if (location->function)
+        vs_out_name(out,
+                    location->language == VS_LANGUAGE_GO ? without_import_path(location->function) : location->function,
+                    room);
+    else if (location->module)
         vs_out_location(out, location, VS_ESCAPE_TERMINAL);
-    } else {
+    else
         vs_out_hex(out, frame->pc);
-    }
+}
+
+void vs_out_short_location(struct vs_out *out, const struct vs_frame *frame)
+{
+    vs_out_fitted_location(out, frame, SIZE_MAX);
 }
 
 void vs_out_source(struct vs_out *out, const struct vs_location *location, bool whole_path)
@@ -193,20 +199,18 @@ void vs_out_source(struct vs_out *out, const struct vs_location *location, bool 
     }
 }
 
-/* "Class.method". On one line, Java's packages would leave no room for more. */
-static const char *without_package(const char *function)
+/* A name on a line with others. In Java a method's name says little without its class, which may take `most`. */
+static void put_frame(struct vs_out *out, const struct vs_frame *frame, size_t room, size_t most)
 {
-    const char *method = strrchr(function, '.');
-    const char *dot = method ? memrchr(function, '.', (size_t)(method - function)) : NULL;
-    return dot ? dot + 1 : function;
-}
-
-static void put_frame(struct vs_out *out, const struct vs_frame *frame)
-{
-    if (frame->location->language == VS_LANGUAGE_JAVA && frame->location->function)
-        vs_out_safe(out, without_package(frame->location->function));
-    else
-        vs_out_short_location(out, frame);
+    const char *function = frame->location->function;
+    if (function && frame->location->language == VS_LANGUAGE_JAVA) {
+        vs_out_name(out, without_package(function), most);
+    } else if (function && frame->location->language != VS_LANGUAGE_GO && strlen(function) > room) {
+        VS_AUTOFREE char *shortened = vs_short_name_uncut(function, room);
+        vs_out_safe(out, shortened);
+    } else {
+        vs_out_fitted_location(out, frame, most);
+    }
     vs_out_text(out, frame->method == VS_METHOD_SCAN ? "?" : "");
 }
 
@@ -225,7 +229,7 @@ void vs_out_site(struct vs_out *out, const struct vs_thread *thread)
         put_kernel_site(out, thread);
         return;
     }
-    put_frame(out, frame);
+    put_frame(out, frame, VS_LONG_NAME, VS_LONG_NAME);
     vs_out_text(out, frame->location->file ? " at " : "");
     vs_out_source(out, frame->location, false);
 }
@@ -245,17 +249,29 @@ void vs_out_callers(struct vs_out *out, const struct vs_thread *thread, size_t r
         put_kernel_site(out, thread);
         return;
     }
-    size_t start = out->size;
-    put_frame(out, first);
+    size_t start = out->size, name_room = VS_MIN(room, VS_MAX(room / 2, (size_t)CALLER_ROOM));
+    put_frame(out, first, name_room, room);
+    size_t last_fitting = out->size; /* where there is still room to say that more follows */
     bool skipped = false;
-    for (const struct vs_frame *frame = first + 1;
-         frame < thread->frames.items + thread->frames.count && out->size - start < room; frame++) {
+    for (const struct vs_frame *frame = first + 1; frame < thread->frames.items + thread->frames.count; frame++) {
         if (!frame->location->function || recurs(first, frame) || vs_is_library_frame(frame)) {
             skipped = true;
             continue;
         }
         vs_out_text(out, skipped ? " << " : " < ");
-        put_frame(out, frame);
+        put_frame(out, frame, name_room, room);
         skipped = false;
+        if (out->size - start > room) {
+            out->size = last_fitting;
+            vs_out_text(out, out->size - start + strlen(MORE) <= room ? MORE : "");
+            return;
+        }
+        if (out->size - start + strlen(MORE) <= room)
+            last_fitting = out->size;
     }
+}
+
+void vs_fit_callers(struct vs_out *out, const void *thread, size_t room)
+{
+    vs_out_callers(out, thread, VS_MIN(room, (size_t)CALLERS_ROOM));
 }

@@ -32,6 +32,7 @@ void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *find
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
     vs_out_char(out, ' ');
     vs_out_safe(out, finding->summary);
+    vs_terminal_shorten_names(terminal);
 }
 
 static void cast_one(struct cast *cast, struct vs_thread_ref member)
@@ -135,6 +136,7 @@ static void put_rows(struct vs_terminal *terminal, const vs_groups *rows)
         vs_terminal_style(terminal, VS_STYLE_PLAIN);
         vs_out_char(&terminal->text, ' ');
         put_doing(&terminal->text, row);
+        vs_terminal_shorten_names(terminal);
         vs_out_text(&terminal->text, ", in ");
         vs_out_site(&terminal->text, row->members.items->thread);
         vs_terminal_paragraph(terminal, 2, 6);
@@ -150,6 +152,7 @@ static void put_labelled(struct vs_terminal *terminal, size_t indent, const char
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
     vs_out_char(&terminal->text, ' ');
     vs_out_safe(&terminal->text, text);
+    vs_terminal_shorten_names(terminal);
     vs_terminal_paragraph(terminal, indent, indent + 4);
 }
 
@@ -172,6 +175,7 @@ static void put_suspect(struct vs_dump_terminal *dump, const struct vs_suspect *
     }
     vs_out_text(out, ": ");
     vs_out_safe(out, suspect->why);
+    vs_terminal_shorten_names(terminal);
     vs_terminal_paragraph(terminal, 2, 6);
 }
 

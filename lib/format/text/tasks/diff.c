@@ -13,7 +13,7 @@ static void put_row(struct vs_terminal *terminal, const struct vs_task_change *c
     vs_out_printf(vs_terminal_cell(terminal, grew ? VS_STYLE_WARNING : VS_STYLE_STRONG), "%+lld",
                   (long long)change->after - (long long)change->before);
     vs_out_decimal(vs_terminal_cell(terminal, VS_STYLE_PLAIN), change->after);
-    vs_out_task_callers(vs_terminal_cell(terminal, VS_STYLE_PLAIN), task);
+    vs_terminal_fitted_cell(terminal, VS_STYLE_PLAIN, vs_fit_task_callers, task);
     struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_SOURCE);
     if (task->created_by)
         vs_out_source(out, task->created_by, false);
@@ -62,5 +62,5 @@ void vs_text_task_changes(struct vs_terminal *terminal, const vs_task_changes *c
     if (shown < grown + shrunk)
         vs_out_printf(vs_terminal_remark(terminal, VS_STYLE_FAINT), "... and %zu smaller changes; -v lists them",
                       grown + shrunk - shown);
-    vs_terminal_table(terminal, 2, "rrEe");
+    vs_terminal_table(terminal, 2, "rrEm");
 }

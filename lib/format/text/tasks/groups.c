@@ -164,7 +164,7 @@ static void put_row(struct vs_terminal *terminal, const struct vs_task_group *gr
         vs_out_decimal(out, (uint64_t)task->id);
     vs_out_safe(vs_terminal_cell(terminal, VS_STYLE_PLAIN),
                 task->wait ? vs_wait_kinds[task->wait->kind].name : task->state ?: "");
-    vs_out_task_callers(vs_terminal_cell(terminal, VS_STYLE_PLAIN), task);
+    vs_terminal_fitted_cell(terminal, VS_STYLE_PLAIN, vs_fit_task_callers, task);
 }
 
 static void put_table(struct vs_terminal *terminal, const struct vs_task_group *groups, size_t count, size_t most)

@@ -3,10 +3,6 @@
 
 #include <inttypes.h>
 
-enum {
-    CALLERS_ROOM = 100
-};
-
 void vs_out_task_noun(struct vs_out *out, const struct vs_task *task, size_t count)
 {
     vs_out_printf(out, "%s%s", vs_task_nouns[task->kind], vs_plural(count));
@@ -104,13 +100,13 @@ void vs_out_creator(struct vs_out *out, const struct vs_location *creator, bool 
     if (whole_path)
         vs_out_location(out, creator, VS_ESCAPE_TERMINAL);
     else
-        vs_out_short_location(out, &(struct vs_frame){.location = creator});
+        vs_out_fitted_location(out, &(struct vs_frame){.location = creator}, VS_LONG_NAME);
     vs_out_text(out, creator->file ? " at " : "");
     vs_out_source(out, creator, whole_path);
 }
 
-void vs_out_task_callers(struct vs_out *out, const struct vs_task *task)
+void vs_fit_task_callers(struct vs_out *out, const void *task, size_t room)
 {
     struct vs_thread thread = vs_task_as_thread(task);
-    vs_out_callers(out, &thread, CALLERS_ROOM);
+    vs_fit_callers(out, &thread, room);
 }

@@ -14,4 +14,4 @@ bool vs_out_task_ages(struct vs_out *out, const vs_task_refs *members);
 /* "main.serve at main.go:41" */
 void vs_out_creator(struct vs_out *out, const struct vs_location *creator, bool whole_path);
 /* As vs_out_callers. */
-void vs_out_task_callers(struct vs_out *out, const struct vs_task *task);
+vs_fit_fn vs_fit_task_callers; /* of a task */

@@ -52,6 +52,7 @@ check_shell() {
     touch saved.json
     assert_equal "$(offers "$1" 'vstack prof')" profile
     assert_equal "$(offers "$1" 'vstack diff sav')" saved.json
+    assert_equal "$(offers "$1" 'vstack first.json sav')" saved.json
     assert_equal "$(offers "$1" 'vstack -o sav')" saved.json
     assert_equal "$(offers "$1" 'vstack --depth ')" ''
 }

@@ -43,6 +43,14 @@ deadlocked() {
     fit hung.json busy.json diff.json
 }
 
+@test "a fleet, with a skipped file, a watched live target and a dump without a host" {
+    start "$BIN/till"
+    jq 'del(.host)' "$TOP/tests/golden/dumps-v1/stacks.json" >nameless
+    save fleet.json --watch 0.1 "$TOP"/tests/golden/{dumps,fleets}-v1/*.json nameless missing "$PID"
+    jq -e '.skipped != [] and .episodes != [] and any(.findings[]; .suspects != [])' fleet.json
+    fit fleet.json
+}
+
 @test "profiles and their comparison" {
     need_attach
     start "$BIN/till"

@@ -16,10 +16,15 @@ VS_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVS_VERSION='"$(VERSION)"' 
 VS_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 # Linked in: vstack needs a few of its functions, and loading it would add 0.3 ms to every run.
 UNISTRING_LIBS ?= -l:libunistring.a
+# The BPF task iterator needs clang and libbpf 1.1. `make ITERATOR=` leaves it out, as does an older libbpf.
+ITERATOR ?= $(shell $(PKG_CONFIG) --exists 'libbpf < 1.1' 2>/dev/null || echo 1)
+ITERATOR := $(ITERATOR)
+# Linked in as well, since most runs do not use it.
+BPF_LIBS ?= $(if $(ITERATOR),-l:libbpf.a)
 # glibc had libdl and librt apart until 2.34.
-VS_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty $(UNISTRING_LIBS) -lm -ldl -lrt $(LDLIBS)
+VS_LIBS = $(BPF_LIBS) $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty $(UNISTRING_LIBS) -lm -ldl -lrt $(LDLIBS)
 
-SOURCES := $(sort $(shell find lib -name '*.c'))
+SOURCES := $(sort $(shell find lib -name '*.c' -not -name '*.bpf.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 ARCHIVE := $(BUILD)/libvstack.a
 

@@ -26,7 +26,7 @@ _vstack_names() {
 _vstack_value() {
     local choices=${3#*: }
     case $1:$2 in
-    *:FORMAT | *:WHEN) choices=${choices//,/} && _vstack_words -W "${choices/ or / }" ;;
+    *:FORMAT | *:WHEN | *:WAY) choices=${choices//,/} && _vstack_words -W "${choices/ or / }" ;;
     *:KEY) _vstack_words -W 'function module stack syscall file thread process cpu' ;;
     *:KINDS)
         local before=${current%"${current##*,}"} current=${current##*,}

@@ -16,7 +16,7 @@ for command in dump profile count diff
         set -l spec -l $part[3] -d $part[5]
         test -n "$part[2]"; and set -a spec -s (string sub -s 2 -l 1 -- $part[2])
         switch "$part[3]$part[4]"
-            case '* FORMAT' '* WHEN'
+            case '* FORMAT' '* WHEN' '* WAY'
                 set -a spec -x -a (string replace -ra '^.*: |,| or ' ' ' $part[5])
             case '* KEY'
                 set -a spec -x -a 'function module stack syscall file thread process cpu'

@@ -24,7 +24,7 @@ for line in ${(f)"$(_call_program options $program $command --help -v 2>/dev/nul
     help="[${${${text//\[/\\[}//\]/\\]}//:/\\:}]"
     case $name:$argument in
     *:) specs+=(${letter:+"*$letter$help"} "*$name$help") && continue ;;
-    *:(FORMAT|WHEN)) action="(${${${text#*: }//,/}/ or / })" ;;
+    *:(FORMAT|WHEN|WAY)) action="(${${${text#*: }//,/}/ or / })" ;;
     *:KEY) action='(function module stack syscall file thread process cpu)' ;;
     *:KINDS) action='_sequence compadd - deadlock dead-owner pile-up uninterruptible stopped spin backlog' ;;
     *:FILE) action=_files ;;

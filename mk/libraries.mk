@@ -3,5 +3,5 @@
 $(OBJECTS) $(BUILD)/vstack.o: | $(BUILD)/libraries-found
 
 $(BUILD)/libraries-found:
-	@PKG_CONFIG='$(PKG_CONFIG)' scripts/check-libraries $(CC) $(CPPFLAGS)
+	@PKG_CONFIG='$(PKG_CONFIG)' CLANG='$(CLANG)' ITERATOR='$(ITERATOR)' scripts/check-libraries $(CC) $(CPPFLAGS)
 	@mkdir -p $(@D) && touch $@

@@ -52,6 +52,12 @@ $(LINT)/%.groff: %
 	@! groff -t -man -Tutf8 -ww -z $< 2>&1 | grep .
 	$(stamp)
 
+# The kernel's names for its types and members are reserved ones, and its helpers return pointers as numbers.
+$(LINT)/%.bpf.c.tidy: %.bpf.c .clang-tidy
+	@clang-tidy --quiet --checks=-bugprone-reserved-identifier,-cert-dcl37-c,-cert-dcl51-cpp,-performance-no-int-to-ptr \
+		$< -- $(BPF_FLAGS) -g -fno-caret-diagnostics
+	$(stamp)
+
 $(LINT)/%.tidy: % .clang-tidy $(shell find include lib tests -name '*.h' -o -name .clang-tidy)
 	@clang-tidy --quiet $< -- $(VS_CPPFLAGS) -Itests/targets -std=gnu11 $(WARNINGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)

@@ -17,5 +17,5 @@ VS_CPPFLAGS += -DVS_STATIC
 VS_CFLAGS += -fstack-protector-strong
 # Not -static-pie: Debian's static libunwind is not position-independent.
 VS_LIBS = -static -Wl,--fatal-warnings,-z,relro,-z,now,-Map=$(BUILD)/link.map \
-	-Wl,--start-group $(STATIC_LIBS) $(ARCHIVE) -Wl,--end-group -liberty $(UNISTRING_LIBS) -lm -lrt $(LDLIBS)
+	-Wl,--start-group $(BPF_LIBS) $(STATIC_LIBS) $(ARCHIVE) -Wl,--end-group -liberty $(UNISTRING_LIBS) -lm -lrt $(LDLIBS)
 endif

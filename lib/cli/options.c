@@ -166,9 +166,11 @@ SETTER(set_format)
 {
     /* The file that a dump is given may turn out to hold a profile. */
     unsigned inputs = vs_command_inputs[cli->command] | (cli->command == VS_COMMAND_DUMP ? VS_INPUT_PROFILE : 0);
-    cli->format = vs_format_find(value);
-    if (cli->format && inputs_of(cli->format) & inputs)
+    const struct vs_format *format = vs_format_find(value);
+    if (format && inputs_of(format) & inputs) {
+        cli->format = format;
         return NULL;
+    }
     VS_AUTOFREE char *choices = vs_list_formats(inputs);
     return vs_error_new("%s", choices);
 }
@@ -185,6 +187,20 @@ SETTER(set_color)
     struct vs_error *error = vs_parse_choice(value, names, &color);
     cli->color = color;
     return error;
+}
+
+struct vs_error *vs_cli_set_capture(struct vs_cli *cli, const char *value)
+{
+    static const char *const names[] = {"auto", "proc", "bpf", NULL};
+    int capture = VS_CAPTURE_BY_AUTO;
+    struct vs_error *error = vs_parse_choice(value, names, &capture);
+    cli->run.capture = capture;
+    return error;
+}
+
+SETTER(set_capture)
+{
+    return vs_cli_set_capture(cli, value);
 }
 
 SETTER(set_key)
@@ -245,6 +261,7 @@ const struct vs_option vs_options[] = {
     {"no-stop", 0, NULL, DUMP | PROFILE | NOT_FILES, 0, "never stop or wake a thread", set_true, AT(no_stop)},
     {"stop-all", 0, NULL, DUMP | NOT_FILES, 0, "hold all threads at once; may interrupt a call", set_true,
      AT(stop_all)},
+    {"capture", 0, "WAY", DUMP | PROFILE | NOT_FILES, 0, "read sleeping threads by: auto, proc or bpf", set_capture, 0},
     {"fail-on", 0, "KINDS", DUMP | NOT_PROFILES, 0, "exit with 4 on these findings too: pile-up,stopped", add_kinds,
      AT(fail_on)},
     {"min-age", 0, "SECONDS", DUMP | NOT_PROFILES, 0, "ignore younger pile-ups, stuck and stopped threads",

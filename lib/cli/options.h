@@ -43,6 +43,7 @@ struct vs_error *vs_parse_number(const char *text, uint64_t most, uint64_t *numb
 struct vs_error *vs_parse_target(const char *text, struct vs_target *target);        /* PID or PID/TID */
 struct vs_error *vs_parse_choice(const char *text, const char *const *names, int *index);
 struct vs_error *vs_parse_cpus(const char *text, struct vs_cli *cli);
+struct vs_error *vs_cli_set_capture(struct vs_cli *cli, const char *value);
 /* The `names` whose bit is in `allowed`, as "a, b or c", on the heap. */
 #define VS_EVERY_CHOICE (~0U)
 char *vs_list_choices(const char *const *names, unsigned allowed);

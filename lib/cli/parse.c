@@ -1,6 +1,7 @@
 /* From the words of a command line to a struct vs_cli. */
 #include "options.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -138,6 +139,17 @@ static struct vs_error *parse_words(struct parser *parser)
     return error;
 }
 
+static struct vs_error *read_environment(struct vs_cli *cli)
+{
+    const char *value = getenv("VSTACK_CAPTURE");
+    struct vs_error *expected = value && *value ? vs_cli_set_capture(cli, value) : NULL;
+    if (!expected)
+        return NULL;
+    struct vs_error *error = vs_error_new("bad VSTACK_CAPTURE '%.80s': expected %s", value, expected->message);
+    vs_error_free(expected);
+    return error;
+}
+
 static bool names_a_file(const struct vs_cli *cli)
 {
     VS_EACH (target, &cli->run.targets)
@@ -212,8 +224,8 @@ struct vs_error *vs_cli_parse(int argc, char **argv, struct vs_cli *cli)
     bool as_gstack = cli->command == VS_COMMAND_DUMP && strcmp(called, "gstack") == 0;
     cli->format = vs_format_find(as_pstack || as_gstack ? called : "text");
 
-    struct vs_error *error = parse_words(&parser);
-    bool has_gstack_format = cli->format && cli->format->dump == vs_dump_gstack;
+    struct vs_error *error = read_environment(cli) ?: parse_words(&parser);
+    bool has_gstack_format = cli->format->dump == vs_dump_gstack;
     if (as_pstack)
         cli->convention = VS_CONVENTION_PSTACK;
     else if (as_gstack || has_gstack_format)

@@ -16,6 +16,13 @@ static const struct vs_sources system_sources = {
     .perf = {.read_all = vs_read_samples, .step = "sampling running threads", .if_banned = VS_READ_UNSAMPLED},
     .ptrace = {.read_all = vs_read_stopped, .step = "stopping threads", .if_banned = VS_READ_REFUSED},
     .core = {.read_one = vs_read_core_thread},
+    .iterator = {vs_task_programs_load,
+                 vs_task_pass_new,
+                 vs_task_pass_next,
+                 {.read_one = vs_read_iterated},
+                 vs_task_pass_confirm,
+                 vs_task_pass_free,
+                 vs_task_programs_free},
     .open_tasks = vs_proc_open_tasks,
     .stat = vs_stat_read,
     .sleep_point = vs_sleep_point_read,
@@ -46,6 +53,7 @@ void vs_engine_init(struct vs_engine *engine, const struct vs_run_options *optio
         .unwinder = vs_unwinder_new(watchdog),
         .syscall_names = vs_syscall_names_new(arena),
         .cpu_clocks = vs_cpu_clocks_new(),
+        .may_iterate = options->capture != VS_CAPTURE_BY_PROC,
         .capture_until = vs_watchdog_deadline(watchdog) - options->timeout / NAMING_SHARE,
     };
     struct vs_symbol_options naming = {options->debug_dirs, options->debuginfod, options->source, options->native};
@@ -73,6 +81,8 @@ void vs_engine_destroy(struct vs_engine *engine)
     free(engine->kernel_names.locations.items);
     free(engine->kernel_names.names.items);
     vs_cpu_clocks_free(engine->cpu_clocks);
+    if (engine->task_programs)
+        engine->sources->iterator.unload(engine->task_programs);
 }
 
 struct vs_runtime_instance *vs_engine_detect_runtime(const struct vs_engine *engine, struct vs_address_space *space,

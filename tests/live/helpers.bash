@@ -31,6 +31,7 @@
 # assert_status N, assert_equal GOT WANTED, assert_contains TEXT PART, refute_contains TEXT PART, fail MESSAGE...
 #
 # need_root, need_program NAME..., need_arch MACHINE, need_attach, need_no_yama      skip the test, with the reason
+# need_iterator                      the same, unless the BPF task iterator must work here
 # need_other_user                    then `start "${AS_NOBODY[@]}" COMMAND` runs as nobody, and so does vstack in
 #                                    `as_nobody dump "$PID"`
 
@@ -242,6 +243,15 @@ need_attach() {
 need_no_yama() {
     local scope=/proc/sys/kernel/yama/ptrace_scope
     [[ ! -e $scope || $(<$scope) == 0 ]] || skip "Yama restricts ptrace"
+}
+
+need_iterator() {
+    need_root
+    [[ ${ITERATOR-1} ]] || skip "the build leaves the task iterator out"
+    [[ -e /sys/kernel/btf/vmlinux ]] || skip "needs a kernel with BTF"
+    printf '6.1\n%s\n' "$(uname -r)" | sort -CV || skip "needs Linux 6.1"
+    build_target systems/bpf_probe.c
+    "$BIN/bpf_probe" || skip "needs the right to use BPF"
 }
 
 need_other_user() {

@@ -30,6 +30,12 @@ struct vs_reg_layout {
     int8_t pc, slot[VS_MAX_REGISTERS];
 };
 
+/* The struct pt_regs that the kernel saves as a thread enters it, in words of 64 bits also for a 32-bit program. */
+struct vs_entry_layout {
+    struct vs_reg_layout regs;
+    int8_t syscall, first_argument; /* as they came, for the result may take their registers */
+};
+
 /* Machine code: the bits of `bytes` that are not set in `ignored`. A length of 0 matches nothing. */
 struct vs_code_pattern {
     uint8_t length, bytes[8], ignored[8];
@@ -113,6 +119,8 @@ struct vs_arch {
     /* A perf sample holds the registers of the native architecture's mask, in the order of their bits. */
     uint64_t perf_register_mask;
     struct vs_reg_layout perf_layout;
+
+    struct vs_entry_layout entry;
 
     /* NT_PRSTATUS, as ptrace and cores give it. Slots that it lacks are -1. */
     struct vs_reg_layout regset;

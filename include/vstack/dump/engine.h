@@ -37,7 +37,9 @@ struct vs_engine {
     VS_VEC(struct vs_process_handle *) handles;
     struct vs_kernel_names kernel_names;
     struct vs_cpu_clocks *cpu_clocks;
-    struct vs_kept_stack *kept_stacks; /* under --args */
+    struct vs_task_programs *task_programs; /* NULL until the task iterator is first needed */
+    bool may_iterate;                       /* it is neither forbidden nor known to fail */
+    struct vs_kept_stack *kept_stacks;      /* under --args */
     size_t kept_bytes;
     int64_t capture_until;  /* the rest of the time is for naming what there is */
     bool ignores_interrupt; /* Ctrl-C ended a watch, and so asked for this dump */

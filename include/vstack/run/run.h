@@ -24,6 +24,13 @@ enum vs_stop_policy {
     VS_STOP_ALL
 };
 
+/* How sleeping threads are read. */
+enum vs_capture_by {
+    VS_CAPTURE_BY_AUTO,
+    VS_CAPTURE_BY_PROC,
+    VS_CAPTURE_BY_BPF
+};
+
 /* What all commands share. */
 struct vs_run_options {
     VS_VEC(struct vs_target) targets;
@@ -31,6 +38,7 @@ struct vs_run_options {
     int64_t timeout, stop_timeout;
     bool timeout_is_default; /* then it grows with the saved files that there are to read */
     enum vs_stop_policy stop;
+    enum vs_capture_by capture;
     size_t depth;
     bool source, debuginfod, debug;
     bool native; /* leave runtimes unread */

@@ -82,6 +82,7 @@ const struct vs_arch vs_arch_aarch64 = {
     .syscall_before = syscall_before,
     .perf_register_mask = (UINT64_C(1) << (REGISTERS + 1)) - 1,
     .perf_layout = {IN_ORDER},
+    .entry = {{IN_ORDER}, .syscall = 35, .first_argument = 34},
     .regset = {IN_ORDER},
     .regset_words = 34,
     .regset_syscall = X8,

@@ -58,6 +58,7 @@ const struct vs_arch vs_arch_i386 = {
     .syscall_args = {EBX, ECX, EDX, ESI, EDI, EBP},
     .thread_exits = {{3, {0x40, 0xcd, 0x80}, {0}}, {7, {0xb8, 1, 0, 0, 0, 0xcd, 0x80}, {0}}},
     .perf_layout = {.pc = 8, .slot = {0, 2, 3, 1, 7, 6, 4, 5}},
+    .entry = {{.pc = 16, .slot = {10, 11, 12, 5, 19, 4, 13, 14}}, .syscall = 15, .first_argument = 5},
     .regset = {.pc = 12, .slot = {6, 1, 2, 0, 15, 5, 3, 4}},
     .regset_words = 17,
     .regset_syscall = 11,

@@ -26,6 +26,9 @@ enum {
     REGISTERS
 };
 
+/* ptrace's registers begin with those that the kernel saves. */
+#define PT_REGS .pc = 16, .slot = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0}
+
 /* struct sigcontext */
 static const struct vs_reg_layout interrupted = {
     .pc = 16,
@@ -114,7 +117,8 @@ const struct vs_arch vs_arch_x86_64 = {
     .syscall_before = syscall_before,
     .perf_register_mask = 0xff01ff, /* ax bx cx dx si di bp sp ip, r8 to r15 */
     .perf_layout = {.pc = 8, .slot = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16}},
-    .regset = {.pc = 16, .slot = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0}},
+    .entry = {{PT_REGS}, .syscall = 15, .first_argument = 14},
+    .regset = {PT_REGS},
     .regset_words = 27,
     .regset_syscall = 15,
     .regset_result = 10,

@@ -1,4 +1,6 @@
 /* Reading a thread as it sleeps. Its stack cannot change unless it runs, so the copy counts if it did not. */
+#include "sleeper.h"
+
 #include "capture/sleeping_calls.h"
 #include "capture/stack_copy.h"
 
@@ -72,14 +74,19 @@ static enum vs_read_result failure(struct vs_thread_copy *copy, int code)
     return vs_means_gone(code) ? VS_READ_GONE : VS_READ_REFUSED;
 }
 
+void vs_read_kernel_stack_if_wanted(struct vs_thread_copy *copy)
+{
+    if (copy->live->kernel_stacks || copy->stat.kernel_worker || !copy->stack.count || vs_is_stuck_in_kernel(copy))
+        read_kernel_stack(copy->live->tasks, copy);
+}
+
 static void copy_sleeper(struct vs_thread_copy *copy)
 {
     load_registers(copy->live->arch, copy);
     vs_read_kernel_state(copy->live->tasks, copy, false);
     if (copy->point.sp)
         vs_still_copy_take(copy);
-    if (copy->live->kernel_stacks || copy->stat.kernel_worker || !copy->stack.count || vs_is_stuck_in_kernel(copy))
-        read_kernel_stack(copy->live->tasks, copy);
+    vs_read_kernel_stack_if_wanted(copy);
 }
 
 /* The order matters: counters, sleep point, copy, sleep point, counters. Not every kernel counts a turn on the CPU as

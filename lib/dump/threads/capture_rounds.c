@@ -11,40 +11,12 @@
 #define LATER_SAMPLE_DELAY (500 * VS_US)
 
 enum {
-    BATCH = 512,
-    WORTH_SHARING = 24, /* threads, for which another thread of ours pays off */
-    COPIES_SHARE = 4,   /* of the memory left */
     MOST_ROUNDS = 40
 };
 
-struct batch {
-    struct vs_capture_rounds *rounds;
-    const struct vs_thread_source *source;
-    struct vs_thread_capture **captures;
-    struct vs_thread_copy *copies;
-    size_t count;
-};
-
-static void read_one(void *context, size_t index)
-{
-    struct batch *batch = context;
-    if (!vs_engine_must_finish(batch->rounds->engine))
-        batch->source->read_one(&batch->copies[index]);
-}
-
-static void read_each(struct batch *batch)
-{
-    unsigned threads = batch->count < WORTH_SHARING ? 1 : vs_watchdog_threads(batch->rounds->engine->watchdog);
-    vs_parallel_for(batch->count, threads, read_one, batch);
-    /* There may be descriptors enough for one thread of ours. */
-    for (size_t i = 0; threads > 1 && i < batch->count; i++)
-        if (batch->copies[i].error == EMFILE)
-            read_one(batch, i);
-}
-
 /* A thread that has just got its CPU back first runs the handlers of any signals that came meanwhile. A sample taken
  * on their alternate stack lacks the stack that they interrupted, so a second try lets them finish. */
-static int64_t sample_delay(const struct batch *batch)
+static int64_t sample_delay(const struct vs_read_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
         if (batch->captures[i]->samples)
@@ -52,7 +24,7 @@ static int64_t sample_delay(const struct batch *batch)
     return FIRST_SAMPLE_DELAY;
 }
 
-static void read_together(struct batch *batch)
+static void read_together(struct vs_read_batch *batch)
 {
     const struct vs_engine *engine = batch->rounds->engine;
     VS_STEP(step, engine->watchdog, "%s", batch->source->step);
@@ -67,7 +39,7 @@ static void read_together(struct batch *batch)
     }
 }
 
-static void run_batch(struct batch *batch)
+static void run_batch(struct vs_read_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
         struct vs_thread_capture *item = batch->captures[i];
@@ -76,7 +48,7 @@ static void run_batch(struct batch *batch)
                                                    .request = &item->request,
                                                    .evidence = item->computes ? item->history : NULL};
     }
-    (batch->source->read_one ? read_each : read_together)(batch);
+    (batch->source->read_one ? vs_read_each : read_together)(batch);
     vs_learn_clocks(batch->rounds->engine, batch->copies, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         vs_record_read(batch->rounds, batch->captures[i], &batch->copies[i]);
@@ -93,12 +65,11 @@ static bool read_all_by(struct vs_capture_rounds *rounds, enum vs_next_read next
             VS_PUSH(&due, item);
     if (!due.count)
         return false;
-    size_t size = source->read_one ? VS_MIN(due.count, (size_t)BATCH) : due.count;
-    struct batch batch = {rounds, source, .copies = vs_realloc(NULL, size, sizeof *batch.copies)};
+    size_t size = source->read_one ? VS_MIN(due.count, (size_t)VS_READ_BATCH) : due.count;
+    struct vs_read_batch batch = {rounds, source, .copies = vs_realloc(NULL, size, sizeof *batch.copies)};
     for (size_t done = 0; done < due.count && !vs_engine_must_finish(rounds->engine); done += batch.count) {
         batch.captures = due.items + done;
-        size_t memory = (size_t)VS_MAX(vs_watchdog_memory_left(rounds->engine->watchdog), 0) / COPIES_SHARE;
-        size_t room = VS_MAX(memory / vs_stack_request_size(&due.items[done]->request), (size_t)1);
+        size_t room = vs_room_for_copies(rounds, due.items[done]);
         batch.count = VS_MIN(VS_MIN(size, room), due.count - done);
         run_batch(&batch);
     }
@@ -126,7 +97,8 @@ static void run_rounds(struct vs_capture_rounds *rounds)
     /* Waiting has a limit of its own, in time. */
     for (unsigned round = 0; busy && round < MOST_ROUNDS; round += !rounds->waiting) {
         rounds->waiting = false;
-        busy = read_all_by(rounds, VS_NEXT_ASLEEP, &sources->procfs);
+        busy = vs_iterate(rounds);
+        busy |= read_all_by(rounds, VS_NEXT_ASLEEP, &sources->procfs);
         busy |= read_all_by(rounds, VS_NEXT_SAMPLE, &sources->perf);
         busy |= read_all_by(rounds, VS_NEXT_STOP, &sources->ptrace);
         renew_stale_maps(rounds);
@@ -204,7 +176,10 @@ void vs_capture_rounds_run(struct vs_capture_rounds *rounds)
     for (size_t i = 0; i < rounds->process_count; i++)
         if (rounds->processes[i].live.tasks >= 0)
             add_threads(rounds, &rounds->processes[i]);
+    vs_choose_first_source(rounds);
     run_rounds(rounds);
+    if (rounds->iterated)
+        vs_debug(rounds->engine->watchdog, "the task iterator gave %zu copies", rounds->iterated);
     if (rounds->stop == VS_STOP_ALL)
         hold_all_together(rounds);
     record_exiting(rounds);

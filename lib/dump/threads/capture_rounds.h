@@ -25,6 +25,7 @@ struct vs_thread_capture {
     bool maps_renewed;  /* for its sake */
     bool sample_failed; /* so that only a stop can give its stack while it runs */
     bool computes;      /* its next stop rests on its history, and not on the call that it sleeps in */
+    bool iterated;      /* the task iterator has been tried */
     bool late;          /* it did not stop in time */
     unsigned samples, starvings, stop_tries;
     int64_t waiting_since;          /* for it to sleep or to show that it computes; or 0 */
@@ -43,7 +44,31 @@ struct vs_capture_rounds {
     VS_VEC(struct vs_thread_capture) captures;
     struct vs_retry_hint retry; /* of the last stack that was built */
     bool waiting;               /* the next round is to come a little later */
+    size_t iterated;            /* copies that the task iterator gave */
 };
+
+enum {
+    VS_READ_BATCH = 512
+};
+struct vs_read_batch {
+    struct vs_capture_rounds *rounds;
+    const struct vs_thread_source *source;
+    struct vs_thread_capture **captures;
+    struct vs_thread_copy *copies;
+    size_t count;
+};
+
+/* batch.c */
+/* How many copies like this thread's next there is memory for; at least one. */
+size_t vs_room_for_copies(const struct vs_capture_rounds *rounds, const struct vs_thread_capture *item);
+/* Calls the source's `read_one` for each copy. */
+void vs_read_each(struct vs_read_batch *batch);
+
+/* iterate.c */
+/* Makes the task iterator the first to read the threads, if it is forced or they are many. */
+void vs_choose_first_source(struct vs_capture_rounds *rounds);
+/* Reads the threads that wait for the iterator. Returns whether there were any. */
+bool vs_iterate(struct vs_capture_rounds *rounds);
 
 /* Reads the processes' threads. They are read together so that the waits for running threads overlap. */
 void vs_capture_rounds_run(struct vs_capture_rounds *rounds);

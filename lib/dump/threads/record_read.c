@@ -97,7 +97,8 @@ static void settle_sleeper(struct vs_capture_rounds *rounds, struct vs_thread_ca
     if (!rounds->retry.wants_registers || item->late || item->stop_tries >= MOST_STOP_TRIES)
         return;
     struct vs_capture_facts facts = {rounds->stop, .asleep = true,
-                                     .call_restarts = vs_stop_is_harmless(item->captured->live.arch, copy)};
+                                     .call_restarts = vs_stop_is_harmless(item->captured->live.arch, copy),
+                                     .can_iterate = rounds->engine->may_iterate && !item->iterated};
     item->computes = false;
     item->next = vs_capture_policy(&facts);
     if (!facts.call_restarts && rounds->stop == VS_STOP_IF_NEEDED && item->stoppable && !item->thread->complete)

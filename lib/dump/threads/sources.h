@@ -1,7 +1,7 @@
 /* Where all knowledge of threads comes from. The code that decides asks only this, so a test can script it. */
 #pragma once
 
-#include "vstack/capture/capture.h"
+#include "vstack/capture/iterator.h"
 
 /* One way to copy threads. It has one of the two functions. */
 struct vs_thread_source {
@@ -13,8 +13,21 @@ struct vs_thread_source {
     enum vs_read_result if_banned;
 };
 
+/* A source that comes to the threads of a process in an order of its own, as iterator.h describes. */
+struct vs_thread_iterator {
+    struct vs_error *(*load)(struct vs_task_programs **programs);
+    struct vs_task_pass *(*begin)(const struct vs_task_programs *programs, const struct vs_live_process *live,
+                                  pid_t tid);
+    size_t (*next)(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t room);
+    struct vs_thread_source stacks;
+    void (*confirm)(struct vs_task_pass *pass, struct vs_thread_copy *copies);
+    void (*end)(struct vs_task_pass *pass);
+    void (*unload)(struct vs_task_programs *programs);
+};
+
 struct vs_sources {
     struct vs_thread_source procfs, perf, ptrace, core;
+    struct vs_thread_iterator iterator;
 
     /* What can be asked about a live thread without disturbing it. `tasks` is what `open_tasks` gave. */
     int (*open_tasks)(pid_t pid);

@@ -73,6 +73,8 @@ enum vs_next_read vs_capture_policy(const struct vs_capture_facts *facts)
 {
     if (facts->stop == VS_STOP_ALL) /* its stop comes later, with all the others */
         return VS_NEXT_NONE;
+    if (facts->asleep && facts->can_iterate)
+        return VS_NEXT_ITERATE;
     if (facts->asleep)
         return facts->stop == VS_STOP_IF_NEEDED && facts->call_restarts ? VS_NEXT_STOP : VS_NEXT_NONE;
     if (facts->can_sample)

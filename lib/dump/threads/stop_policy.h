@@ -6,6 +6,7 @@
 
 enum vs_next_read {
     VS_NEXT_ASLEEP,
+    VS_NEXT_ITERATE,
     VS_NEXT_SAMPLE,
     VS_NEXT_STOP,
     VS_NEXT_NONE
@@ -16,6 +17,7 @@ struct vs_capture_facts {
     enum vs_stop_policy stop;
     bool asleep;
     bool call_restarts; /* of a sleeper: a stop would not disturb it */
+    bool can_iterate;   /* of a sleeper: the task iterator may yet give all its registers */
 
     /* Of a running thread. */
     bool can_sample;

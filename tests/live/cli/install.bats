@@ -33,7 +33,8 @@ make_with() {
 }
 
 @test "a build that lacks everything names each package of the list" {
-    run ! make_with BUILD="$BATS_TEST_TMPDIR/build" CPPFLAGS=-nostdinc PKG_CONFIG=absent "$BATS_TEST_TMPDIR/build/vstack.o"
+    run ! make_with BUILD="$BATS_TEST_TMPDIR/build" CPPFLAGS=-nostdinc PKG_CONFIG=absent CLANG=absent \
+        "$BATS_TEST_TMPDIR/build/vstack.o"
     refute_contains "$output" 'error:'
     local package
     for package in $("$TOP/scripts/install-packages" --list build | grep -vx -e gcc -e make); do

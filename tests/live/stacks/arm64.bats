@@ -71,7 +71,7 @@ need_signing() {
 @test "a leaf's caller is worked out without a stop, and only as far as it is certain" {
     start "$BIN/a-key"
     wait_asleep "$PID"
-    dump --no-stop "$PID"
+    dump --no-stop --capture proc "$PID"
     assert_json 'threads | .complete and .capture == "no-stop"'
     assert_frames one_call syscall one_call run_one_call
     assert_json 'thread("one_call").frames[1] | .method == "scan" and .line == $line' --argjson line "$(line_of 'only call')"
@@ -84,9 +84,19 @@ need_signing() {
 @test "a thread is stopped only where its leaf's caller is in doubt" {
     start "$BIN/plain"
     wait_asleep "$PID"
-    dump "$PID"
+    dump --capture proc "$PID"
     assert_json 'thread("one_call").capture == "no-stop"'
     assert_json 'thread("two_calls") | .capture == "ptrace" and .frames[1].line == $line' \
         --argjson line "$(line_of 'second call')"
     assert_json 'thread("two_calls") | .syscall.name == "futex" and .wait.kind == "futex"'
+}
+
+@test "the task iterator has the link register, so no thread is stopped" {
+    need_iterator
+    start "$BIN/plain"
+    wait_asleep "$PID"
+    dump --capture auto "$PID"
+    assert_json 'threads | .complete and .stops == 0'
+    assert_json 'thread("two_calls").frames[1].line == $line' --argjson line "$(line_of 'second call')"
+    assert_frames by_pointer syscall by_pointer run_by_pointer
 }

@@ -13,7 +13,7 @@ setup_file() {
 # each_way CHECK...: dumps $PID as it sleeps, which shows only sp and pc, and then with all its registers.
 each_way() {
     for way in --no-stop --stop-all; do
-        dump --no-source "$way" "$PID"
+        dump --no-source --capture proc "$way" "$PID"
         "$@"
     done
 }

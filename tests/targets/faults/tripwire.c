@@ -64,6 +64,17 @@ ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
     return NEXT(pread64)(fd, buf, nbytes, offset);
 }
 
+/* Only reads from a BPF iterator count, and go by the name "iterate". */
+ssize_t read(int fd, void *buf, size_t nbytes)
+{
+    char link[32], path[32] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    if (strstr(getenv("TRIP_CALLS"), "iterate") && readlink(link, path, sizeof path - 1) > 0 &&
+        strstr(path, "bpf_iter"))
+        pass("iterate", path);
+    return NEXT(read)(fd, buf, nbytes);
+}
+
 void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
 {
     if (fd >= 0)

@@ -9,7 +9,14 @@
 enum source {
     PROCFS = 1,
     PERF,
-    PTRACE
+    PTRACE,
+    ITERATOR
+};
+
+enum iterator {
+    NO_ITERATOR,
+    ITERATOR_ALLOWED,
+    ITERATOR_FORCED
 };
 
 enum {
@@ -34,6 +41,8 @@ struct read {
 #define SLEEPS READ(PROCFS, ASLEEP, "futex", 'S', false)
 #define NEEDS_STOP(call, state) READ(PROCFS, ASLEEP, call, state, true)
 #define RUNS READ(PROCFS, RUNNING, .state = 'R')
+#define ITERATED READ(ITERATOR, ASLEEP, "futex", 'S', false)
+#define UNCONFIRMED READ(ITERATOR, NOT_TRIED, NULL)
 #define HELD READ(PTRACE, HELD, "futex")
 #define SAMPLED READ(PERF, SAMPLED, NULL)
 #define NO_PERF READ(PERF, UNSAMPLED, NULL)
@@ -47,6 +56,7 @@ static const struct row {
     bool complete, exited;
     const char *note; /* a part of it */
     bool writes;      /* as it runs */
+    enum iterator iterator;
 } rows[] = {
     {"sleeps", VS_STOP_IF_NEEDED, {SLEEPS}, VS_CAPTURE_NO_STOP, .complete = true},
     {"lacks registers", VS_STOP_IF_NEEDED, {NEEDS_STOP("futex", 'S'), HELD}, VS_CAPTURE_PTRACE, .complete = true},
@@ -102,6 +112,43 @@ static const struct row {
      {NEEDS_STOP("read", 'D')},
      VS_CAPTURE_NO_STOP,
      .note = "it cannot be"},
+
+    {"sleeps, where the iterator is allowed",
+     VS_STOP_IF_NEEDED,
+     {SLEEPS},
+     VS_CAPTURE_NO_STOP,
+     true,
+     .iterator = ITERATOR_ALLOWED},
+    {"lacks registers that the iterator has",
+     VS_STOP_IF_NEEDED,
+     {NEEDS_STOP("futex", 'S'), ITERATED},
+     VS_CAPTURE_NO_STOP,
+     true,
+     .iterator = ITERATOR_ALLOWED},
+    {"lacks them in a call that a stop would end, and the iterator has them",
+     VS_STOP_IF_NEEDED,
+     {NEEDS_STOP("epoll_wait", 'S'), ITERATED},
+     VS_CAPTURE_NO_STOP,
+     true,
+     .iterator = ITERATOR_ALLOWED},
+    {"lacks them, and runs while the iterator reads it",
+     VS_STOP_IF_NEEDED,
+     {NEEDS_STOP("futex", 'S'), UNCONFIRMED, NEEDS_STOP("futex", 'S'), HELD},
+     VS_CAPTURE_PTRACE,
+     true,
+     .iterator = ITERATOR_ALLOWED},
+    {"sleeps, with the iterator forced",
+     VS_STOP_IF_NEEDED,
+     {ITERATED},
+     VS_CAPTURE_NO_STOP,
+     true,
+     .iterator = ITERATOR_FORCED},
+    {"runs, with the iterator forced",
+     VS_STOP_IF_NEEDED,
+     {UNCONFIRMED, RUNS, SAMPLED},
+     VS_CAPTURE_NO_STOP,
+     true,
+     .iterator = ITERATOR_FORCED},
 };
 
 /* Each row is a thread, whose ID is the row's number plus one. */
@@ -111,6 +158,8 @@ static struct script {
     struct vs_regs regs;
     size_t reads[VS_COUNT(rows)], stop_calls;
     int64_t looks[VS_COUNT(rows)];
+    const struct vs_live_process *live; /* of the iterator's pass, */
+    pid_t next_tid;                     /* which comes to every row, last first */
 } script;
 
 static void copy_stack(struct vs_thread_copy *copy, bool lacks_registers)
@@ -161,6 +210,51 @@ static void read_stopped(struct vs_thread_copy *copies, size_t count, const stru
         play(PTRACE, &copies[i]);
 }
 
+static struct vs_error *load_iterator(struct vs_task_programs **programs)
+{
+    *programs = (struct vs_task_programs *)&script;
+    return NULL;
+}
+
+static struct vs_task_pass *begin_pass(const struct vs_task_programs *programs, const struct vs_live_process *live,
+                                       pid_t tid)
+{
+    (void)programs, (void)tid;
+    script.live = live;
+    script.next_tid = VS_COUNT(rows);
+    return NULL;
+}
+
+static size_t next_of_pass(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t room)
+{
+    (void)pass;
+    size_t count = 0;
+    while (count < room && script.next_tid)
+        copies[count++] = (struct vs_thread_copy){.live = script.live, .tid = script.next_tid--};
+    return count;
+}
+
+static void read_iterated(struct vs_thread_copy *copy)
+{
+    if (copy->request)
+        play(ITERATOR, copy);
+}
+
+static void confirm(struct vs_task_pass *pass, struct vs_thread_copy *copies)
+{
+    (void)pass, (void)copies;
+}
+
+static void end_pass(struct vs_task_pass *pass)
+{
+    (void)pass;
+}
+
+static void unload_iterator(struct vs_task_programs *programs)
+{
+    assert_ptr_equal(programs, &script);
+}
+
 static bool read_stat(int tasks, pid_t tid, struct vs_stat *stat)
 {
     (void)tasks, (void)tid;
@@ -192,6 +286,8 @@ static const struct vs_sources scripted = {
     .procfs = {.read_one = read_sleeper},
     .perf = {.read_all = read_samples, .step = "sampling"},
     .ptrace = {.read_all = read_stopped, .step = "stopping"},
+    .iterator =
+        {load_iterator, begin_pass, next_of_pass, {.read_one = read_iterated}, confirm, end_pass, unload_iterator},
     .stat = read_stat,
     .run_stats = read_run_stats,
     .may_have_socket = may_have_socket,
@@ -211,8 +307,8 @@ static void check(const struct vs_thread *thread)
         fail_msg("%s: its note is \"%s\"", row->name, thread->note ?: "");
 }
 
-/* Captures the rows of this option together, as the threads of one process. */
-static void capture_rows(enum vs_stop_policy stop)
+/* Captures the rows of these options together, as the threads of one process. */
+static void capture_rows(enum vs_stop_policy stop, enum iterator iterator)
 {
     script = (struct script){.stop = stop};
     synthesize(&script.made, &machines[0]);
@@ -221,6 +317,7 @@ static void capture_rows(enum vs_stop_policy stop)
     script.regs = core->threads.items[0].regs;
 
     struct vs_run_options options = {.timeout = 3600 * VS_SECOND, .stop_timeout = 60 * VS_SECOND, .depth = 16};
+    options.capture = (enum vs_capture_by[]){VS_CAPTURE_BY_PROC, VS_CAPTURE_BY_AUTO, VS_CAPTURE_BY_BPF}[iterator];
     struct vs_arena *arena = vs_arena_new();
     struct vs_engine engine;
     vs_engine_init(&engine, &options, NULL, arena);
@@ -229,7 +326,7 @@ static void capture_rows(enum vs_stop_policy stop)
     struct vs_process_handle handle = {process, .space = vs_core_space(core, engine.modules, NULL, NULL)};
     VS_PUSH(&engine.handles, &handle);
     for (size_t i = 0; i < VS_COUNT(rows); i++)
-        if (rows[i].stop == stop)
+        if (rows[i].stop == stop && rows[i].iterator == iterator)
             VS_APPEND(arena, &process->threads, vs_thread_blank((pid_t)i + 1));
 
     struct vs_process_capture captured = {&handle, process->threads.items, .thread_count = process->threads.count};
@@ -242,18 +339,28 @@ static void capture_rows(enum vs_stop_policy stop)
 
 TEST(a_thread_is_stopped_only_where_that_is_needed_and_harmless)
 {
-    capture_rows(VS_STOP_IF_NEEDED);
+    capture_rows(VS_STOP_IF_NEEDED, NO_ITERATOR);
+}
+
+TEST(the_iterator_is_asked_before_a_sleeper_is_stopped)
+{
+    capture_rows(VS_STOP_IF_NEEDED, ITERATOR_ALLOWED);
+}
+
+TEST(what_the_iterator_does_not_yield_is_left_to_the_other_sources)
+{
+    capture_rows(VS_STOP_IF_NEEDED, ITERATOR_FORCED);
 }
 
 TEST(no_stop_stops_no_thread)
 {
-    capture_rows(VS_STOP_NEVER);
+    capture_rows(VS_STOP_NEVER, NO_ITERATOR);
     assert_int_equal(script.stop_calls, 0);
 }
 
 TEST(stop_all_holds_together_all_that_can_be_stopped)
 {
-    capture_rows(VS_STOP_ALL);
+    capture_rows(VS_STOP_ALL, NO_ITERATOR);
     assert_int_equal(script.stop_calls, 1);
 }
 
@@ -261,6 +368,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_is_stopped_only_where_that_is_needed_and_harmless),
+        cmocka_unit_test(the_iterator_is_asked_before_a_sleeper_is_stopped),
+        cmocka_unit_test(what_the_iterator_does_not_yield_is_left_to_the_other_sources),
         cmocka_unit_test(no_stop_stops_no_thread),
         cmocka_unit_test(stop_all_holds_together_all_that_can_be_stopped),
     };

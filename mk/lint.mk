@@ -24,6 +24,7 @@ lint: $(call stamps,format,$(filter %.c %.h %.cc,$(FILES))) \
 	$(call stamps,shellcheck,$(sort $(filter %.bash %.bats %.sh,$(FILES)) $(call with_interpreter,sh|bash))) \
 	$(call stamps,flake8,$(PYTHON_FILES)) \
 	$(call stamps,mypy,$(filter-out tests/targets/%,$(PYTHON_FILES))) \
+	$(call stamps,eslint,$(filter %.js,$(filter-out tests/targets/%,$(FILES)))) \
 	$(call stamps,groff,$(filter man/%.1 man/%.5 man/%.7,$(FILES))) \
 	$(call stamps,tidy,$(filter %.c,$(FILES)))
 endif
@@ -45,6 +46,11 @@ $(LINT)/%.flake8: % .flake8
 
 $(LINT)/%.mypy: %
 	@MYPYPATH=$(<D) mypy --strict --no-error-summary --cache-dir=$(LINT)/mypy/$(<D) $<
+	$(stamp)
+
+# Only Debian's own build of Node.js looks there by itself.
+$(LINT)/%.eslint: % .eslintrc.json
+	@NODE_PATH=/usr/share/nodejs eslint --format unix $<
 	$(stamp)
 
 # groff exits with 0 whatever it warns of.

@@ -11,7 +11,7 @@ const struct vs_format vs_formats[] = {
     {"folded", .needs_stacks = true, .dump = vs_dump_folded, .fleet = vs_fleet_folded, .profile = vs_profile_folded,
      .profile_diff = vs_profile_diff_folded},
     {"dot", .dump = vs_dump_dot},
-    {"html", .needs_stacks = true, .dump = vs_dump_html, .profile = vs_profile_html,
+    {"html", .needs_stacks = true, .dump = vs_dump_html, .fleet = vs_fleet_html, .profile = vs_profile_html,
      .profile_diff = vs_profile_diff_html},
     {"speedscope", .needs_stacks = true, .profile = vs_profile_speedscope},
     {"pprof", .binary = true, .needs_stacks = true, .profile = vs_profile_pprof},

@@ -128,10 +128,7 @@ void vs_out_style(struct vs_out *out, enum vs_style style)
         [VS_STYLE_PLAIN] = "\33[0m",    [VS_STYLE_STRONG] = "\33[1m",     [VS_STYLE_FAINT] = "\33[2m",
         [VS_STYLE_ALARM] = "\33[1;31m", [VS_STYLE_WARNING] = "\33[1;33m", [VS_STYLE_SOURCE] = "\33[36m",
     };
-    if (out->set_style)
-        out->set_style(out, style);
-    else
-        vs_out_text(out, codes[style]);
+    vs_out_text(out, codes[style]);
 }
 
 const char *vs_out_string(struct vs_out *out)

@@ -17,7 +17,7 @@ struct vs_phrase vs_phrase_percent(double share); /* 74.9% */
 
 /* The columns of numbers in a table, which stand before the key. */
 struct vs_cells {
-    struct vs_phrase items[5];
+    struct vs_phrase items[6];
     size_t count;
 };
 struct vs_cells vs_row_headings(const struct vs_report *report);

@@ -117,7 +117,7 @@ setup() {
 
 @test "a partial page points to its own notices" {
     run_vstack -f html host.json
-    assert_contains "$output" "the notices above say why"
+    assert_contains "$output" "the notices below say why"
     refute_contains "$output" stderr
 }
 

@@ -47,6 +47,7 @@ struct vs_fleet_stack {
     size_t finding; /* the position of the first that names any of them, or VS_NO_FINDING */
     size_t program, total;
     vs_dump_numbers dumps;
+    VS_VEC(struct vs_fleet_group) groups;
     VS_VEC(size_t) counts; /* of each of `dumps` */
     bool lasting;          /* one of them has not run for a second */
     bool incidental;       /* they are a runtime's own, or in no target, and there is nothing to say of them */

@@ -33,7 +33,6 @@ struct vs_out {
     int error;
     char *bytes;
     size_t size, capacity;
-    void (*set_style)(struct vs_out *out, enum vs_style style); /* NULL writes the codes of a terminal */
 };
 #define VS_OUT_FD(descriptor) ((struct vs_out){.fd = (descriptor)})
 #define VS_OUT_MEMORY VS_OUT_FD(-1)
@@ -134,7 +133,7 @@ const struct vs_format *vs_format_find(const char *name);
 
 vs_dump_fn vs_dump_text, vs_dump_json, vs_dump_pstack, vs_dump_gstack, vs_dump_folded, vs_dump_dot, vs_dump_html;
 vs_dump_diff_fn vs_dump_diff_text, vs_dump_diff_json;
-vs_fleet_fn vs_fleet_text, vs_fleet_json, vs_fleet_folded;
+vs_fleet_fn vs_fleet_text, vs_fleet_json, vs_fleet_folded, vs_fleet_html;
 vs_profile_fn vs_profile_text, vs_profile_json, vs_profile_folded, vs_profile_html, vs_profile_speedscope,
     vs_profile_pprof;
 vs_profile_diff_fn vs_profile_diff_text, vs_profile_diff_json, vs_profile_diff_folded, vs_profile_diff_html;

@@ -185,6 +185,7 @@ static void join(struct vs_arena *arena, struct vs_fleet_stack *stack, const str
     if (vs_dumps_add(arena, &stack->dumps, group->dump))
         VS_APPEND(arena, &stack->counts, 0);
     stack->counts.items[stack->counts.count - 1] += count;
+    VS_APPEND(arena, &stack->groups, *group);
     stack->total += count;
     stack->lasting |= is_lasting(group);
 }

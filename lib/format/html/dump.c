@@ -2,139 +2,108 @@
 #include "dump.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-enum {
-    OPEN_UP_TO = 6, /* groups; of more, only the most pressing are unfolded */
-    OPEN_AT_MOST = 20,
-    CALLERS_ROOM = 160,
-    PAGE_WIDTH = 400, /* the browser breaks lines; this only keeps one vast name from widening a whole table */
-};
-
-static void put_head(struct vs_dump_html *html)
+static void put_head(struct vs_out *out, struct vs_dump_terminal *dump, const struct vs_view *view)
 {
-    const struct vs_snapshot *snapshot = html->dump.snapshot;
-    html->dump.terminal.color = false;
-    vs_text_opening(&html->dump);
-    html->dump.terminal.color = true;
-    VS_AUTOFREE char *title = vs_strdup(vs_out_string(&html->lines.text));
-    title[strcspn(title, "\n")] = '\0';
-    html->lines.text.size = 0;
-    vs_html_begin(html->out, title);
-    vs_html_stamp(html->out, snapshot->time, &snapshot->host);
-    vs_html_notices(html->out, &snapshot->notices);
+    VS_CLEANUP(vs_out_discard) struct vs_out title = VS_OUT_MEMORY;
+    dump->terminal = vs_html_title_terminal(&title);
+    vs_text_opening(dump);
+    vs_html_begin_titled(out, &dump->terminal, view);
+    vs_html_stamp(out, dump->snapshot->time, &dump->snapshot->host);
 }
 
-/* Nothing if all the lines are blank. */
-static void put_section(struct vs_dump_html *html, const char *classes)
+static void put_thread_groups(struct vs_dump_terminal *dump)
 {
-    const char *text = vs_out_string(&html->lines.text);
-    if (!text[strspn(text, "\n")]) {
-        html->lines.text.size = 0;
-        return;
+    const vs_groups *groups = &dump->groups;
+    for (size_t i = 0; i < groups->count && !dump->terminal.out->error; i++) {
+        const struct vs_group *group = &groups->items[i];
+        struct vs_html_group shown = {
+            i, vs_html_role_class(dump->snapshot, group->role, group->rank),
+            vs_html_is_open(group->role, group->members.items->thread->internal, i, groups->count),
+            .lists_processes = dump->snapshot->processes.count > 1};
+        vs_html_add_threads(&shown, group, NULL);
+        vs_text_group_heading(dump, group);
+        vs_html_group(&dump->terminal, &shown);
+        free(shown.members.items);
     }
-    vs_out_printf(html->out, "<section class=\"lines %s\">\n", classes);
-    vs_html_flush(html->out, &html->lines);
-    vs_out_text(html->out, "</section>\n");
 }
 
-/* The first of the lines is its heading. */
-static void close_group(struct vs_dump_html *html, const struct vs_thread *thread)
+static void put_task_groups(struct vs_dump_terminal *dump)
 {
-    struct vs_out *out = html->out;
-    vs_html_put_line(out, &html->lines);
-    VS_CLEANUP(vs_out_discard) struct vs_out callers = VS_OUT_MEMORY;
-    vs_out_callers(&callers, thread, CALLERS_ROOM);
-    vs_html_element(out, "div", "trail code faint", vs_out_string(&callers));
-    vs_out_text(out, "</summary>\n<div class=\"stack\">\n");
-    vs_html_flush(out, &html->lines);
-    vs_out_text(out, "</div></details>\n");
-}
-
-static void put_group(struct vs_dump_html *html, const struct vs_group *group, size_t number, bool open)
-{
-    vs_out_printf(html->out, "<details class=\"group lines\" id=\"group%zu\" data-threads=\"%zu\"%s><summary>", number,
-                  group->members.count, open ? " open" : "");
-    vs_text_group(&html->dump, group);
-    close_group(html, group->members.items->thread);
-}
-
-static void put_task_groups(struct vs_dump_html *html)
-{
-    const vs_task_groups *groups = &html->dump.task_groups;
-    if (!groups->count)
-        return;
-    vs_text_task_totals(&html->dump, false);
-    put_section(html, "tasks");
-    vs_out_text(html->out, "<section>\n");
-    for (size_t i = 0; i < groups->count && !html->out->error; i++) {
+    const vs_task_groups *groups = &dump->task_groups;
+    vs_html_blocks_begin(dump->terminal.out, "caption");
+    vs_text_task_totals(dump, false);
+    vs_html_blocks_end(dump->terminal.out);
+    for (size_t i = 0; i < groups->count && !dump->terminal.out->error; i++) {
         const struct vs_task_group *group = &groups->items[i];
-        bool open = !i || (group->role <= VS_ROLE_SUSPECT && i < OPEN_AT_MOST);
-        vs_out_printf(html->out, "<details class=\"group lines\" data-tasks=\"%zu\"%s><summary>", group->members.count,
-                      open ? " open" : "");
-        vs_text_task_group(&html->dump, group);
-        struct vs_thread thread = vs_task_as_thread(group->members.items->task);
-        close_group(html, &thread);
+        struct vs_html_group shown = {
+            dump->groups.count + i, vs_html_role_class(dump->snapshot, group->role, group->rank),
+            !i || vs_html_is_open(group->role, group->members.items->task->internal, i, groups->count),
+            .lists_processes = dump->snapshot->processes.count > 1};
+        vs_html_add_tasks(&shown, group, NULL);
+        vs_text_task_heading(dump, group);
+        vs_html_group(&dump->terminal, &shown);
+        free(shown.members.items);
     }
-    vs_out_text(html->out, "</section>\n");
 }
 
-static void put_groups(struct vs_dump_html *html)
+static void put_threads_caption(struct vs_dump_terminal *dump)
 {
-    const vs_groups *groups = &html->dump.groups;
-    if (!groups->count)
-        return;
-    vs_out_text(html->out, "<section>\n<div class=\"tools\"><h2>Stacks</h2>");
-    vs_html_search(html->out, "Search for a function or thread");
-    vs_out_text(html->out, "<button id=\"unfold\">Unfold all</button></div>\n");
-    for (size_t i = 0; i < groups->count && !html->out->error; i++) {
-        bool pressing = groups->items[i].role <= VS_ROLE_SUSPECT && i < OPEN_AT_MOST;
-        put_group(html, &groups->items[i], i, pressing || groups->count <= OPEN_UP_TO);
-    }
-    vs_out_text(html->out, "</section>\n");
+    size_t count = dump->thread_index.members.count - dump->snapshot->processes.count;
+    vs_out_printf(dump->terminal.out, "<p class=\"caption strong\">%zu thread%s</p>\n", count, vs_plural(count));
 }
 
-static void find_groups(struct vs_dump_html *html)
+/* In a Go program, the threads seldom say more than that the scheduler is idle. */
+static bool tasks_come_first(const struct vs_dump_terminal *dump)
 {
-    const struct vs_thread_index *thread_index = &html->dump.thread_index;
-    html->group_of = vs_arena_alloc(html->arena, thread_index->members.count, sizeof *html->group_of);
-    VS_EACH (group, &html->dump.groups)
-        VS_EACH (member, &group->members)
-            html->group_of[vs_thread_index_find(thread_index, vs_thread_ref_id(member)) - thread_index->members.items] =
-                group;
+    const struct vs_group *first = dump->groups.items;
+    return !dump->groups.count || dump->task_groups.items->role < first->role ||
+           (first->role == VS_ROLE_OTHER && first->members.items->thread->internal);
+}
+
+static void put_stacks(struct vs_dump_terminal *dump)
+{
+    bool has_tasks = dump->task_groups.count, tasks_first = has_tasks && tasks_come_first(dump);
+    vs_html_groups_begin(dump->terminal.out, "Function, thread, ID or lock");
+    if (tasks_first)
+        put_task_groups(dump);
+    if (has_tasks)
+        put_threads_caption(dump);
+    put_thread_groups(dump);
+    if (has_tasks && !tasks_first)
+        put_task_groups(dump);
+    vs_html_groups_end(dump->terminal.out);
 }
 
 void vs_dump_html(struct vs_out *out, const struct vs_snapshot *snapshot, const struct vs_view *view)
 {
-    struct vs_dump_html html = {.out = out, .arena = vs_arena_new(), .lines.text = VS_OUT_MEMORY};
-    html.lines.text.set_style = vs_html_note_style;
-    html.dump =
-        (struct vs_dump_terminal){vs_terminal_on(&html.lines.text, view), snapshot, vs_thread_index_of(snapshot),
-                                  vs_group_threads(html.arena, snapshot, true), .shows_notices = true};
-    html.dump.terminal.width = PAGE_WIDTH;
-    html.dump.task_groups = vs_group_tasks(html.arena, snapshot, true);
+    struct vs_arena *arena = vs_arena_new();
+    struct vs_dump_terminal dump = {.snapshot = snapshot,
+                                    .thread_index = vs_thread_index_of(snapshot),
+                                    .groups = vs_group_threads(arena, snapshot, true),
+                                    .shows_notices = true};
+    dump.task_groups = vs_group_tasks(arena, snapshot, true);
 
-    put_head(&html);
-    vs_text_verdict(&html.dump);
-    const char *without_findings = snapshot->inconclusive ? "suspected" : "no-findings";
-    put_section(&html, snapshot->findings.count ? vs_finding_certainty(snapshot->findings.items) : without_findings);
-    vs_text_episodes(&html.dump);
-    put_section(&html, "suspected");
+    put_head(out, &dump, view);
+    vs_html_blocks_begin(out, "verdict");
+    vs_text_verdict(&dump);
+    vs_text_episodes(&dump);
+    vs_html_blocks_end(out);
+    vs_html_notices(out, &snapshot->notices);
     if (view->no_group) {
-        html.dump.groups = vs_group_threads(html.arena, snapshot, false);
-        html.dump.task_groups = vs_group_tasks(html.arena, snapshot, false);
+        dump.groups = vs_group_threads(arena, snapshot, false);
+        dump.task_groups = vs_group_tasks(arena, snapshot, false);
     }
-    find_groups(&html);
-    vs_html_wait_graph(&html);
-    put_groups(&html);
-    put_task_groups(&html);
-    vs_text_processes(&html.dump, false);
-    put_section(&html, "processes");
-    vs_html_end(out, (const char *[]){html.dump.groups.count ? vs_web_dump : NULL, NULL});
+    vs_html_wait_graph(&dump);
+    bool has_stacks = dump.groups.count || dump.task_groups.count;
+    if (has_stacks)
+        put_stacks(&dump);
+    vs_html_blocks_begin(out, "listing");
+    vs_text_processes(&dump, false);
+    vs_html_blocks_end(out);
+    vs_html_end(out, has_stacks ? vs_web_dump_script : NULL);
 
-    vs_thread_index_free(&html.dump.thread_index);
-    vs_terminal_free(&html.dump.terminal);
-    vs_out_discard(&html.lines.text);
-    free(html.lines.changes.items);
-    vs_arena_free(html.arena);
+    vs_thread_index_free(&dump.thread_index);
+    vs_terminal_free(&dump.terminal);
+    vs_arena_free(arena);
 }

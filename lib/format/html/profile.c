@@ -4,10 +4,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 enum {
     ROW_LIMIT = 100,
     HISTOGRAM_LIMIT = 10,
+    LEAD_ROWS = 3,
 };
 
 static void put_summary(struct vs_out *out, struct vs_arena *arena, const struct vs_profile *profile)
@@ -20,29 +22,67 @@ static void put_summary(struct vs_out *out, struct vs_arena *arena, const struct
     vs_html_notices(out, &profile->notices);
 }
 
+/* The answer in one line, before the graph. */
+static void put_largest(struct vs_out *out, const struct vs_report *report)
+{
+    if (!report->rows.count || report->key == VS_KEY_STACK)
+        return;
+    vs_out_printf(out, "<section class=\"lead\"><h2>Most %s</h2>", vs_profile_unit(report->profile));
+    for (size_t i = 0; i < report->rows.count && i < LEAD_ROWS && report->rows.items[i].self; i++) {
+        const struct vs_row *row = &report->rows.items[i];
+        vs_out_text(out, "<p>");
+        vs_html_element(out, "b", NULL, vs_phrase_percent(vs_profile_share(report->profile, row->self)).text);
+        vs_html_element(out, "code", NULL, row->key);
+        vs_out_text(out, "</p>");
+    }
+    vs_out_text(out, "</section>\n");
+}
+
 static void put_flame(struct vs_out *out, bool comparing)
 {
     vs_out_text(out, "<section>\n<div class=\"tools\"><h2>Flame graph <span id=\"scope\"></span></h2>");
     vs_html_search(out, "Search for a function");
     if (comparing)
-        vs_out_text(out, "<select id=\"widths\" aria-label=\"Widths\"><option value=\"both\">Widths of both</option>"
-                         "<option value=\"before\">Widths before</option>"
+        vs_out_text(out, "<select id=\"widths\" aria-label=\"Widths\" autocomplete=\"off\">"
+                         "<option value=\"\">Widths of both</option><option value=\"before\">Widths before</option>"
                          "<option value=\"after\">Widths after</option></select>");
-    vs_out_text(out, "<select id=\"order\" aria-label=\"Order\"><option value=\"callers\">Callers on top</option>"
-                     "<option value=\"callees\">Callees on top</option></select>"
-                     "<button id=\"reset\">Reset zoom</button></div>\n"
-                     "<noscript>The flame graph needs JavaScript.</noscript><div id=\"flame\"></div>\n"
-                     "<footer><p id=\"detail\" class=\"code\"></p><div class=\"legend\">Click to zoom");
-    vs_out_text(out, comparing ? "<i class=\"grew\"></i>share grew<i class=\"cool\"></i>share shrank"
-                               : "<i class=\"warm\"></i>user<i class=\"cool\"></i>kernel");
-    vs_out_text(out, "</div></footer>\n</section>\n");
+    vs_out_text(out, "<select id=\"order\" aria-label=\"Order\" autocomplete=\"off\">"
+                     "<option value=\"\">Callers on top</option><option value=\"callees\">Callees on top</option>"
+                     "</select><button id=\"reset\">Reset zoom</button></div>\n");
+    vs_html_search_result(out);
+    vs_out_text(out, "<noscript>The flame graph needs JavaScript.</noscript><p id=\"detail\" class=\"code\"></p>\n"
+                     "<div id=\"flame\" role=\"group\" aria-label=\"Flame graph\"></div>\n<div class=\"legend\">"
+                     "<button id=\"deeper\" hidden></button><span>Click to zoom; the arrow keys move</span>");
+    vs_out_text(out, comparing ? "<span class=\"grew\">share grew</span><span class=\"cool\">share shrank</span>"
+                               : "<span class=\"warm\">user</span><span class=\"cool\">kernel</span>");
+    vs_out_text(out, "</div>\n</section>\n");
+}
+
+/* It stands above the flame graph, so that a lane stays where it is when a click on it changes the graph's height. */
+static void put_timeline(struct vs_out *out, const struct vs_profile *profile)
+{
+    bool wall = profile->kind == VS_PROFILE_WALL;
+    vs_html_open(out, "section", wall ? "wall" : NULL);
+    vs_out_printf(out,
+                  "<h2>Timeline: when each thread %s</h2>\n"
+                  "<div id=\"lanes\" role=\"group\" aria-label=\"Threads\"></div>\n<div class=\"legend\">"
+                  "<button id=\"more\" hidden></button><span>Click a thread to see only its stacks below</span>%s"
+                  "</div>\n</section>\n",
+                  vs_profile_is_count(profile) ? "made its calls" : "ran",
+                  wall ? "<span class=\"running\">running</span><span class=\"waiting\">not running</span>" : "");
+}
+
+static void put_cells(struct vs_out *out, const char *tag, struct vs_cells cells, size_t from)
+{
+    for (size_t i = from; i < cells.count; i++)
+        vs_html_element(out, tag, "number", cells.items[i].text);
 }
 
 static void begin_table(struct vs_out *out, struct vs_cells headings, enum vs_key key)
 {
-    vs_out_printf(out, "<section>\n<h2>By %s</h2>\n<table class=\"rows\">\n<tr>", vs_key_names[key]);
-    for (size_t i = 0; i < headings.count; i++)
-        vs_html_element(out, "th", "number", headings.items[i].text);
+    vs_out_printf(out, "<section>\n<h2>By %s <span id=\"unscoped\"></span></h2>\n<table class=\"rows\">\n<tr>",
+                  vs_key_names[key]);
+    put_cells(out, "th", headings, 0);
     vs_out_printf(out, "<th class=\"key\">%s</th><th></th></tr>\n", vs_key_names[key]);
 }
 
@@ -52,12 +92,11 @@ static void put_row(struct vs_out *out, struct vs_cells cells, int sign, double 
 {
     vs_out_text(out, "<tr>");
     vs_html_element(out, "td", !sign ? "number" : sign > 0 ? "number up" : "number down", cells.items[0].text);
-    for (size_t i = 1; i < cells.count; i++)
-        vs_html_element(out, "td", "number", cells.items[i].text);
+    put_cells(out, "td", cells, 1);
     vs_out_printf(out, "<td class=\"key code\" style=\"--share:%.1f%%\">", 100 * share);
     vs_out_escaped(out, key, VS_ESCAPE_HTML);
     vs_out_text(out, "</td>");
-    vs_html_element(out, "td", "number faint", note);
+    vs_html_element(out, "td", "module faint", note);
     vs_out_text(out, "</tr>\n");
 }
 
@@ -76,7 +115,7 @@ static void put_histogram(struct vs_out *out, const struct vs_row *row)
         return;
     vs_out_text(out, "<section>\n<h2>Latency of ");
     vs_html_element(out, "code", NULL, row->key);
-    vs_out_text(out, "</h2>\n<table class=\"rows\">\n");
+    vs_out_text(out, "</h2>\n<table class=\"histogram\">\n");
     for (size_t i = range.first; i < range.end; i++) {
         struct vs_bucket bucket = vs_bucket_bounds(i);
         vs_out_printf(out,
@@ -110,14 +149,7 @@ static void put_weights(struct vs_json *json, const char *key, struct vs_folded_
     vs_json_end(json);
 }
 
-/* The names come escaped as in the tables, so that a control character shows and cannot reorder a line. */
-static void put_name(struct vs_json *json, const char *key, const char *name)
-{
-    VS_AUTOFREE char *safe = name ? vs_escaped(name, VS_ESCAPE_TERMINAL) : NULL;
-    vs_json_string(json, key, safe);
-}
-
-/* What flame.js reads. */
+/* What web/profile/main.js reads. */
 static struct vs_json begin_data(struct vs_out *out, struct vs_folded_stacks *folded, const struct vs_profile *profile)
 {
     struct vs_json json = {.out = out, .in_script = true};
@@ -127,8 +159,8 @@ static struct vs_json begin_data(struct vs_out *out, struct vs_folded_stacks *fo
     vs_json_array(&json, "labels", VS_JSON_LINES);
     VS_EACH (label, &folded->labels) {
         vs_json_object(&json, NULL, VS_JSON_FLAT);
-        put_name(&json, "name", label->name);
-        put_name(&json, "module", label->module ? vs_basename(label->module) : NULL);
+        vs_html_json_name(&json, "name", label->name);
+        vs_html_json_name(&json, "module", label->module ? vs_basename(label->module) : NULL);
         vs_json_bool(&json, "kernel", label->kernel);
         vs_json_end(&json);
     }
@@ -151,17 +183,18 @@ static void end_data(struct vs_json *json)
     vs_out_text(json->out, "</script>\n");
 }
 
-/* What timeline.js reads. */
+/* What web/profile/timeline.js reads. */
 static void put_threads(struct vs_json *json, struct vs_folded_stacks *folded, const struct vs_profile *profile)
 {
     vs_json_uint(json, "rate_hz", vs_profile_is_count(profile) ? 0 : profile->rate_hz);
+    vs_json_bool(json, "wall", profile->kind == VS_PROFILE_WALL);
     vs_json_real(json, "slice_s", (double)profile->slice_ns / VS_SECOND);
     vs_json_real(json, "duration_s", (double)profile->duration_ns / VS_SECOND);
     struct vs_weights_by_thread threads = vs_folded_stacks_weigh_threads(folded, profile);
     vs_json_array(json, "threads", VS_JSON_LINES);
     VS_EACH (each, &threads) {
         vs_json_object(json, NULL, VS_JSON_FLAT);
-        put_name(json, "name", vs_profile_thread_key(folded->arena, each->thread, VS_KEY_THREAD, VS_WITH_IDS));
+        vs_html_json_name(json, "name", vs_profile_thread_key(folded->arena, each->thread, VS_KEY_THREAD, VS_WITH_IDS));
         vs_json_timeline(json, each->thread);
         vs_json_array(json, "weights", VS_JSON_FLAT);
         VS_EACH (weight, &each->weights) {
@@ -179,14 +212,11 @@ static void put_threads(struct vs_json *json, struct vs_folded_stacks *folded, c
 void vs_profile_html(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
 {
     struct vs_report *report = vs_report_new(profile, view->key, VS_WITH_IDS);
-    vs_html_begin(out, vs_profile_title(report->arena, profile));
+    vs_html_begin(out, vs_profile_title(report->arena, profile), vs_web_profile_style);
     put_summary(out, report->arena, profile);
+    put_largest(out, report);
+    put_timeline(out, profile);
     put_flame(out, false);
-    vs_out_printf(out,
-                  "<section>\n<div class=\"tools\"><h2>Timeline: when each thread %s</h2>"
-                  "<span class=\"faint\">Click a thread to see only its stacks</span></div>\n"
-                  "<div id=\"lanes\"></div>\n</section>\n",
-                  vs_profile_is_count(profile) ? "made its calls" : "ran");
     put_rows(out, report);
     vs_report_free(report);
 
@@ -195,7 +225,7 @@ void vs_profile_html(struct vs_out *out, const struct vs_profile *profile, const
     put_threads(&json, folded, profile);
     end_data(&json);
     vs_folded_stacks_free(folded);
-    vs_html_end(out, (const char *[]){vs_web_flame, vs_web_timeline, NULL});
+    vs_html_end(out, vs_web_profile_script);
 }
 
 static void put_side(struct vs_out *out, const char *name, const struct vs_report *side)
@@ -207,27 +237,46 @@ static void put_side(struct vs_out *out, const char *name, const struct vs_repor
     vs_out_text(out, "</section>\n");
 }
 
+/* Shares alone would hide that one run did ten times the work of the other. A count's cells have its calls already. */
+static struct vs_cells with_samples(const struct vs_profile_diff *diff, struct vs_cells cells, struct vs_phrase before,
+                                    struct vs_phrase after)
+{
+    if (!vs_profile_is_count(diff->after->profile)) {
+        cells.items[cells.count++] = before;
+        cells.items[cells.count++] = after;
+    }
+    return cells;
+}
+
+static void put_changes(struct vs_out *out, const struct vs_profile_diff *diff, enum vs_key key)
+{
+    struct vs_phrase before = {"SAMPLES BEFORE"}, after = {"SAMPLES AFTER"};
+    begin_table(out, with_samples(diff, vs_change_headings(diff), before, after), key);
+    for (size_t i = 0; i < diff->rows.count && i < ROW_LIMIT; i++) {
+        const struct vs_change *change = &diff->rows.items[i];
+        snprintf(before.text, sizeof before.text, "%" PRIu64, change->before.count);
+        snprintf(after.text, sizeof after.text, "%" PRIu64, change->after.count);
+        put_row(out, with_samples(diff, vs_change_cells(diff, change), before, after), vs_change_sign(change),
+                fabs(change->after.self - change->before.self), change->key, NULL);
+    }
+    end_table(out, diff->rows.count);
+    vs_html_element(out, "p", "faint", vs_change_legend(diff));
+}
+
 void vs_profile_diff_html(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
-    vs_html_begin(out, "What changed");
+    vs_html_begin(out, "What changed", vs_web_profile_style);
     vs_out_text(out, "<div class=\"sides\">\n");
     put_side(out, "Before", diff->before);
     put_side(out, "After", diff->after);
     vs_out_text(out, "</div>\n");
     put_flame(out, true);
-    begin_table(out, vs_change_headings(diff), view->key);
-    for (size_t i = 0; i < diff->rows.count && i < ROW_LIMIT; i++) {
-        const struct vs_change *change = &diff->rows.items[i];
-        put_row(out, vs_change_cells(diff, change), vs_change_sign(change),
-                fabs(change->after.self - change->before.self), change->key, NULL);
-    }
-    end_table(out, diff->rows.count);
-    vs_html_element(out, "p", "faint", vs_change_legend(diff));
+    put_changes(out, diff, view->key);
 
     struct vs_folded_stacks *folded = vs_folded_stacks_of_diff(diff);
     struct vs_json json = begin_data(out, folded, diff->after->profile);
     put_weights(&json, "before", folded, diff->before->profile);
     end_data(&json);
     vs_folded_stacks_free(folded);
-    vs_html_end(out, (const char *[]){vs_web_flame, NULL});
+    vs_html_end(out, vs_web_profile_script);
 }

@@ -310,7 +310,7 @@ static void put_gaps(struct vs_dump_terminal *dump)
                      "Partial:", "not all waits could be checked, so findings may be missing or unproven");
     put_labelled(&dump->terminal, 0, "Partial:", stackless ? lack : NULL);
     VS_AUTOFREE char *gap = vs_format("not all that was asked for could be captured; %s why",
-                                      dump->shows_notices ? "the notices above say" : "stderr says");
+                                      dump->shows_notices ? "the notices below say" : "stderr says");
     put_labelled(&dump->terminal, 0, "Partial:", snapshot->partial ? gap : NULL);
 }
 

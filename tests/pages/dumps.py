@@ -1,0 +1,117 @@
+"""The page of one dump."""
+
+from selenium.webdriver import Keys
+
+from browser import PHONE, PageTest
+from samples import Json, dump, frame, goroutines, libc, process, saved, server, thread
+
+OPEN_HEADINGS = ".group[open] .heading > :first-child"
+
+
+class Dump(PageTest):
+    def test_a_search_finds_functions_and_not_the_word_thread(self) -> None:
+        self.open(server())
+        self.search("read ")
+        self.assertEqual(self.text("#found"), "49 threads match")
+        self.assertEqual(len(self.texts(".group")), 2)
+        self.assertCountEqual(self.texts(".stack .match td:nth-child(2)"), ["__libc_read", "sslRead"])
+        self.one("#inside").click()
+        self.assertEqual(self.text("#found"), "401 threads match")
+        self.search("asleep")
+        self.assertEqual((self.text("#found"), self.texts(".group")), ("No match", []))
+
+    def test_a_search_finds_a_thread_within_a_range(self) -> None:
+        self.open(server())
+        for wanted in "1234", "worker-184":
+            self.search(wanted)
+            self.assertEqual(self.text("#found"), "1 thread matches")
+            self.assertEqual(self.texts(".members .match"), ["1234 | worker-184 | 5.0s"])
+
+    def test_a_group_lists_its_threads(self) -> None:
+        self.open(server())
+        self.assertEqual(len(self.texts(".members .id")), 10)
+        self.one(".members button", "List the other 43").click()
+        self.assertEqual([name for name in self.texts(".members .name") if name.startswith("net")],
+                         [f"net-{i}" for i in range(48)])
+
+    def test_a_stack_is_copied_whole_with_its_origin(self) -> None:
+        self.open(server())
+        self.search("take_job")
+        self.assertNotIn("futex_wait", self.text(".stack tr"))
+        self.one(".copy").click()
+        lines = [" ".join(line.split()) for line in self.paste().splitlines()]
+        self.assertRegex("\n".join(lines[:3]), r"^PID 1000 shop: 402 threads\n2026-01-02T03:04:05Z · db1\n352 threads")
+        self.assertEqual(lines[3:], ["#0 futex_wait libc.so.6", "#1 pthread_cond_wait libc.so.6",
+                                     "#2 take_job pool.c:1234 shop", "#3 start_thread libc.so.6", "#4 clone3 libc.so.6"])
+        self.one(".fold").click()
+        self.assertIn("futex_wait", self.text(".stack tr"))
+
+    def test_the_graph_leads_to_a_stack_and_back_to_the_search(self) -> None:
+        deadlock = saved("dumps-v1/deadlock.json")
+        next(each for each in deadlock["processes"][0]["threads"] if each["name"] == "audit")["name"] = "\33<forged>\n"
+        self.open(deadlock)
+        self.assertRegex(self.text(".verdict .alarm"), r"^DEADLOCK \(proven")
+        self.assertEqual(self.probe("arrows"), ['3 threads "worker-*" > 4713 "debit"', '4713 "debit" > 4714 "credit"',
+                                                '4714 "credit" > 4713 "debit"', '4717 "worker-2" > 4714 "credit"'])
+        self.one("#unfold").click()
+        self.one("#unfold").click()
+        self.press("/", "checksum", Keys.ENTER)
+        self.assertEqual(self.texts(OPEN_HEADINGS), [r'Thread 4721 "\x1b<forged>\x0a"'])
+        self.one(".box.proven", "credit").click()
+        self.assertEqual(self.texts(OPEN_HEADINGS), ['Thread 4714 "credit"'])
+        self.assertTrue(self.probe("isUncovered", self.one(OPEN_HEADINGS)))
+        self.back()
+        self.assertEqual(self.text("#found"), "1 thread matches")
+
+    def test_the_graph_follows_waits_through_processes_and_out_of_the_dump(self) -> None:
+        def waiter(tid: int, pid: int, owner: int | None) -> Json:
+            return thread(tid, "t", [], wait={"kind": "mutex", "key": f"{pid}/{owner}", "ownership": "known",
+                                              "owners": [{"pid": pid, "tid": owner}]})
+
+        lost = thread(32, "t", [], wait={"kind": "mutex", "key": "k", "object": "lost", "ownership": "exited"})
+        self.open(dump(process([waiter(10, 20, None), waiter(11, 10, 10)], name="a"), process([waiter(20, 10, None)]),
+                       process([waiter(30, 30, 30), waiter(31, 99, 99), lost])))
+        self.assertEqual(self.probe("arrows"), ['10 "t" > 20 "t"', '11 "t" > 10 "t"', '20 "t" > PID 10 a',
+                                                '30 "t" > 30 "t"', '31 "t" > thread 99', '32 "t" > mutex lost',
+                                                'PID 10 a > 10 "t"'])
+
+    def test_tasks_and_their_suspect(self) -> None:
+        self.open(goroutines())
+        self.assertIn("Suspect: goroutine 7", self.text(".verdict"))
+        self.assertEqual(self.probe("arrows"), ["30 goroutines > mutex main.stock", "mutex main.stock ? goroutine 7"])
+        self.one(".box.suspect").click()
+        self.assertEqual(self.texts(".group:target .stack tr"),
+                         ["#1 | main.restock | shop.go:12 | Go", "created by main.listen at shop.go:3"])
+        for wanted, found in ("listen", "31 goroutines match"), ("main.stock", "30 goroutines match"), \
+                             ("25", "1 goroutine matches"):
+            self.search(wanted)
+            self.assertEqual(self.text("#found"), found)
+
+    def test_a_runtime_shows_its_own_frames_and_folds_its_machinery(self) -> None:
+        frames = [libc("poll"), frame("_PyEval_EvalFrameDefault", internal=True),
+                  frame("<module>", language="python", file="/srv/app.py", line=9), frame("Py_Main", internal=True)]
+        self.open(dump(process([thread(5, "python3", frames)])))
+        self.assertEqual(self.texts(".stack tr"), ["#0 | poll | libc.so.6", "#2 | <module> | app.py:9 | Python"])
+        self.one(".fold", "Show 2 folded frames").click()
+        self.assertEqual(len(self.texts(".stack tr")), 4)
+
+    def test_arguments_are_text_and_say_whose_they_are(self) -> None:
+        def greeter(tid: int) -> Json:
+            return thread(tid, "t", [frame("greet", args=[{"name": "id", "value": str(tid)}, {"name": "mode"},
+                                                          {"name": "text", "value": '"<forged>' + "x" * 200 + '"'}])])
+
+        self.open(dump(process([greeter(5), greeter(6)])))
+        call = f'greet (id=5, mode=<optimized out>, text="<forged>{"x" * 200}")'
+        self.assertEqual(self.texts(".stack tr"), [f"#0 | {call} | shop", "The arguments are those of thread 5"])
+        self.one(".copy").click()
+        self.assertIn(call, self.paste())
+
+    def test_a_crash_comes_first_with_its_whole_stack(self) -> None:
+        self.open(saved("dumps-v1/core.json"))
+        self.assertRegex(self.text(".verdict .alarm"), r"^KILLED by SIG")
+        self.assertIn("took the fatal signal", self.text("#group0.proven[open] .heading"))
+        self.assertEqual(self.texts("#group0 .stack td:first-child")[0], "#0")
+
+
+class DumpOnPhone(Dump):
+    size = PHONE

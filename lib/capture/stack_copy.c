@@ -28,7 +28,7 @@ size_t vs_stack_request_size(const struct vs_stack_request *request)
 }
 
 /* Never past the stack's own mapping: the next one may be a file on a hung mount. */
-static void take_piece(struct vs_address_space *space, struct vs_stack_copy *stack, uint64_t address, size_t below,
+void vs_stack_piece_take(struct vs_address_space *space, struct vs_stack_copy *stack, uint64_t address, size_t below,
                        size_t most)
 {
     const struct vs_mapping *mapping = vs_space_mapping(space, address);
@@ -52,7 +52,7 @@ static void take_piece(struct vs_address_space *space, struct vs_stack_copy *sta
         free(bytes);
 }
 
-static void free_pieces(struct vs_stack_copy *stack)
+void vs_stack_copy_free(struct vs_stack_copy *stack)
 {
     while (stack->count)
         free(stack->pieces[--stack->count].bytes);
@@ -61,13 +61,20 @@ static void free_pieces(struct vs_stack_copy *stack)
 void vs_stack_copy_take(struct vs_thread_copy *copy)
 {
     const struct vs_live_process *live = copy->live;
-    free_pieces(&copy->stack);
+    vs_stack_copy_free(&copy->stack);
     if (!live->space)
         return;
     size_t most = VS_FIRST_PIECE_SIZE;
-    take_piece(live->space, &copy->stack, copy->regs.value[live->arch->sp], live->arch->red_zone, most);
+    vs_stack_piece_take(live->space, &copy->stack, copy->regs.value[live->arch->sp], live->arch->red_zone, most);
     for (unsigned i = 0; i < copy->request->count; i++)
-        take_piece(live->space, &copy->stack, copy->request->further[i], SLACK_BELOW, most <<= GROWTH_BITS);
+        vs_stack_piece_take(live->space, &copy->stack, copy->request->further[i], SLACK_BELOW, most <<= GROWTH_BITS);
+}
+
+void vs_stack_touch(struct vs_address_space *space, uint64_t sp, size_t size)
+{
+    struct vs_stack_copy stack = {0};
+    vs_stack_piece_take(space, &stack, sp, 0, size);
+    vs_stack_copy_free(&stack);
 }
 
 void vs_memory_pieces_free(vs_memory_pieces *pieces)
@@ -104,7 +111,7 @@ struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack)
 
 void vs_thread_copy_free(struct vs_thread_copy *copy)
 {
-    free_pieces(&copy->stack);
+    vs_stack_copy_free(&copy->stack);
     vs_memory_pieces_free(&copy->data);
     free(copy->runtime_frames.items);
     copy->runtime_frames = (vs_runtime_frames){0};

@@ -34,6 +34,18 @@ struct vs_runtime_instance *vs_profiler_runtime(struct vs_profiler *profiler, st
     return process->runtime;
 }
 
+/* No sideband records tell of a new thread's stack, or that the main thread's has grown. */
+static void touch_stack(struct vs_profiled_process *process, uint64_t sp, size_t size, uint64_t missing)
+{
+    if (!vs_space_mapping(process->space, sp) && vs_now() - process->refreshed > RUNTIME_GAP) {
+        process->refreshed = vs_now();
+        vs_space_refresh(process->space);
+    }
+    const struct vs_mapping *stack = vs_space_mapping(process->space, sp);
+    if (stack && missing >= sp && missing < stack->end)
+        vs_stack_touch(process->space, sp, size);
+}
+
 static struct vs_built_stack walk_sample(struct vs_profiler *profiler, struct vs_profiled_process *process,
                                          const struct vs_perf_record *record, const struct vs_regs *regs)
 {
@@ -43,6 +55,7 @@ static struct vs_built_stack walk_sample(struct vs_profiler *profiler, struct vs
                                    regs,
                                    vs_stack_copy_memory(&copy),
                                    .depth = profiler->options.depth,
+                                   .chain = {record->sample.user_chain, record->sample.user_chain_length},
                                    .runtime = vs_profiler_runtime(profiler, process, record->time),
                                    .tid = record->tid,
                                    .moved_on = true};
@@ -59,7 +72,10 @@ static struct vs_built_stack walk_sample(struct vs_profiler *profiler, struct vs
         profiler->heap_frames_seen = record->time;
     uint64_t missing = stack.retry.missing_address;
     profiler->walks++;
-    profiler->walks_cut += size == profiler->stack_size && missing && missing + sizeof(uint64_t) > sp + size;
+    if (missing && size < profiler->stack_size)
+        touch_stack(process, sp, profiler->stack_size, missing);
+    else if (missing && stack.end != VS_END_OUTERMOST)
+        profiler->walks_cut += missing + sizeof(uint64_t) > sp + size;
     return stack;
 }
 

@@ -18,6 +18,8 @@ static void walk_stack(struct vs_stack_builder *builder, const struct vs_stack_i
     struct vs_runtime_walk shared = {thread, read, input->depth, .walk = walk};
     walk->foreign = vs_runtime_code(input->runtime);
     walk->foreign_regs = &shared.regs;
+    /* A runtime needs each frame's sp, which the chain does not give. */
+    walk->chain = input->runtime ? (struct vs_call_chain){0} : input->chain;
     vs_unwind(builder->unwinder, input->space, input->regs, &input->stack, input->depth, walk);
     for (; vs_runtime_unwind(input->runtime, &shared); shared.turn++) {
         if (VS_MAX(walk->frames.count, (size_t)shared.turn) >= input->depth) {

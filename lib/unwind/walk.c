@@ -143,6 +143,17 @@ static bool hands_over(struct vs_walk *walk, const struct vs_cursor *cursor)
     return true;
 }
 
+static enum vs_walk_end next_frame(struct vs_walker *walker, const struct vs_regs *first,
+                                   const struct vs_cursor *cursor, struct vs_cursor *caller)
+{
+    if (!walker->chain_next) {
+        enum vs_walk_end end = vs_walker_step(walker, cursor, caller);
+        if (end != VS_END_STACK_UNREADABLE || !vs_call_chain_join(walker, first, cursor))
+            return end;
+    }
+    return vs_step_by_call_chain(walker, cursor, caller);
+}
+
 static void walk_from(struct vs_unwinder *unwinder, struct vs_address_space *space, const struct vs_regs *regs,
                       const struct vs_memory *stack, size_t depth, struct vs_walk *walk, bool is_return)
 {
@@ -162,7 +173,7 @@ static void walk_from(struct vs_unwinder *unwinder, struct vs_address_space *spa
     while (!end && !hands_over(walk, cursor)) {
         struct vs_regs *kept = record(&walker, cursor);
         struct vs_cursor *caller = &cursors[cursor == cursors];
-        end = vs_walker_step(&walker, cursor, caller);
+        end = next_frame(&walker, regs, cursor, caller);
         if (!end && kept)
             vs_keep_step(&walker, cursor, caller, kept);
         if (!end && walk->frames.count >= depth)

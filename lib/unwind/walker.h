@@ -17,6 +17,7 @@ struct vs_walker {
     unsigned candidate_depth;
     int effort_left;
     uint32_t doubted; /* registers that a step without a table took to be unchanged */
+    size_t chain_next; /* the item of the walk's call chain that is the next caller; 0 while the stack is read */
 };
 
 /* kept_registers.c. A frame's registers in the walk's `register_arena`, and what the step from it adds to them. */
@@ -44,6 +45,10 @@ enum vs_walk_end vs_step_without_exact_sp(struct vs_walker *walker, const struct
                                           struct vs_cursor *caller);
 /* The table led nowhere; those of hand-written code are often wrong between two calls. */
 bool vs_step_despite_table(struct vs_walker *walker, const struct vs_cursor *cursor, struct vs_cursor *caller);
+/* Finds the cursor's place in the walk's call chain, which began with the registers `first`. False if it has none. */
+bool vs_call_chain_join(struct vs_walker *walker, const struct vs_regs *first, const struct vs_cursor *cursor);
+enum vs_walk_end vs_step_by_call_chain(struct vs_walker *walker, const struct vs_cursor *cursor,
+                                       struct vs_cursor *caller);
 /* No table covers the frame. */
 enum vs_walk_end vs_step_without_table(struct vs_walker *walker, const struct vs_cursor *cursor,
                                        struct vs_cursor *caller);

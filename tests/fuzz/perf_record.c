@@ -16,6 +16,7 @@ static void assert_inside(const void *part, size_t part_size, const uint8_t *who
 static void check_sample(const struct vs_perf_record *record, const uint8_t *bytes, size_t size)
 {
     assert_inside(record->sample.chain, record->sample.chain_length * sizeof(uint64_t), bytes, size);
+    assert_inside(record->sample.user_chain, record->sample.user_chain_length * sizeof(uint64_t), bytes, size);
     assert_inside(record->sample.raw, record->sample.raw_size, bytes, size);
     assert_inside(record->sample.stack, record->sample.stack_size, bytes, size);
     uint64_t word;

@@ -33,6 +33,9 @@ struct vs_stack_copy {
     unsigned count;
 };
 struct vs_memory vs_stack_copy_memory(struct vs_stack_copy *stack);
+/* A sample ends at the first page of the stack that is not in memory, as in a buffer that was never used. This reads
+ * such pages, which maps the kernel's page of zeros there for the next sample. */
+void vs_stack_touch(struct vs_address_space *space, uint64_t sp, size_t size);
 
 /* A frame of a language's runtime as it is read from a thread that may be waiting for us: numbers only. */
 struct vs_runtime_frame {
@@ -125,7 +128,8 @@ int vs_sleep_point_read(int tasks, pid_t tid, struct vs_sleep_point *point);
 void vs_read_sleeper(struct vs_thread_copy *copy);
 /* Reads only what the kernel says of its own side: `stat`, `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
 void vs_read_kernel_state(int tasks, struct vs_thread_copy *copy, bool with_stack);
-/* Samples running threads, of any processes, all at once: SAMPLED, UNSAMPLED, STARVED, or as vs_read_sleeper. */
+/* Samples running threads, of any processes, all at once: SAMPLED, UNSAMPLED, STARVED, or as vs_read_sleeper.
+ * The further pieces of a request are copied only where BPF can be had. */
 void vs_read_samples(struct vs_thread_copy *copies, size_t count, const struct vs_read_terms *terms);
 
 /* Whether a thread that sleeps there can be stopped at once and goes back to its sleep without noticing. */

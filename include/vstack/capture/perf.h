@@ -44,6 +44,7 @@ struct vs_perf_source {
     const vs_cpus *cpus;     /* NULL or empty for all; sideband records come from all CPUs even so */
     bool sideband, mappings; /* also tell of forks, exits and names; and of executable mappings */
     bool kernel;             /* a clock also ticks in the kernel, and gives the call chain there */
+    bool user_chain;         /* a clock gives the chain of frame pointers in user code */
     enum vs_perf_registers registers;
     uint32_t stack_size;
 };
@@ -72,7 +73,8 @@ struct vs_perf_record {
             const struct vs_arch *arch; /* NULL for a thread without a user side */
             const uint64_t *registers;  /* for vs_perf_registers, or NULL */
             const uint64_t *chain;      /* kernel addresses, innermost first */
-            size_t chain_length;
+            const uint64_t *user_chain; /* the pc, and then the word above each frame pointer */
+            size_t chain_length, user_chain_length;
             const uint8_t *raw, *stack;
             size_t raw_size, stack_size;
         } sample;

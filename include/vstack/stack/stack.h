@@ -22,6 +22,7 @@ struct vs_stack_input {
     /* The caller tries again after `left_mappings`, so such a walk is to give no frames. Their locations would be taken
      * for generated code, and be reported as having no name. */
     bool will_refresh;
+    struct vs_call_chain chain; /* of a sample; may be empty */
 
     struct vs_runtime_instance *runtime; /* or NULL, and then the rest is not needed */
     vs_runtime_frames *runtime_frames;   /* as read while the thread was still; NULL to have them read now */

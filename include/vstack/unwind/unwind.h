@@ -31,7 +31,14 @@ struct vs_foreign_code {
     void *context;
 };
 
+/* What the kernel found by following the frame pointers at the instant of a sample: the pc, then return addresses. */
+struct vs_call_chain {
+    const uint64_t *items;
+    size_t count;
+};
+
 struct vs_walk {
+    struct vs_call_chain chain; /* for where the copy of the stack ends; may be empty */
     /* The walk stops before a frame in this code, with VS_END_NONE, and leaves its registers in `foreign_regs`. */
     struct vs_foreign_code foreign;
     struct vs_regs *foreign_regs;

@@ -122,17 +122,28 @@ int vs_bpf_link_uprobe(int program, const char *path, uint64_t offset, pid_t pid
     return call_bpf(VS_BPF_LINK_CREATE, &attributes);
 }
 
-int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries)
+static int create_map(enum bpf_map_type type, uint32_t entries, size_t value_size)
 {
     union bpf_attr attributes;
     memset(&attributes, 0, sizeof attributes);
     attributes.map_type = type;
-    attributes.key_size = attributes.value_size = sizeof(int);
+    attributes.key_size = sizeof(int);
+    attributes.value_size = (uint32_t)value_size;
     attributes.max_entries = entries;
     return create_object(BPF_MAP_CREATE, &attributes);
 }
 
-static int change_map(enum bpf_cmd command, int map, int key, const int *value)
+int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries)
+{
+    return create_map(type, entries, sizeof(int));
+}
+
+int vs_bpf_buffer_new(size_t size)
+{
+    return create_map(BPF_MAP_TYPE_ARRAY, 1, size);
+}
+
+static int access_map(enum bpf_cmd command, int map, int key, void *value)
 {
     union bpf_attr attributes;
     memset(&attributes, 0, sizeof attributes);
@@ -144,12 +155,17 @@ static int change_map(enum bpf_cmd command, int map, int key, const int *value)
 
 int vs_bpf_map_set(int map, int key, int value)
 {
-    return change_map(BPF_MAP_UPDATE_ELEM, map, key, &value);
+    return access_map(BPF_MAP_UPDATE_ELEM, map, key, &value);
 }
 
 int vs_bpf_map_delete(int map, int key)
 {
-    return change_map(BPF_MAP_DELETE_ELEM, map, key, NULL);
+    return access_map(BPF_MAP_DELETE_ELEM, map, key, NULL);
+}
+
+int vs_bpf_buffer_read(int map, void *bytes)
+{
+    return access_map(BPF_MAP_LOOKUP_ELEM, map, 0, bytes);
 }
 
 /* It takes an event to hold the program there, and an idle one on vstack itself will do. */

@@ -10,6 +10,7 @@ enum {
     /* Older headers lack these. */
     VS_BPF_LINK_CREATE = 28,
     VS_BPF_UPROBE_LINK = 48,      /* BPF_TRACE_UPROBE_MULTI */
+    VS_BPF_READ_USER = 112, /* BPF_FUNC_probe_read_user, of Linux 5.5 */
     VS_BPF_READ_USER_STRING = 114 /* BPF_FUNC_probe_read_user_str, of Linux 5.5 */
 };
 
@@ -40,6 +41,9 @@ int vs_bpf_link_uprobe(int program, const char *path, uint64_t offset, pid_t pid
 int vs_bpf_map_new(enum bpf_map_type type, uint32_t entries);
 int vs_bpf_map_set(int map, int key, int value);
 int vs_bpf_map_delete(int map, int key);
+/* A map that has one value of this size, at key 0. */
+int vs_bpf_buffer_new(size_t size);
+int vs_bpf_buffer_read(int map, void *bytes);
 /* Runs a program at this tracepoint for as long as `perf` lasts. */
 int vs_bpf_attach_tracepoint(struct vs_perf *perf, uint64_t tracepoint, const struct vs_bpf_program *program);
 /* Opens the output map of each role that programs write to, unless it is open. */

@@ -17,7 +17,7 @@ static uint64_t register_mask(const struct vs_perf_source *source)
 
 static bool has_chain(const struct vs_perf_source *source)
 {
-    return source->trigger == VS_PERF_CLOCK && source->kernel;
+    return source->trigger == VS_PERF_CLOCK && (source->kernel || source->user_chain);
 }
 
 /* A call's stack is matched with the call by its thread, so it needs none of the tracepoint's fields. */
@@ -32,7 +32,7 @@ static void set_trigger(struct perf_event_attr *attributes, const struct vs_perf
     case VS_PERF_CLOCK:
         attributes->config = PERF_COUNT_SW_CPU_CLOCK;
         attributes->sample_period = source->config;
-        attributes->exclude_kernel = !source->kernel;
+        attributes->exclude_kernel = attributes->exclude_callchain_kernel = !source->kernel;
         attributes->exclude_idle = true;
         break;
     case VS_PERF_TRACEPOINT:
@@ -62,7 +62,7 @@ struct perf_event_attr vs_perf_attributes(const struct vs_perf_source *source)
         .sample_stack_user = source->stack_size,
         .disabled = true,
         .exclude_hv = true,
-        .exclude_callchain_user = true,
+        .exclude_callchain_user = !source->user_chain,
         .sample_id_all = true,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
@@ -127,19 +127,27 @@ static void *take(struct cursor *cursor, uint64_t words)
 }
 #define TAKE(cursor, type) ((type *)take(cursor, sizeof(type) / sizeof(uint64_t)))
 
+/* The addresses that follow the mark of this context, up to the next mark. */
+static const uint64_t *part_of_chain(const uint64_t *chain, size_t length, uint64_t context, size_t *count)
+{
+    size_t start = 0;
+    while (start < length && chain[start++] != context)
+        continue;
+    size_t end = start;
+    while (end < length && chain[end] < (uint64_t)PERF_CONTEXT_MAX)
+        end++;
+    *count = end - start;
+    return chain + start;
+}
+
 static bool parse_chain(struct cursor *cursor, struct vs_perf_record *record)
 {
     const uint64_t *length = TAKE(cursor, uint64_t);
     const uint64_t *chain = length ? take(cursor, *length) : NULL;
     if (!chain)
         return false;
-    if (*length && chain[0] == (uint64_t)PERF_CONTEXT_KERNEL) {
-        size_t end = 1;
-        while (end < *length && chain[end] < (uint64_t)PERF_CONTEXT_MAX)
-            end++;
-        record->sample.chain = chain + 1;
-        record->sample.chain_length = end - 1;
-    }
+    record->sample.chain = part_of_chain(chain, *length, PERF_CONTEXT_KERNEL, &record->sample.chain_length);
+    record->sample.user_chain = part_of_chain(chain, *length, PERF_CONTEXT_USER, &record->sample.user_chain_length);
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* Reading running threads from one perf sample each, which they cannot notice. A sample holds the registers and the top
  * of the stack, up to the first page that is not in memory. Inside the kernel, one is taken only with privilege. */
+#include "capture/bpf/stack_pieces.h"
 #include "capture/stack_copy.h"
 #include "perf.h"
 
@@ -9,6 +10,7 @@
 #include <sys/ioctl.h>
 
 #define LOOK_GAP (1 * VS_MS)
+#define USER_TICK (50 * VS_US) /* a thread that is mostly in the kernel needs many ticks until one meets its own code */
 
 enum {
     MOST_AT_ONCE = 256,
@@ -18,6 +20,7 @@ enum {
 struct oneshot {
     struct vs_perf_source source;
     struct vs_ring ring;
+    struct vs_bpf_pieces further;
 };
 
 static int open_clock(struct vs_perf_source *source, pid_t tid)
@@ -29,25 +32,37 @@ static int open_clock(struct vs_perf_source *source, pid_t tid)
     return vs_perf_open(&attributes, tid, -1);
 }
 
-/* Returns a descriptor that becomes readable once the thread has run for `delay`; negative if no event can be had. */
-static int start_oneshot(struct oneshot *oneshot, pid_t tid, int64_t delay)
+static void end_oneshot(struct oneshot *oneshot, int *fd)
 {
-    *oneshot = (struct oneshot){.source = {VS_PERF_CLOCK, (uint64_t)delay, .kernel = true,
-                                           .registers = VS_PERF_ALL_REGISTERS, .stack_size = VS_PERF_MOST_STACK}};
-    int fd = open_clock(&oneshot->source, tid);
+    vs_ring_unmap(&oneshot->ring);
+    vs_close_at(fd);
+    vs_bpf_pieces_close(&oneshot->further);
+}
+
+/* Returns a descriptor that becomes readable once the thread has run for `delay`; negative if no event can be had. */
+static int start_oneshot(struct oneshot *oneshot, const struct vs_thread_copy *copy, int64_t delay)
+{
+    *oneshot = (struct oneshot){.further = vs_bpf_pieces_open(copy)};
+    bool with_pieces = oneshot->further.program >= 0;
+    oneshot->source =
+        (struct vs_perf_source){VS_PERF_CLOCK, (uint64_t)(with_pieces ? USER_TICK : delay), .kernel = !with_pieces,
+                                .registers = VS_PERF_ALL_REGISTERS, .stack_size = VS_PERF_MOST_STACK};
+    int fd = open_clock(&oneshot->source, copy->tid);
     if (fd == -EACCES) {
         oneshot->source.kernel = false;
-        fd = open_clock(&oneshot->source, tid);
+        fd = open_clock(&oneshot->source, copy->tid);
     }
+    if (fd >= 0 && with_pieces) /* if this fails, the sample comes without them */
+        ioctl(fd, PERF_EVENT_IOC_SET_BPF, oneshot->further.program);
     /* "Refresh" starts the clock for just one tick. */
     if (fd >= 0 && vs_ring_map(&oneshot->ring, fd, RING_SIZE) == 0 && ioctl(fd, PERF_EVENT_IOC_REFRESH, 1) == 0)
         return fd;
-    vs_ring_unmap(&oneshot->ring);
-    vs_close_at(&fd);
+    end_oneshot(oneshot, &fd);
     return -1;
 }
 
-static void keep_sample(struct vs_thread_copy *copy, const struct vs_perf_record *record, const struct vs_regs *regs)
+static void keep_sample(struct vs_thread_copy *copy, struct oneshot *oneshot, const struct vs_perf_record *record,
+                        const struct vs_regs *regs)
 {
     const struct vs_live_process *live = copy->live;
     if (record->sample.arch != live->arch)
@@ -62,6 +77,7 @@ static void keep_sample(struct vs_thread_copy *copy, const struct vs_perf_record
     copy->point.number = -1;
     copy->stack.pieces[0] = (struct vs_stack_piece){regs->value[live->arch->sp], size, bytes};
     copy->stack.count = 1;
+    vs_bpf_pieces_take(&oneshot->further, &copy->stack);
     copy->pthread = vs_find_pthread(copy);
 }
 
@@ -75,7 +91,7 @@ static bool collect(struct vs_thread_copy *copy, struct oneshot *oneshot, bool l
     struct vs_regs regs;
     if (header && header->type == PERF_RECORD_SAMPLE &&
         vs_perf_parse(&oneshot->source, header, header->size, &record) && vs_perf_registers(&record, &regs)) {
-        keep_sample(copy, &record, &regs);
+        keep_sample(copy, oneshot, &record, &regs);
         return true;
     }
     if (!look_asleep)
@@ -93,7 +109,7 @@ static void sample_together(struct vs_thread_copy *copies, size_t count, int64_t
     struct pollfd events[MOST_AT_ONCE];
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
-        events[i] = (struct pollfd){start_oneshot(&oneshots[i], copies[i].tid, delay), POLLIN, 0};
+        events[i] = (struct pollfd){start_oneshot(&oneshots[i], &copies[i], delay), POLLIN, 0};
         left += events[i].fd >= 0;
     }
     while (left) {
@@ -102,8 +118,7 @@ static void sample_together(struct vs_thread_copy *copies, size_t count, int64_t
         for (size_t i = 0; i < count; i++) {
             if (events[i].fd < 0 || !(collect(&copies[i], &oneshots[i], quiet || late || events[i].revents) || late))
                 continue;
-            vs_ring_unmap(&oneshots[i].ring);
-            vs_close_at(&events[i].fd);
+            end_oneshot(&oneshots[i], &events[i].fd);
             left--;
         }
     }

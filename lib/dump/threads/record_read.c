@@ -1,6 +1,7 @@
 /* From one copy of a thread to its record, and to the gentlest way of getting what is still missing. */
 #include "capture_rounds.h"
 #include "dump/values/kept_stacks.h"
+#include "vstack/capture/perf.h"
 
 #include <errno.h>
 #include <string.h>
@@ -183,14 +184,14 @@ static void handle_running(struct vs_capture_rounds *rounds, struct vs_thread_ca
     rounds->waiting |= item->next == VS_NEXT_ASLEEP;
 }
 
-/* A sample ends at the first page of the stack that is not in memory, as in a buffer that was never used.
- * Reading such pages brings them in for the next. */
-static void touch_stack(const struct vs_thread_copy *sample)
+/* If a sample was not even full, the next may do without further pieces, and can then be taken in the kernel too. */
+static void prepare_second_sample(struct vs_thread_capture *item, const struct vs_thread_copy *first)
 {
-    VS_CLEANUP(vs_thread_copy_free)
-    struct vs_thread_copy copy = {
-        .live = sample->live, .request = &(struct vs_stack_request){.count = 0}, .regs = sample->regs};
-    vs_stack_copy_take(&copy);
+    const struct vs_stack_piece *top = &first->stack.pieces[0];
+    if (top->size == VS_PERF_MOST_STACK)
+        return;
+    vs_stack_touch(first->live->space, top->start, VS_PERF_MOST_STACK);
+    item->request.count = 0;
 }
 
 static void handle_sample(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, struct vs_thread_copy *copy)
@@ -205,7 +206,7 @@ static void handle_sample(struct vs_capture_rounds *rounds, struct vs_thread_cap
         return;
     item->thread->note = "a sample holds only the top of a stack; --stop-all gives the rest, but may cut a write short";
     if (item->samples == 1)
-        touch_stack(copy);
+        prepare_second_sample(item, copy);
 }
 
 /* A stop is no way out: it needs a CPU too, and would end the call that the thread is in. */

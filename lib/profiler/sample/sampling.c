@@ -26,6 +26,7 @@ static void define_clock(struct vs_profiler *profiler, int64_t period, size_t ba
         .config = (uint64_t)period,
         .cpus = &profiler->asked->cpus,
         .kernel = vs_perf_may_see_kernel(),
+        .user_chain = true,
         .registers = VS_PERF_ALL_REGISTERS,
         .stack_size = profiler->stack_size,
     };

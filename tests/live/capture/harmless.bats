@@ -113,6 +113,8 @@ assert_bulk_transfers_go_on() {
 }
 
 @test "a thread that computes is stopped for a stack that no sample holds" {
+    build_target observe/forbid.c -lseccomp
+    VSTACK_PREFIX=("$BIN/forbid" bpf)
     start_patient deep
     dump_patiently "$PID"
     assert_json 'thread("deep") | .complete and .stops > 0 and has_frames(["descend", "deep_thread"])'

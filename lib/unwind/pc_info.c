@@ -315,11 +315,10 @@ struct vs_frame_size vs_pc_frame_size(struct vs_code *code, const struct vs_curs
     return info->frame_size;
 }
 
-/* With a link register, the return address is mostly saved below the locals. */
 uint64_t vs_pc_reserved(struct vs_code *code, const struct vs_cursor *cursor)
 {
     struct vs_pc_info *info = cursor->info;
-    if (!info->sought_prologue && info->is_code && !info->unreadable && code->arch->link == VS_NO_REGISTER)
+    if (!info->sought_prologue && info->is_code && !info->unreadable)
         info->reserved = vs_code_reserved(code, cursor->regs.pc);
     info->sought_prologue = true;
     return info->reserved;

@@ -83,6 +83,7 @@ struct vs_instruction {
      * with VS_STACK_FROM_FP, at fp + load_offset. */
     int8_t loads[2];
     int64_t load_offset;
+    bool saves_link; /* it stores the link register at sp + load_offset, before the effect */
 };
 enum {
     VS_MAX_INSTRUCTION = 15,

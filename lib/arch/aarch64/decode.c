@@ -7,6 +7,7 @@
 enum {
     SCRATCH = 12, /* through which gcc passes the size of a large frame */
     FP = 29,
+    LINK = 30,
     SP = 31
 };
 
@@ -75,6 +76,9 @@ static void decode_pair(uint32_t word, struct vs_instruction *instruction)
     if (!vector && size == 2 && field(word, 22, 1)) {
         instruction->loads[0] = (int8_t)field(word, 0, 5);
         instruction->loads[1] = (int8_t)field(word, 10, 5);
+    } else if (!vector && size == 2 && (field(word, 0, 5) == LINK || field(word, 10, 5) == LINK)) {
+        instruction->saves_link = true;
+        instruction->load_offset += field(word, 0, 5) == LINK ? 0 : 8;
     }
 }
 
@@ -88,6 +92,7 @@ static void decode_single(uint32_t word, struct vs_instruction *instruction)
         return;
     if ((word & 0xfec00000) == 0xf8400000)
         instruction->loads[0] = (int8_t)field(word, 0, 5);
+    instruction->saves_link = (word & 0xfec0001f) == (0xf8000000 | LINK);
 }
 
 static void prepare(uint32_t word, struct vs_instruction *instruction)

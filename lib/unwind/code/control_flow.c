@@ -159,3 +159,9 @@ bool vs_follow_control_flow(struct vs_flow_search *flow, uint64_t start)
     free(tracker.past_calls.items);
     return ended;
 }
+
+bool vs_path_arrives(uint64_t pc, const struct vs_code_path *path, const struct vs_instruction *instruction)
+{
+    return path->pc == pc || pc - path->pc < instruction->stub_size ||
+           (instruction->flow == VS_FLOW_CALL && path->pc + instruction->length == pc);
+}

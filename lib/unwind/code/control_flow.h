@@ -32,3 +32,5 @@ struct vs_flow_search {
 
 /* Returns whether `visit` ended it. */
 bool vs_follow_control_flow(struct vs_flow_search *flow, uint64_t start);
+/* A return address counts as reached with its call, which may be the function's last instruction. */
+bool vs_path_arrives(uint64_t pc, const struct vs_code_path *path, const struct vs_instruction *instruction);

@@ -1,13 +1,6 @@
 /* What a function's code tells where no table does: what it leads to, its unwind rule and the size of its frame. */
 #include "control_flow.h"
 
-/* A return address counts as reached with its call, which may be the function's last instruction. */
-static bool arrives(uint64_t pc, const struct vs_code_path *path, const struct vs_instruction *instruction)
-{
-    return path->pc == pc || pc - path->pc < instruction->stub_size ||
-           (instruction->flow == VS_FLOW_CALL && path->pc + instruction->length == pc);
-}
-
 struct pc_search {
     const struct vs_arch *arch;
     uint64_t pc;
@@ -18,7 +11,7 @@ static bool visit_until_pc(void *context, const struct vs_code_path *path, const
 {
     struct pc_search *search = context;
     search->depth = path->sp_unknown || path->base != search->arch->sp ? -1 : -path->sp;
-    return arrives(search->pc, path, instruction);
+    return vs_path_arrives(search->pc, path, instruction);
 }
 
 struct vs_reachability vs_code_leads_to(struct vs_code *code, uint64_t entry, uint64_t pc)
@@ -54,8 +47,7 @@ static void write_rule(const struct vs_arch *arch, const struct vs_code_path *pa
     }
 }
 
-/* Few functions make a call with an empty frame. But that is how a path looks that has run on into the next function.
- */
+/* Few functions make a call with an empty frame, but a path that has run on into the next function looks so. */
 static bool may_have_left_function(const struct vs_arch *arch, const struct vs_code_path *path)
 {
     return path->past_call && path->base == arch->sp && path->sp <= path->call_sp;
@@ -88,52 +80,6 @@ enum vs_answer vs_code_rule_at(struct vs_code *code, uint64_t pc, bool is_return
     return search.answer;
 }
 
-/* A stack that grows again after a call may be that of the next function, so such a path tells nothing. */
-static bool visit_until_reserved(void *context, const struct vs_code_path *path,
-                                 const struct vs_instruction *instruction)
-{
-    struct pc_search *search = context;
-    if (!arrives(search->pc, path, instruction))
-        return false;
-    if (path->base == search->arch->sp && (!path->past_call || path->sp >= path->call_sp))
-        search->depth = VS_MAX(search->depth, -path->sp);
-    return true;
-}
-
-/* Without its prefix, a subtraction from another register can read as one from sp. */
-static bool reserves_room(struct vs_code *code, uint64_t address)
-{
-    struct vs_instruction instruction, prefixed;
-    return vs_code_decode(code, address, &instruction) && instruction.effect == VS_STACK_ADD &&
-           instruction.amount < -code->arch->word_size &&
-           !(vs_code_decode(code, address - 1, &prefixed) && prefixed.length == instruction.length + 1 &&
-             prefixed.amount != instruction.amount);
-}
-
-/* Code cannot be read backwards, so each byte is tried as the start of an instruction that leads to `pc`. */
-uint64_t vs_code_reserved(struct vs_code *code, uint64_t pc)
-{
-    enum {
-        FARTHEST_PROLOGUE = 2048,
-        NEAREST_TRIED = 8
-    };
-    const struct vs_mapping *mapping = vs_space_mapping(code->space, pc - 1);
-    uint64_t starts[NEAREST_TRIED];
-    size_t count = 0;
-    for (uint64_t at = mapping ? pc - VS_MIN(pc - mapping->start, FARTHEST_PROLOGUE) : pc; at < pc; at++)
-        if (reserves_room(code, at))
-            starts[count++ % NEAREST_TRIED] = at;
-    struct pc_search search = {.arch = code->arch, .pc = pc};
-    for (size_t i = 0; i < VS_MIN(count, NEAREST_TRIED); i++) {
-        struct vs_flow_search flow = {.code = code,
-                                      .bounds = {starts[i], pc + FARTHEST_PROLOGUE},
-                                      .visit = visit_until_reserved,
-                                      .context = &search};
-        vs_follow_control_flow(&flow, starts[i]);
-    }
-    return (uint64_t)search.depth;
-}
-
 struct measurement {
     uint64_t pc;
     bool reached, prologue_seen;
@@ -146,7 +92,7 @@ static bool visit_to_measure(void *context, const struct vs_code_path *path, con
     int64_t size = path->fp - path->sp;
     if (!path->fp_set || size < 0)
         return false;
-    if (!measurement->reached && arrives(measurement->pc, path, instruction)) {
+    if (!measurement->reached && vs_path_arrives(measurement->pc, path, instruction)) {
         measurement->reached = true;
         measurement->at_pc = size;
     }

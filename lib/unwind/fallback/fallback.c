@@ -190,6 +190,8 @@ static bool try_as_just_called(struct vs_candidate candidate)
         return answer == VS_YES;
     if (rule.least_sp && link_is_stale(&candidate))
         return false;
+    if (candidate.cursor->info->generated && vs_pc_reserved(&candidate.walker->code, candidate.cursor))
+        return false;
     if (candidate.cursor->info->is_code)
         prefer_frame_pointer_to_dead_end(candidate);
     return true;

@@ -48,6 +48,18 @@ assert_ends_after() {
     assert_json "thread($PID) | functions[-1] == \"$1\" and (.complete | not) and (.stop_reason | test(\"$2\"))"
 }
 
+# assert_method METHOD FUNCTION...: by which the frames of these functions were found.
+assert_method() {
+    for function in "${@:2}"; do
+        assert_json "thread($PID).frames[] | select(.function == \"$function\") | .method == \"$1\""
+    done
+}
+
+is_in_generated_code() {
+    dump --no-source --stop-all --stop-timeout 5 "$PID"
+    [[ $(query "thread($PID).frames[0].module") == null ]]
+}
+
 # overwrite FILE OFFSET BYTES
 overwrite() {
     printf '%b' "$3" | dd of="$1" bs=1 seek=$(($2)) conv=notrunc status=none
@@ -55,7 +67,7 @@ overwrite() {
 
 @test "GNU ld" {
     assert_walks "$BIN/shapes"
-    assert_json "thread($PID).frames[] | select(.function == \"descend\") | .method == \"cfi\""
+    assert_method cfi descend
 }
 
 @test "lld" {
@@ -91,7 +103,7 @@ overwrite() {
     cp "$BIN/shapes" "$program"
     overwrite "$program" "$(readelf -lW "$program" | awk '$1 == "GNU_EH_FRAME" { print $2 }') + 2" '\xff\xff'
     assert_walks "$program"
-    assert_json "thread($PID).frames[] | select(.function == \"descend\") | .method == \"cfi\""
+    assert_method cfi descend
 }
 
 @test "section headers that are garbled" {
@@ -108,20 +120,44 @@ overwrite() {
 @test "only .debug_frame, plain and compressed" {
     for compression in none zlib; do
         assert_built_walks "debug-frame-$compression" "${NO_TABLES[@]}" -g "-gz=$compression"
-        assert_json "thread($PID).frames[] | select(.function == \"descend\") | .method == \"cfi\""
+        assert_method cfi descend
+    done
+}
+
+@test "only the .debug_frame of a debug file, plain and compressed" {
+    build_shapes debug-frame-none "${NO_TABLES[@]}" -g -gz=none
+    for compression in none zlib; do
+        local program=$BATS_TEST_TMPDIR/$compression
+        objcopy --only-keep-debug "--compress-debug-sections=$compression" "$BIN/debug-frame-none" "$program.debug"
+        objcopy --strip-all "--add-gnu-debuglink=$program.debug" "$BIN/debug-frame-none" "$program"
+        assert_walks "$program"
+        assert_method cfi descend
     done
 }
 
 @test "no tables and no frame pointers" {
     assert_built_walks bare "${NO_TABLES[@]}"
-    assert_json "thread($PID).frames[] | select(.function == \"descend\") | .method == \"scan\""
+    assert_method scan descend
 }
 
 @test "frame pointers and no tables" {
     assert_built_walks bare-pointers "${NO_TABLES[@]}" -fno-omit-frame-pointer
-    local method=frame-pointer
-    [[ $MACHINE != aarch64 ]] || method=scan # its epilogues go by sp
-    assert_json "thread($PID).frames[] | select(.function == \"descend\") | .method == \"$method\""
+    assert_method frame-pointer descend
+}
+
+@test "frame pointers confirm the frames of code whose epilogues go by sp" {
+    TARGET_CC=clang assert_built_walks clang-pointers "${NO_TABLES[@]}" -fno-omit-frame-pointer
+    start_asleep "$BIN/clang-pointers"
+    each_way assert_method frame-pointer descend plain main
+}
+
+@test "functions that never return keep their callers, without tables" {
+    for pointers in -fomit-frame-pointer -fno-omit-frame-pointer; do
+        build_as "no-return$pointers" stacks/no_return.c "$TARGETS/stacks/descend.c" "${AS_DISTRIBUTED[@]}" \
+            "${NO_TABLES[@]}" "$pointers" -fno-toplevel-reorder -fno-reorder-functions
+        start_asleep "$BIN/no-return$pointers"
+        each_way assert_descent job worker dispatch main
+    done
 }
 
 @test "musl" {
@@ -164,6 +200,18 @@ overwrite() {
     need_arch x86_64
     start_asleep "$BIN/shapes" generated
     each_way assert_descent '??' generated main
+}
+
+@test "finished calls in the frame of generated code are not its callers" {
+    build_library descend.so
+    build_as generated stacks/generated.c "$BIN/descend.so" -Wl,-z,now
+    for entry in call jump; do
+        start_asleep "$BIN/generated" "$entry"
+        each_way assert_descent '??' scheduler main
+    done
+    start "$BIN/generated" spin
+    wait_until is_in_generated_code
+    assert_json "thread($PID) | functions[1] == \"scheduler\""
 }
 
 @test "a thread whose leader has exited" {

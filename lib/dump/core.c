@@ -1,5 +1,6 @@
 /* A core file as a target. */
 #include "vstack/capture/core.h"
+#include "dump/crash/crash.h"
 #include "dump/threads/kernel_state.h"
 
 #include <errno.h>
@@ -7,6 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct core_target {
     struct vs_engine *engine;
@@ -33,12 +35,19 @@ static struct vs_error *check_paths(const struct vs_run_options *options)
     return NULL;
 }
 
-static struct vs_error *open_core(struct vs_engine *engine, const char *path, struct vs_core **core)
+static struct vs_error *open_core(struct vs_engine *engine, struct vs_target *file, const struct vs_core_input *input,
+                                  struct vs_core **core)
 {
-    VS_STEP(step, engine->watchdog, "reading the core %s", path);
+    VS_STEP(step, engine->watchdog, "reading the core %s", file->text);
     if (step.banned)
         return vs_error_new("%s", step.banned);
-    return check_paths(engine->options) ?: vs_core_open(vs_same_text(path, "-") ? "/dev/stdin" : path, core);
+    struct vs_error *error = check_paths(engine->options);
+    if (error)
+        return error;
+    file->drained = lseek(input->fd, 0, SEEK_CUR) < 0;
+    if (file->drained || input->format != VS_CORE_PLAIN)
+        vs_step_may_wait(&step);
+    return vs_core_open(input, core);
 }
 
 /* The machine that reads a core need not be the one that wrote it, and a core does not name that one. */
@@ -48,7 +57,7 @@ static void stamp(const struct core_target *target)
     if (engine->options->targets.count != 1)
         return;
     engine->snapshot->host = (struct vs_host){.arch = target->core->arch->name};
-    engine->snapshot->time = vs_time_text(engine->arena, target->core->written) ?: engine->snapshot->time;
+    engine->snapshot->time = target->core->written ? vs_time_text(engine->arena, target->core->written) : NULL;
 }
 
 static struct vs_process *add_process(const struct core_target *target)
@@ -148,24 +157,21 @@ static void tell_of_files(const struct core_target *target)
 static void tell_if_cut_off(const struct core_target *target)
 {
     const struct vs_core *core = target->core;
-    if (core->size == core->whole_size)
+    if (core->shortfall) {
+        struct vs_error *error = vs_error_new("read %" PRIu64 " of the %" PRIu64 " bytes of %s: %s", core->size,
+                                              core->whole_size, target->path, core->shortfall->message);
+        vs_engine_fail(target->engine,
+                       core->shortfall->hint ? vs_error_hint(error, "%s", core->shortfall->hint) : error);
+    }
+    if (core->shortfall || core->size == core->whole_size)
         return;
     vs_engine_fail(target->engine, vs_error_hint(vs_error_new("%s is cut off after %" PRIu64 " of %" PRIu64 " bytes",
                                                               target->path, core->size, core->whole_size),
                                                  "the disk was full, ulimit -c was too low, or a copy did not finish"));
 }
 
-void vs_engine_read_core(struct vs_engine *engine, const char *path)
+static void add_core(struct vs_engine *engine, const char *path, struct vs_core *core)
 {
-    struct vs_core *core = NULL;
-    struct vs_error *error = open_core(engine, path, &core);
-    if (!core) {
-        VS_AUTOFREE char *message = vs_format("cannot read %s: %s", path, error->message);
-        vs_notice_add(engine->arena, &engine->snapshot->notices, message, error->hint);
-        vs_error_free(error);
-        engine->snapshot->partial = true;
-        return;
-    }
     struct core_target target = {.engine = engine, .path = path, .core = core};
     target.space = vs_core_space(core, engine->modules, engine->options->exe, engine->options->sysroot);
     target.runtime = vs_engine_detect_runtime(engine, target.space, &engine->snapshot->notices);
@@ -178,4 +184,22 @@ void vs_engine_read_core(struct vs_engine *engine, const char *path)
         add_thread(&target, process, thread);
     vs_space_list_modules(target.space, engine->arena, process);
     tell_of_files(&target);
+    if (core->fatal_signal)
+        vs_explain_crash(engine, core, target.space, process);
+}
+
+void vs_engine_read_core(struct vs_engine *engine, struct vs_target *file, struct vs_core_input input)
+{
+    input.watchdog = engine->watchdog;
+    input.deadline = engine->capture_until;
+    struct vs_core *core = NULL;
+    struct vs_error *error = open_core(engine, file, &input, &core);
+    if (core) {
+        add_core(engine, file->text, core);
+        return;
+    }
+    VS_AUTOFREE char *message = vs_format("cannot read %s: %s", file->text, error->message);
+    vs_notice_add(engine->arena, &engine->snapshot->notices, message, error->hint);
+    vs_error_free(error);
+    engine->snapshot->partial = true;
 }

@@ -8,7 +8,6 @@
 #include "vstack/run/supervise.h"
 #include "vstack/target/target.h"
 
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -49,7 +48,9 @@ enum file_kind {
     UNREADABLE
 };
 
-static enum file_kind open_file(struct vs_engine *engine, const char *path, struct vs_result *result)
+/* Leaves the file open in `input`. */
+static enum file_kind open_file(struct vs_engine *engine, const char *path, struct vs_core_input *input,
+                                struct vs_result *result)
 {
     VS_STEP(step, engine->watchdog, "reading %s", path);
     if (step.banned) {
@@ -58,11 +59,12 @@ static enum file_kind open_file(struct vs_engine *engine, const char *path, stru
     }
     /* A pipe or a slow disk may take all the time that there is. */
     vs_step_may_wait(&step);
-    VS_AUTOCLOSE int fd = vs_input_open(path);
-    char magic[SELFMAG];
+    int fd = input->fd = vs_input_open(path);
+    uint8_t magic[VS_CORE_MAGIC_SIZE];
+    input->format = vs_core_format_of((struct vs_bytes){magic, vs_input_peek(fd, magic, sizeof magic)});
     if (fd < 0)
         fail_to_open(engine, path, -fd);
-    else if (pread(fd, magic, sizeof magic, 0) == sizeof magic && memcmp(magic, ELFMAG, SELFMAG) == 0)
+    else if (input->format != VS_CORE_NONE)
         return CORE;
     else if (engine->options->targets.count > 1)
         vs_engine_fail(engine, vs_error_new("cannot read %s: it is no core file", path));
@@ -77,11 +79,18 @@ static enum file_kind open_file(struct vs_engine *engine, const char *path, stru
 static bool read_files(struct vs_engine *engine, struct vs_result *result)
 {
     VS_EACH (target, &engine->options->targets) {
-        enum file_kind kind = target->kind == VS_TARGET_FILE ? open_file(engine, target->text, result) : UNREADABLE;
+        if (target->drained)
+            vs_engine_fail(engine, vs_error_hint(vs_error_new("cannot read %s again: it is a pipe", target->text),
+                                                 "save the core to a file first"));
+        if (target->kind != VS_TARGET_FILE || target->drained)
+            continue;
+        struct vs_core_input input = {.fd = -1};
+        enum file_kind kind = open_file(engine, target->text, &input, result);
+        if (kind == CORE)
+            vs_engine_read_core(engine, target, input);
+        vs_close_at(&input.fd);
         if (kind == SAVED)
             return false;
-        if (kind == CORE)
-            vs_engine_read_core(engine, target->text);
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* Turns symbols into the names that programmers write. */
 #include "demangle.h"
 
-#include "vstack/model/snapshot.h"
+#include "vstack/symbol/symbol.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
@@ -102,4 +102,12 @@ const char *vs_demangle_into(struct vs_arena *arena, const char *symbol)
     struct vs_name_buffer buffer;
     vs_demangle(symbol, &buffer);
     return vs_arena_strdup(arena, buffer.text);
+}
+
+const char *vs_demangle_type(struct vs_arena *arena, const char *name)
+{
+    static const char lead[] = "typeinfo name for ";
+    VS_AUTOFREE char *symbol = vs_format("_ZTS%s", name);
+    const char *text = vs_demangle_into(arena, symbol);
+    return vs_starts_with(text, lead) ? text + strlen(lead) : vs_arena_strdup(arena, name);
 }

@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -31,6 +33,34 @@ int vs_input_open(const char *path)
     int given = vs_input_descriptor(path);
     int fd = given >= 0 ? fcntl(given, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
     return fd < 0 ? -errno : fd;
+}
+
+static ssize_t peek_pipe(int fd, void *buffer, size_t size)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    VS_AUTOCLOSE int from = ends[0];
+    VS_AUTOCLOSE int to = ends[1];
+    ssize_t length = tee(fd, to, size, 0);
+    return length > 0 ? read(from, buffer, size) : length;
+}
+
+size_t vs_input_peek(int fd, void *buffer, size_t size)
+{
+    ssize_t length = pread(fd, buffer, size, 0);
+    bool may_grow = length < 0 && errno == ESPIPE;
+    while (may_grow) {
+        struct pollfd wanted = {fd, .events = POLLIN | POLLRDHUP};
+        poll(&wanted, 1, -1);
+        length = recv(fd, buffer, size, MSG_PEEK);
+        if (length < 0 && errno == ENOTSOCK)
+            length = peek_pipe(fd, buffer, size);
+        may_grow = length > 0 && (size_t)length < size && wanted.revents == POLLIN;
+        if (may_grow) /* nothing tells when a pipe that is readable gets more */
+            vs_sleep(VS_MS);
+    }
+    return length < 0 ? 0 : (size_t)length;
 }
 
 static bool has_whole_line(const char *text)

@@ -135,6 +135,7 @@ struct vs_arch {
     uint16_t tls_note, tls_note_word;
 
     const struct vs_signal_return *signal_returns; /* ended by one of length 0 */
+    int8_t signal_fault_slot; /* the word of a signal's context, as in its layout, with the last fault's address */
 
     /* Decodes the instruction at `address`; false if the bytes are none. */
     bool (*decode)(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction);

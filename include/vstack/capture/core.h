@@ -1,6 +1,7 @@
 /* Core files, as the kernel, gcore and other dumpers write them. */
 #pragma once
 
+#include "vstack/model/signals.h"
 #include "vstack/module/module.h"
 
 struct vs_core_thread {
@@ -10,22 +11,53 @@ struct vs_core_thread {
     uint64_t thread_pointer; /* or 0 */
 };
 
+/* The members of the fatal signal's siginfo_t. Its code says which of the others mean anything. */
+struct vs_core_signal {
+    const struct vs_signal_code *code; /* or NULL */
+    uint64_t address;
+    pid_t sender;
+    int syscall;
+    uint32_t syscall_arch; /* AUDIT_ARCH_* */
+};
+
 struct vs_core {
     const struct vs_arch *arch;
     pid_t pid, ppid;  /* ppid may be VS_UNKNOWN */
     const char *name; /* or NULL */
     vs_strings arguments;
-    int fatal_signal;                      /* or 0 */
+    int fatal_signal; /* or 0 */
+    struct vs_core_signal signal;
     VS_VEC(struct vs_core_thread) threads; /* the one that took the fatal signal, then by ID; never empty */
     vs_mappings mappings;                  /* as vs_core_space wants them */
     struct vs_memory memory;
     uint64_t entry, vdso;
-    uint64_t size, whole_size; /* of the file; the second is larger if it was cut off */
-    time_t written;
+    uint64_t main_stack;        /* an address near its top, or 0 */
+    uint64_t size, whole_size;  /* of the file; the second is larger if it was cut off */
+    struct vs_error *shortfall; /* why not all of a compressed or piped core was read, or NULL */
+    time_t written;             /* 0 if unknown */
 };
 
+enum vs_core_format {
+    VS_CORE_NONE,
+    VS_CORE_PLAIN,
+    VS_CORE_ZSTD,
+    VS_CORE_XZ,
+    VS_CORE_GZIP
+};
+enum {
+    VS_CORE_MAGIC_SIZE = 6
+};
+/* What the first bytes of a file say that it may be. */
+enum vs_core_format vs_core_format_of(struct vs_bytes start);
+
+struct vs_core_input {
+    int fd; /* a file or a pipe, which the caller closes */
+    enum vs_core_format format;
+    struct vs_watchdog *watchdog;
+    int64_t deadline; /* for unpacking; what has come by then is used */
+};
 /* An error's message is the cause alone. */
-struct vs_error *vs_core_open(const char *path, struct vs_core **core);
+struct vs_error *vs_core_open(const struct vs_core_input *input, struct vs_core **core);
 /* The same for bytes that outlive the core. */
 struct vs_error *vs_core_parse(struct vs_bytes image, struct vs_core **core);
 void vs_core_free(struct vs_core *core);

@@ -3,6 +3,7 @@
 
 #include "vstack/base/index.h"
 #include "vstack/capture/capture.h"
+#include "vstack/capture/core.h"
 #include "vstack/stack/stack.h"
 #include "vstack/target/target.h"
 
@@ -85,8 +86,8 @@ void vs_engine_look_in_series(struct vs_engine *engine, struct vs_process_handle
 
 /* The later stages of a dump, each in a file of its own. */
 
-/* Adds the process in a core file to the snapshot, its stacks as yet unnamed. */
-void vs_engine_read_core(struct vs_engine *engine, const char *path);
+/* Adds the process in a core to the snapshot. `input` needs only its descriptor and its format. */
+void vs_engine_read_core(struct vs_engine *engine, struct vs_target *file, struct vs_core_input input);
 /* Decodes every wait, captures the owners outside the targets, and checks who ran meanwhile. Needs function names. */
 void vs_engine_trace_waits(struct vs_engine *engine);
 /* Gives the frames their arguments. Needs the source lines, if they are wanted at all. */

@@ -16,6 +16,7 @@ struct vs_target {
     enum vs_target_kind kind;
     pid_t pid, tid;
     const char *text;
+    bool drained; /* it is a core on a pipe, and a worker has begun to read it */
 };
 
 enum vs_stop_policy {

@@ -54,3 +54,6 @@ uint64_t vs_symbolizer_find_variable(struct vs_symbolizer *symbolizer, struct vs
  * `address` is its link-time address. */
 bool vs_symbolizer_find_function(struct vs_symbolizer *symbolizer, struct vs_address_space *space, const char *module,
                                  const char *name, const struct vs_loaded_module **loaded, uint64_t *address);
+
+/* The C++ type whose std::type_info has this name. */
+const char *vs_demangle_type(struct vs_arena *arena, const char *name);

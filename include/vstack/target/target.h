@@ -43,6 +43,8 @@ bool vs_is_own_process(pid_t pid);
 int vs_input_descriptor(const char *path);
 /* Opens a path for reading, which may block. Returns the descriptor, or -errno. */
 int vs_input_open(const char *path);
+/* Copies the first bytes of a file, a pipe or a socket, and leaves them to be read. Returns how many there are. */
+size_t vs_input_peek(int fd, void *buffer, size_t size);
 /* The PID on the first line. */
 struct vs_error *vs_pidfile_read(struct vs_watchdog *watchdog, const char *path, pid_t *pid);
 

@@ -82,6 +82,8 @@ static void add_thread(struct grouper *grouper, struct vs_thread_ref member)
     add_text(grouper, member.process->kernel ? NULL : member.process->name);
     add(grouper, member.process->outsider);
     add(grouper, (size_t)member.process->fatal_signal);
+    add_text(grouper, member.process->crash.code);
+    add_text(grouper, member.process->crash.message);
     add(grouper, (unsigned char)thread->state);
     add(grouper, thread->exited);
     add(grouper, thread->internal);

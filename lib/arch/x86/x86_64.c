@@ -125,6 +125,7 @@ const struct vs_arch vs_arch_x86_64 = {
     .regset_thread_pointer = 21,
     .restarts_after_stop = true,
     .signal_returns = signal_returns,
+    .signal_fault_slot = 22,
     .decode = vs_decode_x86_64,
     .call_lengths = {5, 2, 3, 6, 4, 7},
     .find_last_use = find_last_use,

@@ -1,6 +1,7 @@
 /* Opening a core: its header, its segments and its threads. */
 #include "core.h"
 
+#include "spool.h"
 #include "vstack/capture/capture.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static int compare_loads(const void *a, const void *b)
 {
@@ -112,6 +114,7 @@ static struct vs_error *parse(struct vs_core_file *file, vs_segments *segments)
     vs_sort(core->threads.items + fixed, core->threads.count - fixed, sizeof *core->threads.items, compare_threads);
     core->entry = vs_core_auxv(file, AT_ENTRY);
     core->vdso = vs_core_auxv(file, AT_SYSINFO_EHDR);
+    core->main_stack = vs_core_auxv(file, AT_RANDOM);
     vs_core_find_arguments(file);
     vs_core_find_mappings(file);
     return NULL;
@@ -134,14 +137,11 @@ struct vs_error *vs_core_parse(struct vs_bytes image, struct vs_core **core)
     return error;
 }
 
-struct vs_error *vs_core_open(const char *path, struct vs_core **core)
+static struct vs_error *map_file(int fd, struct vs_core **core)
 {
-    VS_AUTOCLOSE int fd = vs_open_regular(path);
-    if (fd == -ENXIO)
-        return vs_error_hint(vs_error_new("it is not a regular file"), "a core is not read in order: save it first");
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return vs_error_errno(fd < 0 ? -fd : errno, "opening it failed");
+    if (fstat(fd, &status) != 0)
+        return vs_error_errno(errno, "opening it failed");
     if (!status.st_size)
         return vs_error_new("it is empty");
     void *pages = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
@@ -155,8 +155,35 @@ struct vs_error *vs_core_open(const char *path, struct vs_core **core)
         return error;
     }
     ((struct vs_core_file *)*core)->mapped = true;
-    (*core)->written = status.st_mtime;
     return NULL;
+}
+
+static struct vs_error *map_copy(const struct vs_core_input *input, struct vs_core **core)
+{
+    struct vs_spooled spooled;
+    struct vs_error *error = vs_core_spool(input, &spooled);
+    if (error)
+        return error;
+    error = map_file(spooled.fd, core);
+    close(spooled.fd);
+    if (*core)
+        (*core)->shortfall = spooled.shortfall;
+    if (*core || !spooled.shortfall)
+        return error;
+    vs_error_free(error);
+    return spooled.shortfall;
+}
+
+struct vs_error *vs_core_open(const struct vs_core_input *input, struct vs_core **core)
+{
+    *core = NULL;
+    struct stat status;
+    bool is_file = fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode);
+    struct vs_error *error =
+        is_file && input->format == VS_CORE_PLAIN ? map_file(input->fd, core) : map_copy(input, core);
+    if (*core && is_file)
+        (*core)->written = status.st_mtime;
+    return error;
 }
 
 static void free_file(void *context)
@@ -164,6 +191,7 @@ static void free_file(void *context)
     struct vs_core_file *file = context;
     if (file->mapped)
         munmap((void *)file->image.data, file->image.size);
+    vs_error_free(file->core.shortfall);
     free(file->loads.items);
     vs_arena_free(file->arena);
     free(file);

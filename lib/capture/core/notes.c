@@ -16,11 +16,7 @@ static int32_t number_at(struct vs_bytes content, size_t offset, size_t size)
 /* A debugger also records the signal that merely stopped the process. */
 static bool is_fatal(const struct vs_core_file *file, int signal)
 {
-    static const int dumping[] = {SIGQUIT, SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS};
-    for (size_t i = 0; i < VS_COUNT(dumping); i++)
-        if (signal == dumping[i])
-            return true;
-    return signal == SIGTRAP && !file->by_debugger;
+    return vs_signal_name(signal) && !(signal == SIGTRAP && file->by_debugger);
 }
 
 /* struct elf_prstatus: the signal, two signal masks, four IDs, four times, the registers. */
@@ -69,6 +65,21 @@ static void read_process(struct vs_core_file *file, struct vs_bytes content)
     file->command = vs_arena_strndup(file->arena, text + command, length);
 }
 
+/* siginfo_t: the signal, an error number and the code, then a union that is aligned like a pointer. */
+static void read_signal(struct vs_core *core, struct vs_bytes content)
+{
+    size_t word_size = core->arch->word_size, code = 8, fields = code + word_size;
+    if (content.size < fields + word_size + 2 * sizeof(int) || number_at(content, 0, sizeof(int)) != core->fatal_signal)
+        return;
+    core->signal = (struct vs_core_signal){
+        .code = vs_signal_code(core->fatal_signal, number_at(content, code, sizeof(int))),
+        .address = vs_bytes_word(content, fields, word_size),
+        .sender = number_at(content, fields, sizeof(pid_t)),
+        .syscall = number_at(content, fields + word_size, sizeof(int)),
+        .syscall_arch = (uint32_t)number_at(content, fields + word_size + sizeof(int), sizeof(int)),
+    };
+}
+
 static void read_thread_pointer(const struct vs_arch *arch, struct vs_core_thread *thread, const struct vs_note *note)
 {
     if (arch->tls_note && note->type == arch->tls_note && note->content.size / arch->word_size > arch->tls_note_word)
@@ -89,6 +100,8 @@ void vs_core_read_notes(struct vs_core_file *file, struct vs_bytes notes)
             in_thread = read_thread(file, note.content);
         else if (note.type == NT_PRPSINFO)
             read_process(file, note.content);
+        else if (note.type == NT_SIGINFO && in_thread && core->threads.count == 1)
+            read_signal(core, note.content);
         else if (note.type == NT_AUXV)
             file->auxv = note.content;
         else if (note.type == NT_FILE)

@@ -203,7 +203,7 @@ assert_crash() {
     assert_contains "$stderr" "before the registers of any thread"
     run_vstack <(cat "$CORE")
     assert_status 1
-    assert_contains "$stderr" "a core cannot be read from a pipe"
+    assert_contains "$stderr" "before the registers of any thread"
     run_vstack "$PROGRAM"
     assert_status 1
     assert_contains "$stderr" "it is a program or a library, not a core"

@@ -10,6 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    NS_PER_PACKED_BYTE = 100 /* a few times what xz takes, which is the slowest */
+};
+
 struct core_target {
     struct vs_engine *engine;
     const char *path;
@@ -188,8 +192,20 @@ static void add_core(struct vs_engine *engine, const char *path, struct vs_core 
         vs_explain_crash(engine, core, target.space, process);
 }
 
+/* By the size of the file and not of its content, so that a small file cannot put off the deadline. */
+static void allow_time_to_unpack(struct vs_engine *engine, const struct vs_core_input *input)
+{
+    struct stat status;
+    if (input->format == VS_CORE_PLAIN || !engine->options->timeout_is_default || fstat(input->fd, &status) != 0)
+        return;
+    int64_t before = vs_watchdog_deadline(engine->watchdog);
+    vs_watchdog_postpone(engine->watchdog, VS_MIN(status.st_size, INT64_MAX / NS_PER_PACKED_BYTE) * NS_PER_PACKED_BYTE);
+    engine->capture_until += vs_watchdog_deadline(engine->watchdog) - before;
+}
+
 void vs_engine_read_core(struct vs_engine *engine, struct vs_target *file, struct vs_core_input input)
 {
+    allow_time_to_unpack(engine, &input);
     input.watchdog = engine->watchdog;
     input.deadline = engine->capture_until;
     struct vs_core *core = NULL;

@@ -1,10 +1,10 @@
 /* Reading many saved dumps at once. A file that fails costs only itself: a new worker keeps what the last has read. */
 #include "saved.h"
+#include "vstack/capture/core.h"
 #include "vstack/dump/dump.h"
 #include "vstack/run/supervise.h"
 #include "vstack/target/target.h"
 
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -52,10 +52,12 @@ static void finish(const struct reading *reading, struct input *input, struct vs
     vs_error_free(error);
 }
 
-static bool is_core(int fd)
+/* A core is opened once more, by another worker. A named pipe would lose its writer in between. */
+static bool is_core(const char *path, int fd)
 {
-    char magic[SELFMAG];
-    return pread(fd, magic, sizeof magic, 0) == sizeof magic && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    uint8_t magic[VS_CORE_MAGIC_SIZE];
+    return (vs_input_descriptor(path) >= 0 || lseek(fd, 0, SEEK_CUR) >= 0) &&
+           vs_core_format_of((struct vs_bytes){magic, vs_input_peek(fd, magic, sizeof magic)}) != VS_CORE_NONE;
 }
 
 static void read_input(const struct reading *reading, struct input *input)
@@ -63,7 +65,7 @@ static void read_input(const struct reading *reading, struct input *input)
     VS_AUTOCLOSE int fd = vs_input_open(input->path);
     if (fd < 0) {
         finish(reading, input, vs_saved_open_failure(input->path, -fd));
-    } else if (is_core(fd)) {
+    } else if (is_core(input->path, fd)) {
         input->progress = NOT_SAVED;
     } else {
         vs_saved_allow_time(reading->options, reading->watchdog, fd);

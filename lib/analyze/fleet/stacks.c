@@ -84,7 +84,10 @@ static void add_state(struct merger *merger, const struct vs_fleet_group *group,
     const struct vs_task *task = group->tasks ? group->tasks->members.items->task : NULL;
     add(merger, text_number(merger, vs_program_name(process)));
     add(merger, process->outsider);
-    add(merger, group->threads && group->threads->role == VS_ROLE_FATAL ? (size_t)process->fatal_signal : 0);
+    bool crashed = group->threads && group->threads->role == VS_ROLE_FATAL;
+    add(merger, crashed ? (size_t)process->fatal_signal : 0);
+    add(merger, text_number(merger, crashed ? process->crash.code : NULL));
+    add(merger, text_number(merger, crashed ? process->crash.message : NULL));
     add(merger, task ? task->kind + 1 : 0);
     add(merger, task ? text_number(merger, task->state) : (unsigned char)thread->state);
     add(merger, task && task->created_by ? text_number(merger, task->created_by->function) : 0);

@@ -8,7 +8,6 @@
 #include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -21,10 +20,11 @@ enum {
     FREE_SHARE = 4     /* of the free space, which is left alone */
 };
 #define MAX_BYTES ((uint64_t)MAX_GIB << 30)
+#define FOLDER_HINT "set TMPDIR to a folder on a disk with room"
 
 struct spool {
     int fd;
-    const char *place;
+    const char *folder;
     struct vs_watchdog *watchdog;
     uint64_t size;
     int64_t room;   /* for further blocks */
@@ -33,22 +33,21 @@ struct spool {
 };
 
 /* The usual folder for large files comes first: /tmp is often in memory. */
-static int create_file(const char **place)
+static const char *temporary_folder(void)
 {
-    *place = getenv("TMPDIR");
-    *place = *place && **place ? *place : "/var/tmp";
-    int fd = open(*place, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        return fd;
-    /* NFS has no such files, nor has the overlayfs of a container before Linux 6.10. */
-    VS_AUTOFREE char *path = vs_format("%s/vstack-XXXXXX", *place);
-    fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0) {
-        unlink(path);
-        return fd;
-    }
-    *place = "memory";
-    return memfd_create("core", MFD_CLOEXEC);
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/var/tmp";
+}
+
+/* O_TMPFILE would not do: NFS lacks it, and so does a container's overlayfs before Linux 6.10. */
+static struct vs_error *create_file(struct spool *spool)
+{
+    VS_AUTOFREE char *path = vs_format("%s/vstack-XXXXXX", spool->folder);
+    spool->fd = mkostemp(path, O_CLOEXEC);
+    if (spool->fd < 0)
+        return vs_error_hint(vs_error_errno(errno, "its copy cannot be made in %s", spool->folder), FOLDER_HINT);
+    unlink(path);
+    return NULL;
 }
 
 static int64_t room_for(const struct spool *spool)
@@ -136,7 +135,7 @@ static struct vs_error *check_start(const struct vs_core_stream *stream, struct 
     const char *unpacker = vs_core_stream_unpacker(stream);
     if (announced > MAX_BYTES)
         return vs_error_hint(vs_error_new("its headers announce more than the limit of %d GiB", MAX_GIB),
-                             "a plain file has no such limit");
+                             "save it unpacked to a file, which has no such limit");
     if (!unpacker || vs_core_format_of(start) == VS_CORE_PLAIN)
         return NULL;
     struct vs_error *error = start.size < SELFMAG ? vs_core_stream_error(stream) : NULL;
@@ -149,8 +148,7 @@ static struct vs_error *explain_shortfall(const struct spool *spool, const struc
                                           uint64_t announced)
 {
     if (spool->error)
-        return vs_error_hint(vs_error_errno(spool->error, "its copy cannot grow in %s", spool->place),
-                             "set TMPDIR to a folder on a disk with room");
+        return vs_error_hint(vs_error_errno(spool->error, "its copy cannot grow in %s", spool->folder), FOLDER_HINT);
     /* A writer that is slow to close its pipe has withheld nothing. */
     if (vs_core_stream_end(stream) == VS_STREAM_LATE && !vs_core_stream_unpacker(stream) && spool->size >= announced)
         return NULL;
@@ -179,15 +177,15 @@ static struct vs_error *copy(struct spool *spool, struct vs_core_stream *stream,
 
 struct vs_error *vs_core_spool(const struct vs_core_input *input, struct vs_spooled *spooled)
 {
-    struct spool spool = {.watchdog = input->watchdog};
-    spool.fd = create_file(&spool.place);
-    if (spool.fd < 0)
-        return vs_error_errno(errno, "there is no place for its copy");
+    struct spool spool = {.folder = temporary_folder(), .watchdog = input->watchdog};
+    struct vs_error *error = create_file(&spool);
+    if (error)
+        return error;
     spool.room = room_for(&spool);
     (void)signal(SIGXFSZ, SIG_IGN); /* ulimit -f is then an error like a full disk */
     *spooled = (struct vs_spooled){.fd = spool.fd};
     struct vs_core_stream *stream = vs_core_stream_new(input);
-    struct vs_error *error = copy(&spool, stream, &spooled->shortfall);
+    error = copy(&spool, stream, &spooled->shortfall);
     vs_core_stream_free(stream);
     if (error)
         vs_close_at(&spooled->fd);

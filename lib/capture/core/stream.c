@@ -15,8 +15,8 @@
 enum {
     INPUT_SIZE = 256 << 10,
     POLL_MS = 20,
+    CACHE_SHARE = 4, /* of the memory, which is left for the pages of the copy */
     SMALLEST_WINDOW_LOG = 10,
-    LARGEST_WINDOW_LOG = 29,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS
 };
 
@@ -26,7 +26,7 @@ struct vs_core_stream {
     ZSTD_DStream *zstd;
     lzma_stream xz;
     z_stream gzip;
-    int window_log;
+    int64_t memory; /* that the decoder may take for its window */
     bool in_frame, frame_has_output, follows_frame;
     bool may_hold_output; /* the decoder may have more to give, even if its input is used up */
     enum vs_stream_end end;
@@ -52,7 +52,10 @@ static void begin_zstd(struct vs_core_stream *stream)
     stream->zstd = stream->zstd ?: ZSTD_createDStream();
     if (!stream->zstd)
         vs_out_of_memory();
-    ZSTD_DCtx_setParameter(stream->zstd, ZSTD_d_windowLogMax, stream->window_log);
+    int window_log = ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound;
+    while (window_log > SMALLEST_WINDOW_LOG && INT64_C(1) << window_log > stream->memory)
+        window_log--;
+    ZSTD_DCtx_setParameter(stream->zstd, ZSTD_d_windowLogMax, window_log);
 }
 
 static enum vs_stream_end decode_zstd(struct vs_core_stream *stream, struct output *output)
@@ -71,7 +74,7 @@ static enum vs_stream_end decode_zstd(struct vs_core_stream *stream, struct outp
 
 static void begin_xz(struct vs_core_stream *stream)
 {
-    if (lzma_stream_decoder(&stream->xz, UINT64_C(1) << stream->window_log, 0) != LZMA_OK)
+    if (lzma_stream_decoder(&stream->xz, (uint64_t)stream->memory, 0) != LZMA_OK)
         vs_out_of_memory();
 }
 
@@ -141,10 +144,8 @@ struct vs_core_stream *vs_core_stream_new(const struct vs_core_input *input)
     struct vs_core_stream *stream = vs_calloc(1, sizeof *stream);
     stream->input = *input;
     stream->codec = input->format == VS_CORE_PLAIN ? NULL : &codecs[input->format];
-    stream->window_log = LARGEST_WINDOW_LOG;
-    int64_t memory = vs_watchdog_memory_left(input->watchdog) / 2;
-    while (stream->window_log > SMALLEST_WINDOW_LOG && INT64_C(1) << stream->window_log > memory)
-        stream->window_log--;
+    int64_t left = VS_MAX(vs_watchdog_memory_left(input->watchdog), 1);
+    stream->memory = left - left / CACHE_SHARE;
     /* Only one of these applies: to a file that an earlier worker has read, and to a pipe. */
     lseek(input->fd, 0, SEEK_SET);
     fcntl(input->fd, F_SETPIPE_SZ, INPUT_SIZE);
@@ -159,6 +160,12 @@ void vs_core_stream_free(struct vs_core_stream *stream)
     free(stream);
 }
 
+/* Rubbish after whole frames casts no doubt on them. If it was a frame after all, the core is found to be short. */
+static bool is_in_trailer(const struct vs_core_stream *stream)
+{
+    return stream->follows_frame && !stream->frame_has_output;
+}
+
 /* Waits only briefly, so that the caller can keep the time. */
 static size_t read_input(struct vs_core_stream *stream, uint8_t *buffer, size_t size)
 {
@@ -166,7 +173,7 @@ static size_t read_input(struct vs_core_stream *stream, uint8_t *buffer, size_t 
         return 0;
     ssize_t length = read(stream->input.fd, buffer, size);
     if (length == 0) {
-        stream->end = stream->in_frame ? VS_STREAM_CUT_OFF : VS_STREAM_ENDED;
+        stream->end = stream->in_frame && !is_in_trailer(stream) ? VS_STREAM_CUT_OFF : VS_STREAM_ENDED;
     } else if (length < 0 && errno != EINTR && errno != EAGAIN) {
         stream->read_error = errno;
         stream->end = VS_STREAM_UNREADABLE;
@@ -195,8 +202,8 @@ static void decode_frame(struct vs_core_stream *stream, struct output *output)
     if (end == VS_STREAM_ENDED) {
         stream->in_frame = false;
         stream->follows_frame = true;
-    } else if (end == VS_STREAM_DAMAGED && stream->follows_frame && !stream->frame_has_output) {
-        stream->end = VS_STREAM_ENDED; /* rubbish after whole frames casts no doubt on them */
+    } else if (end == VS_STREAM_DAMAGED && is_in_trailer(stream)) {
+        stream->end = VS_STREAM_ENDED;
     } else {
         stream->end = end;
     }
@@ -256,8 +263,7 @@ struct vs_error *vs_core_stream_error(const struct vs_core_stream *stream)
         return vs_error_hint(vs_error_new("its %s data is damaged", program),
                              "%s -dc FILE | vstack - shows what is left, which may be wrong", program);
     case VS_STREAM_WINDOW_TOO_LARGE:
-        return vs_error_hint(vs_error_new("unpacking it takes more than the %d MiB of memory that are allowed for that",
-                                          1 << stream->window_log >> 20),
+        return vs_error_hint(vs_error_new("its %s window needs more memory than vstack may take", program),
                              "unpack it first, with %s -d", program);
     default:
         return NULL;

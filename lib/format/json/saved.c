@@ -70,7 +70,7 @@ static struct vs_error *check_start(const struct vs_decoded *file)
         return vs_error_hint(vs_error_new("it is compressed"), "unpack it first, with %s -d", decompressor);
     if (begins(bytes, size, ELFMAG))
         return vs_error_hint(vs_error_new("it is an ELF file, not JSON that vstack saved"),
-                             "save the dump of a core with --json first");
+                             "open a core by itself, and save its dump with --json");
     skip_wrapping(&bytes, &size);
     struct vs_json_reader reader = {.start = bytes, .end = bytes + size, .at = bytes};
     if (vs_read_at_end(&reader))

@@ -58,7 +58,7 @@ static void begin_line(struct vs_terminal *terminal, const char *label)
     vs_out_char(&terminal->text, ' ');
 }
 
-void vs_text_crash(struct vs_terminal *terminal, const struct vs_group *group)
+void vs_text_crash_details(struct vs_terminal *terminal, const struct vs_group *group)
 {
     const struct vs_crash *crash = &group->members.items->process->crash;
     if (crash->message) {

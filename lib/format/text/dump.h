@@ -55,6 +55,13 @@ void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *find
 void vs_text_finding_in_full(struct vs_dump_terminal *dump, size_t rank);
 void vs_text_crash(struct vs_dump_terminal *dump, const struct vs_group *group); /* of a group with the fatal role */
 
+/* crash.c */
+void vs_out_signal(struct vs_out *out, int signal);
+/* The thread's site, or what it was doing before if it is in a signal handler. */
+void vs_out_crash_site(struct vs_out *out, const struct vs_thread *thread);
+/* The lines below "KILLED by": the message, and the fault or the sender. */
+void vs_text_crash_details(struct vs_terminal *terminal, const struct vs_group *group);
+
 /* episodes.c */
 void vs_text_episodes(struct vs_dump_terminal *dump);
 

@@ -2,7 +2,6 @@
 #include "dump.h"
 
 #include <ctype.h>
-#include <signal.h>
 #include <string.h>
 
 enum {
@@ -225,31 +224,20 @@ static void put_findings(struct vs_dump_terminal *dump)
     }
 }
 
-static void put_signal(struct vs_out *out, int number)
-{
-    static const char *const names[] = {
-        [SIGQUIT] = "QUIT", [SIGILL] = "ILL",   [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT", [SIGBUS] = "BUS",
-        [SIGFPE] = "FPE",   [SIGSEGV] = "SEGV", [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS",
-    };
-    if ((size_t)number < VS_COUNT(names) && names[number])
-        vs_out_printf(out, "SIG%s", names[number]);
-    else
-        vs_out_printf(out, "signal %d", number);
-}
-
 void vs_text_crash(struct vs_dump_terminal *dump, const struct vs_group *group)
 {
     struct vs_terminal *terminal = &dump->terminal;
     vs_terminal_style(terminal, VS_STYLE_ALARM);
     vs_out_text(&terminal->text, "KILLED by ");
-    put_signal(&terminal->text, group->members.items->process->fatal_signal);
+    vs_out_signal(&terminal->text, group->members.items->process->fatal_signal);
     vs_out_char(&terminal->text, ':');
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
     vs_out_char(&terminal->text, ' ');
     put_who(&terminal->text, group);
     vs_out_text(&terminal->text, " took it in ");
-    vs_out_site(&terminal->text, group->members.items->thread);
+    vs_out_crash_site(&terminal->text, group->members.items->thread);
     vs_terminal_paragraph(terminal, 0, 4);
+    vs_text_crash_details(terminal, group);
 }
 
 /* The cause of a core. Returns whether there was one. */

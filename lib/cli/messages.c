@@ -1,7 +1,9 @@
 /* Errors, notices and the debug log, on stderr. */
 #include "cli.h"
 #include "ignored_signals.h"
+#include "vstack/base/index.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -29,13 +31,36 @@ int vs_cli_fail(struct vs_error *error, int status)
     return status;
 }
 
+struct ordered_notice {
+    const struct vs_notice *notice;
+    const struct vs_notice *first; /* with its hint, or itself if it has none */
+};
+
+static int compare_notices(const void *left, const void *right)
+{
+    const struct ordered_notice *a = left, *b = right;
+    return VS_COMPARE(a->first, b->first) ?: VS_COMPARE(a->notice, b->notice);
+}
+
+/* The notices with one remedy stand together, and get it once, at their end. */
 static void say_all(const vs_notices *notices)
 {
+    VS_CLEANUP(vs_index_free) struct vs_index hints = {0};
+    VS_VEC(const struct vs_notice *) firsts = {0};
+    VS_VEC(struct ordered_notice) order = {0};
     VS_EACH (notice, notices) {
-        /* A run of notices with one remedy gets it once, at its end. */
-        bool repeats = notice + 1 < notices->items + notices->count && vs_same_text(notice->hint, notice[1].hint);
-        vs_cli_say(notice->message, repeats ? NULL : notice->hint);
+        size_t number = notice->hint ? vs_index_text(&hints, notice->hint) : SIZE_MAX;
+        if (number == firsts.count)
+            VS_PUSH(&firsts, notice);
+        VS_PUSH(&order, (struct ordered_notice){notice, number < firsts.count ? firsts.items[number] : notice});
     }
+    VS_SORT(&order, compare_notices);
+    VS_EACH (it, &order) {
+        bool repeats = it + 1 < order.items + order.count && it[1].first == it->first;
+        vs_cli_say(it->notice->message, repeats ? NULL : it->notice->hint);
+    }
+    free(firsts.items);
+    free(order.items);
 }
 
 static void say_log(const char *log)

@@ -7,6 +7,7 @@
 #include "vstack/dump/engine.h"
 #include "vstack/run/supervise.h"
 #include "vstack/target/target.h"
+#include "vstack/wait/wait.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -183,6 +184,26 @@ static bool reach_verdict(struct vs_engine *engine, bool has_stacks)
     return whole || !vs_engine_must_finish(engine);
 }
 
+/* For the hint of --tree. Whoever names many targets has chosen them. */
+static void look_for_children(struct vs_engine *engine)
+{
+    enum {
+        FEW_TARGETS = 8
+    };
+    size_t targets = 0;
+    VS_EACH (handle, &engine->handles)
+        targets += !(*handle)->process->outsider;
+    if (engine->options->tree || engine->options->states || targets > FEW_TARGETS)
+        return;
+    VS_EACH (handle, &engine->handles) {
+        struct vs_process *process = (*handle)->process;
+        if (process->outsider || process->narrowed || !(*handle)->space || !vs_space_is_live((*handle)->space))
+            continue;
+        VS_STEP(step, engine->watchdog, "listing the children of %d", process->pid);
+        process->has_other_children = !step.banned && vs_has_other_children(engine->snapshot, process->pid);
+    }
+}
+
 static void end_stage(struct vs_result *result, enum stage stage, bool whole)
 {
     if (whole && result->stages_done == stage)
@@ -218,6 +239,7 @@ static bool dump_targets(struct vs_engine *engine, struct vs_watch *watch, struc
     vs_debug(engine->watchdog, "named");
     end_stage(result, STAGE_VERDICT, reach_verdict(engine, has_stacks));
     vs_debug(engine->watchdog, "traced the waits");
+    look_for_children(engine);
     return watch && vs_watch_conclude(watch, engine->snapshot);
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     BY_PIDFD = 3,
@@ -69,6 +70,25 @@ void vs_list_relatives(const struct vs_waiter *waiter, vs_pids *relatives)
     vs_task_children((struct vs_id){pid, pid}, relatives);
     if (waiter->thread->tid != pid)
         vs_task_children(vs_waiter_id(waiter), relatives);
+}
+
+static bool has_process(const struct vs_snapshot *snapshot, pid_t pid)
+{
+    VS_EACH (process, &snapshot->processes)
+        if ((*process)->pid == pid)
+            return true;
+    return false;
+}
+
+bool vs_has_other_children(const struct vs_snapshot *snapshot, pid_t pid)
+{
+    vs_pids children = {0};
+    vs_task_children((struct vs_id){pid, pid}, &children);
+    VS_AUTOFREE pid_t *items = children.items;
+    for (size_t i = 0; i < children.count; i++)
+        if (items[i] != getppid() && !has_process(snapshot, items[i]))
+            return true;
+    return false;
 }
 
 const vs_ids *vs_children_of(const struct vs_waiter *waiter)

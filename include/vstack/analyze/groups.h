@@ -31,11 +31,18 @@ enum vs_role {
     VS_ROLE_OTHER,
 };
 
+/* What orders the threads that no finding names. It is no verdict. */
+enum vs_urgency {
+    VS_URGENCY_NONE,
+    VS_URGENCY_MAIN_BLOCKS, /* a main thread sleeps, or waits on one file, pipe or socket */
+    VS_URGENCY_HIGH,        /* busy, uninterruptible or held up */
+};
+
 /* Threads of one program with the same stacks, state, role and kind of wait. */
 struct vs_group {
     enum vs_role role;
-    size_t rank;   /* within a role: of the finding that names them, else of the first one's process */
-    bool pressing; /* where no finding names them: one is busy, uninterruptible or held up */
+    size_t rank; /* within a role: of the finding that names them, else of the first one's process */
+    enum vs_urgency urgency;
     bool has_main; /* a main thread is among them */
     vs_thread_refs members;
     /* The members once more, parted by what exactly they wait for, largest part first. */

@@ -47,6 +47,13 @@ const char *vs_profile_thread_key(struct vs_arena *arena, const struct vs_profil
 const char *vs_tally_key(struct vs_arena *arena, const struct vs_tally *tally, enum vs_key key, enum vs_naming naming);
 bool vs_tally_has_stack(const struct vs_tally *tally);
 
+/* Whether its samples, in a wall-clock profile, found a thread asleep and took its stack. */
+bool vs_tally_is_asleep(const struct vs_tally *tally);
+/* A wall-clock profile whose sleeping stacks begin at the program's own function, or with `keeps_call` at the one that
+ * this called. No stack has the frames by which a thread starts. It lives as long as both arguments. */
+const struct vs_profile *vs_profile_fold_waits(struct vs_arena *arena, const struct vs_profile *profile,
+                                               bool keeps_call);
+
 struct vs_report *vs_report_new(const struct vs_profile *profile, enum vs_key key, enum vs_naming naming);
 void vs_report_free(struct vs_report *report);
 /* `part` as a share of all that the profile holds, from 0 to 1. */

@@ -8,6 +8,9 @@
  * lists of owners. */
 void vs_analyze(struct vs_snapshot *snapshot, int64_t min_age_ms);
 
+/* The caveats without those that only say again what a finding says. They live as long as both arguments. */
+vs_strings vs_caveats_beyond_findings(struct vs_arena *arena, const struct vs_snapshot *snapshot);
+
 /* The worse it is, the lower. */
 int vs_finding_rank(const struct vs_finding *finding);
 /* How many threads and tasks it names. */

@@ -346,14 +346,15 @@ struct vs_process {
     pid_t pid, ppid; /* ppid may be VS_UNKNOWN */
     const char *name;
     vs_strings cmdline;
-    uint8_t word_size;   /* of its addresses, or 0 */
-    const char *error;   /* why it could not be read at all */
-    bool kernel;         /* a kernel thread */
-    bool outsider;       /* not asked for: captured because a target waits for it */
-    int thread_count;    /* of the whole process, also where only some threads are listed */
-    int fatal_signal;    /* of a core, or 0; the thread that took it comes first */
-    int terminal_signal; /* SIGTTIN or SIGTTOU, if it is stopped for using its terminal from the background; or 0 */
-    bool narrowed;       /* only some of its threads were asked for, and so none of its tasks */
+    uint8_t word_size;       /* of its addresses, or 0 */
+    const char *error;       /* why it could not be read at all */
+    bool kernel;             /* a kernel thread */
+    bool outsider;           /* not asked for: captured because a target waits for it */
+    int thread_count;        /* of the whole process, also where only some threads are listed */
+    int fatal_signal;        /* of a core, or 0; the thread that took it comes first */
+    int terminal_signal;     /* SIGTTIN or SIGTTOU, if it is stopped for using its terminal from the background; or 0 */
+    bool narrowed;           /* only some of its threads were asked for, and so none of its tasks */
+    bool has_other_children; /* than those in the dump. Looked up for a few targets only; saved files do not keep it */
     struct vs_crash crash;
     struct vs_memory_use memory;
     VS_VEC(struct vs_listener) listeners;

@@ -44,6 +44,9 @@ int vs_wait_terminal_signal(struct vs_wait_decoder *decoder, const struct vs_pro
 struct vs_wait vs_wait_for_descriptor(struct vs_wait_decoder *decoder, const struct vs_process *process,
                                       struct vs_address_space *space, int fd);
 
+/* Whether the main thread of a live process has a child that is neither in the snapshot nor vstack itself. */
+bool vs_has_other_children(const struct vs_snapshot *snapshot, pid_t pid);
+
 /* Whether the process has a handler for a signal that others or a timer could send. */
 bool vs_catches_signals(pid_t pid);
 bool vs_catches_alarm(pid_t pid);

@@ -131,7 +131,7 @@ static int compare_groups(const void *left, const void *right)
     const struct vs_group *a = left, *b = right;
     int order = VS_COMPARE(a->role, b->role);
     if (a->role >= VS_ROLE_ACTIVE)
-        order = order ?: VS_COMPARE(b->pressing, a->pressing);
+        order = order ?: VS_COMPARE(b->urgency, a->urgency);
     order = order ?: VS_COMPARE(a->rank, b->rank);
     order = order ?: VS_COMPARE(a->members.items->thread->internal, b->members.items->thread->internal);
     order = order ?: VS_COMPARE(b->has_main, a->has_main);
@@ -237,13 +237,32 @@ static bool is_main(const struct vs_thread_ref *member)
     return !thread->internal && (thread->tid == member->process->pid || vs_same_text(thread->runtime_name, "main"));
 }
 
+/* An event loop that sleeps, or blocks on one descriptor, serves nobody else meanwhile. */
+static bool is_away_from_loop(const struct vs_thread *thread)
+{
+    const struct vs_wait *wait = thread->wait;
+    if (!wait || wait->idle || (thread->syscall.name && vs_starts_with(thread->syscall.name, "accept")))
+        return false;
+    return wait->kind == VS_WAIT_SLEEP || wait->kind == VS_WAIT_FILE || vs_wait_kinds[wait->kind].is_stream;
+}
+
+static enum vs_urgency urgency_of(const struct vs_thread_ref *member, enum vs_role role)
+{
+    const struct vs_thread *thread = member->thread;
+    if (role == VS_ROLE_ACTIVE)
+        return thread->activity == VS_ACTIVITY_BUSY || thread->state == 'D' ? VS_URGENCY_HIGH : VS_URGENCY_NONE;
+    if (vs_thread_is_held_up(thread))
+        return VS_URGENCY_HIGH;
+    return is_main(member) && !member->process->outsider && is_away_from_loop(thread) ? VS_URGENCY_MAIN_BLOCKS
+                                                                                      : VS_URGENCY_NONE;
+}
+
 static void weigh(struct vs_group *group)
 {
     VS_EACH (member, &group->members) {
-        const struct vs_thread *thread = member->thread;
+        enum vs_urgency urgency = urgency_of(member, group->role);
+        group->urgency = VS_MAX(group->urgency, urgency);
         group->has_main |= is_main(member);
-        group->pressing |= group->role == VS_ROLE_ACTIVE ? thread->activity == VS_ACTIVITY_BUSY || thread->state == 'D'
-                                                         : vs_thread_is_held_up(thread);
     }
 }
 

@@ -47,20 +47,25 @@ static int compare_sizes(const void *left, const void *right)
     return VS_COMPARE(b->count, a->count) ?: VS_COMPARE(a->items[0], b->items[0]);
 }
 
+static void name_lock(struct vs_verdict *verdict, const vs_nodes *waiters)
+{
+    const struct vs_wait *wait = vs_verdict_wait(verdict, waiters->items[0]);
+    add(verdict,
+        VS_SENTENCE(verdict, "%s on %s: not analysed, as %s", vs_describe_threads(verdict, waiters->count),
+                    vs_describe_wait(verdict, wait),
+                    wait->ownership == VS_OWNERSHIP_UNRECORDED ? "it records no owner" : "its owner was not found"));
+}
+
 static void name_locks(struct vs_verdict *verdict, vs_finding_groups *locks)
 {
     VS_SORT(locks, compare_sizes);
     size_t named = locks->count > LOCKS_NAMED ? LOCKS_NAMED - 1 : locks->count, unnamed_threads = 0;
     for (size_t i = 0; i < locks->count; i++) {
         const vs_nodes *waiters = &locks->items[i].culprits;
-        const struct vs_wait *wait = vs_verdict_wait(verdict, waiters->items[0]);
         if (i >= named)
             unnamed_threads += waiters->count;
         else
-            add(verdict, VS_SENTENCE(verdict, "%s on %s: not analysed, as %s",
-                                     vs_describe_threads(verdict, waiters->count), vs_describe_wait(verdict, wait),
-                                     wait->ownership == VS_OWNERSHIP_UNRECORDED ? "it records no owner"
-                                                                                : "its owner was not found"));
+            name_lock(verdict, waiters);
     }
     if (unnamed_threads)
         add(verdict, VS_SENTENCE(verdict, "%s on %zu more lock%s without a known owner: not analysed",
@@ -144,4 +149,50 @@ void vs_find_caveats(struct vs_verdict *verdict)
     if (unseen)
         add(verdict, VS_SENTENCE(verdict, "%s behind owners that are not in this dump: not followed further",
                                  vs_describe_threads(verdict, unseen)));
+}
+
+/* The caveats on locks and safepoints that the victims of findings would give, were they the only threads. */
+static void find_told_caveats(struct vs_verdict *verdict, const struct vs_snapshot *snapshot)
+{
+    uint32_t *is_victim = vs_verdict_numbers(verdict);
+    VS_EACH (finding, &snapshot->findings)
+        VS_EACH (id, &finding->victims)
+            is_victim[vs_verdict_find(verdict, *id)] = true;
+    vs_finding_groups locks = {0};
+    VS_CLEANUP(vs_index_free) struct vs_index keys = {0}, paused = {0};
+    for (uint32_t node = 0; node < verdict->nodes.count; node++) {
+        const struct vs_wait *wait = vs_verdict_wait(verdict, node);
+        size_t known = paused.count;
+        if (!wait || !is_victim[node])
+            continue;
+        if (waits_for_vm(wait) && vs_index_pointer(&paused, verdict->nodes.items[node].process) == known)
+            note_safepoint(verdict, verdict->nodes.items[node].process);
+        else if (was_not_analysed(wait) && !waits_for_vm(wait))
+            vs_finding_groups_join(verdict, &locks, &keys, wait->key, node);
+    }
+    VS_EACH (lock, &locks)
+        name_lock(verdict, &lock->culprits);
+}
+
+/* A saved dump has only the sentences, so those that are told are worded anew and compared. */
+vs_strings vs_caveats_beyond_findings(struct vs_arena *arena, const struct vs_snapshot *snapshot)
+{
+    if (!snapshot->findings.count || !snapshot->caveats.count)
+        return snapshot->caveats;
+    struct vs_snapshot told = {.arena = arena};
+    struct vs_verdict verdict;
+    vs_verdict_init(&verdict, snapshot);
+    verdict.snapshot = &told;
+    find_told_caveats(&verdict, snapshot);
+    vs_verdict_destroy(&verdict);
+
+    VS_CLEANUP(vs_index_free) struct vs_index sentences = {0};
+    VS_EACH (caveat, &told.caveats)
+        vs_index_text(&sentences, *caveat);
+    size_t told_count = sentences.count;
+    vs_strings rest = {0};
+    VS_EACH (caveat, &snapshot->caveats)
+        if (vs_index_text(&sentences, *caveat) >= told_count)
+            VS_APPEND(arena, &rest, *caveat);
+    return rest;
 }

@@ -49,11 +49,19 @@ vs_fit_fn vs_fit_callers; /* of a thread */
 
 /* verdict.c */
 void vs_text_verdict(struct vs_dump_terminal *dump);
+void vs_text_crash(struct vs_dump_terminal *dump, const struct vs_group *group); /* of a group with the fatal role */
+
+/* finding.c. None of these prints a blank line. */
 /* Adds "DEADLOCK (proven, 4m12s): 2 threads in a cycle" to the paragraph. */
 void vs_text_finding(struct vs_terminal *terminal, const struct vs_finding *finding);
-/* These two are also used for a fleet, and print no blank line. The first adds the threads, evidence and advice. */
+/* That line, with the threads, evidence and advice. The second does not repeat those of `above`, which may be NULL. */
 void vs_text_finding_in_full(struct vs_dump_terminal *dump, size_t rank);
-void vs_text_crash(struct vs_dump_terminal *dump, const struct vs_group *group); /* of a group with the fatal role */
+void vs_text_finding_below(struct vs_dump_terminal *dump, size_t rank, const struct vs_finding *above);
+/* `4713 "debit"`, or `4 x "worker-*"` */
+void vs_out_who(struct vs_out *out, const struct vs_group *row);
+/* Begins a paragraph with "Next: ". The second prints all of it, or nothing if `text` is NULL. */
+void vs_text_label(struct vs_terminal *terminal, const char *label);
+void vs_text_labelled(struct vs_terminal *terminal, size_t indent, const char *label, const char *text);
 
 /* crash.c */
 void vs_out_signal(struct vs_out *out, int signal);
@@ -97,6 +105,9 @@ void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread,
 void vs_text_fatal_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members);
 /* Says how to see the folded frames, if any stack so far had some. */
 void vs_text_folding_hint(struct vs_terminal *terminal);
+
+/* wait_sites.c. Of a profile whose waits are folded; nothing if no thread slept. */
+void vs_text_wait_sites(struct vs_terminal *terminal, const struct vs_profile *profile);
 
 /* processes.c */
 void vs_text_opening(struct vs_dump_terminal *dump);

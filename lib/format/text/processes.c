@@ -25,6 +25,7 @@ static void put_mapped(struct vs_terminal *terminal, const struct vs_memory_use 
     vs_terminal_paragraph(terminal, indent, indent + 4);
 }
 
+/* Adds to the paragraph. */
 static void put_process(struct vs_terminal *terminal, const struct vs_process *process)
 {
     struct vs_out *out = &terminal->text;
@@ -36,18 +37,19 @@ static void put_process(struct vs_terminal *terminal, const struct vs_process *p
     if (process->error) {
         vs_out_text(out, "not read: ");
         vs_out_safe(out, process->error);
-        vs_terminal_paragraph(terminal, 0, 4);
         return;
     }
     size_t listed = process->threads.count, total = VS_MAX(listed, (size_t)process->thread_count);
     if (listed < total)
         vs_out_printf(out, "%zu of ", listed);
     vs_out_printf(out, "%zu %sthread%s", total, process->kernel ? "kernel " : "", vs_plural(total));
+    if (process->tasks.count)
+        vs_out_printf(out, ", %zu %s%s", process->tasks.count, vs_task_nouns[process->tasks.items->kind],
+                      vs_plural(process->tasks.count));
     if (process->memory.rss != VS_UNKNOWN)
         vs_out_printf(out, ", RSS %s", vs_phrase_bytes(process->memory.rss).text);
     if (process->memory.swap > 0)
         vs_out_printf(out, ", swapped out %s", vs_phrase_bytes(process->memory.swap).text);
-    vs_terminal_paragraph(terminal, 0, 4);
 }
 
 struct program {
@@ -67,9 +69,9 @@ static void put_totals(struct vs_dump_terminal *dump)
     struct vs_terminal *terminal = &dump->terminal;
     VS_CLEANUP(vs_index_free) struct vs_index names = {0};
     VS_VEC(struct program) programs = {0};
-    size_t processes = 0, threads = 0;
+    size_t processes = 0, threads = 0, unread = 0;
     VS_EACH (item, &dump->snapshot->processes) {
-        if (vs_text_is_brief(dump, *item))
+        if ((*item)->outsider)
             continue;
         const char *name = (*item)->kernel ? VS_KERNEL_MODULE : (*item)->name ?: "unnamed";
         size_t number = vs_index_text(&names, name);
@@ -77,12 +79,16 @@ static void put_totals(struct vs_dump_terminal *dump)
             VS_PUSH(&programs, (struct program){name, 0, number});
         programs.items[number].processes++;
         threads += (*item)->threads.count;
+        unread += (*item)->error != NULL;
         processes++;
     }
     VS_SORT(&programs, compare_programs);
     struct vs_out *out = &terminal->text;
     vs_terminal_style(terminal, VS_STYLE_STRONG);
-    vs_out_printf(out, "%zu processes, %zu thread%s", processes, threads, vs_plural(threads));
+    vs_out_printf(out, "%zu processes", processes);
+    if (unread)
+        vs_out_printf(out, " (%zu not read)", unread);
+    vs_out_printf(out, ", %zu thread%s", threads, vs_plural(threads));
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
     for (size_t i = 0; i < programs.count && i < PROGRAMS_NAMED; i++) {
         vs_out_text(out, i ? ", " : ": ");
@@ -91,7 +97,6 @@ static void put_totals(struct vs_dump_terminal *dump)
         vs_out_safe(out, programs.items[i].name);
     }
     vs_out_text(out, programs.count > PROGRAMS_NAMED ? ", ..." : "");
-    vs_terminal_paragraph(terminal, 0, 4);
     free(programs.items);
 }
 
@@ -109,17 +114,35 @@ static const struct vs_process *sole_target(const struct vs_snapshot *snapshot)
     return sole;
 }
 
+/* So that the threads of the findings and the groups add up to those of the first line. */
+static void put_outsider_count(struct vs_dump_terminal *dump)
+{
+    size_t processes = 0, threads = 0;
+    VS_EACH (process, &dump->snapshot->processes)
+        if ((*process)->outsider && !vs_text_is_brief(dump, *process)) {
+            processes++;
+            threads += (*process)->threads.count;
+        }
+    if (threads)
+        vs_out_printf(&dump->terminal.text, "; and %zu thread%s of %zu other process%s", threads, vs_plural(threads),
+                      processes, processes == 1 ? "" : "es");
+}
+
 void vs_text_opening(struct vs_dump_terminal *dump)
 {
     const struct vs_process *sole = sole_target(dump->snapshot);
-    if (sole) {
+    bool has_targets = false;
+    VS_EACH (process, &dump->snapshot->processes)
+        has_targets |= !(*process)->outsider;
+    if (sole)
         put_process(&dump->terminal, sole);
-    } else if (dump->snapshot->processes.count) {
+    else if (has_targets)
         put_totals(dump);
-    } else {
-        vs_out_text(&dump->terminal.text, "No thread matches.");
-        vs_terminal_paragraph(&dump->terminal, 0, 4);
-    }
+    else
+        vs_out_text(&dump->terminal.text,
+                    dump->snapshot->processes.count ? "No thread of a target matches" : "No thread matches.");
+    put_outsider_count(dump);
+    vs_terminal_paragraph(&dump->terminal, 0, 4);
 }
 
 static void put_command(struct vs_out *out, const struct vs_process *process, size_t room)
@@ -176,6 +199,7 @@ static void put_table(struct vs_dump_terminal *dump)
 static void put_in_full(struct vs_terminal *terminal, const struct vs_process *process)
 {
     put_process(terminal, process);
+    vs_terminal_paragraph(terminal, 0, 4);
     vs_out_text(&terminal->text, "Command: ");
     put_command(&terminal->text, process, SIZE_MAX);
     vs_terminal_paragraph(terminal, 2, 6);

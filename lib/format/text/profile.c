@@ -1,6 +1,6 @@
 /* A profile, a count or a comparison of two, as a table for a terminal or a ticket. */
+#include "dump.h"
 #include "format/profile_wording.h"
-#include "terminal.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -37,11 +37,29 @@ static void put_numbers(struct table *table, enum vs_style style, struct vs_cell
         put_cell(table, style, cells.items[i].text);
 }
 
-/* A row with nothing but a key. */
-static void put_below(struct table *table, enum vs_style style, const char *text)
+static void fit_name(struct vs_out *out, const void *name, size_t room)
+{
+    if (room == SIZE_MAX)
+        vs_out_safe(out, name);
+    else
+        vs_out_name(out, name, room);
+}
+
+static void put_function(struct table *table, enum vs_style style, const char *name)
+{
+    vs_terminal_fitted_cell(&table->terminal, style, fit_name, name);
+}
+
+/* Begins a row with nothing but a key. */
+static void skip_to_key(struct table *table)
 {
     put_numbers(table, VS_STYLE_PLAIN, (struct vs_cells){0});
     put_cell(table, VS_STYLE_PLAIN, "");
+}
+
+static void put_below(struct table *table, enum vs_style style, const char *text)
+{
+    skip_to_key(table);
     put_cell(table, style, text);
 }
 
@@ -49,9 +67,12 @@ static void put_below(struct table *table, enum vs_style style, const char *text
 static void put_stack(struct table *table, const struct vs_stack *stack)
 {
     size_t shown = table->terminal.verbose ? stack->count : VS_MIN(stack->count, (size_t)FRAME_LIMIT);
-    for (size_t i = 0; i < shown; i++)
-        (i ? put_below : put_cell)(table, stack->items[i]->kernel ? VS_STYLE_SOURCE : VS_STYLE_PLAIN,
-                                   vs_location_key(table->arena, stack->items[i]));
+    for (size_t i = 0; i < shown; i++) {
+        if (i)
+            skip_to_key(table);
+        put_function(table, stack->items[i]->kernel ? VS_STYLE_SOURCE : VS_STYLE_PLAIN,
+                     vs_location_key(table->arena, stack->items[i]));
+    }
     if (shown < stack->count)
         put_below(table, VS_STYLE_FAINT, vs_arena_format(table->arena, "... %zu more", stack->count - shown));
 }
@@ -60,6 +81,8 @@ static void end_row(struct table *table, const char *key, const struct vs_stack 
 {
     if (stack)
         put_stack(table, stack);
+    else if (table->key == VS_KEY_FUNCTION)
+        put_function(table, VS_STYLE_PLAIN, key);
     else
         put_cell(table, VS_STYLE_PLAIN, key);
     if (table->key == VS_KEY_STACK && !last)
@@ -182,17 +205,40 @@ static void put_rows(struct table *table, const struct vs_report *report)
         put_histogram(table, rows.items[i]);
 }
 
+static bool folds_waits(const struct vs_profile *profile, const struct vs_view *view)
+{
+    return profile->kind == VS_PROFILE_WALL && vs_key_is_of_stack(view->key) && !view->verbose;
+}
+
+static const struct vs_profile *as_shown(struct vs_arena *arena, const struct vs_profile *profile,
+                                         const struct vs_view *view)
+{
+    return folds_waits(profile, view) ? vs_profile_fold_waits(arena, profile, view->key == VS_KEY_STACK) : profile;
+}
+
+static void put_folding_hint(struct vs_terminal *terminal)
+{
+    vs_terminal_blank(terminal);
+    put_line(terminal, VS_STYLE_FAINT, 0, "A wait counts for the code that asked for it; -v shows the frames within.");
+}
+
 void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
 {
-    struct vs_report *report = vs_report_new(profile, view->key, VS_WITH_IDS);
-    struct table table = {.terminal = vs_terminal_on(out, view), .arena = report->arena, .key = view->key};
+    struct table table = {.terminal = vs_terminal_on(out, view), .arena = vs_arena_new(), .key = view->key};
+    struct vs_report *report = vs_report_new(as_shown(table.arena, profile, view), view->key, VS_WITH_IDS);
     put_summary(&table, "", profile);
+    if (profile->kind == VS_PROFILE_WALL && view->key == VS_KEY_FUNCTION)
+        vs_text_wait_sites(&table.terminal,
+                           view->verbose ? vs_profile_fold_waits(table.arena, profile, false) : report->profile);
     if (report->rows.count)
         put_rows(&table, report);
     else if (profile->kind == VS_PROFILE_CPU && !profile->lost && !profile->partial)
         vs_out_text(out, "\nNo thread was seen on a CPU. With --wall, sleeping threads are sampled too.\n");
+    if (report->rows.count && folds_waits(profile, view))
+        put_folding_hint(&table.terminal);
     vs_terminal_free(&table.terminal);
     vs_report_free(report);
+    vs_arena_free(table.arena);
 }
 
 static int compare_total_changes(const void *left, const void *right)
@@ -252,7 +298,15 @@ void vs_profile_diff_text(struct vs_out *out, const struct vs_profile_diff *diff
     struct table table = {.terminal = vs_terminal_on(out, view), .arena = diff->after->arena, .key = view->key};
     put_summary(&table, "Before: ", diff->before->profile);
     put_summary(&table, "After:  ", diff->after->profile);
-    if (diff->rows.count)
+    if (diff->rows.count && folds_waits(diff->after->profile, view)) {
+        struct vs_profile_diff *folded =
+            vs_profile_diff_new(as_shown(table.arena, diff->before->profile, view),
+                                as_shown(table.arena, diff->after->profile, view), view->key);
+        put_changes(&table, folded);
+        put_folding_hint(&table.terminal);
+        vs_profile_diff_free(folded);
+    } else if (diff->rows.count) {
         put_changes(&table, diff);
+    }
     vs_terminal_free(&table.terminal);
 }

@@ -98,10 +98,12 @@ void vs_text_task_totals(struct vs_dump_terminal *dump, bool folds)
     vs_terminal_style(terminal, VS_STYLE_STRONG);
     vs_out_printf(&terminal->text, "%zu %s%s", total, is_mixed ? "task" : vs_task_nouns[first->kind], vs_plural(total));
     vs_terminal_style(terminal, VS_STYLE_PLAIN);
+    if (folded)
+        vs_out_printf(&terminal->text, ": %zu of the program", total - folded);
     if (shown < total - folded)
         vs_out_printf(&terminal->text, " with %zu different stack%s", shown, vs_plural(shown));
     if (folded)
-        vs_out_printf(&terminal->text, "; the runtime's own %zu %s shown by -v", folded, folded == 1 ? "is" : "are");
+        vs_out_printf(&terminal->text, ", and %zu of the runtime (shown by -v)", folded);
     vs_terminal_paragraph(terminal, 0, 4);
     put_crowd(terminal, groups, total);
 }

@@ -69,6 +69,26 @@ TEST(a_name_is_too_wide_only_if_its_own_part_is)
         VS_AUTOFREE char *own = vs_short_name(name, 0);
         if (vs_columns(shown, shown + strlen(shown)) > room)
             assert_string_equal(shown, own);
+        VS_AUTOFREE char *sentence = vs_shorten_names_in(name, sizeof name);
+        assert_string_equal(sentence, name);
+    }
+}
+
+TEST(a_sentence_loses_only_the_qualifiers_of_long_names)
+{
+    static const char *const cases[][2] = {
+        {"behind mutex shop::stock::ledger::lock+0x40, held by 7", "behind mutex ledger::lock+0x40, held by 7"},
+        {"on shop::stock::ledger::big_lock: not analysed", "on ledger::big_lock: not analysed"},
+        {"for 1s (mutex shop::stock::ledger::big_lock), and", "for 1s (mutex ledger::big_lock), and"},
+        {"in shop::Map<int, long>::find(int, char), 2 more", "in shop::Map<...>::find, 2 more"},
+        {"in shop::stock::Ledger::post(std::map<int, std::le..., 2 more (PID 7)", "in stock::Ledger::post, 2 more (PID 7)"},
+        {"in shop::stock::Ledger::post(int, never closed", NULL},
+        {"file /srv/shop::stock::ledger::big_lock and a::b", NULL},
+        {"socket [2001:db8:aaaa:bbbb::1]:5432 (tcp)", NULL},
+    };
+    for (size_t i = 0; i < VS_COUNT(cases); i++) {
+        VS_AUTOFREE char *sentence = vs_shorten_names_in(cases[i][0], 20);
+        assert_string_equal(sentence, cases[i][1] ?: cases[i][0]);
     }
 }
 
@@ -87,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_language_keeps_its_own_name),
         cmocka_unit_test(a_name_is_too_wide_only_if_its_own_part_is),
+        cmocka_unit_test(a_sentence_loses_only_the_qualifiers_of_long_names),
         cmocka_unit_test(columns_are_those_of_a_terminal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

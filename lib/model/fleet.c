@@ -128,6 +128,21 @@ void vs_fleet_arrange(struct vs_fleet *fleet)
     drop_repeated_skips(fleet);
 }
 
+struct vs_time_span vs_fleet_time_span(const struct vs_fleet *fleet)
+{
+    struct vs_time_span span = {0};
+    int64_t first = INT64_MAX, last = INT64_MIN, seconds;
+    VS_EACH (dump, &fleet->dumps) {
+        if (!vs_time_parse(dump->snapshot->time, &seconds))
+            continue;
+        span.first = seconds < first ? dump->snapshot->time : span.first;
+        span.last = seconds > last ? dump->snapshot->time : span.last;
+        first = VS_MIN(first, seconds);
+        last = VS_MAX(last, seconds);
+    }
+    return span;
+}
+
 void vs_fleet_tell_skipped(const struct vs_fleet *fleet, struct vs_arena *arena, vs_notices *notices)
 {
     VS_EACH (skipped, &fleet->skipped) {

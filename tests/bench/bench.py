@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
+from fleet_race import fleet_forms
 from java_race import race_jstack
 from python_race import race_py_spy
 from race import ROUNDS, SECONDS_EACH, Entrant, delve, eu_stack, gdb, goroutine_forms, mentions, race, vstack_forms
@@ -165,6 +166,15 @@ class Bench:
             ["100,000 goroutines, memory", f"{peak:.0f} MiB", self.goal("300 MiB", peak <= 300)],
         ]
 
+    def fleet(self) -> None:
+        with fleet_forms(self.vstack, 1000, 200) as forms:
+            race(forms)
+            seconds, peak = slower(forms), peak_of(forms)
+        self.limits += [
+            ["1,000 dumps of 200 threads", duration(seconds), self.goal("10 s", seconds <= 10)],
+            ["1,000 dumps of 200 threads, memory", f"{peak:.0f} MiB", self.goal("1 GiB", peak <= 1024)],
+        ]
+
     def parts(self) -> dict[str, Callable[[], None]]:
         mariadb = server("mariadb", "mariadbd", 200, "MDL_context::acquire_lock")
         postgres = server("postgres", "pg_createcluster", 24, "ProcSleep")
@@ -180,6 +190,7 @@ class Bench:
             "debug-info": self.debug_info,
             "delve": self.against_delve,
             "goroutines": self.many_goroutines,
+            "fleet": self.fleet,
         }
 
     def report(self) -> None:

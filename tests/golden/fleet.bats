@@ -105,6 +105,9 @@ count() {
     assert_contains "$words" "booted: Linux 6.12.3; most have 6.1.0"
     assert_contains "$words" "stale: dumped at 2026-12-24T01:00:00Z"
     assert_equal "$(count '^9 threads on all 9 hosts')" 3
+    hosts 'healthy | .time = "2026-12-23T23:00:00-11:00"' edited
+    show
+    assert_contains "$words" "Dumped from 2026-12-24T01:00:00Z to 2026-12-25T05:32:00Z."
 }
 
 @test "within one build, a wait at another line is another stack" {

@@ -32,6 +32,11 @@ struct vs_fleet *vs_fleet_new(struct vs_arena *arena);
 void vs_fleet_absorb(struct vs_fleet *fleet, const struct vs_fleet *other, const struct vs_index *files_given);
 /* Once all is there: sorts the dumps by host and time, labels them, and lists no file as skipped twice. */
 void vs_fleet_arrange(struct vs_fleet *fleet);
+/* The times of the first and the last dump, of those that are spelled as vstack spells them; else NULL. */
+struct vs_time_span {
+    const char *first, *last;
+};
+struct vs_time_span vs_fleet_time_span(const struct vs_fleet *fleet);
 /* Adds a notice for each skipped file. */
 void vs_fleet_tell_skipped(const struct vs_fleet *fleet, struct vs_arena *arena, vs_notices *notices);
 

@@ -3,7 +3,6 @@
 #include "vstack/analyze/verdict.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct listed_finding {
     const struct vs_finding *finding;
@@ -16,8 +15,6 @@ static struct vs_snapshot sum_up(const struct vs_fleet *fleet, struct vs_arena *
     struct vs_snapshot sum = {.notices = fleet->notices, .inconclusive = fleet->skipped.count > 0};
     VS_EACH (dump, &fleet->dumps) {
         const struct vs_snapshot *snapshot = dump->snapshot;
-        if (snapshot->time && (!sum.time || strcmp(snapshot->time, sum.time) < 0))
-            sum.time = snapshot->time;
         sum.partial |= snapshot->partial;
         sum.inconclusive |= !vs_snapshot_has_verdict(snapshot);
         sum.min_age_ms = VS_MAX(sum.min_age_ms, snapshot->min_age_ms);
@@ -26,6 +23,7 @@ static struct vs_snapshot sum_up(const struct vs_fleet *fleet, struct vs_arena *
         VS_EACH (caveat, &snapshot->caveats)
             VS_APPEND(arena, &sum.caveats, vs_arena_format(arena, "%s: %s", dump->label, *caveat));
     }
+    sum.time = vs_fleet_time_span(fleet).first;
     sum.partial |= sum.inconclusive;
     return sum;
 }

@@ -149,12 +149,8 @@ void vs_text_host_table(struct vs_fleet_terminal *fleet)
 
 void vs_text_fleet_stamp(struct vs_fleet_terminal *fleet)
 {
-    const char *first = NULL, *last = NULL;
-    VS_EACH (dump, &fleet->analysis->fleet->dumps) {
-        const char *time = dump->snapshot->time;
-        first = time && (!first || strcmp(time, first) < 0) ? time : first;
-        last = time && (!last || strcmp(time, last) > 0) ? time : last;
-    }
+    struct vs_time_span span = vs_fleet_time_span(fleet->analysis->fleet);
+    const char *first = span.first, *last = span.last;
     if (!first)
         return;
     struct vs_terminal *terminal = fleet->terminal;

@@ -21,6 +21,7 @@ enum {
 struct vs_stack_request {
     uint64_t further[VS_STACK_PIECES - 1];
     unsigned count;
+    bool in_samples; /* a sample is to hold them too, where BPF can be had; it is then taken only in user code */
     const vs_memory_pieces *data; /* other ranges to copy while the thread is still, or NULL */
 };
 /* Asks for the stack from this address up as well; false if no more can be asked for. */
@@ -128,8 +129,7 @@ int vs_sleep_point_read(int tasks, pid_t tid, struct vs_sleep_point *point);
 void vs_read_sleeper(struct vs_thread_copy *copy);
 /* Reads only what the kernel says of its own side: `stat`, `wchan`, `ran_at` and, if `with_stack`, `kernel_stack`. */
 void vs_read_kernel_state(int tasks, struct vs_thread_copy *copy, bool with_stack);
-/* Samples running threads, of any processes, all at once: SAMPLED, UNSAMPLED, STARVED, or as vs_read_sleeper.
- * The further pieces of a request are copied only where BPF can be had. */
+/* Samples running threads, of any processes, all at once: SAMPLED, UNSAMPLED, STARVED, or as vs_read_sleeper. */
 void vs_read_samples(struct vs_thread_copy *copies, size_t count, const struct vs_read_terms *terms);
 
 /* Whether a thread that sleeps there can be stopped at once and goes back to its sleep without noticing. */

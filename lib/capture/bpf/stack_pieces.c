@@ -62,7 +62,9 @@ static int load_program(const struct vs_bpf_pieces *pieces)
 struct vs_bpf_pieces vs_bpf_pieces_open(const struct vs_thread_copy *copy)
 {
     const struct vs_stack_request *request = copy->request;
-    struct vs_bpf_pieces pieces = {request->count ? vs_bpf_buffer_new(size_for(request->count)) : -1, .program = -1};
+    struct vs_bpf_pieces pieces = {.map = -1, .program = -1};
+    if (request->in_samples && request->count)
+        pieces.map = vs_bpf_buffer_new(size_for(request->count));
     /* This finds the pieces' bounds, and brings in their pages, which the program cannot do. */
     for (unsigned i = 0; pieces.map >= 0 && i < request->count; i++)
         vs_stack_piece_take(copy->live->space, &pieces.stack, request->further[i], SLACK_BELOW, PIECE_SIZE);

@@ -8,9 +8,11 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #define LOOK_GAP (1 * VS_MS)
 #define USER_TICK (50 * VS_US) /* a thread that is mostly in the kernel needs many ticks until one meets its own code */
+#define LONGEST_IN_KERNEL (50 * VS_MS) /* of its CPU time, after which those ticks end */
 
 enum {
     MOST_AT_ONCE = 256,
@@ -81,6 +83,13 @@ static void keep_sample(struct vs_thread_copy *copy, struct oneshot *oneshot, co
     copy->pthread = vs_find_pthread(copy);
 }
 
+static bool stays_in_kernel(const struct oneshot *oneshot)
+{
+    uint64_t ran;
+    return oneshot->further.program >= 0 && read(oneshot->ring.fd, &ran, sizeof ran) == sizeof ran &&
+           ran > LONGEST_IN_KERNEL;
+}
+
 /* Returns whether the thread is dealt with. One that gets no CPU has mostly gone to sleep, and is read there. */
 static bool collect(struct vs_thread_copy *copy, struct oneshot *oneshot, bool look_asleep)
 {
@@ -99,8 +108,8 @@ static bool collect(struct vs_thread_copy *copy, struct oneshot *oneshot, bool l
     vs_read_sleeper(copy);
     if (copy->result != VS_READ_RUNNING)
         return true;
-    copy->result = VS_READ_STARVED;
-    return false;
+    copy->result = stays_in_kernel(oneshot) ? VS_READ_UNSAMPLED : VS_READ_STARVED;
+    return copy->result == VS_READ_UNSAMPLED;
 }
 
 static void sample_together(struct vs_thread_copy *copies, size_t count, int64_t delay, int64_t until)

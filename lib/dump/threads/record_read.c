@@ -184,14 +184,15 @@ static void handle_running(struct vs_capture_rounds *rounds, struct vs_thread_ca
     rounds->waiting |= item->next == VS_NEXT_ASLEEP;
 }
 
-/* If a sample was not even full, the next may do without further pieces, and can then be taken in the kernel too. */
-static void prepare_second_sample(struct vs_thread_capture *item, const struct vs_thread_copy *first)
+/* Further pieces come only with a sample in user code. So they are not asked for where the next sample may do without,
+ * nor for a look that is one of many, which must not prefer that code to the kernel's. */
+static void prepare_next_sample(struct vs_thread_capture *item, const struct vs_thread_copy *last)
 {
-    const struct vs_stack_piece *top = &first->stack.pieces[0];
-    if (top->size == VS_PERF_MOST_STACK)
-        return;
-    vs_stack_touch(first->live->space, top->start, VS_PERF_MOST_STACK);
-    item->request.count = 0;
+    const struct vs_stack_piece *top = &last->stack.pieces[0];
+    bool ended_early = item->samples == 1 && top->size < VS_PERF_MOST_STACK;
+    if (ended_early)
+        vs_stack_touch(last->live->space, top->start, VS_PERF_MOST_STACK);
+    item->request.in_samples = !ended_early && !item->captured->histories;
 }
 
 static void handle_sample(struct vs_capture_rounds *rounds, struct vs_thread_capture *item, struct vs_thread_copy *copy)
@@ -205,8 +206,7 @@ static void handle_sample(struct vs_capture_rounds *rounds, struct vs_thread_cap
     if (!rounds->retry.missing_address)
         return;
     item->thread->note = "a sample holds only the top of a stack; --stop-all gives the rest, but may cut a write short";
-    if (item->samples == 1)
-        prepare_second_sample(item, copy);
+    prepare_next_sample(item, copy);
 }
 
 /* A stop is no way out: it needs a CPU too, and would end the call that the thread is in. */

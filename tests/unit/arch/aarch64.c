@@ -103,12 +103,35 @@ TEST(the_size_of_a_large_frame_passes_through_a_register)
     }
 }
 
+TEST(a_store_of_the_link_register_tells_its_slot)
+{
+    static const struct {
+        uint32_t word;
+        bool saves_link;
+        int64_t offset;
+    } cases[] = {
+        {0xa9bf7bfd, true, -8},  /* stp x29, x30, [sp, #-16]! */
+        {0xa9014ffe, true, 16},  /* stp x30, x19, [sp, #16] */
+        {0xf81f0ffe, true, -16}, /* str x30, [sp, #-16]! */
+        {0xf90013fe, true, 32},  /* str x30, [sp, #32] */
+        {0xf94013fe, false, 32}, /* ldr x30, [sp, #32] */
+        {0xa90153f3, false, 16}, /* stp x19, x20, [sp, #16] */
+    };
+    for (size_t i = 0; i < VS_COUNT(cases); i++) {
+        struct vs_instruction got;
+        assert_true(vs_arch_for_machine(EM_AARCH64)->decode((const uint8_t *)&cases[i].word, 4, 0, &got));
+        assert_int_equal(got.saves_link, cases[i].saves_link);
+        assert_int_equal(got.load_offset, cases[i].offset);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_agrees_with_objdump_on_libc_if_the_machine_has_one),
         cmocka_unit_test(a_stub_is_a_jump_through_its_slot),
         cmocka_unit_test(the_size_of_a_large_frame_passes_through_a_register),
+        cmocka_unit_test(a_store_of_the_link_register_tells_its_slot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,6 +35,8 @@ struct vs_group_args vs_group_args_of(const vs_thread_refs *members, bool verbos
 void vs_group_args_free(struct vs_group_args *group)
 {
     free(group->passed);
+    free(group->listed_as.items);
+    vs_index_free(&group->listed);
 }
 
 static const struct vs_frames *frames_of(const struct vs_group_args *group, size_t member)
@@ -123,6 +125,43 @@ static void put_distribution(struct vs_out *out, const distribution *values, boo
         vs_out_printf(out, ", and %zu more, listed by -v", values->count - shown);
 }
 
+/* An argument is often passed on from frame to frame. Returns the first that had these values, or NULL for this one. */
+static const struct vs_listed_arg *list_once(struct vs_group_args *group, const distribution *values,
+                                             struct vs_listed_arg arg)
+{
+    VS_CLEANUP(vs_out_discard) struct vs_out whole = VS_OUT_MEMORY;
+    put_distribution(&whole, values, true);
+    size_t number = vs_index_bytes(&group->listed, whole.bytes, whole.size);
+    if (number < group->listed_as.count)
+        return &group->listed_as.items[number];
+    VS_PUSH(&group->listed_as, arg);
+    return NULL;
+}
+
+/* The lines in `varying` end in a null byte. */
+static void put_arg(struct vs_group_args *group, size_t index, struct vs_listed_arg arg, struct vs_out *shared,
+                    struct vs_out *varying)
+{
+    VS_CLEANUP(free_distribution) distribution values = {0};
+    bool worth_listing = (distribute(group, index, arg.name, &values) || group->verbose) && values.count > 1;
+    const struct vs_listed_arg *same = worth_listing ? list_once(group, &values, arg) : NULL;
+    if (worth_listing && !same) {
+        put_name(varying, arg.name);
+        put_distribution(varying, &values, group->verbose);
+        vs_out_char(varying, '\0');
+        return;
+    }
+    vs_out_text(shared, shared->size ? ", " : "");
+    put_name(shared, arg.name);
+    if (same) {
+        vs_out_text(shared, "<as ");
+        vs_out_safe(shared, same->name);
+        vs_out_printf(shared, " in #%zu>", same->frame);
+    } else {
+        vs_out_safe(shared, values.count > 1 ? "<varies>" : values.items->value);
+    }
+}
+
 void vs_group_args_lines(struct vs_group_args *group, size_t number, vs_line_writer *put_line, void *context)
 {
     const struct vs_frame *frame = group->members ? &frames_of(group, 0)->items[number] : NULL;
@@ -130,19 +169,8 @@ void vs_group_args_lines(struct vs_group_args *group, size_t number, vs_line_wri
         return;
     advance(group, number);
     VS_CLEANUP(vs_out_discard) struct vs_out shared = VS_OUT_MEMORY, varying = VS_OUT_MEMORY;
-    VS_EACH (arg, frame->args) {
-        VS_CLEANUP(free_distribution) distribution values = {0};
-        bool has_content = distribute(group, (size_t)(arg - frame->args->items), arg->name, &values);
-        if (values.count > 1 && (has_content || group->verbose)) {
-            put_name(&varying, arg->name);
-            put_distribution(&varying, &values, group->verbose);
-            vs_out_char(&varying, '\0');
-        } else {
-            vs_out_text(&shared, shared.size ? ", " : "");
-            put_name(&shared, arg->name);
-            vs_out_safe(&shared, values.count > 1 ? "<varies>" : values.items->value);
-        }
-    }
+    for (size_t i = 0; i < frame->args->count; i++)
+        put_arg(group, i, (struct vs_listed_arg){frame->args->items[i].name, number}, &shared, &varying);
     if (shared.size)
         put_line(context, vs_out_string(&shared));
     for (size_t at = 0; at < varying.size; at += strlen(varying.bytes + at) + 1)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "vstack/analyze/groups.h"
+#include "vstack/base/index.h"
 #include "vstack/format/format.h"
 
 /* The next frames to show, and those after them that only repeat the last `period` functions. */
@@ -17,10 +18,16 @@ void vs_out_recursion(struct vs_out *out, struct vs_frame_run run, size_t first,
 void vs_out_args(struct vs_out *out, const struct vs_args *args);
 
 /* args_wording.c. The arguments in the one stack that is shown for a group of threads. */
+struct vs_listed_arg {
+    const char *name;
+    size_t frame;
+};
 struct vs_group_args {
     const vs_thread_refs *members; /* NULL if there is nothing to show */
     bool verbose;
-    size_t *passed; /* how many frames of each member */
+    size_t *passed;         /* how many frames of each member */
+    struct vs_index listed; /* the values of the arguments that have had a line of their own, */
+    VS_VEC(struct vs_listed_arg) listed_as; /* and which those were */
 };
 /* `members` may be NULL. */
 struct vs_group_args vs_group_args_of(const vs_thread_refs *members, bool verbose);

@@ -81,7 +81,7 @@ static void evaluate(const struct stage *stage, struct vs_address_space *space, 
     struct thread_memory copy = {space, kept ? &kept->pieces : &(vs_memory_pieces){0}, wanted};
     struct vs_memory memory =
         vs_space_is_live(space) ? (struct vs_memory){read_thread_memory, &copy} : vs_space_memory(space);
-    vs_args_read(stage->reader, space, thread->frames, &memory, wanted ? NULL : stage->engine->arena);
+    (wanted ? vs_args_touch : vs_args_read)(stage->reader, space, thread->frames, &memory);
 }
 
 static bool is_computing(const struct vs_thread *thread)
@@ -199,7 +199,7 @@ static void report(const struct stage *stage)
 {
     struct vs_engine *engine = stage->engine;
     vs_notices *notices = &engine->snapshot->notices;
-    vs_arg_reader_report(stage->reader, notices);
+    vs_arg_reader_finish(stage->reader, notices);
     if (stage->cut_short)
         vs_engine_fail(engine,
                        vs_error_new("some arguments are left out: %s",

@@ -21,7 +21,9 @@ struct activation {
     const struct vs_frame_info *info; /* or NULL */
     const struct activation *caller;  /* or NULL */
     struct vs_address_space *space;
+    uint32_t hidden; /* registers that the thread did not show, and that no callee has saved */
 };
+typedef VS_VEC(struct activation) activations;
 
 struct vs_arg_reader *vs_arg_reader_new(struct vs_symbolizer *symbolizer)
 {
@@ -40,9 +42,29 @@ void vs_arg_reader_free(struct vs_arg_reader *reader)
     free(reader);
 }
 
-void vs_arg_reader_report(const struct vs_arg_reader *reader, vs_notices *notices)
+static void name_functions(const struct vs_arg_reader *reader)
+{
+    vs_symbolizer_name(reader->symbolizer);
+    VS_EACH (pointer, &reader->function_pointers) {
+        if (!pointer->target->function)
+            continue;
+        const char *value = vs_arena_format(reader->symbolizer->arena, "%s <%.*s>", pointer->arg->value,
+                                            VS_LONGEST_NAME, pointer->target->function);
+        VS_PUBLISH();
+        pointer->arg->value = value;
+    }
+}
+
+void vs_arg_reader_finish(struct vs_arg_reader *reader, vs_notices *notices)
 {
     struct vs_arena *arena = reader->symbolizer->arena;
+    name_functions(reader);
+    if (reader->in_hidden_registers) {
+        VS_AUTOFREE char *message =
+            vs_format("%zu value%s left out: /proc does not show the registers of a sleeping thread",
+                      reader->in_hidden_registers, reader->in_hidden_registers > 1 ? "s are" : " is");
+        vs_notice_add(arena, notices, message, "--stop-all reads them, but may interrupt a call");
+    }
     for (const struct vs_libdw_module *module = reader->modules; module; module = module->hh.next)
         if (module->too_large) {
             VS_AUTOFREE char *message = vs_format(
@@ -165,56 +187,105 @@ static bool may_have_debug_info(const struct vs_location *location)
     return !location->language && !location->plt_target && !vs_same_text(location->function, "_start");
 }
 
-static size_t list_activations(struct vs_arg_reader *reader, struct vs_address_space *space, struct vs_frames frames,
-                               const struct vs_memory *memory, struct activation *list)
+/* Innermost first, and on the heap. */
+static activations list_activations(struct vs_arg_reader *reader, struct vs_address_space *space,
+                                    struct vs_frames frames, const struct vs_memory *memory)
 {
     const struct vs_arch *arch = vs_space_arch(space);
-    size_t count = 0;
+    activations list = {0};
+    uint32_t hidden = arch->preserved;
     VS_EACH (frame, &frames) {
         if (!frame->regs || frame->regs->pc != frame->pc)
             continue;
-        struct activation *it = &list[count++], *callee = count > 1 ? it - 1 : NULL;
-        *it = (struct activation){{arch, memory, *frame->regs, .entry_value = entry_value}, frame, .space = space};
+        hidden &= frame->method == VS_METHOD_SCAN ? 0 : ~frame->regs->known;
+        struct activation it = {
+            {arch, memory, *frame->regs, .entry_value = entry_value}, frame, .space = space, .hidden = hidden};
         const struct vs_loaded_module *loaded = vs_space_module(space, frame->pc - frame->is_return);
         if (loaded && may_have_debug_info(frame->location)) {
-            it->info = info_of(reader, space, loaded, frame);
-            it->state.bias = loaded->bias;
+            it.info = info_of(reader, space, loaded, frame);
+            it.state.bias = loaded->bias;
         }
-        if (callee)
-            link_caller(callee, it);
+        VS_PUSH(&list, it);
     }
-    return count;
+    for (size_t i = list.count; i--;) {
+        if (i + 1 < list.count)
+            link_caller(&list.items[i], &list.items[i + 1]);
+        find_frame_base(&list.items[i]);
+    }
+    return list;
 }
 
-static const struct vs_args *read_call(const struct activation *in, const vs_parameters *parameters,
-                                       const struct vs_args *inner, struct vs_arena *arena)
+static void note_function(struct vs_arg_reader *reader, struct vs_address_space *space, struct vs_arg *arg,
+                          uint64_t address)
 {
-    struct vs_arg *items = arena ? vs_arena_alloc(arena, parameters->count, sizeof *items) : NULL;
+    const struct vs_loaded_module *loaded = vs_space_module(space, address);
+    uint64_t linked = loaded && loaded->module ? address - loaded->bias : 0;
+    if (linked && vs_module_function_start(loaded->module, linked) == linked)
+        VS_APPEND(reader->scratch, &reader->function_pointers,
+                  (struct vs_function_pointer){arg, vs_symbolizer_location(reader->symbolizer, space, address, false)});
+}
+
+static bool needs_hidden_register(const struct activation *in, struct vs_operations location)
+{
+    VS_EACH (operation, &location)
+        if ((operation->atom == DW_OP_regx || operation->atom == DW_OP_bregx) && operation->number < VS_MAX_REGISTERS &&
+            in->hidden >> operation->number & 1)
+            return true;
+    return false;
+}
+
+static bool print_parameter(const struct activation *in, const struct vs_parameter *parameter,
+                            struct vs_printed *printed)
+{
+    struct vs_value_location location;
+    vs_locate(parameter->location, &in->state, &location);
+    return in->frame->method != VS_METHOD_SCAN && parameter->type->name &&
+           vs_print_value(parameter->type, &location, in->state.memory, printed);
+}
+
+static const struct vs_args *read_call(struct vs_arg_reader *reader, const struct activation *in,
+                                       const vs_parameters *parameters, const struct vs_args *inner)
+{
+    struct vs_arena *arena = reader->symbolizer->arena;
+    struct vs_args *args = VS_NEW(arena, struct vs_args);
+    *args = (struct vs_args){vs_arena_alloc(arena, parameters->count, sizeof *args->items), .inner = inner};
     VS_EACH (parameter, parameters) {
-        struct vs_value_location location;
         struct vs_printed printed;
-        vs_locate(parameter->location, &in->state, &location);
-        bool known = in->frame->method != VS_METHOD_SCAN && parameter->type->name &&
-                     vs_print_value(parameter->type, &location, in->state.memory, &printed);
-        if (items)
-            items[parameter - parameters->items] = (struct vs_arg){parameter->name, parameter->type->name,
-                                                                   known ? vs_arena_strdup(arena, printed.text) : NULL};
+        struct vs_arg *arg = &args->items[args->count++];
+        *arg = (struct vs_arg){.name = parameter->name, .type = parameter->type->name};
+        if (!print_parameter(in, parameter, &printed)) {
+            reader->in_hidden_registers += needs_hidden_register(in, parameter->location);
+            continue;
+        }
+        arg->value = vs_arena_strdup(arena, printed.text);
+        if (printed.function)
+            note_function(reader, in->space, arg, printed.function);
     }
-    return arena ? vs_arena_copy(arena, &(struct vs_args){items, parameters->count, inner}, 1, sizeof *inner) : NULL;
+    return args;
+}
+
+void vs_args_touch(struct vs_arg_reader *reader, struct vs_address_space *space, struct vs_frames frames,
+                   const struct vs_memory *memory)
+{
+    struct vs_printed printed;
+    activations list = list_activations(reader, space, frames, memory);
+    VS_EACH (it, &list)
+        for (size_t call = 0; it->info && call < it->info->calls.count; call++)
+            VS_EACH (parameter, &it->info->calls.items[call])
+                print_parameter(it, parameter, &printed);
+    free(list.items);
 }
 
 void vs_args_read(struct vs_arg_reader *reader, struct vs_address_space *space, struct vs_frames frames,
-                  const struct vs_memory *memory, struct vs_arena *arena)
+                  const struct vs_memory *memory)
 {
-    VS_AUTOFREE struct activation *list = vs_calloc(frames.count + 1, sizeof *list);
-    size_t count = list_activations(reader, space, frames, memory, list);
-    for (size_t i = count; i--;)
-        find_frame_base(&list[i]);
-    for (const struct activation *it = list; it < list + count; it++) {
+    activations list = list_activations(reader, space, frames, memory);
+    VS_EACH (it, &list) {
         const struct vs_args *args = NULL;
         for (size_t call = it->info ? it->info->calls.count : 0; call--;)
-            args = read_call(it, &it->info->calls.items[call], args, arena);
+            args = read_call(reader, it, &it->info->calls.items[call], args);
         VS_PUBLISH();
         it->frame->args = args;
     }
+    free(list.items);
 }

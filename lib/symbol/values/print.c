@@ -175,6 +175,8 @@ static void put_pointer(const struct printer *printer, const struct vs_type *typ
     const struct vs_type *target = type->target;
     bool is_reference = type->kind == VS_TYPE_REFERENCE;
     put(printer, "%s0x%" PRIx64, is_reference ? "@" : "", address);
+    if (target && target->is_function)
+        printer->out->function = address;
     bool is_text = target && !is_reference && target->kind == VS_TYPE_CHARACTER;
     if (!address || !target || !(is_text || is_string(target) || (is_reference && target->kind != VS_TYPE_OTHER)))
         return;
@@ -228,7 +230,7 @@ static bool put_value(const struct printer *printer, const struct vs_type *type,
 bool vs_print_value(const struct vs_type *type, const struct vs_value_location *location,
                     const struct vs_memory *memory, struct vs_printed *out)
 {
-    out->length = 0;
+    out->length = out->function = 0;
     /* Only very many or very long enumerators fill the room. */
     return put_value(&(struct printer){memory, out}, type, location) && out->length + 1 < sizeof out->text;
 }

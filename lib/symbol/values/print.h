@@ -26,7 +26,7 @@ struct vs_type {
     const char *name;
     enum vs_type_kind kind;
     uint8_t size; /* of a number or a pointer, from 1 to 16; for a string, of its pointer */
-    bool is_signed;
+    bool is_signed, is_function;
     const struct vs_type *target;        /* of a pointer or a reference; may be NULL */
     uint64_t data_offset, length_offset; /* in a VS_TYPE_STRING */
     const char *scope;                   /* goes before an enumerator's name */
@@ -40,6 +40,7 @@ enum {
 struct vs_printed {
     char text[VS_PRINTED_SIZE];
     size_t length;
+    uint64_t function; /* the address in it, if it is a pointer to a function; else 0 */
 };
 
 /* Prints a value as gdb does in a backtrace. False if it cannot be known. */

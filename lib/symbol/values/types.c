@@ -153,6 +153,8 @@ static struct vs_type classify(const struct classifier *classifier, Dwarf_Die di
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
         return struct_type(classifier, &die);
+    case DW_TAG_subroutine_type:
+        return (struct vs_type){.is_function = true};
     case DW_TAG_pointer_type:
         type.kind = VS_TYPE_POINTER;
         break;

@@ -7,6 +7,12 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+/* Its function is named later, together with all others. */
+struct vs_function_pointer {
+    struct vs_arg *arg;
+    const struct vs_location *target;
+};
+
 struct vs_arg_reader {
     struct vs_symbolizer *symbolizer;
     struct vs_arena *scratch; /* holds all that is not shown in a report */
@@ -15,6 +21,8 @@ struct vs_arg_reader {
     struct vs_libdw_unit *units;
     struct vs_known_type *types;
     struct vs_known_frame *frames;
+    VS_VEC(struct vs_function_pointer) function_pointers;
+    size_t in_hidden_registers; /* values that a stop would have shown */
 };
 
 #define VS_EACH_CHILD(child, parent) \

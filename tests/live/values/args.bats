@@ -143,7 +143,7 @@ check_cxx() {
     look_at "$BIN/kinds" --args --stop-all
     LC_ALL=C.UTF-8 run gdb -nx -batch -iex 'set debuginfod enabled off' -p "$PID" -ex "python DUMP = '$DUMP'" \
         -x "$BATS_TEST_DIRNAME/gdb_args.py"
-    [[ ${lines[-1]} =~ ^([0-9]+)\ of\ ([0-9]+),\ 0\ differ$ ]] || fail "$output"
+    [[ $output =~ ([0-9]+)\ of\ ([0-9]+),\ 0\ differ ]] || fail "$output"
     ((BASH_REMATCH[2] > 25 && BASH_REMATCH[1] * 100 >= BASH_REMATCH[2] * 85)) || fail "$output"
 }
 

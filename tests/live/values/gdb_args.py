@@ -5,7 +5,7 @@ Prints a line for each value that differs, and then "SHOWN of KNOWN, DIFFERENT d
 
 import json
 
-import gdb
+import gdb  # type: ignore
 
 SCALARS = {gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_FLT, gdb.TYPE_CODE_ENUM,
            gdb.TYPE_CODE_PTR}

@@ -33,6 +33,7 @@ KEPT void forget(long gone, long kept)
 
 KEPT void numbers(int negative, uint64_t highest, char letter, bool yes, enum colour colour, enum access access)
 {
+    HOLD(negative);
     forget(UNKNOWN(1001), UNKNOWN(1002));
     NEED(negative), NEED(highest), NEED(letter), NEED(yes), NEED(colour), NEED(access);
 }
@@ -46,6 +47,7 @@ KEPT void reals(float ratio, double price, long double wide, struct point point)
 KEPT void texts(const char *literal, char *secret, const char *none, const char *wild, const char *awkward,
                 const char *endless)
 {
+    HOLD(literal);
     reals(0.75F, -1234.5, 2.5L, (struct point){1, 2, 3});
     NEED(literal), NEED(secret), NEED(none), NEED(wild), NEED(awkward), NEED(endless);
 }

@@ -14,6 +14,13 @@ static volatile double real_sink;
 #define NEED(value) (sink = (long)(value))
 #define NEED_REAL(value) (real_sink = (double)(value))
 
+/* Before a call, this makes clang say where it keeps the value during it, rather than name the register it came in. */
+#define HOLD(value) \
+    do { \
+        __asm__ volatile("" : "+r"(value)); \
+        getppid(); \
+    } while (0)
+
 /* Saves its callers' registers on the stack, where they can be read without a stop. */
 KEPT static void sleep_for_good(void)
 {

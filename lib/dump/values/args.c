@@ -171,7 +171,7 @@ static bool adopt(struct vs_thread *thread, const struct vs_thread *again)
         struct vs_frame *frame;
         for (size_t i = 0, j = 0; (frame = next_unwound(thread->frames, &i));)
             frame->regs = next_unwound(again->frames, &j)->regs;
-    } else if (is_computing(thread) && is_computing(again)) {
+    } else if (is_computing(thread) && is_computing(again) && (again->complete || !thread->complete)) {
         vs_stack_publish(&(struct vs_built_stack){again->frames, .end = again->end}, thread);
         thread->note = again->note;
     } else {

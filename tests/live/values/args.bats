@@ -130,11 +130,13 @@ check_cxx() {
     assert_call texts::order 'part="two", owned="owned", borrowed=ADDRESS "one two three", count=200'
 }
 
-@test "a core" {
+@test "a core, also compressed and on a pipe" {
     need_program gcore
     look_at "$BIN/kinds"
     DEBUGINFOD_URLS='' gcore -o core "$PID" >/dev/null 2>&1
     dump --args "core.$PID"
+    assert_kinds
+    dump --args <(gzip -1 <"core.$PID")
     assert_kinds
 }
 

@@ -2,6 +2,7 @@
 #include "vstack/capture/core.h"
 #include "dump/crash/crash.h"
 #include "dump/threads/kernel_state.h"
+#include "saved.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -195,12 +196,14 @@ static void add_core(struct vs_engine *engine, const char *path, struct vs_core 
 /* By the size of the file and not of its content, so that a small file cannot put off the deadline. */
 static void allow_time_to_unpack(struct vs_engine *engine, const struct vs_core_input *input)
 {
+    const struct vs_run_options *options = engine->options;
     struct stat status;
-    if (input->format == VS_CORE_PLAIN || !engine->options->timeout_is_default || fstat(input->fd, &status) != 0)
+    if (input->format == VS_CORE_PLAIN || !options->timeout_is_default || fstat(input->fd, &status) != 0)
         return;
-    int64_t before = vs_watchdog_deadline(engine->watchdog);
-    vs_watchdog_postpone(engine->watchdog, VS_MIN(status.st_size, INT64_MAX / NS_PER_PACKED_BYTE) * NS_PER_PACKED_BYTE);
-    engine->capture_until += vs_watchdog_deadline(engine->watchdog) - before;
+    int64_t share = vs_saved_postponement(options) / (int64_t)options->targets.count;
+    int64_t time = VS_MIN(status.st_size, share / NS_PER_PACKED_BYTE) * NS_PER_PACKED_BYTE;
+    vs_watchdog_postpone(engine->watchdog, time);
+    engine->capture_until += time;
 }
 
 void vs_engine_read_core(struct vs_engine *engine, struct vs_target *file, struct vs_core_input input)

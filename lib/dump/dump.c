@@ -305,7 +305,7 @@ static struct vs_result *supervise_dump(const struct vs_run_options *options)
         .is_worse = vs_dump_is_worse,
         .context = (void *)options,
         .deadline = vs_now() + options->timeout + options->watch,
-        .postponement = options->targets.items->kind == VS_TARGET_FILE ? VS_SAVED_POSTPONEMENT : 0,
+        .postponement = vs_saved_postponement(options),
         .step_limit = options->timeout / STEP_SHARE,
         .report_limit = options->timeout / REPORT_SHARE,
         .time_to_finish = options->watch ? TIME_TO_FINISH_WATCH : TIME_TO_FINISH,

@@ -5,8 +5,13 @@
 #include "vstack/format/format.h"
 #include "vstack/run/run.h"
 
-/* The most by which saved files put off the default deadline. */
+/* The most by which saved files and compressed cores put off the default deadline. */
 #define VS_SAVED_POSTPONEMENT (600 * VS_SECOND)
+/* How much of that a dump of these targets has. */
+static inline int64_t vs_saved_postponement(const struct vs_run_options *options)
+{
+    return options->targets.items->kind == VS_TARGET_FILE ? VS_SAVED_POSTPONEMENT : 0;
+}
 
 /* Unless the user has set the deadline, puts it off by as long as this open file may take to read. */
 void vs_saved_allow_time(const struct vs_run_options *options, struct vs_watchdog *watchdog, int fd);

@@ -4,9 +4,13 @@
 #include "../unit/synthetic.h"
 
 /* The first byte picks the machine. Each patch is two bytes of offset, one of length, and the new bytes. */
-static inline void synthesize_patched(struct synthetic *made, const uint8_t *data, size_t size, size_t from)
+static inline const struct machine *picked_machine(const uint8_t *data, size_t size)
 {
-    synthesize(made, &all_machines.items[size ? data[0] % all_machines.count : 0]);
+    return &all_machines.items[size ? data[0] % all_machines.count : 0];
+}
+
+static inline void apply_patches(struct synthetic *made, const uint8_t *data, size_t size, size_t from)
+{
     for (size_t next = 1; next + 3 < size;) {
         size_t at = from + (data[next] | data[next + 1] << 8) % (CORE_SIZE - from), length = data[next + 2] % 16 + 1;
         next += 3;
@@ -14,6 +18,12 @@ static inline void synthesize_patched(struct synthetic *made, const uint8_t *dat
         memcpy(made->bytes + at, data + next, length);
         next += length;
     }
+}
+
+static inline void synthesize_patched(struct synthetic *made, const uint8_t *data, size_t size, size_t from)
+{
+    synthesize(made, picked_machine(data, size));
+    apply_patches(made, data, size, from);
 }
 
 /* libdw makes room for whatever register number a table names, and copes with a refusal. */

@@ -22,6 +22,11 @@ need_compiler() {
     "$@" -xc -o /dev/null - <<<'int main(void) { return 0; }' 2>/dev/null || skip "needs a working '$*'"
 }
 
+need_kernel_cores() {
+    [[ $(</proc/sys/kernel/core_pattern) == core && $(ulimit -Hc) == unlimited ]] ||
+        skip "needs the kernel to write cores to the working folder"
+}
+
 build_id_of() {
     readelf -n "$1" | sed -n 's/.*Build ID: //p'
 }

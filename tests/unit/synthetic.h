@@ -24,6 +24,7 @@ enum {
     STACK = 0x80000,
     STACK_SIZE = 0x400,
     SP = STACK + 0x100,
+    FAULT_ADDRESS = STACK - 8,
     SYNTHETIC_PID = 4711
 };
 
@@ -206,6 +207,7 @@ static inline size_t put_notes(struct synthetic *core)
     core->at = NOTES_AT;
     size_t status = put_note(core, NT_PRSTATUS, registers + (core->arch->regset_words + 1) * word);
     size_t process = put_note(core, NT_PRPSINFO, wide ? 136 : 124);
+    size_t signal = put_note(core, NT_SIGINFO, 128);
     size_t auxv = put_note(core, NT_AUXV, 4 * word), files = put_note(core, NT_FILE, 5 * word + 20), end = core->at;
 
     put_word_at(core, status + 12, 11);
@@ -214,6 +216,9 @@ static inline size_t put_notes(struct synthetic *core)
     put_word_at(core, process + (wide ? 24 : 12), SYNTHETIC_PID);
     memcpy(core->bytes + process + (wide ? 40 : 28), "made-up", 8);
     memcpy(core->bytes + process + (wide ? 56 : 44), "made-up -x ", 12);
+    put_word_at(core, signal, 11);
+    put_word_at(core, signal + 8, 1); /* SEGV_MAPERR */
+    put_word(core, FAULT_ADDRESS);
     put_word_at(core, auxv, AT_ENTRY);
     put_word(core, BASE + START);
     core->at = files;

@@ -17,7 +17,6 @@ struct vs_dying_thread {
 /* Each returns NULL unless that is the cause. */
 const char *vs_abort_message(const struct vs_dying_thread *dying);
 const char *vs_uncaught_exception(const struct vs_dying_thread *dying);
-/* Only for the thread that took the fatal signal. */
 bool vs_overflowed_stack(const struct vs_dying_thread *dying);
 
 /* A word of the process's memory, or 0. */

@@ -38,16 +38,15 @@ static struct vs_frames certain_frames(struct vs_engine *engine, const struct vs
     struct vs_stack_input input = {dying->space, &dying->thread->regs, dying->core->memory, .depth = DEPTH};
     if (engine->options->depth < DEPTH)
         frames = vs_stack_build(&engine->stack_builder, &input, NULL).frames;
-    vs_symbolizer_name(engine->symbolizer);
     for (size_t i = 0; i < frames.count; i++)
         if (frames.items[i].method == VS_METHOD_SCAN)
             frames.count = i;
     return frames;
 }
 
-static bool is_in_signal_handler(const struct vs_thread *thread)
+static bool is_in_signal_handler(const struct vs_frames *frames)
 {
-    VS_EACH (frame, &thread->frames)
+    VS_EACH (frame, frames)
         if (frame->method == VS_METHOD_SIGNAL)
             return true;
     return false;
@@ -58,7 +57,10 @@ static const char *cause_in(struct vs_engine *engine, struct vs_dying_thread *dy
 {
     dying->thread = &dying->core->threads.items[index];
     dying->frames = certain_frames(engine, dying, process->threads.items[index].frames);
-    if (index == 0 && vs_overflowed_stack(dying))
+    if (index && !is_in_signal_handler(&dying->frames))
+        return NULL;
+    vs_symbolizer_name(engine->symbolizer);
+    if (vs_overflowed_stack(dying))
         return "stack overflow";
     return vs_abort_message(dying) ?: vs_uncaught_exception(dying);
 }
@@ -69,8 +71,7 @@ static const char *find_cause(struct vs_engine *engine, struct vs_dying_thread *
     /* A handler that passes its signal on with kill(getpid()) lets any thread take it. */
     bool passed_on = process->crash.sender == process->pid && dying->core->signal.code->number == SI_USER;
     for (size_t i = 1; !cause && passed_on && i < process->threads.count; i++)
-        if (is_in_signal_handler(&process->threads.items[i]))
-            cause = cause_in(engine, dying, process, i);
+        cause = cause_in(engine, dying, process, i);
     return cause;
 }
 

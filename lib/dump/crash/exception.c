@@ -15,7 +15,7 @@ enum {
     MOST_TLS_MODULES = 1024,
     MOST_TLS_WORDS = 1 << 20, /* that are looked at */
     UNWIND_HEADER_SIZE = 32,
-    LONGEST_HANDLER = 256,
+    LONGEST_HANDLER = 512,
     /* Words of struct __cxa_exception, counted from its type. Two ints follow the last. */
     TERMINATE_HANDLER = 3,
     HANDLER_COUNT = 5,
@@ -114,16 +114,35 @@ static bool was_uncaught(const struct vs_frames *frames, const struct vs_frame *
     return false;
 }
 
+/* Whether `address` is in the function that begins at `start`, or in a part of it that the compiler moved away. */
+static bool is_in_function(const struct vs_dying_thread *dying, uint64_t start, uint64_t address)
+{
+    const struct vs_loaded_module *loaded = vs_space_module(dying->space, start);
+    if (!loaded || !loaded->module)
+        return false;
+    uint64_t at = start - loaded->bias, function = vs_module_function_start(loaded->module, at);
+    uint64_t part = vs_module_function_start(loaded->module, address - loaded->bias);
+    struct vs_bytes code = vs_module_at(loaded->module, at);
+    code.size = VS_MIN(code.size, (size_t)LONGEST_HANDLER);
+    struct vs_instruction next;
+    while (part && part != function && vs_module_function_start(loaded->module, at) == function && code.size &&
+           dying->core->arch->decode(code.data, code.size, at, &next)) {
+        if (next.flow == VS_FLOW_BRANCH && vs_module_function_start(loaded->module, next.target) == part)
+            return true;
+        at += next.length;
+        code = vs_bytes_from(code, next.length);
+    }
+    return part && part == function;
+}
+
 /* For want of names: libstdc++'s terminate handler throws the exception once more and catches it, to print what().
  * The exception then records a landing pad inside that handler. */
-static bool was_caught_by_terminate(const struct vs_dying_thread *dying, const struct vs_loaded_module *runtime,
-                                    struct exception exception)
+static bool was_caught_by_terminate(const struct vs_dying_thread *dying, struct exception exception)
 {
     uint64_t word_size = dying->core->arch->word_size;
     uint64_t handler = vs_dying_word(dying, exception.address + TERMINATE_HANDLER * word_size);
     uint64_t landing_pad = vs_dying_word(dying, exception.address + (HANDLER_COUNT + 2) * word_size + 2 * sizeof(int));
-    return handler && landing_pad - handler < LONGEST_HANDLER &&
-           vs_module_function_start(runtime->module, landing_pad - runtime->bias) <= handler - runtime->bias;
+    return is_in_function(dying, handler, landing_pad);
 }
 
 const char *vs_uncaught_exception(const struct vs_dying_thread *dying)
@@ -132,7 +151,7 @@ const char *vs_uncaught_exception(const struct vs_dying_thread *dying)
     const struct vs_loaded_module *runtime =
         vs_space_module(dying->space, terminate ? terminate->pc - terminate->is_return : dying->core->entry);
     struct exception exception = current_exception(dying, runtime);
-    if (!exception.address || !(terminate || was_caught_by_terminate(dying, runtime, exception)))
+    if (!exception.address || !(terminate || was_caught_by_terminate(dying, exception)))
         return NULL;
     const char *type = type_of(dying, exception);
     if (!type)

@@ -95,7 +95,8 @@ static bool is_handling_overflow(const struct vs_dying_thread *dying)
 bool vs_overflowed_stack(const struct vs_dying_thread *dying)
 {
     const struct vs_core_signal *signal = &dying->core->signal;
-    if (dying->core->fatal_signal == SIGSEGV && signal->code && dying->frames.count) {
+    bool took_signal = dying->thread == dying->core->threads.items;
+    if (took_signal && dying->core->fatal_signal == SIGSEGV && signal->code && dying->frames.count) {
         int code = signal->code->number;
         if (code == SI_KERNEL && is_exhausted(dying))
             return true;

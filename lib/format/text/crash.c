@@ -2,6 +2,8 @@
 #include "dump.h"
 #include "vstack/model/signals.h"
 
+#include <signal.h>
+
 enum {
     INDENT = 2,
     HANG = 4
@@ -15,18 +17,45 @@ void vs_out_signal(struct vs_out *out, int signal)
         vs_out_printf(out, "signal %d", signal);
 }
 
-/* Many servers catch a crash to log it, and raise the signal again. The handler then says little. */
-void vs_out_crash_site(struct vs_out *out, const struct vs_thread *thread)
+/* The frames that the thread had before its first signal; none if it is in no handler. */
+static struct vs_frames interrupted_frames(const struct vs_thread *thread)
 {
-    size_t interrupted = 0;
-    while (interrupted < thread->frames.count && thread->frames.items[interrupted].method != VS_METHOD_SIGNAL)
-        interrupted++;
-    struct vs_thread part = *thread;
-    if (interrupted < thread->frames.count) {
-        vs_out_text(out, "a signal handler that interrupted ");
-        part.frames = (struct vs_frames){thread->frames.items + interrupted, thread->frames.count - interrupted};
-    }
-    vs_out_site(out, &part);
+    for (size_t i = thread->frames.count; i--;)
+        if (thread->frames.items[i].method == VS_METHOD_SIGNAL)
+            return (struct vs_frames){thread->frames.items + i, thread->frames.count - i};
+    return (struct vs_frames){0};
+}
+
+/* In a static program, only their names tell that raise and abort are the C library's. */
+static void put_site(struct vs_out *out, struct vs_thread thread)
+{
+    static const char *const senders[] = {"raise", "abort", NULL};
+    const struct vs_frame *end = thread.frames.items + thread.frames.count, *frame;
+    while ((frame = vs_first_app_frame(&thread)) && frame + 1 < end && frame->location->function &&
+           vs_name_index(senders, frame->location->function) >= 0)
+        thread.frames = (struct vs_frames){(struct vs_frame *)frame + 1, (size_t)(end - frame - 1)};
+    vs_out_site(out, &thread);
+}
+
+static void put_handler(struct vs_out *out, struct vs_thread thread)
+{
+    thread.frames = interrupted_frames(&thread);
+    vs_out_text(out, "a signal handler that interrupted ");
+    put_site(out, thread);
+}
+
+static bool signalled_itself(const struct vs_process *process)
+{
+    return process->crash.sender && process->crash.sender == process->pid;
+}
+
+/* Many servers catch a crash to log it, and raise the signal again. The handler then says little. */
+void vs_out_crash_site(struct vs_out *out, const struct vs_thread_ref *member)
+{
+    if (signalled_itself(member->process) && interrupted_frames(member->thread).count)
+        put_handler(out, *member->thread);
+    else
+        put_site(out, *member->thread);
 }
 
 /* The cores of a group have one signal, code and message. Their addresses and senders may differ. */
@@ -38,7 +67,7 @@ static void put_particulars(struct vs_out *out, const vs_thread_refs *members)
         const struct vs_crash *crash = &member->process->crash;
         has_address &= crash->has_address && crash->address == first->address;
         has_sender &= crash->sender && crash->sender == first->sender;
-        by_itself &= crash->sender && crash->sender == member->process->pid;
+        by_itself &= signalled_itself(member->process);
     }
     if (has_address) {
         vs_out_text(out, " at address ");
@@ -58,9 +87,24 @@ static void begin_line(struct vs_terminal *terminal, const char *label)
     vs_out_char(&terminal->text, ' ');
 }
 
+/* A handler that passes its signal on with kill(getpid()) lets any thread take it. */
+static void put_other_handler(struct vs_terminal *terminal, const struct vs_process *process)
+{
+    const struct vs_thread *thread = process->threads.items, *end = thread + process->threads.count;
+    while (thread < end && !interrupted_frames(thread).count)
+        thread++;
+    if (thread == process->threads.items || thread == end)
+        return;
+    begin_line(terminal, "Note:");
+    vs_out_printf(&terminal->text, "thread %d is in ", thread->tid);
+    put_handler(&terminal->text, *thread);
+    vs_terminal_paragraph(terminal, INDENT, HANG);
+}
+
 void vs_text_crash_details(struct vs_terminal *terminal, const struct vs_group *group)
 {
-    const struct vs_crash *crash = &group->members.items->process->crash;
+    const struct vs_process *process = group->members.items->process;
+    const struct vs_crash *crash = &process->crash;
     if (crash->message) {
         begin_line(terminal, "Cause:");
         vs_out_safe(&terminal->text, crash->message);
@@ -76,4 +120,6 @@ void vs_text_crash_details(struct vs_terminal *terminal, const struct vs_group *
     vs_out_safe(&terminal->text, crash->code);
     vs_out_char(&terminal->text, ')');
     vs_terminal_paragraph(terminal, INDENT, HANG);
+    if (code && code->number == SI_USER && signalled_itself(process))
+        put_other_handler(terminal, process);
 }

@@ -65,8 +65,8 @@ void vs_text_labelled(struct vs_terminal *terminal, size_t indent, const char *l
 
 /* crash.c */
 void vs_out_signal(struct vs_out *out, int signal);
-/* The thread's site, or what it was doing before if it is in a signal handler. */
-void vs_out_crash_site(struct vs_out *out, const struct vs_thread *thread);
+/* The thread's site, or what it was doing before if a signal handler ended the process. */
+void vs_out_crash_site(struct vs_out *out, const struct vs_thread_ref *member);
 /* The lines below "KILLED by": the message, and the fault or the sender. */
 void vs_text_crash_details(struct vs_terminal *terminal, const struct vs_group *group);
 

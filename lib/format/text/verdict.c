@@ -38,7 +38,7 @@ void vs_text_crash(struct vs_dump_terminal *dump, const struct vs_group *group)
     vs_out_char(&terminal->text, ' ');
     vs_out_who(&terminal->text, group);
     vs_out_text(&terminal->text, " took it in ");
-    vs_out_crash_site(&terminal->text, group->members.items->thread);
+    vs_out_crash_site(&terminal->text, group->members.items);
     vs_terminal_paragraph(terminal, 0, 4);
     vs_text_crash_details(terminal, group);
 }

@@ -27,8 +27,7 @@ start_crash() {
 }
 
 crash() {
-    [[ $(</proc/sys/kernel/core_pattern) == core && $(ulimit -Hc) == unlimited ]] ||
-        skip "needs the kernel to write cores to the working folder"
+    need_kernel_cores
     exec 5>&-
     wait "$PID" || true
     [[ -e $CORE ]] || mv "$CORE.$PID" "$CORE"

@@ -1,5 +1,5 @@
 // die [thread-]HOW [HANDLER]: dies in that way at once. HANDLER is what a crash handler does: "raise" the signal again,
-// "abort", "kill" the process, or nothing, since it is "stackless".
+// "abort", "kill" the process, crash since it is "faulty", or nothing, since it is "stackless".
 #include <cassert>
 #include <csetjmp>
 #include <csignal>
@@ -43,9 +43,11 @@ static void on_crash(int number)
     if (strcmp(handler, "abort") == 0)
         abort();
     if (strcmp(handler, "kill") == 0) {
-        kill(getpid(), number);
-        pause();
+        kill(getpid(), number); // this thread has it blocked, so another takes it
+        sleep(60);
     }
+    if (strcmp(handler, "faulty") == 0)
+        *low = 1;
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);

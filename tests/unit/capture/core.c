@@ -33,6 +33,8 @@ TEST(notes_give_the_process_and_its_call)
         assert_string_equal(core->name, "made-up");
         assert_string_equal(core->arguments.items[0], "made-up -x");
         assert_int_equal(core->fatal_signal, SIGSEGV);
+        assert_string_equal(core->signal.code->name, "SEGV_MAPERR");
+        assert_int_equal(core->signal.address, FAULT_ADDRESS);
         assert_int_equal(core->entry, BASE + START);
         assert_int_equal(core->whole_size, CORE_SIZE);
         assert_int_equal(core->threads.items[0].tid, SYNTHETIC_PID);

@@ -110,6 +110,36 @@ count() {
     assert_contains "$words" "Dumped from 2026-12-24T01:00:00Z to 2026-12-25T05:32:00Z."
 }
 
+@test "the numbers of a JVM's generated classes split neither a stack nor a finding" {
+    local number
+    for number in 7 8 9; do
+        hosts '.findings = [] | .processes[0].threads[1] |= (.wait.of_runtime = true | .frames[3] |=
+            (.language = "java" | .function = "Bank$$Lambda$'$number'.run"))' "web$number"
+    done
+    show
+    assert_contains "$words" "On all 3 hosts: web7, web8, web9. As on web7: DEADLOCK"
+    assert_equal "$(count '^ *#[0-9]+ +Bank..Lambda')" 1
+}
+
+@test "findings of one kind on the same hosts take one line of the outcomes" {
+    hosts '.findings += [.findings[0] | .fingerprint = ("0a", "0b")]' ash beech
+    hosts '.findings[0].fingerprint = "0c"' cedar
+    show
+    assert_contains "$words" "bankd 2 DEADLOCK (3 different) ash, beech 1 DEADLOCK cedar On"
+    assert_equal "$(count '^DEADLOCK')" 4
+}
+
+@test "cores that crashed in one place are one crash" {
+    local host
+    for host in ash beech; do
+        jq --arg name $host '.host.name = $name' "$SAMPLES/core.json" >$host.json
+    done
+    hosts healthy cedar
+    show
+    assert_contains "$words" "2 CRASHED ash, beech"
+    assert_equal "$(count 'by SIGABRT: ')" 1
+}
+
 @test "within one build, a wait at another line is another stack" {
     hosts healthy web{1..4}
     hosts 'healthy | mailer.frames[1].line = 152' other

@@ -58,6 +58,9 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
 
 /* Whether a frame is in the C library or a language's runtime, which all programs' waits look alike in. */
 bool vs_is_library_frame(const struct vs_frame *frame);
+/* The name of its function, less what differs from run to run: a JVM numbers the classes that it generates. The caller
+ * frees it. NULL if there is no name. */
+char *vs_stable_function(const struct vs_location *location);
 /* How many of the innermost frames only carry out the call into the C library or the runtime that the program made.
  * None if the program has no frame, or if a signal handler's frames would be among them. */
 size_t vs_frames_below_call(const struct vs_frames *frames);

@@ -45,9 +45,9 @@ static struct frame_key make_frame_key(struct merger *merger, const struct vs_fr
 {
     const struct vs_location *location = frame->location;
     uint64_t offset = location->module ? location->offset : 0;
-    VS_AUTOFREE char *unnamed =
-        location->function ? NULL : vs_format("%s+%jx", vs_basename(location->module ?: ""), (uintmax_t)offset);
-    return (struct frame_key){vs_is_library_frame(frame), text_number(merger, location->function ?: unnamed),
+    VS_AUTOFREE char *function =
+        vs_stable_function(location) ?: vs_format("%s+%jx", vs_basename(location->module ?: ""), (uintmax_t)offset);
+    return (struct frame_key){vs_is_library_frame(frame), text_number(merger, function),
                               location->line ?: (uint32_t)offset};
 }
 

@@ -92,6 +92,19 @@ bool vs_is_library_frame(const struct vs_frame *frame)
            (location->function && vs_name_index(library_functions, location->function) >= 0);
 }
 
+char *vs_stable_function(const struct vs_location *location)
+{
+    static const char *const generated[] = {"$$Lambda", "$$EnhancerBy", "$$FastClassBy", "$Proxy"};
+    const char *name = location->function;
+    for (size_t i = 0; name && location->language == VS_LANGUAGE_JAVA && i < VS_COUNT(generated); i++) {
+        const char *mark = strstr(name, generated[i]), *method = mark ? strchr(mark, '.') : NULL;
+        bool is_nested_class = mark && mark > name && mark[-1] != '.' && mark[1] != '$';
+        if (method && !is_nested_class)
+            return vs_format("%.*s%s%s", (int)(mark - name), name, generated[i], method);
+    }
+    return name ? vs_strdup(name) : NULL;
+}
+
 static bool is_in_jdk_module(const struct vs_frame *frame)
 {
     return frame->location->module && starts_with_any(vs_basename(frame->location->module), jdk_modules);

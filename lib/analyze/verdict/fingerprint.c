@@ -58,8 +58,9 @@ static uint64_t hash_site(const struct vs_thread *thread)
                        : !is_own(location) || !vs_location_is_native(location))
             continue;
         taken++;
-        if (location->function)
-            hash = vs_hash_text(hash, location->function);
+        VS_AUTOFREE char *function = vs_stable_function(location);
+        if (function)
+            hash = vs_hash_text(hash, function);
         else if (location->module)
             hash = hash_number(vs_hash_text(hash, vs_basename(location->module)), location->offset);
     }

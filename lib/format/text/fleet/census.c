@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     PROGRAMS_NAMED = 3,
@@ -75,17 +76,32 @@ static void put_row(struct vs_fleet_terminal *fleet, enum vs_style style, const 
     vs_text_hosts(fleet, dumps, VS_FEW_HOSTS);
 }
 
+static bool have_same_row(const struct vs_fleet_finding *a, const struct vs_fleet_finding *b)
+{
+    return a->example->kind == b->example->kind && a->dumps.count == b->dumps.count &&
+           memcmp(a->dumps.items, b->dumps.items, a->dumps.count * sizeof *a->dumps.items) == 0;
+}
+
+/* Returns how many findings the row stands for. */
+static size_t put_finding(struct vs_fleet_terminal *fleet, const struct vs_fleet_finding *finding, size_t left)
+{
+    size_t count = 1;
+    while (count < left && have_same_row(finding, finding + count))
+        count++;
+    VS_AUTOFREE char *kind = vs_strdup(vs_finding_kinds[finding->example->kind].name);
+    for (char *letter = kind; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    VS_AUTOFREE char *several = count > 1 ? vs_format("%s (%zu different)", kind, count) : NULL;
+    put_row(fleet, finding->proven.count ? VS_STYLE_ALARM : VS_STYLE_WARNING, several ?: kind, &finding->dumps);
+    return count;
+}
+
 static void put_findings(struct vs_fleet_terminal *fleet)
 {
     const struct vs_fleet_analysis *analysis = fleet->analysis;
-    size_t listed = analysis->findings.count <= FINDINGS_LISTED + 1 ? analysis->findings.count : FINDINGS_LISTED;
-    for (size_t i = 0; i < listed; i++) {
-        const struct vs_fleet_finding *finding = &analysis->findings.items[i];
-        VS_AUTOFREE char *kind = vs_strdup(vs_finding_kinds[finding->example->kind].name);
-        for (char *letter = kind; *letter; letter++)
-            *letter = (char)toupper((unsigned char)*letter);
-        put_row(fleet, finding->proven.count ? VS_STYLE_ALARM : VS_STYLE_WARNING, kind, &finding->dumps);
-    }
+    size_t listed = 0, total = analysis->findings.count;
+    for (size_t rows = 0; listed < total && (rows < FINDINGS_LISTED || listed + 1 == total); rows++)
+        listed += put_finding(fleet, &analysis->findings.items[listed], total - listed);
     VS_CLEANUP(vs_index_free) struct vs_index seen = {0};
     vs_dump_numbers rest = {0};
     for (size_t i = listed; i < analysis->findings.count; i++)

@@ -26,10 +26,10 @@ static struct vs_frames interrupted_frames(const struct vs_thread *thread)
     return (struct vs_frames){0};
 }
 
-/* In a static program, only their names tell that raise and abort are the C library's. */
+/* In a static program, only their names tell that these are the C library's. gsignal is an alias of raise. */
 static void put_site(struct vs_out *out, struct vs_thread thread)
 {
-    static const char *const senders[] = {"raise", "abort", NULL};
+    static const char *const senders[] = {"raise", "gsignal", "abort", NULL};
     const struct vs_frame *end = thread.frames.items + thread.frames.count, *frame;
     while ((frame = vs_first_app_frame(&thread)) && frame + 1 < end && frame->location->function &&
            vs_name_index(senders, frame->location->function) >= 0)

@@ -248,14 +248,15 @@ count() {
     echo 'ssh: connection refused' >words.json
     cp "$BATS_TEST_DIRNAME/profiles-v1/cpu.json" .
     mkdir folder.json
+    gzip <ash.json >packed.json
     show missing
     assert_status 3
     assert_contains "$words" "2 hosts,"
-    assert_contains "$words" "6 files skipped"
+    assert_contains "$words" "7 files skipped"
     refute_contains "$words" "No findings"
     local said
     for said in 'cut.json: it is cut off' 'empty.json: it is empty' 'words.json: it is neither' 'missing: no such file' \
-        'cpu.json: it is a profile' 'folder.json: it is a directory'; do
+        'cpu.json: it is a profile' 'folder.json: it is a directory' 'packed.json: it is compressed'; do
         assert_contains "$words" "$said"
         assert_contains "$stderr" "$said"
     done

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "vstack/analyze/verdict.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A saved dump keeps the findings that it was saved with, unless --min-age asks a new question. */
@@ -88,50 +89,109 @@ static struct vs_result *take_dump(const struct vs_cli *cli, const struct vs_run
 }
 
 /* No file held a dump, so there is no fleet, only targets that failed. */
-static int report_without_files(const struct vs_cli *cli, struct vs_result *files, struct vs_result *rest)
+static int report_without_files(const struct vs_cli *cli, struct vs_result *files, const struct vs_run_options *options)
 {
+    struct vs_result *rest = take_dump(cli, options);
     vs_fleet_tell_skipped(files->fleet, rest->arena, &rest->notices);
     if (rest->snapshot)
         rest->snapshot->partial |= files->fleet->skipped.count > 0;
     vs_cli_move_notices(files, &rest->notices);
-    return vs_cli_report(cli, rest);
+    int status = vs_cli_report(cli, rest);
+    vs_result_free(rest);
+    return status;
 }
 
-/* The live targets and the cores are one more dump of the fleet. This host counts even if no process could be read. */
-static void add_rest(struct vs_result *files, struct vs_result *rest, const struct vs_run_options *options)
+/* They hold the snapshots that were taken for a fleet, so they live as long. */
+typedef VS_VEC(struct vs_result *) results;
+
+static void add_taken(struct vs_result *files, struct vs_result *taken, const char *file)
 {
-    struct vs_fleet *fleet = files->fleet;
-    struct vs_snapshot *snapshot = rest->snapshot ?: vs_snapshot_new(rest->arena);
-    bool is_live = count_files(options) < options->targets.count;
-    if (!rest->snapshot)
-        snapshot->partial = snapshot->inconclusive = true;
-    vs_cli_move_notices(rest, &snapshot->notices);
-    files->debug_log = rest->debug_log;
-    if (is_live || snapshot->processes.count) {
-        struct vs_fleet_dump dump = {snapshot, .file = is_live ? NULL : options->targets.items->text};
-        VS_APPEND(fleet->arena, &fleet->dumps, dump);
+    vs_cli_move_notices(taken, &taken->snapshot->notices);
+    files->debug_log = taken->debug_log;
+    VS_APPEND(files->arena, &files->fleet->dumps, (struct vs_fleet_dump){taken->snapshot, .file = file});
+}
+
+/* They are one more dump of the fleet. This host counts even if no process could be read. */
+static void add_live_targets(const struct vs_cli *cli, struct vs_result *files, const struct vs_run_options *rest,
+                             results *kept)
+{
+    struct vs_run_options options = *rest;
+    memset(&options.targets, 0, sizeof options.targets);
+    VS_EACH (target, &rest->targets)
+        if (target->kind != VS_TARGET_FILE)
+            VS_APPEND(files->arena, &options.targets, *target);
+    if (!options.targets.count)
+        return;
+    struct vs_result *taken = take_dump(cli, &options);
+    if (!taken->snapshot) {
+        taken->snapshot = vs_snapshot_new(taken->arena);
+        taken->snapshot->partial = taken->snapshot->inconclusive = true;
+    }
+    add_taken(files, taken, NULL);
+    VS_PUSH(kept, taken);
+}
+
+static void skip_core(struct vs_fleet *fleet, const char *file, const struct vs_result *failed)
+{
+    const vs_notices *notices = failed->snapshot && failed->snapshot->notices.count ? &failed->snapshot->notices
+                                                                                    : &failed->notices;
+    struct vs_notice why = notices->count ? notices->items[0] : (struct vs_notice){"it holds no process", NULL};
+    VS_AUTOFREE char *naming = vs_format("cannot read %s: ", file); /* the report names the file itself */
+    const char *reason = why.message + (vs_starts_with(why.message, naming) ? strlen(naming) : 0);
+    VS_APPEND(fleet->arena, &fleet->skipped,
+              (struct vs_skipped_file){file, vs_arena_strdup(fleet->arena, reason),
+                                       vs_arena_strdup(fleet->arena, why.hint)});
+}
+
+/* Each core is a dump of its own, since it may be from any host. */
+static void add_core(const struct vs_cli *cli, struct vs_result *files, const struct vs_run_options *options,
+                     results *kept)
+{
+    const char *file = options->targets.items->text;
+    if (options->timeout <= 0) {
+        VS_APPEND(files->arena, &files->fleet->skipped,
+                  (struct vs_skipped_file){file, "the deadline came first", "raise --timeout"});
         return;
     }
-    VS_EACH (notice, &snapshot->notices)
-        VS_APPEND(fleet->arena, &fleet->notices, *notice);
-    VS_EACH (target, &options->targets)
-        VS_APPEND(fleet->arena, &fleet->skipped,
-                  (struct vs_skipped_file){target->text, .reason = "it is neither a dump nor a core that opens"});
+    struct vs_result *taken = take_dump(cli, options);
+    if (taken->snapshot && taken->snapshot->processes.count) {
+        add_taken(files, taken, file);
+        VS_PUSH(kept, taken);
+    } else {
+        skip_core(files->fleet, file, taken);
+        vs_result_free(taken);
+    }
+}
+
+static int report_fleet(const struct vs_cli *cli, struct vs_result *files, const struct vs_run_options *rest)
+{
+    int64_t deadline = vs_now() + rest->watch + rest->timeout;
+    results kept = {0};
+    prepare_fleet(cli, files);
+    if (files->fleet->dumps.count && !rest->targets.count)
+        vs_cli_name_idle_options(cli, VS_FILE_SAVED_DUMP, files);
+    add_live_targets(cli, files, rest, &kept);
+    VS_EACH (target, &rest->targets) {
+        struct vs_run_options options = *rest;
+        options.targets.items = target;
+        options.targets.count = 1;
+        options.timeout = VS_MIN(rest->timeout, deadline - vs_now());
+        if (target->kind == VS_TARGET_FILE)
+            add_core(cli, files, &options, &kept);
+    }
+    int status = vs_cli_report_fleet(cli, files);
+    VS_EACH (taken, &kept)
+        vs_result_free(*taken);
+    free(kept.items);
+    return status;
 }
 
 static int report_several(const struct vs_cli *cli)
 {
-    struct vs_run_options options;
-    struct vs_result *files = vs_run_read_fleet(&cli->run, &options);
-    struct vs_result *rest = options.targets.count ? take_dump(cli, &options) : NULL;
-    bool is_fleet = files->fleet->dumps.count || !rest;
-    prepare_fleet(cli, files);
-    if (is_fleet && rest)
-        add_rest(files, rest, &options);
-    else if (files->fleet->dumps.count)
-        vs_cli_name_idle_options(cli, VS_FILE_SAVED_DUMP, files);
-    int status = is_fleet ? vs_cli_report_fleet(cli, files) : report_without_files(cli, files, rest);
-    vs_result_free(rest);
+    struct vs_run_options rest;
+    struct vs_result *files = vs_run_read_fleet(&cli->run, &rest);
+    bool is_fleet = files->fleet->dumps.count || !rest.targets.count;
+    int status = is_fleet ? report_fleet(cli, files, &rest) : report_without_files(cli, files, &rest);
     vs_result_free(files);
     return status;
 }

@@ -48,6 +48,20 @@ show() {
     assert_json '[.dumps[].file] | sort == [null, "ash.saved"]'
 }
 
+@test "each core beside them is a dump of its own, and of no known host" {
+    need_program gcore prlimit
+    save_as ash "$BIN/branch"
+    start prlimit --stack=262144 "$BIN/branch" deadlock # for a small core
+    wait_asleep "$PID"
+    gcore -o first "$PID" >/dev/null
+    mv "first.$PID" first
+    ln first second
+    dump ash.saved first second
+    assert_status 4
+    assert_json '[.dumps[] | [.file, .host.name]] == [["ash.saved", "ash"], ["first", null], ["second", null]]'
+    assert_json '[.findings[].dump] == [1, 2]'
+}
+
 @test "goroutines are merged, their findings too, and a leak on one host stands out" {
     need_program go
     need_attach

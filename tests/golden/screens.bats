@@ -77,6 +77,9 @@ rows() {
     assert_contains "$output" "  #1  $name"$'\n'
     assert_contains "$output" "bank.c:140"
     (($(widest) <= 80))
+    COLUMNS=80 edited deadlock.json "only([4722]) | threads.frames[1].function = \"$name$name\""
+    grep -qE '^  #1  reconcile.*\.\.\..*replicas_now  bank.c:140' <<<"$output"
+    (($(widest) <= 80))
 }
 
 @test "of the C library, a wait shows only the call that the program made, unless -v is given" {

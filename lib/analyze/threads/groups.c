@@ -134,7 +134,8 @@ static int compare_groups(const void *left, const void *right)
         order = order ?: VS_COMPARE(b->urgency, a->urgency);
     order = order ?: VS_COMPARE(a->rank, b->rank);
     order = order ?: VS_COMPARE(a->members.items->thread->internal, b->members.items->thread->internal);
-    order = order ?: VS_COMPARE(b->has_main, a->has_main);
+    if (a->role != VS_ROLE_VICTIM)
+        order = order ?: VS_COMPARE(b->has_main, a->has_main);
     return order ?: compare_members(&a->members, &b->members);
 }
 

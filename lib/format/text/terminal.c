@@ -10,6 +10,7 @@ enum {
     PIPE_WIDTH = 120,
     LEAST_WIDTH = 40,
     GAP = 2,
+    MARGIN = 10, /* columns before a name that has a line to itself: a frame's number fits */
     LEAST_CUT = 12, /* columns that a cut cell keeps */
 };
 #define ELLIPSIS "..."
@@ -217,14 +218,20 @@ static struct span refit(struct vs_out *scratch, const struct vs_cell *cell, siz
     return (struct span){text, text + scratch->size};
 }
 
+static bool fits_a_line(const struct vs_terminal *terminal, size_t columns)
+{
+    return MARGIN + columns <= terminal->width;
+}
+
 /* Raises the least width of each column to what its fitted cells need at their shortest. */
 static void measure_shortest(const struct vs_terminal *terminal, size_t count, size_t *least)
 {
     VS_CLEANUP(vs_out_discard) struct vs_out scratch = VS_OUT_MEMORY;
     size_t column = 0;
     VS_EACH (cell, &terminal->cells) {
-        if (cell->fit && cell->columns > least[column])
-            least[column] = VS_MAX(least[column], columns_of(refit(&scratch, cell, 0)));
+        size_t shortest = cell->fit && cell->columns > least[column] ? columns_of(refit(&scratch, cell, 0)) : 0;
+        if (fits_a_line(terminal, shortest))
+            least[column] = VS_MAX(least[column], shortest);
         column = (column + !cell->remark) % count;
     }
 }
@@ -314,8 +321,8 @@ struct place {
 static size_t move_to(struct vs_terminal *terminal, size_t at, struct place place, size_t columns)
 {
     size_t start = place.start + (place.kind == 'r' ? place.width - columns : 0);
-    if (columns > place.width && start + columns > terminal->width && start > terminal->width / 3)
-        start = terminal->width - VS_MIN(columns, terminal->width - GAP);
+    if (columns > place.width && start + columns > terminal->width)
+        start = terminal->width - columns;
     if (at && at >= start) {
         vs_terminal_blank(terminal);
         at = 0;
@@ -339,16 +346,17 @@ static size_t put_cell(struct vs_terminal *terminal, const struct vs_cell *cell,
     struct span text = too_wide && cell->fit ? refit(&scratch, cell, place.width) : text_of(terminal, cell);
     if (text.start == text.end)
         return at;
-    size_t columns = !too_wide ? cell->columns : cell->fit ? columns_of(text) : place.width;
-    at = move_to(terminal, at, place, columns);
+    size_t columns = too_wide ? columns_of(text) : cell->columns;
+    bool whole = columns <= place.width || (cell->fit && fits_a_line(terminal, columns));
+    at = move_to(terminal, at, place, whole ? columns : place.width);
     if (terminal->color && cell->style)
         vs_out_style(terminal->out, cell->style);
-    if (!too_wide || cell->fit)
+    if (whole)
         put_span(terminal->out, text.start, text.end);
-    else if (place.kind == 'W')
+    else if (place.kind == 'W' && !cell->fit)
         put_wrapped_cell(terminal, text, at);
     else
-        columns = put_cut(terminal->out, text, cell->columns, place.width, strchr("mM", place.kind));
+        columns = put_cut(terminal->out, text, columns, VS_MAX(place.width, (size_t)LEAST_CUT), cell->fit || strchr("mM", place.kind));
     if (terminal->color && cell->style)
         vs_out_style(terminal->out, VS_STYLE_PLAIN);
     return at + columns;

@@ -133,14 +133,14 @@ static void add_live_targets(const struct vs_cli *cli, struct vs_result *files, 
 
 static void skip_core(struct vs_fleet *fleet, const char *file, const struct vs_result *failed)
 {
-    const vs_notices *notices = failed->snapshot && failed->snapshot->notices.count ? &failed->snapshot->notices
-                                                                                    : &failed->notices;
+    const vs_notices *notices =
+        failed->snapshot && failed->snapshot->notices.count ? &failed->snapshot->notices : &failed->notices;
     struct vs_notice why = notices->count ? notices->items[0] : (struct vs_notice){"it holds no process", NULL};
     VS_AUTOFREE char *naming = vs_format("cannot read %s: ", file); /* the report names the file itself */
     const char *reason = why.message + (vs_starts_with(why.message, naming) ? strlen(naming) : 0);
-    VS_APPEND(fleet->arena, &fleet->skipped,
-              (struct vs_skipped_file){file, vs_arena_strdup(fleet->arena, reason),
-                                       vs_arena_strdup(fleet->arena, why.hint)});
+    VS_APPEND(
+        fleet->arena, &fleet->skipped,
+        (struct vs_skipped_file){file, vs_arena_strdup(fleet->arena, reason), vs_arena_strdup(fleet->arena, why.hint)});
 }
 
 /* Each core is a dump of its own, since it may be from any host. */

@@ -213,3 +213,21 @@ is_seen_crunching() {
     dump --args --no-stop "$PID"
     assert_json 'thread("cruncher") | .stops == 0 and all(.frames[].args[]?.value // ""; contains("round ") | not)'
 }
+
+check_anywhere() {
+    "$@" -D_GNU_SOURCE -g -pthread "$KEEP_FRAMES" -I"$TARGETS" -o anywhere "$TARGETS/values/anywhere.c"
+    look_at ./anywhere --args
+    local known='[.frames[].args[]? | select(.value and (.name | startswith("ends_")))]'
+    assert_equal "$(query "threads | $known | select(any(.value[-2:] != .name[-2:]) or
+        (map(.value[:-2]) | unique | length > 1)) | map(\"\(.name)=\(.value)\") | join(\" \")")" ''
+    assert_json "[threads | ${known}[]] | length > 300"
+    end_started
+}
+
+@test "values are right or null at any instruction" {
+    check_anywhere "${TARGET_CC:-gcc}" -O0
+    check_anywhere "${TARGET_CC:-gcc}" -O2
+    need_program clang
+    check_anywhere clang -O0
+    check_anywhere clang -O2
+}

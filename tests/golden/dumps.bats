@@ -28,6 +28,20 @@ setup() {
     assert_golden stacks.verbose.txt
 }
 
+@test "the values of arguments" {
+    run_vstack --args args.json
+    assert_golden args.txt
+    run_vstack --args -v args.json
+    assert_golden args.verbose.txt
+    run_vstack --args -f pstack args.json
+    assert_golden args.pstack
+}
+
+@test "a runtime's own frames in one thread of a group do not shift its values" {
+    run_vstack --args <(jq '.processes[0].threads[1].frames |= [.[0] | .internal = true] + .' args.json)
+    assert_golden args.txt
+}
+
 @test "pstack, gstack, folded and dot" {
     for name in deadlock host stacks; do
         for format in pstack gstack folded dot; do
@@ -74,7 +88,7 @@ setup() {
 
 @test "every value of a version 1 file comes out again" {
     for file in *.json; do
-        dump "$file"
+        dump --args "$file"
         assert_json '. as $new | $old[0] | paths(type != "object" and type != "array") as $path
             | $path == ["version"] or getpath($path) == ($new | getpath($path))' --slurpfile old "$file"
     done

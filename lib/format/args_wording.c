@@ -83,7 +83,7 @@ static bool distribute(const struct vs_group_args *group, size_t index, const ch
         const char *content = arg ? vs_arg_content(arg) : NULL;
         const char *value = !arg ? "?" : group->verbose && group->members->count == 1 ? arg->value : content ?: arg->value;
         size_t number = vs_index_text(&texts, value);
-        if (number == values->count)
+        if (number >= values->count)
             VS_PUSH(values, (struct holders){.value = value});
         VS_PUSH(&values->items[number].members, group->members->items[member]);
         has_content |= content != NULL;
@@ -158,7 +158,7 @@ static void put_arg(struct vs_group_args *group, size_t index, struct vs_listed_
         vs_out_safe(shared, same->name);
         vs_out_printf(shared, " in #%zu>", same->frame);
     } else {
-        vs_out_safe(shared, values.count > 1 ? "<varies>" : values.items->value);
+        vs_out_safe(shared, values.count == 1 ? values.items->value : "<varies>");
     }
 }
 

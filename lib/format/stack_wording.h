@@ -25,8 +25,8 @@ struct vs_listed_arg {
 struct vs_group_args {
     const vs_thread_refs *members; /* NULL if there is nothing to show */
     bool verbose;
-    size_t *passed;         /* how many frames of each member */
-    struct vs_index listed; /* the values of the arguments that have had a line of their own, */
+    size_t *passed;                         /* how many frames of each member */
+    struct vs_index listed;                 /* the values of the arguments that have had a line of their own, */
     VS_VEC(struct vs_listed_arg) listed_as; /* and which those were */
 };
 /* `members` may be NULL. */

@@ -173,15 +173,15 @@ count() {
 @test "a saved fleet opens as its files did, also with its keys sorted" {
     : >empty.json
     local files=("$SAMPLES"/*.json empty.json) format wanted
-    run_vstack --json -o fleet "${files[@]}"
+    run_vstack --args --json -o fleet "${files[@]}"
     jq -S . fleet >sorted
     for format in text json folded; do
-        run_vstack -f "$format" "${files[@]}"
+        run_vstack --args -f "$format" "${files[@]}"
         wanted=$output
-        run_vstack -f "$format" fleet
+        run_vstack --args -f "$format" fleet
         assert_status 4
         assert_equal "$output" "$wanted"
-        run_vstack -f "$format" sorted
+        run_vstack --args -f "$format" sorted
         assert_equal "$output" "$wanted"
     done
 }

@@ -26,7 +26,7 @@ VS_PRINTF(2) static void put(const struct printer *printer, const char *format, 
     out->length += VS_MIN((size_t)VS_MAX(length, 0), room - 1);
 }
 
-static void put_character(const struct printer *printer, uint8_t byte, char quote)
+static void put_character(const struct printer *printer, uint8_t byte, uint8_t quote)
 {
     static const char controls[] = "\a\b\t\n\v\f\r", letters[] = "abtnvfr";
     const char *control = byte ? strchr(controls, byte) : NULL;

@@ -4,14 +4,17 @@ Prints a line for each value that differs, and then "SHOWN of KNOWN, DIFFERENT d
 """
 
 import json
+from typing import Any, Iterator, Optional
 
 import gdb  # type: ignore
 
 SCALARS = {gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_FLT, gdb.TYPE_CODE_ENUM,
            gdb.TYPE_CODE_PTR}
+Values = dict[str, Optional[str]]
+Calls = Iterator[tuple[int, bool, Values]]
 
 
-def values_of(frame):
+def values_of(frame: gdb.Frame) -> Values:
     try:
         block = frame.block()
     except RuntimeError:
@@ -28,9 +31,10 @@ def values_of(frame):
     return {name: text.split(" <error")[0] for name, text in values.items() if not text.startswith("<")}
 
 
-def by_place(calls):
+def by_place(calls: Calls) -> dict[tuple[int, int, int], Values]:
     """Takes (pc, whether it is inlined, values), innermost first. Keys them by stack frame, pc and inline depth."""
-    placed, pending, depth = {}, [], 0
+    pending: list[Values] = []
+    placed, depth = {}, 0
     for pc, inlined, values in calls:
         pending.insert(0, values)
         if not inlined:
@@ -39,7 +43,7 @@ def by_place(calls):
     return placed
 
 
-def gdb_calls():
+def gdb_calls() -> Calls:
     frame = gdb.newest_frame()
     while frame:
         # Neither a tail call nor what is inlined in it has a frame on the stack.
@@ -47,13 +51,13 @@ def gdb_calls():
         frame = frame.older()
 
 
-def dump_calls(thread):
+def dump_calls(thread: dict[str, Any]) -> Calls:
     for frame in thread["frames"]:
         if not frame["language"]:
             yield int(frame["pc"], 16), frame["inlined"], {arg["name"]: arg["value"] for arg in frame.get("args", [])}
 
 
-def main(path):
+def main(path: str) -> None:
     with open(path) as file:
         threads = {thread["tid"]: thread for thread in json.load(file)["processes"][0]["threads"]}
     gdb.execute("set backtrace past-main on")

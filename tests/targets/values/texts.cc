@@ -4,8 +4,12 @@
 #include <string>
 #include <string_view>
 
-namespace shop {
-enum class Size { small, large };
+namespace shop
+{
+enum class Size {
+    small,
+    large
+};
 
 KEPT void order(const std::string &brief, const std::string *lengthy, std::string copy, std::string_view part,
                 Size size, const int &count)

@@ -2,8 +2,20 @@
  * through pointers, so no call tells whom it leads to. Build it without unwind tables, and keep its order. */
 #include "stacks.h"
 
+static int levels = 100;
+
+/* Its frames are left in the room that `job` reserves. */
+static KEPT void finished(void)
+{
+    void (*volatile next)(void) = finished;
+    if (levels--)
+        next();
+}
+
 static KEPT void job(void)
 {
+    char room[200];
+    __asm__ volatile("" : : "r"(room));
     descend();
     abort();
 }
@@ -15,7 +27,9 @@ KEPT int first_neighbour(int number)
 
 static KEPT void worker(void)
 {
-    void (*volatile next)(void) = job;
+    void (*volatile next)(void) = finished;
+    next();
+    next = job;
     next();
     abort();
 }

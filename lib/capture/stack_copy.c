@@ -29,7 +29,7 @@ size_t vs_stack_request_size(const struct vs_stack_request *request)
 
 /* Never past the stack's own mapping: the next one may be a file on a hung mount. */
 void vs_stack_piece_take(struct vs_address_space *space, struct vs_stack_copy *stack, uint64_t address, size_t below,
-                       size_t most)
+                         size_t most)
 {
     const struct vs_mapping *mapping = vs_space_mapping(space, address);
     if (!mapping || !mapping->readable) /* after an overflow, the pointer is already in the guard below the stack */

@@ -16,7 +16,7 @@ struct vs_walker {
     struct vs_walk *walk;
     unsigned candidate_depth;
     int effort_left;
-    uint32_t doubted; /* registers that a step without a table took to be unchanged */
+    uint32_t doubted;  /* registers that a step without a table took to be unchanged */
     size_t chain_next; /* the item of the walk's call chain that is the next caller; 0 while the stack is read */
 };
 

@@ -10,7 +10,7 @@ enum {
     /* Older headers lack these. */
     VS_BPF_LINK_CREATE = 28,
     VS_BPF_UPROBE_LINK = 48,      /* BPF_TRACE_UPROBE_MULTI */
-    VS_BPF_READ_USER = 112, /* BPF_FUNC_probe_read_user, of Linux 5.5 */
+    VS_BPF_READ_USER = 112,       /* BPF_FUNC_probe_read_user, of Linux 5.5 */
     VS_BPF_READ_USER_STRING = 114 /* BPF_FUNC_probe_read_user_str, of Linux 5.5 */
 };
 

@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 #define LOOK_GAP (1 * VS_MS)
-#define USER_TICK (50 * VS_US) /* a thread that is mostly in the kernel needs many ticks until one meets its own code */
+/* A thread that is mostly in the kernel needs many ticks until one meets its own code. */
+#define USER_TICK (50 * VS_US)
 #define LONGEST_IN_KERNEL (50 * VS_MS) /* of its CPU time, after which those ticks end */
 
 enum {

@@ -2,6 +2,10 @@
  * with a callee of its own, so a stack that is put together from two instants shows as such. */
 #include "stacks.h"
 
+#ifndef KIB
+#define KIB 32
+#endif
+
 static volatile long total;
 
 static KEPT void left_leaf(void)

@@ -222,6 +222,18 @@ static void start_engine(struct vs_engine *engine, const struct vs_run_options *
     result->snapshot = engine->snapshot;
 }
 
+/* Has the callers in the processes from the `first` on searched for tail calls. */
+static void add_stacks(struct vs_engine *engine, size_t first)
+{
+    if (!engine->options->source)
+        return;
+    for (size_t i = first; i < engine->handles.count && !vs_engine_must_finish(engine); i++) {
+        const struct vs_process_handle *handle = engine->handles.items[i];
+        if (handle->space && !handle->memory_locked)
+            vs_symbolizer_add_stacks(engine->symbolizer, handle->space, handle->process);
+    }
+}
+
 /* All steps but the source. `watch` may be NULL. Returns whether the dump shows a finding of --until. */
 static bool dump_targets(struct vs_engine *engine, struct vs_watch *watch, struct vs_result *result)
 {
@@ -234,11 +246,14 @@ static bool dump_targets(struct vs_engine *engine, struct vs_watch *watch, struc
     vs_debug(engine->watchdog, "captured");
     if (watch)
         vs_watch_describe_threads(watch, engine->snapshot);
+    size_t targets = engine->handles.count;
+    add_stacks(engine, 0);
     vs_symbolizer_name(engine->symbolizer);
     end_stage(result, STAGE_STACKS, has_stacks);
     vs_debug(engine->watchdog, "named");
     end_stage(result, STAGE_VERDICT, reach_verdict(engine, has_stacks));
     vs_debug(engine->watchdog, "traced the waits");
+    add_stacks(engine, targets);
     look_for_children(engine);
     return watch && vs_watch_conclude(watch, engine->snapshot);
 }

@@ -7,6 +7,14 @@
 size_t vs_location_calls(const struct vs_location *location)
 {
     size_t count = 0;
+    for (; location && (!count || !location->tail_call); location = location->inner)
+        count++;
+    return count;
+}
+
+static size_t with_tail_calls(const struct vs_location *location)
+{
+    size_t count = 0;
     for (; location; location = location->inner)
         count++;
     return count;
@@ -16,7 +24,7 @@ static size_t expanded_count(const struct vs_frames *frames)
 {
     size_t count = 0;
     VS_EACH (frame, frames)
-        count += vs_location_calls(frame->location);
+        count += with_tail_calls(frame->location);
     return count;
 }
 
@@ -25,11 +33,12 @@ static struct vs_frame *expand(struct vs_arena *arena, const struct vs_frames *f
     struct vs_frame *items = vs_arena_alloc(arena, count, sizeof *items);
     size_t end = 0;
     VS_EACH (frame, frames) {
-        size_t at = end += vs_location_calls(frame->location);
+        size_t at = end += with_tail_calls(frame->location);
         const struct vs_args *args = frame->args;
         for (const struct vs_location *location = frame->location; location; location = location->inner) {
             items[--at] = *frame;
             items[at].location = location;
+            items[at].pc = location->pc ?: frame->pc;
             items[at].sp = shared ? 0 : frame->sp;
             items[at].args = args;
             args = args ? args->inner : NULL;

@@ -212,6 +212,13 @@ static void name_syscalls(struct vs_profiler *profiler)
     }
 }
 
+static void unfold(struct vs_symbolizer *symbolizer, struct vs_stack *stack)
+{
+    const struct vs_location *caller = NULL;
+    for (size_t i = stack->count; i-- > 0;)
+        caller = stack->items[i] = vs_symbolizer_unfold(symbolizer, stack->items[i], caller);
+}
+
 void vs_profiler_name(struct vs_profiler *profiler)
 {
     struct vs_symbolizer *symbolizer = profiler->engine.symbolizer;
@@ -223,7 +230,10 @@ void vs_profiler_name(struct vs_profiler *profiler)
     vs_symbolizer_name(symbolizer);
     if (!vs_profile_is_count(profiler->profile))
         name_syscalls(profiler);
-    if (profiler->options.source)
+    if (profiler->options.source) {
         vs_symbolizer_add_source(symbolizer);
+        VS_EACH (stack, &profiler->profile->stacks)
+            unfold(symbolizer, *stack);
+    }
     vs_symbolizer_report(symbolizer, &profiler->profile->notices);
 }

@@ -3,9 +3,18 @@
 
 #include "vstack/symbol/symbol.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* libiberty's own limit refuses every symbol beyond 1,024 bytes, which templates reach; ours bounds the stack. */
+#define CPLUS_OPTIONS (DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT)
+
+enum {
+    MOST_VISITS = 1 << 16 /* to the parts of a name, which back-references share */
+};
 
 static void add_bytes(struct vs_name_buffer *buffer, const char *text, size_t length)
 {
@@ -25,7 +34,8 @@ void vs_name_append(struct vs_name_buffer *buffer, const char *text)
 
 bool vs_is_mangled(const char *symbol)
 {
-    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+    return symbol[0] == '_' &&
+           (symbol[1] == 'Z' || symbol[1] == 'R' || (symbol[1] == 'D' && isdigit((uint8_t)symbol[2])));
 }
 
 static bool is_number(const char *text)
@@ -72,12 +82,10 @@ static bool demangle(const char *symbol, struct vs_name_buffer *buffer)
     if (rust_demangle_callback(symbol, DMGL_NO_OPTS, collect, &demangling))
         return buffer->length;
     buffer->length = 0;
-    /* libiberty's own limit refuses every symbol beyond 1,024 bytes, which templates reach; ours bounds the stack. */
-    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
-    return cplus_demangle_v3_callback(symbol, options, collect, &demangling);
+    return cplus_demangle_v3_callback(symbol, CPLUS_OPTIONS, collect, &demangling);
 }
 
-void vs_demangle(const char *symbol, struct vs_name_buffer *buffer)
+void vs_demangle_plainly(const char *symbol, struct vs_name_buffer *buffer)
 {
     static const char glibc_internal[] = "__GI_";
     if (vs_starts_with(symbol, glibc_internal) && symbol[strlen(glibc_internal)])
@@ -97,6 +105,87 @@ void vs_demangle(const char *symbol, struct vs_name_buffer *buffer)
     vs_name_append(buffer, bare.text);
 }
 
+static struct demangle_component *without_qualifiers(struct demangle_component *name)
+{
+    while (name->type == DEMANGLE_COMPONENT_CONST_THIS || name->type == DEMANGLE_COMPONENT_REFERENCE_THIS ||
+           name->type == DEMANGLE_COMPONENT_RVALUE_REFERENCE_THIS)
+        name = name->u.s_binary.left;
+    return name;
+}
+
+/* Leaves out the signature of each function that only says where a lambda or a local class was defined. */
+static void drop_enclosing_signatures(struct demangle_component *root)
+{
+    VS_VEC(struct demangle_component *) pending = {0};
+    VS_PUSH(&pending, root);
+    for (int visits = 0; pending.count && visits < MOST_VISITS; visits++) {
+        struct demangle_component *part = pending.items[--pending.count];
+        switch (part ? part->type : DEMANGLE_COMPONENT_NAME) {
+        case DEMANGLE_COMPONENT_LOCAL_NAME:
+            if (part->u.s_binary.left->type == DEMANGLE_COMPONENT_TYPED_NAME)
+                part->u.s_binary.left = without_qualifiers(part->u.s_binary.left->u.s_binary.left);
+            __attribute__((fallthrough));
+        case DEMANGLE_COMPONENT_QUAL_NAME:
+        case DEMANGLE_COMPONENT_TYPED_NAME:
+        case DEMANGLE_COMPONENT_TAGGED_NAME:
+        case DEMANGLE_COMPONENT_TEMPLATE:
+        case DEMANGLE_COMPONENT_TEMPLATE_ARGLIST:
+        case DEMANGLE_COMPONENT_FUNCTION_TYPE:
+        case DEMANGLE_COMPONENT_ARGLIST:
+        case DEMANGLE_COMPONENT_CONST:
+        case DEMANGLE_COMPONENT_CONST_THIS:
+        case DEMANGLE_COMPONENT_POINTER:
+        case DEMANGLE_COMPONENT_REFERENCE:
+        case DEMANGLE_COMPONENT_REFERENCE_THIS:
+        case DEMANGLE_COMPONENT_RVALUE_REFERENCE:
+        case DEMANGLE_COMPONENT_RVALUE_REFERENCE_THIS:
+            VS_PUSH(&pending, part->u.s_binary.left);
+            VS_PUSH(&pending, part->u.s_binary.right);
+            break;
+        default:
+            break;
+        }
+    }
+    free(pending.items);
+}
+
+static bool print_tree(struct demangle_component *tree, struct vs_name_buffer *buffer)
+{
+    struct demangling demangling = {.buffer = buffer};
+    if (setjmp(demangling.full))
+        return true;
+    return cplus_demangle_print_callback(CPLUS_OPTIONS, tree, collect, &demangling);
+}
+
+/* Where lambdas are handed from template to template, those signatures share parts, which libiberty takes for a loop.
+ */
+static bool demangle_nested(const char *symbol, struct vs_name_buffer *buffer)
+{
+    VS_AUTOFREE void *memory = NULL;
+    struct demangle_component *tree = cplus_demangle_v3_components(symbol, CPLUS_OPTIONS, &memory);
+    drop_enclosing_signatures(tree);
+    return tree && print_tree(tree, buffer);
+}
+
+bool vs_demangle_further(const char *name, struct vs_name_buffer *buffer)
+{
+    buffer->length = 0;
+    if (vs_starts_with(name, "_Z"))
+        return demangle_nested(name, buffer);
+    VS_AUTOFREE char *text = vs_starts_with(name, "_D") ? dlang_demangle(name, DMGL_PARAMS) : NULL;
+    if (text)
+        vs_name_append(buffer, text);
+    return text;
+}
+
+void vs_demangle(const char *symbol, struct vs_name_buffer *buffer)
+{
+    struct vs_name_buffer further;
+    vs_demangle_plainly(symbol, buffer);
+    if (vs_demangle_further(buffer->text, &further))
+        *buffer = further;
+}
+
 const char *vs_demangle_into(struct vs_arena *arena, const char *symbol)
 {
     struct vs_name_buffer buffer;
@@ -110,4 +199,12 @@ const char *vs_demangle_type(struct vs_arena *arena, const char *name)
     VS_AUTOFREE char *symbol = vs_format("_ZTS%s", name);
     const char *text = vs_demangle_into(arena, symbol);
     return vs_starts_with(text, lead) ? text + strlen(lead) : vs_arena_strdup(arena, name);
+}
+
+bool vs_is_name_of(const char *name, const char *demangled)
+{
+    if (!name || !vs_starts_with(demangled, name))
+        return false;
+    VS_AUTOFREE char *bare = vs_bare_function(demangled);
+    return !strcmp(name, demangled) || !strcmp(name, bare);
 }

@@ -9,14 +9,20 @@ static void name_from_disk(struct vs_symbolizer *symbolizer, struct vs_object *o
     if (step.banned)
         return;
     vs_go_describe(object->module, queries, false, symbolizer);
+    vs_symbols unsized = {0};
+    bool may_be_folded = vs_linker_may_fold(object->module);
     for (enum vs_symtab_source source = 0; source < VS_SYMTAB_SOURCES && queries->count; source++) {
         struct vs_symtab table = vs_object_symtab(symbolizer, object, source);
-        vs_symtab_name(&table, queries, symbolizer->arena);
+        table.may_be_folded =
+            may_be_folded || (source == VS_SYMTAB_DEBUG_FILE && vs_linker_may_fold(object->debug_file));
+        vs_symtab_name(&table, queries, &unsized, symbolizer->arena);
         if (source == VS_SYMTAB_DYNAMIC)
             vs_plt_name(object->module, &table, queries, symbolizer->arena);
         else
             object->has_symbols |= table.count > 0;
     }
+    vs_unsized_name(object, &unsized, symbolizer->arena);
+    free(unsized.items);
 }
 
 static void name_from_server(struct vs_symbolizer *symbolizer, struct vs_object *object)
@@ -25,9 +31,34 @@ static void name_from_server(struct vs_symbolizer *symbolizer, struct vs_object 
     if (!file)
         return;
     VS_SYMBOLS_STEP(step, symbolizer, object);
-    struct vs_symtab table = step.banned ? (struct vs_symtab){0} : vs_symtab_full(file);
-    vs_symtab_name(&table, &object->to_name, symbolizer->arena);
+    if (step.banned)
+        return;
+    struct vs_symtab table = vs_symtab_full(file);
+    table.may_be_folded = vs_linker_may_fold(file);
+    vs_symbols unsized = {0};
+    vs_symtab_name(&table, &object->to_name, &unsized, symbolizer->arena);
     object->has_symbols |= table.count > 0;
+    vs_unsized_name(object, &unsized, symbolizer->arena);
+    free(unsized.items);
+}
+
+static void name_jit_code(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code)
+{
+    vs_queries *queries = &jit_code->to_name;
+    if (jit_code->local_pid)
+        vs_jit_code_name_from_map(symbolizer, jit_code);
+    size_t kept = 0;
+    VS_EACH (query, queries) {
+        const struct vs_mapping *mapping = vs_space_mapping(jit_code->space, query->address);
+        if (mapping && mapping->executable)
+            queries->items[kept++] = *query;
+    }
+    queries->count = kept;
+    if (queries->count)
+        vs_jit_code_name_registered(symbolizer, jit_code);
+    VS_EACH (query, queries)
+        jit_code->nameless |= !query->location->module;
+    queries->count = 0;
 }
 
 static void name_kernel_locations(struct vs_symbolizer *symbolizer)
@@ -68,7 +99,7 @@ void vs_symbolizer_name(struct vs_symbolizer *symbolizer)
     }
     for (struct vs_jit_code *jit_code = symbolizer->jit_code; jit_code; jit_code = jit_code->hh.next)
         if (jit_code->to_name.count)
-            vs_jit_code_name(symbolizer, jit_code);
+            name_jit_code(symbolizer, jit_code);
     if (symbolizer->kernel_to_name.count)
         name_kernel_locations(symbolizer);
     if (symbolizer->options.source)
@@ -90,4 +121,5 @@ void vs_symbolizer_add_source(struct vs_symbolizer *symbolizer)
 {
     vs_symbolizer_name(symbolizer);
     vs_source_finish(symbolizer);
+    vs_stacks_finish(symbolizer);
 }

@@ -1,6 +1,8 @@
 /* Sorts queries, and fills in their locations. */
 #include "query.h"
 
+#include "demangle.h"
+
 static int by_address(const void *a, const void *b)
 {
     return VS_COMPARE(((const struct vs_query *)a)->address, ((const struct vs_query *)b)->address);
@@ -32,6 +34,10 @@ void vs_location_set_calls(struct vs_location *location, const struct vs_source_
             next->language = location->language;
         }
         VS_PUBLISH();
+        if (calls[i].function && next->function && vs_is_mangled(next->function)) {
+            next->fingerprint_name = next->fingerprint_name ?: next->function;
+            next->function = calls[i].function;
+        }
         next->function = next->function ? next->function : calls[i].function;
         next->file = calls[i].file;
         next->line = calls[i].line;

@@ -46,6 +46,7 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
         free(object->to_source.items);
         free(object->nameless.items);
         free(object->variable_ranges.items);
+        free(object->functions.items);
     }
     for (struct vs_jit_code *jit_code = symbolizer->jit_code; jit_code; jit_code = jit_code->hh.next)
         free(jit_code->to_name.items);
@@ -54,6 +55,12 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
     VS_HASH_FREE(symbolizer->bindings);
     HASH_CLEAR(hh, symbolizer->locations);
     vs_index_free(&symbolizer->path_index);
+    free(symbolizer->stacks.items);
+    free(symbolizer->gaps.items);
+    vs_index_free(&symbolizer->exits.keys);
+    vs_index_free(&symbolizer->searches.keys);
+    vs_index_free(&symbolizer->callees.keys);
+    vs_index_free(&symbolizer->twins.keys);
     free(symbolizer->kernel_to_name.items);
     vs_kallsyms_free(symbolizer->kallsyms);
     vs_debuginfod_free(symbolizer->debuginfod);
@@ -65,6 +72,14 @@ void vs_symbolizer_expect(struct vs_symbolizer *symbolizer, size_t stacks)
 {
     symbolizer->long_capture =
         symbolizer->options.source && stacks >= MANY_STACKS && vs_watchdog_threads(symbolizer->watchdog) > 1;
+}
+
+void **vs_memo_at(struct vs_symbolizer *symbolizer, struct vs_memo *memo, const void *key, size_t size)
+{
+    size_t number = vs_index_bytes(&memo->keys, key, size);
+    if (number == memo->answers.count)
+        VS_APPEND(symbolizer->scratch, &memo->answers, NULL);
+    return &memo->answers.items[number];
 }
 
 static const char *intern_path(struct vs_symbolizer *symbolizer, const char *text)

@@ -33,6 +33,8 @@ struct vs_object {
     bool debug_file_in_target;
     const char *wrong_debug_file; /* the path of one that is of another build */
     VS_VEC(struct vs_variable_range) variable_ranges;
+    bool listed_functions;
+    vs_code_ranges functions; /* if its unwind tables have no index */
 
     struct vs_dwarf *dwarf;
     bool decompressing; /* other threads have `dwarf` */
@@ -51,7 +53,9 @@ struct vs_jit_code {
     int64_t user;
     time_t started;
     bool nameless;
-    const char *map, *refusal; /* its perf map, and why that was not used */
+    bool sought_descriptors;
+    VS_VEC(uint64_t) descriptors; /* of gdb's JIT interface */
+    const char *map, *refusal;    /* its perf map, and why that was not used */
     UT_hash_handle hh;
 };
 
@@ -63,6 +67,18 @@ struct vs_binding {
     const char *path;         /* one pointer for each distinct text */
     bool has_frames;
     UT_hash_handle hh;
+};
+
+/* Remembers an answer for each key. */
+struct vs_memo {
+    struct vs_index keys;
+    VS_VEC(void *) answers;
+};
+
+/* A frame whose call led to the frame before it by way of tail calls, if the debug info agrees. */
+struct vs_gap {
+    struct vs_frame *caller;
+    struct vs_tail_calls *tail_calls;
 };
 
 struct vs_recent_location {
@@ -93,6 +109,11 @@ struct vs_symbolizer {
     struct vs_kallsyms *kallsyms; /* read ahead, or NULL */
     bool kernel_nameless;
 
+    VS_VEC(struct vs_frames) stacks;
+    VS_VEC(struct vs_gap) gaps;
+    struct vs_memo exits, searches, callees, twins;
+    uint64_t decoded; /* bytes of code, in search of tail calls */
+
     struct vs_decompressor *decompressors;
     bool long_capture;
     unsigned head_starts;
@@ -105,6 +126,9 @@ struct vs_symbolizer {
 struct vs_binding *vs_binding_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
                                  const struct vs_loaded_module *loaded);
 
+/* Where the answer to this key belongs. It is NULL at first, and the place is good until the next call. */
+void **vs_memo_at(struct vs_symbolizer *symbolizer, struct vs_memo *memo, const void *key, size_t size);
+
 /* symtab/sources.c */
 enum vs_symtab_source {
     VS_SYMTAB_FULL,
@@ -116,12 +140,23 @@ enum vs_symtab_source {
 /* The later ones cost more to get, and are opened only when asked for. */
 struct vs_symtab vs_object_symtab(struct vs_symbolizer *symbolizer, struct vs_object *object,
                                   enum vs_symtab_source source);
+/* The function around a link-time address, by the unwind tables. */
+struct vs_code_range vs_object_function(struct vs_object *object, uint64_t address);
 #define VS_SYMBOLS_STEP(name, symbolizer, object) \
     VS_STEP(name, (symbolizer)->watchdog, "reading the symbols of %s", (object)->loaded->path)
 
+/* symtab/unsized.c. Names what is left of the object's queries from these symbols, which it sorts. */
+void vs_unsized_name(struct vs_object *object, vs_symbols *unsized, struct vs_arena *arena);
+
+/* calls/stacks.c. Once there is source, puts the right twins and the tail calls into the stacks that were added. */
+void vs_stacks_finish(struct vs_symbolizer *symbolizer);
+
+/* jit_descriptors.c */
+void vs_jit_code_name_registered(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code);
+
 /* perf_map.c */
 struct vs_jit_code *vs_jit_code_of(struct vs_symbolizer *symbolizer, struct vs_address_space *space);
-void vs_jit_code_name(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code);
+void vs_jit_code_name_from_map(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code);
 
 /* debug_file.c. Whatever these return was checked to belong to the object; NULL if there is none. */
 const struct vs_module *vs_debug_file(struct vs_symbolizer *symbolizer, struct vs_object *object);

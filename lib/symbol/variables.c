@@ -46,7 +46,9 @@ static struct vs_variable_range range_around(struct vs_symbolizer *symbolizer, s
     for (enum vs_symtab_source source = 0; !step.banned && !range.name && source < VS_SYMTAB_SOURCES; source++) {
         struct vs_symtab table = vs_object_symtab(symbolizer, object, source);
         struct vs_symbol symbol = search_table(&table, address, &range);
-        range.name = symbol.name ? vs_demangle_into(symbolizer->arena, symbol.name) : NULL;
+        struct vs_name_buffer name;
+        vs_demangle_plainly(symbol.name ?: "", &name); /* a lock's name is part of a fingerprint */
+        range.name = symbol.name ? vs_arena_strdup(symbolizer->arena, name.text) : NULL;
         range.start = symbol.start;
     }
     return range;

@@ -46,10 +46,10 @@ static void read_as_module(struct trial *trial, const uint8_t *data, size_t size
     GElf_Phdr segments[] = {{.p_type = PT_LOAD, .p_filesz = size}, {.p_type = PT_DYNAMIC}};
     struct vs_module module = {.image = {data, size}, .segments = {segments, VS_COUNT(segments), 0}};
     struct vs_symtab table = vs_symtab_dynamic(&module);
-    vs_symtab_name(&table, fresh_queries(trial), trial->arena);
+    vs_symtab_name(&table, fresh_queries(trial), NULL, trial->arena);
     vs_plt_name(&module, &table, fresh_queries(trial), trial->arena);
     table = vs_symtab_full(&module);
-    vs_symtab_name(&table, fresh_queries(trial), trial->arena);
+    vs_symtab_name(&table, fresh_queries(trial), NULL, trial->arena);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

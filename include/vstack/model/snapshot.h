@@ -19,6 +19,8 @@ enum vs_language {
     VS_LANGUAGE_JAVASCRIPT
 };
 
+typedef VS_VEC(const char *) vs_strings;
+
 /* What is known of one code address. Frames at the same address share it. */
 struct vs_location {
     const char *function; /* demangled */
@@ -30,12 +32,29 @@ struct vs_location {
     uint32_t line;          /* 0 if unknown */
     enum vs_language language : 8;
     bool inlined, kernel;
-    /* The call that was inlined into this function at this address, which may have one in turn.
+    bool tail_call; /* the function left by a jump, which ends at `offset`, so its frame is gone from the stack */
+    uint64_t pc;    /* of that place, also in the calls inlined there; else 0, for the frame has it */
+    /* Other functions that share this code, where nothing tells which of them was called; or NULL. */
+    const vs_strings *folded_with;
+    /* Fingerprints must not change as naming improves. They take this for `function` if it is set, and "" for none. */
+    const char *fingerprint_name;
+    /* The call that was inlined into this function at this address, or the tail call made from it, and so on inward.
      * vs_snapshot_expand_inlined makes frames of them; after it, readers ignore this link. */
     const struct vs_location *inner;
 };
 /* How many frames a location stands for: itself and the calls inlined into it. */
 size_t vs_location_calls(const struct vs_location *location);
+/* NULL for none. */
+static inline const char *vs_location_fingerprint_name(const struct vs_location *location)
+{
+    const char *name = location->fingerprint_name ?: location->function;
+    return name && *name ? name : NULL;
+}
+/* Whether it has a frame on the stack, and so is there with or without debug info. */
+static inline bool vs_location_is_physical(const struct vs_location *location)
+{
+    return !location->inlined && !location->tail_call;
+}
 /* Whether the native unwinder finds such a frame without a runtime's help, as it does those of Go. */
 bool vs_location_is_native(const struct vs_location *location);
 #define VS_KERNEL_MODULE "[kernel]"
@@ -114,7 +133,6 @@ struct vs_task_id {
     int64_t task;
 };
 typedef VS_VEC(struct vs_task_id) vs_task_ids;
-typedef VS_VEC(const char *) vs_strings;
 
 /* One who probably holds a lock that records no owner. It is never to be shown as a fact. */
 struct vs_suspect {
@@ -261,6 +279,7 @@ struct vs_thread {
     enum vs_activity activity;
     double user_cpu, system_cpu; /* shares of one CPU */
     const char *hottest;         /* the function that a busy thread was most often seen in */
+    const char *hottest_key;     /* the same, by the names that fingerprints take, if it is spinning */
     bool spinning;
 };
 

@@ -72,8 +72,18 @@ enum {
 };
 /* Finds that of the last function to begin at or below `address`. */
 bool vs_module_frame_entry(const struct vs_module *module, uint64_t address, struct vs_frame_entry *entry);
-/* Where the function that holds a link-time address begins, by that table; 0 if it does not tell. */
+/* Link-time addresses. All zero is none. */
+struct vs_code_range {
+    uint64_t start, size;
+};
+/* The function that holds a link-time address, by that table, and where it begins. */
+struct vs_code_range vs_module_function(const struct vs_module *module, uint64_t address);
 uint64_t vs_module_function_start(const struct vs_module *module, uint64_t address);
+/* The same for all functions, in order and on the heap, from .eh_frame itself. A static program has no table. */
+typedef VS_VEC(struct vs_code_range) vs_code_ranges;
+vs_code_ranges vs_module_functions(const struct vs_module *module);
+/* Decodes the instruction at a link-time address. */
+bool vs_module_decode(const struct vs_module *module, uint64_t address, struct vs_instruction *instruction);
 /* The link-time address of a dynamic symbol that a 64-bit module defines, or 0. Its hash finds it at once. */
 uint64_t vs_module_export(const struct vs_module *module, const char *name);
 /* The first program header of this type, or NULL. */

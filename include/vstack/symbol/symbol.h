@@ -32,10 +32,19 @@ const struct vs_location *vs_symbolizer_kernel_location(struct vs_symbolizer *sy
 /* Starts to read the kernel's symbols meanwhile. */
 void vs_symbolizer_expect_kernel(struct vs_symbolizer *symbolizer);
 
+/* Has vs_symbolizer_add_source give the stacks of this process their tail calls, and tell folded functions apart. It is
+ * cheapest before they are named. The frames must stay in place. */
+void vs_symbolizer_add_stacks(struct vs_symbolizer *symbolizer, struct vs_address_space *space,
+                              const struct vs_process *process);
+
 /* Gives a function to each location handed out since the last call, where one is known. */
 void vs_symbolizer_name(struct vs_symbolizer *symbolizer);
 /* Adds files, lines and inlined calls to those locations, and functions that only debug info knows. */
 void vs_symbolizer_add_source(struct vs_symbolizer *symbolizer);
+/* After that: of the functions that were folded into one at `location`, the one that `caller` calls. Any other location
+ * is returned as it is. `caller` may be NULL, and must have come through here itself. */
+const struct vs_location *vs_symbolizer_unfold(struct vs_symbolizer *symbolizer, const struct vs_location *location,
+                                               const struct vs_location *caller);
 /* Says once which modules left frames unnamed, and how to get their symbols. */
 void vs_symbolizer_report(struct vs_symbolizer *symbolizer, vs_notices *notices);
 

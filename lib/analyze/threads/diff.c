@@ -10,7 +10,7 @@ const char *const vs_move_names[] = {"same", "moved", "new", "gone", NULL};
 
 static size_t next_physical(const struct vs_frames *frames, size_t at)
 {
-    while (at < frames->count && frames->items[at].location->inlined)
+    while (at < frames->count && !vs_location_is_physical(frames->items[at].location))
         at++;
     return at;
 }

@@ -44,7 +44,7 @@ static uint32_t frame_number(struct grouper *grouper, const struct vs_frame *fra
                          : location->module || location->kernel ? location->offset
                                                                 : frame->pc;
         uint64_t identity[] = {text_number(grouper, location->module), text_number(grouper, location->function), place,
-                               location->line};
+                               location->line, location->folded_with != NULL};
         *recent =
             (struct recent){location, frame->pc, (uint32_t)vs_index_bytes(&grouper->frames, identity, sizeof identity)};
     }

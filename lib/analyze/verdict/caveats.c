@@ -20,7 +20,7 @@ static const struct runtime *runtime_of(const struct vs_thread *thread)
     size_t physical = 0;
     for (size_t i = 0; i < thread->frames.count && physical < RUNTIME_REACH; i++) {
         const struct vs_location *location = thread->frames.items[i].location;
-        physical += !location->inlined;
+        physical += vs_location_is_physical(location);
         for (const struct runtime *it = runtimes; it < runtimes + VS_COUNT(runtimes); it++)
             if (it->module ? location->module && vs_starts_with(vs_basename(location->module), it->module)
                            : location->function && vs_starts_with(location->function, it->function))

@@ -28,14 +28,14 @@ uint64_t vs_hash_text(uint64_t hash, const char *text)
     return hash_byte(hash, 0);
 }
 
-/* The C library's frames have names only where its debug info is installed, and inlined ones only with source. */
+/* The C library's frames have names only where its debug info is installed. Inlined and tail calls need source. */
 static bool is_own(const struct vs_location *location)
 {
     static const char *const libraries[] = {"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-musl", "["};
     for (size_t i = 0; location->module && i < VS_COUNT(libraries); i++)
         if (vs_starts_with(vs_basename(location->module), libraries[i]))
             return false;
-    return !location->inlined;
+    return vs_location_is_physical(location);
 }
 
 /* What a JIT compiler inlines changes as the program runs, so Java's inlined frames count like the others. */
@@ -58,7 +58,8 @@ static uint64_t hash_site(const struct vs_thread *thread)
                        : !is_own(location) || !vs_location_is_native(location))
             continue;
         taken++;
-        VS_AUTOFREE char *function = vs_stable_function(location);
+        struct vs_location named = {.function = vs_location_fingerprint_name(location), .language = location->language};
+        VS_AUTOFREE char *function = vs_stable_function(&named);
         if (function)
             hash = vs_hash_text(hash, function);
         else if (location->module)

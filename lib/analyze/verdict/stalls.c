@@ -194,7 +194,8 @@ static void describe_spin(struct vs_verdict *verdict, const struct vs_finding_th
         VS_SENTENCE(verdict, "watch for longer; if it stays there, restart %s", vs_describe_process(verdict, first));
     finding->age_ms = VS_UNKNOWN;
     finding->fingerprint = vs_fingerprint(
-        verdict, finding->kind, vs_hash_text(vs_hash_text(0, function ?: KEY_NO_FUNCTION), node->process->name));
+        verdict, finding->kind,
+        vs_hash_text(vs_hash_text(0, node->thread->hottest_key ?: KEY_NO_FUNCTION), node->process->name));
 }
 
 static const struct stall {

@@ -90,8 +90,10 @@ static void mark_spin(const struct vs_activity_table *table, const struct vs_tra
                       struct vs_thread *thread)
 {
     thread->spinning = thread->state == 'R' && spins(table, it);
-    if (thread->spinning)
-        thread->hottest = vs_arena_strdup(arena, vs_hottest_function(&it->runner->samples.in_loop));
+    if (!thread->spinning)
+        return;
+    thread->hottest = vs_arena_strdup(arena, vs_hottest_function(&it->runner->samples.in_loop));
+    thread->hottest_key = vs_arena_strdup(arena, vs_hottest_function(&it->runner->samples.keys_in_loop));
 }
 
 void vs_activity_track(struct vs_activity_table *table, struct vs_engine *engine)

@@ -17,6 +17,14 @@ static void free_copier(struct copier *copier)
     free(copier->locations.items);
 }
 
+static const vs_strings *copy_names(struct vs_arena *arena, const vs_strings *names)
+{
+    vs_strings *copy = VS_NEW(arena, vs_strings);
+    VS_EACH (name, names)
+        VS_APPEND(arena, copy, vs_arena_strdup(arena, *name));
+    return copy;
+}
+
 static const struct vs_location *copy_location(struct copier *copier, const struct vs_location *original)
 {
     size_t number = vs_index_pointer(&copier->originals, original);
@@ -28,6 +36,8 @@ static const struct vs_location *copy_location(struct copier *copier, const stru
     copy->module = vs_arena_strdup(copier->arena, original->module);
     copy->file = vs_arena_strdup(copier->arena, original->file);
     copy->plt_target = vs_arena_strdup(copier->arena, original->plt_target);
+    copy->fingerprint_name = vs_arena_strdup(copier->arena, original->fingerprint_name);
+    copy->folded_with = original->folded_with ? copy_names(copier->arena, original->folded_with) : NULL;
     copy->inner = original->inner ? copy_location(copier, original->inner) : NULL;
     return copy;
 }

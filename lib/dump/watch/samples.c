@@ -71,8 +71,13 @@ void vs_samples_add(struct vs_samples *samples, const struct vs_thread *thread)
         samples->loop = (struct vs_loop){0};
         extend_loop(&samples->loop, thread);
     }
-    if (samples->loop.samples == 1)
+    if (samples->loop.samples == 1) {
         clear_counts(&samples->in_loop);
+        clear_counts(&samples->keys_in_loop);
+    }
+    const char *key = vs_location_fingerprint_name(thread->frames.items->location);
+    if (key)
+        count_function(&samples->keys_in_loop, key);
     const char *function = thread->frames.items->location->function;
     if (function) {
         count_function(&samples->overall, function);
@@ -89,5 +94,6 @@ bool vs_loop_is_spin(const struct vs_loop *loop, uint64_t user_time, uint64_t sy
 void vs_samples_free(struct vs_samples *samples)
 {
     clear_counts(&samples->overall);
+    clear_counts(&samples->keys_in_loop);
     clear_counts(&samples->in_loop);
 }

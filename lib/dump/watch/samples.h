@@ -27,6 +27,7 @@ struct vs_loop {
 struct vs_samples {
     struct vs_loop loop;
     struct vs_function_counts overall, in_loop;
+    struct vs_function_counts keys_in_loop; /* by the names that fingerprints take */
 };
 
 /* `thread` has a frame at least, with its name. A sample outside the loop begins another. */

@@ -100,6 +100,10 @@ static void put_args(struct vs_json *json, const struct vs_args *args)
     vs_json_end(json);
 }
 
+enum {
+    FOLDED_LISTED = 8
+};
+
 static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool kernel)
 {
     const struct vs_location *location = frame->location;
@@ -113,7 +117,14 @@ static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool 
     if (!kernel) {
         vs_json_string(&json, "file", location->file);
         put_nonzero(&json, "line", location->line);
-        vs_json_bool(&json, "inlined", location->inlined);
+        vs_json_bool(&json, "inlined", !vs_location_is_physical(location));
+        if (location->tail_call)
+            vs_json_bool(&json, "tail_call", true);
+        if (location->folded_with) {
+            vs_strings first = *location->folded_with;
+            first.count = VS_MIN(first.count, (size_t)FOLDED_LISTED);
+            put_strings(&json, "folded_with", &first, VS_JSON_FLAT);
+        }
         vs_json_string(&json, "method", vs_method_names[frame->method]);
         vs_json_string(&json, "language", location->language ? vs_language_names[location->language] : NULL);
         if (frame->internal)

@@ -18,11 +18,26 @@ static const struct vs_args *get_args(struct vs_json_reader *reader, json_t *ite
     return args;
 }
 
+/* NULL if there are none. */
+static const vs_strings *get_names(struct vs_json_reader *reader, json_t *items)
+{
+    vs_strings names = {0};
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const char *name = vs_get_text(reader, json_array_get(items, i), NULL);
+        if (name)
+            VS_APPEND(reader->arena, &names, name);
+    }
+    return names.count ? vs_arena_copy(reader->arena, &names, 1, sizeof names) : NULL;
+}
+
 static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
 {
     json_auto_t *tree = vs_read_object(reader, NULL, NULL);
     struct vs_location *location = vs_get_location(reader, tree);
     location->kernel = kernel;
+    location->tail_call = vs_get_bool(reader, tree, "tail_call");
+    location->inlined &= !location->tail_call;
+    location->folded_with = get_names(reader, vs_get(reader, tree, "folded_with", JSON_ARRAY));
     /* A method that is not known here is not trusted. */
     int method = kernel ? VS_METHOD_CFI : vs_get_name(reader, tree, "method", vs_method_names, VS_METHOD_SCAN);
     return (struct vs_frame){.pc = vs_get_hex(reader, tree, "pc"),

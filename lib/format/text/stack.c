@@ -30,6 +30,8 @@ static void put_origin(struct vs_terminal *terminal, const struct vs_frame *fram
     struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_FAINT);
     if (location->inlined) {
         vs_out_text(out, "(inlined)");
+    } else if (location->tail_call) {
+        vs_out_text(out, "(tail call)");
     } else if (location->module && terminal->verbose) {
         vs_out_safe(out, vs_basename(location->module));
         vs_out_char(out, '+');
@@ -41,24 +43,41 @@ static void put_origin(struct vs_terminal *terminal, const struct vs_frame *fram
         vs_out_text(out, " (by frame pointer)");
 }
 
-static void put_doubt(struct vs_out *out, const struct vs_frame *frame)
+static void put_twin(struct vs_out *out, const vs_strings *twins, bool in_full)
 {
+    enum {
+        ROOM = 32
+    };
+    vs_out_text(out, " (or ");
+    if (in_full)
+        vs_out_safe(out, twins->items[0]);
+    else
+        vs_out_fitted_location(out, &(struct vs_frame){.location = &(struct vs_location){.function = twins->items[0]}},
+                               ROOM);
+    vs_out_text(out, twins->count > 1 ? ", ...)" : ")");
+}
+
+static void put_doubt(struct vs_out *out, const struct vs_frame *frame, bool in_full)
+{
+    if (frame->location->folded_with)
+        put_twin(out, frame->location->folded_with, in_full);
     vs_out_text(out, frame->method == VS_METHOD_SCAN ? " (guess)" : "");
 }
 
 static void fit_function(struct vs_out *out, const void *frame, size_t room)
 {
     size_t start = out->size;
-    put_doubt(out, frame);
+    put_doubt(out, frame, false);
     size_t taken = out->size - start;
     out->size = start;
     vs_out_fitted_location(out, frame, room - VS_MIN(room, taken));
-    put_doubt(out, frame);
+    put_doubt(out, frame, false);
 }
 
 static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number,
                       const struct vs_frame *app_frame)
 {
+    const struct vs_location *location = frame->location;
     put_number(terminal, '#', number);
     struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_FAINT);
     if (terminal->verbose)
@@ -67,13 +86,12 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
     bool faint = terminal->color && frame != app_frame && vs_is_library_frame(frame);
     enum vs_style style = frame == app_frame ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN;
     if (terminal->verbose) {
-        vs_out_safe(vs_terminal_cell(terminal, style), frame->location->function ?: "??");
-        put_doubt(&terminal->text, frame);
+        vs_out_safe(vs_terminal_cell(terminal, style), location->function ?: "??");
+        put_doubt(&terminal->text, frame, true);
     } else {
         vs_terminal_fitted_cell(terminal, style, fit_function, frame);
     }
-    vs_out_source(vs_terminal_cell(terminal, faint ? VS_STYLE_FAINT : VS_STYLE_SOURCE), frame->location,
-                  terminal->verbose);
+    vs_out_source(vs_terminal_cell(terminal, faint ? VS_STYLE_FAINT : VS_STYLE_SOURCE), location, terminal->verbose);
     put_origin(terminal, frame);
 }
 

@@ -211,7 +211,7 @@ static void put_frame(struct vs_out *out, const struct vs_frame *frame, size_t r
     } else {
         vs_out_fitted_location(out, frame, most);
     }
-    vs_out_text(out, frame->method == VS_METHOD_SCAN ? "?" : "");
+    vs_out_text(out, frame->method == VS_METHOD_SCAN || frame->location->folded_with ? "?" : "");
 }
 
 static void put_kernel_site(struct vs_out *out, const struct vs_thread *thread)

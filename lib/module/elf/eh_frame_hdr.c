@@ -41,14 +41,42 @@ bool vs_module_frame_entry(const struct vs_module *module, uint64_t address, str
     return low;
 }
 
-uint64_t vs_module_function_start(const struct vs_module *module, uint64_t address)
+struct vs_code_range vs_module_function(const struct vs_module *module, uint64_t address)
 {
     struct vs_frame_entry entry;
     if (!vs_module_frame_entry(module, address, &entry))
-        return 0;
+        return (struct vs_code_range){0};
     struct vs_bytes offsets = vs_module_at(module, entry.address);
     uint64_t start = relative(offsets, 0, entry.base), at = relative(offsets, FIELD_SIZE, entry.base);
     struct vs_bytes record = vs_module_at(module, at);
     bool understood = relative(record, BEGIN_AT, at + BEGIN_AT) == start;
-    return understood && address - start < vs_bytes_word(record, RANGE_AT, FIELD_SIZE) ? start : 0;
+    struct vs_code_range range = {start, vs_bytes_word(record, RANGE_AT, FIELD_SIZE)};
+    return understood && address - start < range.size ? range : (struct vs_code_range){0};
+}
+
+uint64_t vs_module_function_start(const struct vs_module *module, uint64_t address)
+{
+    return vs_module_function(module, address).start;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return VS_COMPARE(((const struct vs_code_range *)a)->start, ((const struct vs_code_range *)b)->start);
+}
+
+/* Assemblers encode addresses as in the index. An entry that is encoded otherwise leads outside the module. */
+vs_code_ranges vs_module_functions(const struct vs_module *module)
+{
+    GElf_Shdr header;
+    struct vs_bytes all = vs_module_section(module, ".eh_frame", &header);
+    vs_code_ranges ranges = {0};
+    for (uint64_t at = 0, length; (length = vs_bytes_word(all, at, FIELD_SIZE)); at += FIELD_SIZE + length) {
+        struct vs_code_range range = {relative(all, at + BEGIN_AT, header.sh_addr + at + BEGIN_AT),
+                                      vs_bytes_word(all, at + RANGE_AT, FIELD_SIZE)};
+        bool is_function = vs_bytes_word(all, at + FIELD_SIZE, FIELD_SIZE);
+        if (is_function && range.size && range.size <= vs_module_at(module, range.start).size)
+            VS_PUSH(&ranges, range);
+    }
+    VS_SORT(&ranges, by_start);
+    return ranges;
 }

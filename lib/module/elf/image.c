@@ -212,6 +212,12 @@ struct vs_bytes vs_module_at(const struct vs_module *module, uint64_t address)
     return (struct vs_bytes){0};
 }
 
+bool vs_module_decode(const struct vs_module *module, uint64_t address, struct vs_instruction *instruction)
+{
+    struct vs_bytes code = vs_module_at(module, address);
+    return module->arch && code.size && module->arch->decode(code.data, code.size, address, instruction);
+}
+
 const GElf_Phdr *vs_module_segment(const struct vs_module *module, uint32_t type)
 {
     VS_EACH (segment, &module->segments)

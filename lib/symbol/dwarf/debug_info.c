@@ -1,5 +1,6 @@
 /* Shares queries out among units, and puts together what each unit knows of them. */
 #include "internal.h"
+#include "symbol/demangle.h"
 
 enum {
     MOST_CALLS = 256 /* inlined at one address */
@@ -47,6 +48,8 @@ void vs_dwarf_free(struct vs_dwarf *dwarf)
         common = dwarf->common;
         vs_names_free(dwarf);
         vs_units_free(dwarf);
+        free(dwarf->described.items);
+        vs_index_free(&dwarf->described_index);
         for (size_t i = 0; i < VS_DEBUG_SECTIONS; i++)
             vs_section_close(&dwarf->sections[i]);
         free(dwarf);
@@ -205,24 +208,21 @@ void vs_dwarf_list_needs(struct vs_dwarf *dwarf, const vs_queries *queries, vs_n
     }
 }
 
-struct description {
-    struct vs_unit *unit;
-    struct vs_line_table *table;
-    vs_scopes scopes;
-    struct vs_arena *arena;
-};
-
-static void describe_location(struct description *description, struct vs_location *location, struct vs_line line,
-                              size_t number)
+void vs_describe_location(struct vs_description *description, struct vs_query query, struct vs_line line, size_t number)
 {
+    struct vs_location *location = query.location;
     struct vs_source_call calls[MOST_CALLS];
+    bool has_other_lines = line.has_others;
     for (size_t count = 0; count < MOST_CALLS;) {
         const struct vs_scope *scope = number ? &description->scopes.items[number - 1] : NULL;
         const char *file = line.number ? vs_line_table_path(description->table, line.file, description->arena) : NULL;
         struct vs_source_call *call = &calls[count++];
         *call = (struct vs_source_call){.file = file, .line = file ? line.number : 0};
-        if (scope && (scope->outer || !location->function))
+        if (scope && (scope->outer || !location->function || vs_is_mangled(location->function)))
             call->function = vs_scope_name((struct vs_reference){description->unit, scope->at}, description->arena);
+        if (scope && !scope->outer)
+            VS_PUSH(&description->dwarf->described,
+                    (struct vs_described){query, {description->unit, scope->at}, has_other_lines});
         if (!scope || !scope->outer) {
             vs_location_set_calls(location, calls, count, description->arena);
             return;
@@ -237,11 +237,12 @@ static void describe_unit(struct vs_unit *unit, const vs_queries *queries, const
 {
     VS_AUTOFREE struct vs_line *lines = vs_calloc(queries->count, sizeof *lines);
     VS_AUTOFREE size_t *innermost = vs_calloc(queries->count, sizeof *innermost);
-    struct description description = {.unit = vs_unit_split_part(unit, finder) ?: unit, .arena = arena};
+    struct vs_description description = {unit->dwarf, .unit = vs_unit_split_part(unit, finder) ?: unit, .arena = arena};
     description.table = vs_line_table_read(unit, queries, lines);
-    vs_scopes_find(description.unit, queries, &description.scopes, innermost);
+    vs_scopes_find((struct vs_reference){description.unit, description.unit->first_at}, queries, &description.scopes,
+                   innermost);
     for (size_t i = 0; i < queries->count; i++)
-        describe_location(&description, queries->items[i].location, lines[i], innermost[i]);
+        vs_describe_location(&description, queries->items[i], lines[i], innermost[i]);
     free(description.scopes.items);
     vs_line_table_free(description.table);
 }

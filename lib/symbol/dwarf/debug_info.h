@@ -51,3 +51,27 @@ bool vs_dwarf_has_split_unit(struct vs_dwarf *split, uint64_t id);
 /* Fills in the locations of sorted queries. A function's name is set only where there is none. */
 void vs_dwarf_describe(struct vs_dwarf *dwarf, const vs_queries *queries, const struct vs_split_finder *finder,
                        struct vs_arena *arena);
+
+/* Whether that found the function of a location. The rest are questions about such locations. */
+bool vs_dwarf_has_described(struct vs_dwarf *dwarf, const struct vs_location *location);
+/* The name of that function, which may lack the parameters; or NULL. */
+const char *vs_dwarf_function(struct vs_dwarf *dwarf, const struct vs_location *location, struct vs_arena *arena);
+
+struct vs_call_site {
+    const struct vs_location *location; /* at the end of the instruction */
+    uint64_t jump_length;               /* 0 for a call */
+};
+/* The name, likewise, of the function that is called there. */
+const char *vs_dwarf_callee(struct vs_dwarf *dwarf, struct vs_call_site site, struct vs_arena *arena);
+
+enum vs_jump_kind {
+    VS_JUMP_UNKNOWN,
+    VS_JUMP_TAIL_CALL,
+    VS_JUMP_NO_CALL /* such as that of a switch */
+};
+enum vs_jump_kind vs_dwarf_jump_kind(struct vs_dwarf *dwarf, struct vs_call_site jump);
+
+/* Gives source to `twin`, which has the name of one of the functions that were folded at `location`. That function is
+ * looked for in the units of `location` and of `caller`, which may be any location or NULL. */
+void vs_dwarf_describe_twin(struct vs_dwarf *dwarf, const struct vs_location *location,
+                            const struct vs_location *caller, struct vs_location *twin, struct vs_arena *arena);

@@ -127,10 +127,28 @@ static struct vs_value *field_for(struct vs_die *die, uint64_t name)
     }
 }
 
-static inline void take_values(struct vs_die_cursor *dies, struct vs_die *die)
+static inline struct vs_reader attributes_of(const struct vs_die_cursor *dies)
 {
     struct vs_bytes all = dies->unit->dwarf->sections[VS_DEBUG_ABBREV].ready;
-    struct vs_reader attributes = vs_reader_of(vs_bytes_from(all, (uint64_t)(dies->abbrev.attributes - all.data)));
+    return vs_reader_of(vs_bytes_from(all, (uint64_t)(dies->abbrev.attributes - all.data)));
+}
+
+struct vs_value vs_dies_value(const struct vs_die_cursor *dies, uint64_t name)
+{
+    struct vs_reader attributes = attributes_of(dies), values = dies->reader;
+    for (struct attribute attribute; take_attribute(&attributes, &attribute);) {
+        struct vs_value value = vs_take_value(&values, dies->unit->encoding, attribute.form);
+        if (attribute.form == DW_FORM_implicit_const)
+            value.number = attribute.constant;
+        if (attribute.name == name)
+            return value;
+    }
+    return (struct vs_value){0};
+}
+
+static inline void take_values(struct vs_die_cursor *dies, struct vs_die *die)
+{
+    struct vs_reader attributes = attributes_of(dies);
     for (struct attribute attribute; take_attribute(&attributes, &attribute);) {
         struct vs_value value = vs_take_value(&dies->reader, dies->unit->encoding, attribute.form);
         struct vs_value *field = die ? field_for(die, attribute.name) : NULL;

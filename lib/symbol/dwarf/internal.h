@@ -4,6 +4,7 @@
 #include "debug_info.h"
 #include "reader.h"
 #include "vstack/base/hash.h"
+#include "vstack/base/index.h"
 
 #include <dwarf.h>
 
@@ -29,6 +30,8 @@ struct vs_dwarf {
     struct vs_unit *units;   /* those opened so far, by offset */
     VS_VEC(uint64_t) starts; /* of the first units, as far as they were needed */
     struct vs_known_name *names;
+    VS_VEC(struct vs_described) described;
+    struct vs_index described_index; /* of their locations, as far as it was needed */
     bool damaged;
 };
 
@@ -87,6 +90,13 @@ struct vs_reference {
     uint64_t at;
 };
 
+/* Where the function of a location was found. */
+struct vs_described {
+    struct vs_query query;
+    struct vs_reference function;
+    bool has_other_lines; /* than the one that it got */
+};
+
 /* unit.c */
 /* Where a unit's parts begin in a package of split units. All zero elsewhere. */
 struct vs_contribution {
@@ -125,9 +135,16 @@ struct vs_die_cursor {
 };
 struct vs_die_cursor vs_dies_from(struct vs_unit *unit, uint64_t at);
 bool vs_dies_next(struct vs_die_cursor *dies);
+/* The same, up to the last descendant of the entry at `start`, from which the cursor began. */
+static inline bool vs_dies_next_within(struct vs_die_cursor *dies, uint64_t start)
+{
+    return vs_dies_next(dies) && (dies->depth > 0 || dies->at == start);
+}
 void vs_dies_read(struct vs_die_cursor *dies, struct vs_die *die);
 void vs_dies_skip(struct vs_die_cursor *dies);
 bool vs_die_at(struct vs_reference reference, struct vs_die *die);
+/* One attribute of the current entry, for those that `struct vs_die` has no room for. The entry stays unread. */
+struct vs_value vs_dies_value(const struct vs_die_cursor *dies, uint64_t name);
 
 /* reference.c */
 struct vs_reference vs_value_reference(struct vs_unit *unit, struct vs_value value);
@@ -146,10 +163,14 @@ static inline bool vs_is_dropped(uint64_t address)
 struct vs_line {
     uint64_t file;
     uint32_t number; /* 0 if unknown */
+    bool has_others; /* later sequences of the table cover the address too */
 };
 struct vs_line_table;
 /* Also gives `lines`, which start at zero, the line of each query. NULL if the unit has no table. */
 struct vs_line_table *vs_line_table_read(const struct vs_unit *unit, const vs_queries *queries, struct vs_line *lines);
+/* The same for one address, with the line of each sequence that covers it. Those of folded functions overlap. */
+typedef VS_VEC(struct vs_line) vs_lines;
+struct vs_line_table *vs_line_table_read_all(const struct vs_unit *unit, struct vs_query query, vs_lines *all);
 const char *vs_line_table_path(struct vs_line_table *table, uint64_t file, struct vs_arena *arena);
 void vs_line_table_free(struct vs_line_table *table);
 
@@ -161,7 +182,22 @@ struct vs_scope {
 };
 typedef VS_VEC(struct vs_scope) vs_scopes;
 /* Gives `innermost`, which start at zero, each query's scope. Scopes are numbered from 1. */
-void vs_scopes_find(struct vs_unit *unit, const vs_queries *queries, vs_scopes *scopes, size_t *innermost);
+void vs_scopes_find(struct vs_reference from, const vs_queries *queries, vs_scopes *scopes, size_t *innermost);
+
+/* debug_info.c */
+struct vs_description {
+    struct vs_dwarf *dwarf;
+    struct vs_unit *unit; /* may be of a split file */
+    struct vs_line_table *table;
+    vs_scopes scopes;
+    struct vs_arena *arena;
+};
+/* Fills in a location from its line and the number of its innermost scope. */
+void vs_describe_location(struct vs_description *description, struct vs_query query, struct vs_line line,
+                          size_t number);
+
+/* described.c. All zero if no function was found for the location. */
+struct vs_described vs_described_at(struct vs_dwarf *dwarf, const struct vs_location *location);
 
 /* names.c */
 const char *vs_scope_name(struct vs_reference scope, struct vs_arena *arena);

@@ -92,6 +92,7 @@ struct machine {
     const struct vs_line_table *table;
     const vs_queries *queries;
     struct vs_line *lines;
+    vs_lines *all; /* may be NULL */
     struct row row, last;
     bool in_sequence;
     size_t next; /* the first query that this sequence has not passed */
@@ -110,9 +111,15 @@ static void emit_row(struct machine *machine)
     uint64_t address = machine->row.address;
     if (!machine->in_sequence)
         machine->next = vs_is_dropped(address) ? queries->count : vs_queries_from(queries, address);
-    for (; machine->next < queries->count && queries->items[machine->next].address < address; machine->next++)
-        if (!machine->lines[machine->next].number)
-            machine->lines[machine->next] = machine->last.line;
+    for (; machine->next < queries->count && queries->items[machine->next].address < address; machine->next++) {
+        struct vs_line *line = &machine->lines[machine->next];
+        if (machine->all)
+            VS_PUSH(machine->all, machine->last.line);
+        if (line->number)
+            line->has_others = true;
+        else
+            *line = machine->last.line;
+    }
     machine->last = machine->row;
     machine->in_sequence = true;
 }
@@ -182,7 +189,7 @@ static void run(struct machine *machine, struct vs_reader program)
     }
 }
 
-struct vs_line_table *vs_line_table_read(const struct vs_unit *unit, const vs_queries *queries, struct vs_line *lines)
+static struct vs_line_table *read_table(const struct vs_unit *unit, struct machine machine)
 {
     if (!unit->root.lines.form)
         return NULL;
@@ -197,8 +204,20 @@ struct vs_line_table *vs_line_table_read(const struct vs_unit *unit, const vs_qu
         vs_line_table_free(table);
         return NULL;
     }
-    run(&(struct machine){.table = table, .queries = queries, .lines = lines}, reader);
+    machine.table = table;
+    run(&machine, reader);
     return table;
+}
+
+struct vs_line_table *vs_line_table_read(const struct vs_unit *unit, const vs_queries *queries, struct vs_line *lines)
+{
+    return read_table(unit, (struct machine){.queries = queries, .lines = lines});
+}
+
+struct vs_line_table *vs_line_table_read_all(const struct vs_unit *unit, struct vs_query query, vs_lines *all)
+{
+    vs_queries queries = {.items = &query, .count = 1};
+    return read_table(unit, (struct machine){.queries = &queries, .lines = &(struct vs_line){0}, .all = all});
 }
 
 static void add_folder(struct vs_name_buffer *path, const char *folder)

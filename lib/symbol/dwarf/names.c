@@ -19,14 +19,14 @@ struct declaration {
 };
 
 /* An inlined call leads to the abstract function, and that to its declaration in a class or namespace. */
-static struct declaration declaration_of(struct vs_reference reference)
+static struct declaration declaration_of(struct vs_reference reference, bool may_be_mangled)
 {
     struct declaration found = {0};
     struct vs_die die;
     for (int hops = 0; hops < MOST_HOPS && !found.mangled && vs_die_at(reference, &die); hops++) {
         const char *linkage_name = vs_value_string(reference.unit, die.linkage_name);
         found.where = reference;
-        found.mangled = linkage_name && vs_is_mangled(linkage_name) ? linkage_name : NULL;
+        found.mangled = may_be_mangled && linkage_name && vs_is_mangled(linkage_name) ? linkage_name : NULL;
         found.name = found.name ? found.name : vs_value_string(reference.unit, die.name);
         reference = vs_value_reference(reference.unit, die.origin);
     }
@@ -88,23 +88,36 @@ static const char *name_for_unnamed(struct ancestor scope, const char *member)
     return vs_starts_with(member, "operator()") ? "{lambda}" : "{unnamed type}";
 }
 
+/* If its symbol is too long or too deep for the demangler, the declaration becomes one without a symbol. */
+static bool demangle(struct declaration *declaration, struct vs_name_buffer *buffer)
+{
+    if (!declaration->mangled)
+        return false;
+    vs_demangle(declaration->mangled, buffer);
+    struct declaration plain =
+        vs_is_mangled(buffer->text) ? declaration_of(declaration->where, false) : (struct declaration){0};
+    if (!plain.name)
+        return true;
+    *declaration = plain;
+    buffer->length = 0;
+    return false;
+}
+
 /* gcc gives no mangled name to static functions, lambdas and what is in an anonymous namespace. */
 static void spell(struct declaration declaration, struct vs_name_buffer *buffer)
 {
     const char *parts[MOST_SCOPES];
     size_t count = 0;
-    for (const char *name = declaration.name; !declaration.mangled && count < MOST_SCOPES;) {
-        parts[count++] = name;
+    buffer->length = 0;
+    for (const char *unnamed = NULL; !demangle(&declaration, buffer) && count < MOST_SCOPES;) {
+        const char *name = parts[count++] = declaration.name ?: unnamed;
         struct vs_unit *unit = declaration.where.unit;
         struct ancestor parent = unit && has_namespaces(unit) ? qualifier_of(declaration.where) : (struct ancestor){0};
         if (!parent.at)
             break;
-        declaration = declaration_of((struct vs_reference){unit, parent.at});
-        name = declaration.name ? declaration.name : name_for_unnamed(parent, name);
+        declaration = declaration_of((struct vs_reference){unit, parent.at}, true);
+        unnamed = name_for_unnamed(parent, name);
     }
-    buffer->length = 0;
-    if (declaration.mangled)
-        vs_demangle(declaration.mangled, buffer);
     while (count) {
         vs_name_append(buffer, buffer->length ? "::" : "");
         vs_name_append(buffer, parts[--count]);
@@ -113,7 +126,7 @@ static void spell(struct declaration declaration, struct vs_name_buffer *buffer)
 
 const char *vs_scope_name(struct vs_reference scope, struct vs_arena *arena)
 {
-    struct declaration declaration = declaration_of(scope);
+    struct declaration declaration = declaration_of(scope, true);
     if (!declaration.mangled && (!declaration.name || !*declaration.name))
         return NULL;
     struct vs_dwarf *dwarf = declaration.where.unit->dwarf;

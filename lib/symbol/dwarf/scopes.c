@@ -40,17 +40,17 @@ static size_t consider(struct search *search, struct vs_die_cursor *dies, size_t
         return 0;
     if (!outer)
         search->homeless -= search->claimed;
-    struct vs_line call = {die.call_file.number, die.call_file.form ? (uint32_t)die.call_line.number : 0};
+    struct vs_line call = {die.call_file.number, .number = die.call_file.form ? (uint32_t)die.call_line.number : 0};
     VS_PUSH(search->scopes, (struct vs_scope){dies->at, call, outer});
     return search->scopes->count;
 }
 
 /* No subtree is passed over: the code of a lambda or a nested function is described inside another function. */
-void vs_scopes_find(struct vs_unit *unit, const vs_queries *queries, vs_scopes *scopes, size_t *innermost)
+void vs_scopes_find(struct vs_reference from, const vs_queries *queries, vs_scopes *scopes, size_t *innermost)
 {
     struct search search = {.queries = queries, .scopes = scopes, .homeless = queries->count};
     search.innermost = innermost;
-    for (struct vs_die_cursor dies = vs_dies_from(unit, unit->first_at); vs_dies_next(&dies);) {
+    for (struct vs_die_cursor dies = vs_dies_from(from.unit, from.at); vs_dies_next(&dies);) {
         while (search.open.count && search.open.items[search.open.count - 1].depth >= dies.depth)
             search.open.count--;
         if (!search.homeless && !search.open.count)

@@ -70,7 +70,7 @@ static int open_perf_map(struct vs_symbolizer *symbolizer, struct vs_jit_code *j
     return vs_open_regular(jit_code->map);
 }
 
-static void read_perf_map(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code)
+void vs_jit_code_name_from_map(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code)
 {
     VS_STEP(step, symbolizer->watchdog, "reading the perf map of %d", vs_space_pid(jit_code->space));
     if (step.banned)
@@ -84,15 +84,4 @@ static void read_perf_map(struct vs_symbolizer *symbolizer, struct vs_jit_code *
     vs_queries_sort(&jit_code->to_name);
     vs_perf_map_name(file, &jit_code->to_name, symbolizer->arena);
     fclose(file);
-}
-
-void vs_jit_code_name(struct vs_symbolizer *symbolizer, struct vs_jit_code *jit_code)
-{
-    if (jit_code->local_pid)
-        read_perf_map(symbolizer, jit_code);
-    VS_EACH (query, &jit_code->to_name) {
-        const struct vs_mapping *mapping = vs_space_mapping(jit_code->space, query->address);
-        jit_code->nameless |= !query->location->module && mapping && mapping->executable;
-    }
-    jit_code->to_name.count = 0;
 }

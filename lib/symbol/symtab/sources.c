@@ -1,4 +1,4 @@
-/* Where an object's symbol tables come from. */
+/* Where an object's symbol tables come from, and the bounds of its functions. */
 #include "symbol/symbolizer.h"
 
 #include <lzma.h>
@@ -38,6 +38,27 @@ static const struct vs_module *mini_of(struct vs_symbolizer *symbolizer, struct 
     if (fd >= 0 && decompress_xz(packed, fd))
         object->mini = vs_modules_map_file(symbolizer->modules, fd, object->loaded->path);
     return object->mini;
+}
+
+static int against_range(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct vs_code_range *range = item;
+    return address < range->start ? -1 : address - range->start >= range->size;
+}
+
+struct vs_code_range vs_object_function(struct vs_object *object, uint64_t address)
+{
+    if (vs_module_segment(object->module, PT_GNU_EH_FRAME))
+        return vs_module_function(object->module, address);
+    if (!object->listed_functions)
+        object->functions = vs_module_functions(object->module);
+    object->listed_functions = true;
+    const struct vs_code_range *found =
+        object->functions.count
+            ? bsearch(&address, object->functions.items, object->functions.count, sizeof *found, against_range)
+            : NULL;
+    return found ? *found : (struct vs_code_range){0};
 }
 
 struct vs_symtab vs_object_symtab(struct vs_symbolizer *symbolizer, struct vs_object *object,

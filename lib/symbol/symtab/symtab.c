@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    VERSION_HIDDEN = 0x8000
+    VERSION_HIDDEN = 0x8000,
+    MOST_OTHERS = 256
 };
 
 static struct vs_symtab table_of(const struct vs_module *module, struct vs_bytes entries, struct vs_bytes strings)
@@ -93,7 +94,7 @@ static enum vs_symbol_kind kind_of(const Elf64_Sym *entry)
     case STT_FUNC:
         return VS_SYMBOL_FUNCTION;
     case STT_NOTYPE:
-        return entry->st_size ? VS_SYMBOL_LABEL : VS_SYMBOL_OTHER;
+        return VS_SYMBOL_LABEL;
     case STT_GNU_IFUNC:
         return VS_SYMBOL_RESOLVER;
     case STT_OBJECT:
@@ -112,6 +113,7 @@ struct vs_symbol vs_symtab_symbol(const struct vs_symtab *table, size_t index)
                               .size = entry.st_size,
                               .kind = named ? kind_of(&entry) : VS_SYMBOL_OTHER,
                               .local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL,
+                              .weak = ELF64_ST_BIND(entry.st_info) == STB_WEAK,
                               .obsolete = vs_bytes_word(table->versions, 2 * index, 2) & VERSION_HIDDEN};
 }
 
@@ -142,29 +144,89 @@ static bool is_better(const struct vs_symbol *symbol, const struct vs_symbol *be
     return symbol->start != best->start ? symbol->start > best->start : vs_symbol_compare_aliases(symbol, best) < 0;
 }
 
-void vs_symtab_name(const struct vs_symtab *table, vs_queries *queries, struct vs_arena *arena)
+/* What one pass over a table finds for a query. */
+struct match {
+    struct vs_symbol best;
+    vs_symbols others; /* for the same code; kept only by the first query in it */
+};
+
+static void offer(struct match *match, const struct vs_symbol *symbol, bool is_first)
+{
+    bool better = is_better(symbol, &match->best);
+    if (is_first && match->best.name && symbol->start == match->best.start && match->others.count < MOST_OTHERS)
+        VS_PUSH(&match->others, better ? match->best : *symbol);
+    if (better)
+        match->best = *symbol;
+}
+
+static bool is_code(const struct vs_symbol *symbol)
+{
+    return symbol->kind != VS_SYMBOL_OTHER && symbol->kind != VS_SYMBOL_VARIABLE && *symbol->name;
+}
+
+/* Assemblers and linkers mark the bounds of sections, and where code and data alternate. */
+static bool is_marker(const char *name)
+{
+    return *name == '$' || *name == '.' || vs_starts_with(name, "__start_") || vs_starts_with(name, "__stop_");
+}
+
+static void match_symbols(const struct vs_symtab *table, const vs_queries *queries, struct match *matches,
+                          vs_symbols *unsized)
+{
+    for (size_t index = 0; index < table->count; index++) {
+        Elf64_Sym entry = vs_symtab_entry(table, index);
+        if (!entry.st_size) {
+            if (entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS)
+                continue;
+            struct vs_symbol symbol = vs_symtab_symbol(table, index);
+            if (!is_code(&symbol) || (symbol.kind == VS_SYMBOL_LABEL && is_marker(symbol.name)))
+                continue;
+            if (unsized)
+                VS_PUSH(unsized, symbol);
+            /* A function vouches for its first byte, but a label may stand in the middle of one. */
+            entry.st_size = symbol.kind != VS_SYMBOL_LABEL;
+        }
+        VS_QUERIES_IN(i, queries, entry.st_value, entry.st_size)
+        {
+            struct vs_symbol symbol = vs_symtab_symbol(table, index);
+            if (!is_code(&symbol))
+                break;
+            offer(&matches[i], &symbol, !i || queries->items[i - 1].address < symbol.start);
+        }
+    }
+}
+
+static void name_location(struct vs_location *location, const struct vs_symtab *table, const struct match *match,
+                          struct vs_arena *arena)
+{
+    struct vs_name_buffer plain, further;
+    vs_demangle_plainly(match->best.name, &plain);
+    const char *name = vs_arena_strdup(arena, plain.text);
+    if (vs_demangle_further(name, &further)) {
+        location->fingerprint_name = location->fingerprint_name ?: name;
+        name = vs_arena_strdup(arena, further.text);
+    }
+    location->folded_with = vs_twins_of(table, &match->best, name, &match->others, arena);
+    location->function = name;
+}
+
+void vs_symtab_name(const struct vs_symtab *table, vs_queries *queries, vs_symbols *unsized, struct vs_arena *arena)
 {
     if (!queries->count || !table->count)
         return;
-    VS_AUTOFREE struct vs_symbol *best = vs_calloc(queries->count, sizeof *best);
-    for (size_t index = 0; index < table->count; index++) {
-        Elf64_Sym entry = vs_symtab_entry(table, index);
-        /* Without a size, a symbol vouches for its first byte alone. */
-        uint64_t size = VS_MAX(entry.st_size, 1);
-        VS_QUERIES_IN(i, queries, entry.st_value, size)
-        {
-            struct vs_symbol symbol = vs_symtab_symbol(table, index);
-            if (symbol.kind == VS_SYMBOL_OTHER || symbol.kind == VS_SYMBOL_VARIABLE)
-                break;
-            if (*symbol.name && is_better(&symbol, &best[i]))
-                best[i] = symbol;
-        }
-    }
+    VS_AUTOFREE struct match *matches = vs_calloc(queries->count, sizeof *matches);
+    match_symbols(table, queries, matches, unsized);
     for (size_t i = 0; i < queries->count; i++) {
-        if (i && best[i].name && best[i].name == best[i - 1].name)
-            queries->items[i].location->function = queries->items[i - 1].location->function;
-        else if (best[i].name)
-            queries->items[i].location->function = vs_demangle_into(arena, best[i].name);
+        struct vs_location *location = queries->items[i].location;
+        if (i && matches[i].best.name && matches[i].best.name == matches[i - 1].best.name) {
+            const struct vs_location *before = queries->items[i - 1].location;
+            location->folded_with = before->folded_with;
+            location->fingerprint_name = before->fingerprint_name;
+            location->function = before->function;
+        } else if (matches[i].best.name) {
+            name_location(location, table, &matches[i], arena);
+        }
+        free(matches[i].others.items);
     }
     vs_queries_drop_named(queries);
 }

@@ -52,6 +52,76 @@ shop::open(int)
 main'
 }
 
+assert_lambdas_are_readable() {
+    assert_json '[threads.frames[].function] | all(startswith("_Z") | not) and
+        (map(select(test("^Level<[0-9]+>::descend"))) | length > $levels)' --argjson levels "$1"
+}
+
+@test "lambdas that are handed from template to template are not left mangled" {
+    need_program clang++
+    clang++ -std=c++17 -O0 -DLEVELS=5 -o lambdas "$NAMES/lambdas.cc"
+    look_at ./lambdas
+    assert_lambdas_are_readable 5
+    clang++ -std=c++17 -O2 -g -DLEVELS=5 -o lambdas "$NAMES/lambdas.cc"
+    look_at ./lambdas
+    assert_lambdas_are_readable 5
+}
+
+@test "a symbol that is too long to demangle gives way to the name in the debug info" {
+    g++ -O2 -g -x c++ -o ladder "$NAMES/climb.c" "$NAMES/ladder.c"
+    objcopy --redefine-sym "_ZL6bottomv=_ZN$(printf '5space%.0s' {1..800})6bottomEv" ladder
+    look_at ./ladder --no-source
+    assert_json '[threads.frames[].function] | any(startswith("_ZN5space"))'
+    dump "$PID"
+    assert_frames "$PID" bottom folded
+}
+
+# build_without_sizes DIRECTIVES [FLAG]...: as assembly is often written.
+build_without_sizes() {
+    gcc -O2 -S -o - "${@:2}" "$NAMES/ladder.c" | sed -E "/\.($1)\s/d" >ladder.s
+    gcc -O2 -o ladder "$NAMES/climb.c" ladder.s
+}
+
+@test "a symbol without a size names its function, also without a type or an unwind entry" {
+    build_without_sizes size
+    look_at ./ladder
+    assert_frames "$PID" sleep bottom rung ladder main
+    build_without_sizes 'size|type'
+    look_at ./ladder
+    assert_frames "$PID" sleep bottom rung ladder main
+    build_without_sizes size -fno-asynchronous-unwind-tables -fno-unwind-tables
+    look_at ./ladder
+    assert_frames "$PID" sleep bottom rung ladder main
+}
+
+@test "a symbol without a size lends its name to no neighbour" {
+    local tables
+    for tables in -fasynchronous-unwind-tables '-fno-asynchronous-unwind-tables -fno-unwind-tables'; do
+        # shellcheck disable=SC2086 # two flags
+        build_without_sizes size -fno-toplevel-reorder $tables
+        strip -N rung ladder
+        look_at ./ladder
+        assert_frames "$PID" sleep bottom '??' ladder main
+    done
+}
+
+@test "such names leave a fingerprint as it is without them" {
+    gcc -O2 -S -o - "$NAMES/rest.c" | sed '/\.size\s/d' >rest.s
+    gcc -O0 -pthread -o twins "$NAMES/twins.c" rest.s
+    local found=()
+    for name in '"rest"' null; do
+        DEADLOCK=1 start ./twins disk
+        wait_asleep "$PID"
+        dump "$PID"
+        assert_json "[threads.frames[].function] | index([$name, \"wait_for_disk\"])"
+        assert_json '.findings[0].kind == "deadlock"'
+        found+=("$(query '.findings[0].fingerprint')")
+        strip -N rest -o stripped twins
+        mv stripped twins
+    done
+    assert_equal "${found[@]}"
+}
+
 @test "Rust names have no hash, inlined ones neither" {
     need_program rustc
     rustc -O -g -o mill "$NAMES/mill.rs"
@@ -138,4 +208,32 @@ start_jit() {
     assert_status 0
     assert_frames "$PID" ladder '??' main
     assert_contains "$stderr" "--perf-basic-prof"
+}
+
+start_jit_list() {
+    gcc -O2 -fno-omit-frame-pointer -fno-optimize-sibling-calls -c -x c -o query.o - \
+        <<<'void compiled_query(void (*next)(void)) { next(); }'
+    gcc -O2 -fno-omit-frame-pointer -o jit "$NAMES/jit_list.c" "$NAMES/ladder.c" "$@"
+    start ./jit query.o
+    wait_asleep "$PID"
+}
+
+@test "generated code is named through gdb's JIT interface" {
+    start_jit_list
+    dump "$PID"
+    assert_frames "$PID" ladder compiled_query main
+    refute_contains "$stderr" "generated at run time"
+}
+
+@test "a stripped program need only export that list" {
+    start_jit_list -s -rdynamic
+    dump "$PID"
+    assert_frames "$PID" ladder compiled_query main
+}
+
+@test "a list that runs in a circle is given up" {
+    start_jit_list -DENDLESS
+    dump "$PID"
+    assert_status 0
+    assert_frames "$PID" ladder '??' main
 }

@@ -24,6 +24,15 @@ TEST(the_marks_of_compilers_and_linkers_are_dropped)
     assert_demangled(".1", ".1");
 }
 
+TEST(names_of_d_are_demangled)
+{
+    assert_demangled("_D4shop4Till5drainMFiZv", "shop.Till.drain(int)");
+    assert_demangled("_D4shop5serveFZv.part.0", "shop.serve()");
+    assert_demangled("_Dmain", "D main");
+    assert_demangled("_DYNAMIC", "_DYNAMIC");
+    assert_demangled("_D9shop", "_D9shop");
+}
+
 TEST(names_are_demangled_without_return_types_and_hashes)
 {
     assert_demangled("_Z3maxIiET_S0_S0_", "max<int>(int, int)");
@@ -93,7 +102,7 @@ static void name_from_rows(void *rows, vs_queries *queries, struct vs_arena *are
         length += (size_t)snprintf(strings + length, sizeof strings - length, "%s", row->name) + 1;
     }
     struct vs_symtab table = {{(uint8_t *)entries, sizeof entries}, {(uint8_t *)strings, length}, .count = count, true};
-    vs_symtab_name(&table, queries, arena);
+    vs_symtab_name(&table, queries, NULL, arena);
 }
 
 TEST(a_symbol_names_only_the_bytes_that_it_covers)
@@ -123,6 +132,25 @@ TEST(of_aliases_the_one_that_a_programmer_writes_is_chosen)
     const struct wanted wanted[] = {{0x14, "read"}, {0x24, "release_it"}, {0x34, "fopen"}};
     struct vs_arena *arena = vs_arena_new();
     check(name_from_rows, rows, wanted, VS_COUNT(wanted), arena);
+    vs_arena_free(arena);
+}
+
+TEST(functions_that_a_compiler_folded_are_told_from_aliases)
+{
+    struct row rows[] = {{"_ZN4DiskC1Ev", 0x10, 8, STB_GLOBAL, STT_FUNC},
+                         {"_ZN4DiskC2Ev", 0x10, 8, STB_GLOBAL, STT_FUNC},
+                         {"_Z4sendv", 0x20, 8, STB_GLOBAL, STT_FUNC},
+                         {"_Z5flushv", 0x20, 8, STB_GLOBAL, STT_FUNC},
+                         {"open", 0x30, 8, STB_GLOBAL, STT_FUNC},
+                         {"open64", 0x30, 8, STB_GLOBAL, STT_FUNC},
+                         {0}};
+    const struct wanted wanted[] = {{0x14, "Disk::Disk()"}, {0x22, "send()"}, {0x24, "send()"}, {0x34, "open"}};
+    struct vs_arena *arena = vs_arena_new();
+    const struct vs_location *locations = check(name_from_rows, rows, wanted, VS_COUNT(wanted), arena);
+    assert_null(locations[0].folded_with);
+    assert_int_equal(locations[2].folded_with->count, 1);
+    assert_string_equal(locations[2].folded_with->items[0], "flush()");
+    assert_null(locations[3].folded_with);
     vs_arena_free(arena);
 }
 
@@ -175,10 +203,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_marks_of_compilers_and_linkers_are_dropped),
         cmocka_unit_test(names_are_demangled_without_return_types_and_hashes),
+        cmocka_unit_test(names_of_d_are_demangled),
         cmocka_unit_test(a_long_symbol_is_demangled),
         cmocka_unit_test(a_symbol_that_stands_for_gigabytes_is_cut),
         cmocka_unit_test(a_symbol_names_only_the_bytes_that_it_covers),
         cmocka_unit_test(of_aliases_the_one_that_a_programmer_writes_is_chosen),
+        cmocka_unit_test(functions_that_a_compiler_folded_are_told_from_aliases),
         cmocka_unit_test(kallsyms_gives_function_offset_and_module),
         cmocka_unit_test(of_a_perf_map_the_last_whole_line_counts),
     };

@@ -10,7 +10,7 @@ enum {
     PIPE_WIDTH = 120,
     LEAST_WIDTH = 40,
     GAP = 2,
-    MARGIN = 10, /* columns before a name that has a line to itself: a frame's number fits */
+    MARGIN = 10,    /* columns before a name that has a line to itself: a frame's number fits */
     LEAST_CUT = 12, /* columns that a cut cell keeps */
 };
 #define ELLIPSIS "..."
@@ -356,7 +356,8 @@ static size_t put_cell(struct vs_terminal *terminal, const struct vs_cell *cell,
     else if (place.kind == 'W' && !cell->fit)
         put_wrapped_cell(terminal, text, at);
     else
-        columns = put_cut(terminal->out, text, columns, VS_MAX(place.width, (size_t)LEAST_CUT), cell->fit || strchr("mM", place.kind));
+        columns = put_cut(terminal->out, text, columns, VS_MAX(place.width, (size_t)LEAST_CUT),
+                          cell->fit || strchr("mM", place.kind));
     if (terminal->color && cell->style)
         vs_out_style(terminal->out, VS_STYLE_PLAIN);
     return at + columns;

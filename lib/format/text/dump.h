@@ -106,9 +106,6 @@ void vs_text_fatal_stack(struct vs_terminal *terminal, const struct vs_thread *t
 /* Says how to see the folded frames, if any stack so far had some. */
 void vs_text_folding_hint(struct vs_terminal *terminal);
 
-/* wait_sites.c. Of a profile whose waits are folded; nothing if no thread slept. */
-void vs_text_wait_sites(struct vs_terminal *terminal, const struct vs_profile *profile);
-
 /* processes.c */
 void vs_text_opening(struct vs_dump_terminal *dump);
 /* What is left to say of the processes after their stacks. */

@@ -74,8 +74,7 @@ static void fit_function(struct vs_out *out, const void *frame, size_t room)
     put_doubt(out, frame, false);
 }
 
-static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number,
-                      const struct vs_frame *app_frame)
+static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number, bool is_first_own)
 {
     const struct vs_location *location = frame->location;
     put_number(terminal, '#', number);
@@ -83,8 +82,8 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
     if (terminal->verbose)
         vs_out_hex(out, frame->pc);
 
-    bool faint = terminal->color && frame != app_frame && vs_is_library_frame(frame);
-    enum vs_style style = frame == app_frame ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN;
+    bool faint = terminal->color && !is_first_own && vs_is_library_frame(frame);
+    enum vs_style style = is_first_own ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN;
     if (terminal->verbose) {
         vs_out_safe(vs_terminal_cell(terminal, style), location->function ?: "??");
         put_doubt(&terminal->text, frame, true);
@@ -118,15 +117,16 @@ static void put_frames(struct vs_terminal *terminal, struct vs_frames frames, co
 {
     VS_CLEANUP(vs_group_args_free) struct vs_group_args args = vs_group_args_of(members, terminal->verbose);
     const struct vs_frame *items = frames.items;
-    const struct vs_frame *app_frame =
-        terminal->color ? vs_first_app_frame(&(struct vs_thread){.frames = frames}) : NULL;
+    size_t first_own = SIZE_MAX;
+    if (terminal->color && frames.count)
+        first_own = (size_t)(vs_first_app_frame(&(struct vs_thread){.frames = frames}) - items);
     for (size_t at = 0; at < frames.count;) {
         struct vs_frame_run run = vs_frame_run_at(&items[at], terminal->verbose ? 1 : frames.count - at);
         size_t from = at + run.shown, end = from + run.folded;
         for (; at < from; at++) {
             if (at && vs_frame_was_interrupted(&items[at]))
                 vs_out_text(vs_terminal_remark(terminal, VS_STYLE_WARNING), VS_INTERRUPTED_REMARK);
-            put_frame(terminal, &items[at], numbers[at], app_frame);
+            put_frame(terminal, &items[at], numbers[at], at == first_own);
             vs_group_args_lines(&args, numbers[at], put_args_line, terminal);
         }
         if (from == end)

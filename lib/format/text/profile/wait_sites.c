@@ -1,5 +1,5 @@
 /* The first table of a wall-clock profile: where the program waits, and in which system call. */
-#include "dump.h"
+#include "wait_sites.h"
 #include "format/profile_wording.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A profile, a count or a comparison of two, as a table for a terminal or a ticket. */
-#include "dump.h"
 #include "format/profile_wording.h"
+#include "wait_sites.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -118,6 +118,14 @@ static void look_again(const struct stage *stage, struct second_look *looks, siz
             looks[i].again = threads[next++];
 }
 
+/* Its second stack may take the place of the first. */
+static void find_tail_calls(const struct stage *stage, struct second_look *look)
+{
+    struct vs_process process = {.pid = look->handle->process->pid, .threads = {.items = &look->again, .count = 1}};
+    if (stage->engine->options->source && is_computing(&look->again))
+        vs_symbolizer_add_stacks(stage->engine->symbolizer, look->handle->space, &process);
+}
+
 static void evaluate_process(struct stage *stage, struct vs_process_handle *handle, second_looks *looks)
 {
     size_t first = looks->count;
@@ -137,6 +145,8 @@ static void evaluate_process(struct stage *stage, struct vs_process_handle *hand
         look_again(stage, looks->items + first, looks->count - first, VS_STOP_NEVER);
     if (looks->count > first && stop != VS_STOP_NEVER)
         look_again(stage, looks->items + first, looks->count - first, stop);
+    for (size_t i = first; i < looks->count; i++)
+        find_tail_calls(stage, &looks->items[i]);
     vs_space_close_fds(handle->space);
 }
 

@@ -7,10 +7,11 @@ enum {
 
 struct search {
     struct vs_arg_reader *reader;
+    const struct vs_module *module;
     const struct vs_libdw_unit *unit;
     Dwarf_Die function;
     uint64_t address;
-    bool is_return;
+    bool is_return, is_tail_call;
     struct vs_frame_info *info;
 };
 typedef VS_VEC(Dwarf_Die) dies;
@@ -128,13 +129,22 @@ static bool is_tail_call(Dwarf_Die *site)
     return dwarf_hasattr(site, spelling(site, DW_AT_call_tail_call, DW_AT_GNU_tail_call));
 }
 
+/* Where its instruction ends, or 0. For a tail call, clang gives the start. */
+static uint64_t end_of_call(const struct search *search, Dwarf_Die *site)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Addr address;
+    struct vs_instruction jump;
+    if (!dwarf_formaddr(dwarf_attr(site, spelling(site, DW_AT_call_return_pc, DW_AT_low_pc), &attribute), &address))
+        return address;
+    bool has_start = !dwarf_formaddr(dwarf_attr(site, DW_AT_call_pc, &attribute), &address);
+    return has_start && vs_module_decode(search->module, address, &jump) ? address + jump.length : 0;
+}
+
 static void read_call_site(const struct search *search, Dwarf_Die *site)
 {
     struct vs_frame_info *info = search->info;
-    Dwarf_Attribute attribute;
-    Dwarf_Addr returns_to;
-    if (dwarf_formaddr(dwarf_attr(site, spelling(site, DW_AT_call_return_pc, DW_AT_low_pc), &attribute), &returns_to) ||
-        returns_to != search->address + 1 || is_tail_call(site))
+    if (is_tail_call(site) != search->is_tail_call || end_of_call(search, site) != search->address + 1)
         return;
     info->call_target = operations_of(search, site, spelling(site, DW_AT_call_target, DW_AT_GNU_call_site_target));
     VS_EACH_CHILD(child, site)
@@ -168,27 +178,30 @@ static void descend(const struct search *search, Dwarf_Die *scope, unsigned dept
     }
 }
 
-static bool has_tail_call(Dwarf_Die *scope, unsigned depth)
+static size_t count_tail_calls(Dwarf_Die *scope, unsigned depth)
 {
+    size_t count = depth == VS_DEEPEST_DIE ? VS_MANY_TAIL_CALLS : 0;
     VS_EACH_CHILD(child, scope)
     {
         int tag = dwarf_tag(&child);
-        bool is_inside = tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block;
-        if (is_call_site(tag) ? is_tail_call(&child)
-                              : is_inside && (depth == VS_DEEPEST_DIE || has_tail_call(&child, depth + 1)))
-            return true;
+        if (count >= VS_MANY_TAIL_CALLS)
+            break;
+        if (is_call_site(tag))
+            count += is_tail_call(&child);
+        else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block)
+            count += count_tail_calls(&child, depth + 1);
     }
-    return false;
+    return count;
 }
 
-static bool may_make_tail_calls(Dwarf_Die *function)
+static bool lists_tail_calls(Dwarf_Die *function)
 {
     static const unsigned promises[] = {DW_AT_call_all_calls, DW_AT_call_all_tail_calls, DW_AT_GNU_all_call_sites,
                                         DW_AT_GNU_all_tail_call_sites};
     for (size_t i = 0; i < VS_COUNT(promises); i++)
         if (dwarf_hasattr(function, promises[i]))
-            return has_tail_call(function, 0);
-    return true;
+            return true;
+    return false;
 }
 
 static bool needs_entry_values(const struct vs_frame_info *info)
@@ -202,18 +215,20 @@ static bool needs_entry_values(const struct vs_frame_info *info)
     return needs;
 }
 
-void vs_frame_info_read(struct vs_arg_reader *reader, struct vs_object *object, const struct vs_frame *frame,
-                        uint64_t address, struct vs_frame_info *info)
+void vs_frame_info_read(struct vs_arg_reader *reader, struct vs_object *object, const struct vs_location *location,
+                        uint64_t pc, bool is_return, struct vs_frame_info *info)
 {
-    struct search search = {reader, .address = address, .is_return = frame->is_return, .info = info};
-    search.unit = vs_find_function(reader, object, address, frame->location->function, &search.function);
+    struct search search = {reader, object->module, .address = pc - is_return, .is_return = is_return,
+                            .is_tail_call = location->tail_call, .info = info};
+    search.unit = vs_find_function(reader, object, search.address, location, &search.function);
     if (!search.unit)
         return;
     info->entry = vs_function_entry(search.unit, &search.function);
     info->frame_base = operations_of(&search, &search.function, DW_AT_frame_base);
     descend(&search, &search.function, 0);
-    info->makes_tail_calls = !needs_entry_values(info) || may_make_tail_calls(&search.function);
+    bool counts = needs_entry_values(info) && lists_tail_calls(&search.function);
+    info->tail_calls = counts ? count_tail_calls(&search.function, 0) : VS_MANY_TAIL_CALLS;
     /* Without lines there are no inlined frames; and values must never go to another call's frame. */
-    if (info->calls.count != vs_location_calls(frame->location))
+    if (info->calls.count != vs_location_calls(location))
         info->calls.count = 1;
 }

@@ -199,11 +199,32 @@ static bool find_root(struct vs_libdw_module *module, uint64_t address, Dwarf_Di
 static bool is_named(Dwarf_Die *function, const char *name)
 {
     const char *own = dwarf_diename(function), *found = own && name ? strstr(name, own) : NULL;
-    return found && (found == name || found[-1] == ':' || found[-1] == ' ') && strchr("(<[.@", found[strlen(own)]);
+    return found && (found == name || strchr(": .", found[-1])) && strchr("(<[.@", found[strlen(own)]);
+}
+
+/* A linker may have folded several functions into one, and kept the entries of all or of any. `last` is the last of
+ * those at their address. */
+static struct vs_die_span *choose_folded(const vs_die_spans *spans, struct vs_die_span *last,
+                                         const struct vs_location *location)
+{
+    struct vs_die_span *first = last, *chosen = NULL;
+    while (first > spans->items && first[-1].start == last->start)
+        first--;
+    bool was_folded = location->fingerprint_name && *location->fingerprint_name;
+    if (first == last && !was_folded)
+        return last;
+    for (struct vs_die_span *span = first; span <= last; span++) {
+        if (!is_named(&span->die, location->function))
+            continue;
+        if (chosen)
+            return NULL;
+        chosen = span;
+    }
+    return chosen;
 }
 
 const struct vs_libdw_unit *vs_find_function(struct vs_arg_reader *reader, struct vs_object *object, uint64_t address,
-                                             const char *name, Dwarf_Die *function)
+                                             const struct vs_location *location, Dwarf_Die *function)
 {
     struct vs_libdw_module *module = module_of(reader, object);
     Dwarf_Die root;
@@ -211,11 +232,8 @@ const struct vs_libdw_unit *vs_find_function(struct vs_arg_reader *reader, struc
         return NULL;
     const struct vs_libdw_unit *unit = unit_with_code(reader, module, &root);
     struct vs_die_span *span = span_at(&unit->functions, address);
-    if (!span)
+    if (!span || !(span = choose_folded(&unit->functions, span, location)))
         return NULL;
-    /* A linker may have folded several functions into one. */
-    while (span > unit->functions.items && span[-1].start == span->start && !is_named(&span->die, name))
-        span--;
     *function = span->die;
     return unit;
 }

@@ -99,9 +99,9 @@ struct vs_libdw_module {
     UT_hash_handle hh;
 };
 
-/* The function at a link-time address, and its unit; NULL if there is none. `name` may be NULL. */
+/* The function of a location at a link-time address, and its unit; NULL if there is none. */
 const struct vs_libdw_unit *vs_find_function(struct vs_arg_reader *reader, struct vs_object *object, uint64_t address,
-                                             const char *name, Dwarf_Die *function);
+                                             const struct vs_location *location, Dwarf_Die *function);
 bool vs_die_covers(const struct vs_libdw_unit *unit, Dwarf_Die *die, uint64_t address);
 /* The first address of a function's first range, or 0. */
 uint64_t vs_function_entry(const struct vs_libdw_unit *unit, Dwarf_Die *function);
@@ -140,16 +140,18 @@ struct vs_call_value {
     struct vs_operations value;
 };
 
+enum {
+    VS_MANY_TAIL_CALLS = 2 /* or an unknown number */
+};
 struct vs_frame_info {
     VS_VEC(vs_parameters) calls; /* of the function, and then of each call that is inlined there */
     struct vs_operations frame_base;
-    uint64_t entry;        /* a link-time address, or 0 */
-    bool makes_tail_calls; /* or may; worked out only if a parameter needs an entry value */
-    /* Of the call that returns to this address. */
+    uint64_t entry;    /* a link-time address, or 0 */
+    size_t tail_calls; /* in all of the function; counted only if a value needs an entry value */
+    /* Of the call that ends at this address. */
     VS_VEC(struct vs_call_value) call_values;
     struct vs_operations call_target;
 };
-/* It has no calls if there is no debug info. `address` is a link-time one, and that of the call for a return address.
- */
-void vs_frame_info_read(struct vs_arg_reader *reader, struct vs_object *object, const struct vs_frame *frame,
-                        uint64_t address, struct vs_frame_info *info);
+/* It has no calls if there is no debug info. `pc` is a link-time address. */
+void vs_frame_info_read(struct vs_arg_reader *reader, struct vs_object *object, const struct vs_location *location,
+                        uint64_t pc, bool is_return, struct vs_frame_info *info);

@@ -231,3 +231,25 @@ check_anywhere() {
     check_anywhere clang -O0
     check_anywhere clang -O2
 }
+
+# build_tails [FLAG]...
+build_tails() {
+    "${TARGET_CC:-gcc}" -O2 -g -I"$TARGETS" -o tails "$TARGETS/values/tails.c" "$@"
+}
+
+@test "values are followed through tail calls, unless those may have gone round" {
+    build_tails
+    look_at ./tails --args
+    assert_call last 'sum=41'
+    assert_call middle 'doubled=40'
+    assert_call first 'given=20'
+    [[ $(calls_of ping) == left=@(\?|0) ]] || fail "ping($(calls_of ping))"
+}
+
+@test "a folded function never has the parameters of its twin" {
+    need_program ld.gold
+    build_tails -ffunction-sections -fuse-ld=gold -Wl,--icf=all
+    assert_equal "$(nm tails | awk '/ as_(un)?signed$/ { print $1 }' | uniq | wc -l)" 1
+    look_at ./tails --args
+    assert_call as_unsigned 'count=18446744073709551615'
+}

@@ -46,7 +46,7 @@ def by_place(calls: Calls) -> dict[tuple[int, int, int], Values]:
 def gdb_calls() -> Calls:
     frame = gdb.newest_frame()
     while frame:
-        # Neither a tail call nor what is inlined in it has a frame on the stack.
+        # A tail call has no frame on the stack either.
         yield frame.pc(), frame.type() in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME), values_of(frame)
         frame = frame.older()
 

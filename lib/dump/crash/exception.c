@@ -14,6 +14,7 @@ enum {
     LONGEST_TYPE = 2048,
     MOST_TLS_MODULES = 1024,
     MOST_TLS_WORDS = 1 << 20, /* that are looked at */
+    END_OF_KEYS = 0x510,      /* in struct pthread, on x86-64; it is less elsewhere */
     UNWIND_HEADER_SIZE = 32,
     LONGEST_HANDLER = 512,
     /* Words of struct __cxa_exception, counted from its type. Two ints follow the last. */
@@ -47,7 +48,7 @@ static struct exception caught_at(const struct vs_dying_thread *dying, uint64_t 
 
 /* The runtime has it in a thread-local variable without a symbol. glibc's dynamic thread vector leads to each module's
  * variables, but does not say which module's they are. */
-static struct exception current_exception(const struct vs_dying_thread *dying, const struct vs_loaded_module *runtime)
+static struct exception find_in_tls(const struct vs_dying_thread *dying, const struct vs_loaded_module *runtime)
 {
     const struct vs_arch *arch = dying->core->arch;
     const GElf_Phdr *tls = runtime && runtime->module ? vs_module_segment(runtime->module, PT_TLS) : NULL;
@@ -64,6 +65,24 @@ static struct exception current_exception(const struct vs_dying_thread *dying, c
         }
     }
     return (struct exception){0};
+}
+
+/* Older builds of libc++abi use pthread_setspecific. glibc has the values of the first keys in the thread's struct. */
+static struct exception find_by_key(const struct vs_dying_thread *dying)
+{
+    uint64_t pthread = vs_core_pthread(dying->core, dying->thread);
+    for (uint64_t at = 0; pthread && at < END_OF_KEYS; at += dying->core->arch->word_size) {
+        struct exception found = caught_at(dying, vs_dying_word(dying, vs_dying_word(dying, pthread + at)));
+        if (found.class >> 1 == LLVM_CLASS >> 1)
+            return found;
+    }
+    return (struct exception){0};
+}
+
+static struct exception current_exception(const struct vs_dying_thread *dying, const struct vs_loaded_module *runtime)
+{
+    struct exception found = find_in_tls(dying, runtime);
+    return found.address ? found : find_by_key(dying);
 }
 
 static const char *type_of(const struct vs_dying_thread *dying, struct exception exception)

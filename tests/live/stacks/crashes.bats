@@ -85,6 +85,16 @@ assert_cause() {
     refute_contains "$output" 'a secret'
 }
 
+@test "an uncaught exception with LLVM's runtime" {
+    need_compiler gcc -l:libc++abi.so.1
+    # It comes before libstdc++, and so takes its place.
+    build_as llvm stacks/die.cc "${HARDENED[@]}" -Xlinker --no-as-needed -l:libc++abi.so.1
+    PROGRAM=$BIN/llvm
+    assert_cause "$EXCEPTION" throw thread-throw
+    assert_json '.processes[0].threads[0] | any(.frames[]; .function == "__cxa_throw" and (.module | test("libc[+][+]abi")))'
+    assert_cause null abort-in-catch
+}
+
 @test "an exception that was caught is not called uncaught" {
     assert_cause null terminate abort-in-catch
     assert_cause 'std::terminate was called after an exception of type std::range_error' terminate-in-catch

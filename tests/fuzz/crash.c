@@ -47,10 +47,14 @@ static void add_exception(struct synthetic *made)
 /* Without a choice it is the stack of an uncaught exception. */
 static struct vs_frame pick_frame(size_t index, uint8_t choice)
 {
-    static const struct vs_location locations[] = {
-        {.function = "abort"},          {.function = "std::terminate()"},       {.function = "__cxa_throw"},
-        {.function = "main"},           {.function = "_Unwind_RaiseException"}, {.function = "__assert_fail"},
-        {.function = "__libc_message"}, {.function = NULL}};
+    static const struct vs_location locations[] = {{.function = "abort"},
+                                                   {.function = "std::terminate()"},
+                                                   {.function = "__cxa_throw"},
+                                                   {.function = "main"},
+                                                   {.function = "_Unwind_RaiseException"},
+                                                   {.function = "__assert_fail"},
+                                                   {.function = "__libc_message"},
+                                                   {.function = NULL}};
     static const enum vs_method methods[] = {VS_METHOD_CFI, VS_METHOD_SIGNAL};
     return (struct vs_frame){.pc = BASE + OUTER + 13 + (choice >> 4 & 3),
                              .sp = (choice & 0x40 ? STACK : SP) + index * FRAME_SIZE,

@@ -37,7 +37,8 @@ static size_t pack_xz(struct vs_bytes plain, uint8_t *to, size_t room)
     options.dict_size = LZMA_DICT_SIZE_MIN;
     lzma_filter filters[] = {{LZMA_FILTER_LZMA2, &options}, {LZMA_VLI_UNKNOWN, NULL}};
     size_t size = 0;
-    assert(lzma_stream_buffer_encode(filters, LZMA_CHECK_CRC32, NULL, plain.data, plain.size, to, &size, room) == LZMA_OK);
+    assert(lzma_stream_buffer_encode(filters, LZMA_CHECK_CRC32, NULL, plain.data, plain.size, to, &size, room) ==
+           LZMA_OK);
     return size;
 }
 

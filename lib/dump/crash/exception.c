@@ -94,7 +94,7 @@ static const char *type_of(const struct vs_dying_thread *dying, struct exception
     struct vs_memory memory = vs_space_memory(dying->space);
     char text[LONGEST_TYPE];
     size_t size = name ? memory.read(memory.context, name, text, sizeof text) : 0;
-    if (!memchr(text, 0, size) || !*text)
+    if (!size || !*text || !memchr(text, 0, size))
         return NULL;
     return vs_demangle_type(dying->arena, text + (*text == '*')); /* gcc marks a type that is local to its file */
 }

@@ -54,6 +54,18 @@ struct vs_frame_run vs_frame_run_at(const struct vs_frame *frames, size_t count)
     return (struct vs_frame_run){found.period, shown * found.period, (found.rounds - shown) * found.period};
 }
 
+struct vs_frames vs_frames_without_machinery(const struct vs_frames *all, bool keep_internal, size_t *numbers)
+{
+    struct vs_frames shown = {vs_calloc(all->count + 1, sizeof *all->items), 0};
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].internal && !keep_internal)
+            continue;
+        numbers[shown.count] = i;
+        shown.items[shown.count++] = all->items[i];
+    }
+    return shown;
+}
+
 void vs_out_recursion(struct vs_out *out, struct vs_frame_run run, size_t first, size_t last)
 {
     size_t rounds = run.folded / run.period;

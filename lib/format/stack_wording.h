@@ -5,6 +5,9 @@
 #include "vstack/base/index.h"
 #include "vstack/format/format.h"
 
+/* The frames to show, on the heap, and in `numbers` each one's place in the whole stack. */
+struct vs_frames vs_frames_without_machinery(const struct vs_frames *all, bool keep_internal, size_t *numbers);
+
 /* The next frames to show, and those after them that only repeat the last `period` functions. */
 struct vs_frame_run {
     size_t period, shown, folded;

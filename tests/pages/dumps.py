@@ -95,16 +95,23 @@ class Dump(PageTest):
         self.one(".fold", "Show 2 folded frames").click()
         self.assertEqual(len(self.texts(".stack tr")), 4)
 
-    def test_arguments_are_text_and_say_whose_they_are(self) -> None:
+    def test_recursion_is_folded_across_machinery(self) -> None:
+        call = [frame("descend", language="python"), frame("_PyEval_Vector", internal=True)]
+        self.open(dump(process([thread(5, "python3", [*call * 50, frame("<module>", language="python")])])))
+        self.assertEqual(self.texts(".stack tr"), ["#0 | descend | Python",
+                                                   "... #2 to #98: the function above, 49 more times",
+                                                   "#100 | <module> | Python"])
+
+    def test_arguments_are_text_and_say_who_has_which(self) -> None:
         def greeter(tid: int) -> Json:
             return thread(tid, "t", [frame("greet", args=[{"name": "id", "value": str(tid)}, {"name": "mode"},
                                                           {"name": "text", "value": '"<forged>' + "x" * 200 + '"'}])])
 
-        self.open(dump(process([greeter(5), greeter(6)])))
-        call = f'greet (id=5, mode=<optimized out>, text="<forged>{"x" * 200}")'
-        self.assertEqual(self.texts(".stack tr"), [f"#0 | {call} | shop", "The arguments are those of thread 5"])
+        self.open("--args", dump(process([greeter(5), greeter(6)])))
+        lines = [f'mode=?, text="<forged>{"x" * 200}"', "id=5 (thread 5), 6 (thread 6)"]
+        self.assertEqual(self.texts(".stack tr"), ["#0 | greet | shop", *lines])
         self.one(".copy").click()
-        self.assertIn(call, self.paste())
+        self.assertEqual([line.strip() for line in self.paste().splitlines()[-2:]], lines)
 
     def test_a_crash_comes_first_with_its_whole_stack(self) -> None:
         self.open(saved("dumps-v1/core.json"))

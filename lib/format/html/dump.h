@@ -38,7 +38,7 @@ struct vs_html_group {
     const char *classes; /* as from vs_html_role_class */
     bool open;
     bool lists_processes, lists_waits; /* they are worth a column in the list of the members */
-    bool is_fatal;
+    const struct vs_group *threads; /* that the first member is of, unless it is a task */
     VS_VEC(struct vs_html_member) members;
 };
 

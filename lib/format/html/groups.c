@@ -30,7 +30,7 @@ bool vs_html_is_open(enum vs_role role, bool internal, size_t place, size_t coun
 void vs_html_add_threads(struct vs_html_group *shown, const struct vs_group *group, const char *host)
 {
     shown->lists_waits |= group->parts.count > 1;
-    shown->is_fatal |= group->role == VS_ROLE_FATAL;
+    shown->threads = shown->threads ?: group;
     VS_EACH (member, &group->members)
         VS_PUSH(&shown->members, (struct vs_html_member){host, member->process, .thread = member->thread});
 }

@@ -3,6 +3,14 @@
 #include "format/stack_wording.h"
 #include "format/text/tasks/wording.h"
 
+struct table {
+    struct vs_terminal *terminal;
+    const struct vs_frames *frames;
+    struct vs_group_args args;
+    size_t next;   /* the number of the first frame that is yet to be written */
+    bool is_minor; /* the frame last written */
+};
+
 static const char *const language_labels[] = {
     [VS_LANGUAGE_PYTHON] = "Python",
     [VS_LANGUAGE_GO] = "Go",
@@ -28,8 +36,8 @@ static void put_cell(struct vs_terminal *terminal, const char *whole)
 
 static void put_remark(struct vs_terminal *terminal, const char *classes)
 {
-    vs_out_text(terminal->out, "<tr class=\"remark\"><td><td colspan=\"3\">");
-    vs_html_words(terminal, "span", classes);
+    vs_out_printf(terminal->out, "<tr class=\"remark %s\"><td><td colspan=\"3\">", classes);
+    vs_html_words(terminal, "span", NULL);
     vs_out_char(terminal->out, '\n');
 }
 
@@ -45,16 +53,6 @@ static void put_origin(struct vs_out *out, const struct vs_location *location)
     vs_out_text(out, !location->inlined ? "\n" : location->language ? " (inlined)\n" : "(inlined)\n");
 }
 
-static void put_args(struct vs_terminal *terminal, const struct vs_args *args)
-{
-    if (!args)
-        return;
-    vs_out_text(&terminal->text, " (");
-    vs_out_args(&terminal->text, args);
-    vs_out_char(&terminal->text, ')');
-    vs_html_words(terminal, "span", "args");
-}
-
 static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number, const char *classes)
 {
     const struct vs_location *location = frame->location;
@@ -62,7 +60,6 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
     vs_out_printf(terminal->out, "<td>%c%zu", location->kernel ? 'k' : '#', number);
     vs_out_short_location(&terminal->text, frame);
     put_cell(terminal, location->function);
-    put_args(terminal, frame->args);
     if (frame->method == VS_METHOD_SCAN)
         vs_html_element(terminal->out, "span", "warning", " (guess)");
     vs_out_source(&terminal->text, location, terminal->verbose);
@@ -70,53 +67,57 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
     put_origin(terminal->out, location);
 }
 
-/* The first frame that is worth showing: the one that the program's own code called. */
-static const struct vs_frame *first_major(const struct vs_thread *thread, const struct vs_frame *app_frame)
+static void put_args_line(void *context, const char *line)
 {
-    const struct vs_frame *frame = app_frame;
-    while (frame > thread->frames.items && (--frame)->internal)
-        ;
-    return frame;
+    struct table *table = context;
+    vs_out_text(&table->terminal->text, line);
+    put_remark(table->terminal, table->is_minor ? "args minor" : "args");
 }
 
-static void put_frames(struct vs_terminal *terminal, const struct vs_thread *thread)
+static void put_next(struct table *table, bool is_minor, const char *classes)
 {
-    const struct vs_frame *frames = thread->frames.items, *app_frame = vs_first_app_frame(thread);
-    const struct vs_frame *major = first_major(thread, app_frame);
-    for (size_t at = 0; at < thread->frames.count;) {
-        struct vs_frame_run run = vs_frame_run_at(&frames[at], terminal->verbose ? 1 : thread->frames.count - at);
-        for (size_t end = at + run.shown; at < end; at++) {
-            const struct vs_frame *frame = &frames[at];
-            if (at && vs_frame_was_interrupted(frame)) {
-                vs_out_text(&terminal->text, VS_INTERRUPTED_REMARK);
-                put_remark(terminal, "warning");
-            }
-            put_frame(terminal, frame, at,
-                      frame == app_frame                 ? "app"
-                      : frame < major || frame->internal ? "library minor"
-                      : vs_is_library_frame(frame)       ? "library"
-                                                         : NULL);
+    size_t number = table->next++;
+    const struct vs_frame *frame = &table->frames->items[number];
+    if (number && vs_frame_was_interrupted(frame)) {
+        vs_out_text(&table->terminal->text, VS_INTERRUPTED_REMARK);
+        put_remark(table->terminal, "warning");
+    }
+    table->is_minor = is_minor;
+    put_frame(table->terminal, frame, number, is_minor ? "library minor" : classes);
+    vs_group_args_lines(&table->args, number, put_args_line, table);
+}
+
+static void put_machinery_before(struct table *table, size_t number)
+{
+    while (table->next < number)
+        put_next(table, true, NULL);
+}
+
+/* As in the text, what is folded and what repeats is judged without a runtime's machinery. */
+static void put_frames(struct table *table, const struct vs_thread *thread)
+{
+    VS_AUTOFREE size_t *numbers = vs_calloc(thread->frames.count + 1, sizeof *numbers);
+    struct vs_frames frames = vs_frames_without_machinery(&thread->frames, false, numbers);
+    VS_AUTOFREE struct vs_frame *items = frames.items;
+    const struct vs_frame *app_frame = vs_first_app_frame(&(struct vs_thread){.frames = frames});
+    size_t first = thread->state == 'R' ? 0 : vs_frames_below_call(&frames);
+    size_t end = thread->complete ? vs_frames_above_start(&frames) : frames.count;
+    for (size_t at = 0; at < frames.count;) {
+        struct vs_frame_run run = vs_frame_run_at(&items[at], table->terminal->verbose ? 1 : frames.count - at);
+        for (size_t from = at + run.shown; at < from; at++) {
+            const char *classes = &items[at] == app_frame ? "app" : vs_is_library_frame(&items[at]) ? "library" : NULL;
+            put_machinery_before(table, numbers[at]);
+            put_next(table, at < first || at >= end, classes);
         }
         if (run.folded) {
-            vs_out_recursion(&terminal->text, run, at, at + run.folded - 1);
-            put_remark(terminal, "warning");
+            put_machinery_before(table, numbers[at]);
+            vs_out_recursion(&table->terminal->text, run, numbers[at], numbers[at + run.folded - 1]);
+            put_remark(table->terminal, "warning");
             at += run.folded;
+            table->next = numbers[at - 1] + 1;
         }
     }
-}
-
-/* A group shares its functions, but not their arguments. */
-static void put_whose_args(struct vs_terminal *terminal, const struct vs_html_member *member)
-{
-    bool has_args = false;
-    VS_EACH (frame, &member->thread->frames)
-        has_args |= frame->args && frame->args->count;
-    if (!has_args)
-        return;
-    vs_out_printf(&terminal->text, "The arguments are those of thread %d%s", member->thread->tid,
-                  member->host ? " on " : "");
-    vs_out_safe(&terminal->text, member->host ?: "");
-    put_remark(terminal, "faint");
+    put_machinery_before(table, thread->frames.count);
 }
 
 static void put_creator(struct vs_terminal *terminal, const struct vs_location *creator)
@@ -126,23 +127,32 @@ static void put_creator(struct vs_terminal *terminal, const struct vs_location *
     put_remark(terminal, "faint creator");
 }
 
+static bool is_all_machinery(const struct vs_frames *frames)
+{
+    VS_EACH (frame, frames)
+        if (!frame->internal)
+            return false;
+    return true;
+}
+
 void vs_html_stack(struct vs_terminal *terminal, const struct vs_html_group *group)
 {
-    const struct vs_html_member *first = group->members.items;
-    const struct vs_thread shown = vs_html_member_thread(first), *thread = &shown;
-    /* The kernel's frames are the story only of a thread that is stuck there, or that has no others. */
-    bool in_kernel = thread->state == 'D' || !thread->frames.count;
-    vs_html_open(terminal->out, "table", terminal->verbose || group->is_fatal ? "stack whole" : "stack");
-    for (size_t i = 0; i < thread->kernel_frames.count; i++)
-        put_frame(terminal, &thread->kernel_frames.items[i], i, in_kernel ? NULL : "library minor");
-    put_frames(terminal, thread);
-    if (vs_stack_has_ending(thread)) {
-        vs_out_stack_ending(&terminal->text, thread);
+    const struct vs_task *task = group->members.items->task;
+    const struct vs_thread thread = vs_html_member_thread(group->members.items);
+    bool is_fatal = group->threads && group->threads->role == VS_ROLE_FATAL;
+    bool is_whole = terminal->verbose || is_fatal || is_all_machinery(&thread.frames);
+    vs_html_open(terminal->out, "table", is_whole ? "stack whole" : "stack");
+    for (size_t i = 0; i < thread.kernel_frames.count; i++)
+        put_frame(terminal, &thread.kernel_frames.items[i], i, NULL);
+    struct table table = {terminal, &thread.frames,
+                          .args = vs_group_args_of(group->threads ? &group->threads->members : NULL, terminal->verbose)};
+    put_frames(&table, &thread);
+    vs_group_args_free(&table.args);
+    if (vs_stack_has_ending(&thread)) {
+        vs_out_stack_ending(&terminal->text, &thread);
         put_remark(terminal, "faint");
     }
-    if (first->task && first->task->created_by)
-        put_creator(terminal, first->task->created_by);
-    if (first->thread && group->members.count > 1)
-        put_whose_args(terminal, first);
+    if (task && task->created_by)
+        put_creator(terminal, task->created_by);
     vs_out_text(terminal->out, "</table>");
 }

@@ -94,19 +94,6 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
     put_origin(terminal, frame);
 }
 
-/* The frames to show, on the heap, and each one's number in the whole stack. */
-static struct vs_frames fold_internal(const struct vs_frames *all, bool keep_internal, size_t *numbers)
-{
-    struct vs_frames shown = {vs_calloc(all->count + 1, sizeof *all->items), 0};
-    for (size_t i = 0; i < all->count; i++) {
-        if (all->items[i].internal && !keep_internal)
-            continue;
-        numbers[shown.count] = i;
-        shown.items[shown.count++] = all->items[i];
-    }
-    return shown;
-}
-
 static void put_args_line(void *terminal, const char *line)
 {
     vs_out_text(vs_terminal_indented_remark(terminal, VS_STYLE_PLAIN), line);
@@ -142,7 +129,7 @@ static void put_stack(struct vs_terminal *terminal, const struct vs_thread *thre
     for (size_t i = 0; i < thread->kernel_frames.count; i++)
         put_kernel_frame(terminal, &thread->kernel_frames.items[i], i);
     VS_AUTOFREE size_t *numbers = vs_calloc(thread->frames.count + 1, sizeof *numbers);
-    struct vs_frames frames = fold_internal(&thread->frames, terminal->verbose, numbers);
+    struct vs_frames frames = vs_frames_without_machinery(&thread->frames, terminal->verbose, numbers);
     VS_AUTOFREE struct vs_frame *items = frames.items;
     size_t first = terminal->verbose || !folds_inner ? 0 : vs_frames_below_call(&frames);
     size_t end = terminal->verbose || !thread->complete ? frames.count : vs_frames_above_start(&frames);

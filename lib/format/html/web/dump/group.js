@@ -55,7 +55,7 @@ class Group {
 
     // None if nothing is folded.
     foldButtons() {
-        const frames = counted(this.table.querySelectorAll(".minor").length, "folded frame");
+        const frames = counted(this.table.querySelectorAll(".minor:not(.remark)").length, "folded frame");
         const label = () => `${this.table.matches(".whole") ? "Hide" : "Show"} ${frames}`;
         const fold = button("fold", label(), () => {
             this.table.classList.toggle("whole");

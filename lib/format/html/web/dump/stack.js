@@ -15,8 +15,8 @@ function readFrame(row) {
 }
 
 function readRemark(row) {
-    const creator = row.querySelector(".creator");
-    return {row, searched: creator ? [creator.textContent] : [], remark: row.textContent.trim()};
+    const remark = row.textContent.trim();
+    return {row, searched: row.matches(".creator") ? [remark] : [], remark};
 }
 
 function readStack(table) {
@@ -28,7 +28,7 @@ function stackText(lines) {
     const widthOf = column => frames.reduce((most, frame) => Math.max(most, frame.columns[column].length), 0);
     const widths = [0, 1, 2, 3].map(column => Math.min(widthOf(column), WIDEST_PADDING));
     const padded = columns => columns.map((text, column) => text.padEnd(widths[column])).join("  ").trimEnd();
-    return lines.map(line => `  ${line.columns ? padded(line.columns) : line.remark}\n`).join("");
+    return lines.map(line => `  ${line.columns ? padded(line.columns) : "      " + line.remark}\n`).join("");
 }
 
 // Returns whether it worked. navigator.clipboard is missing from a page that is served over plain HTTP.

@@ -21,7 +21,7 @@ $(call $(1),644,completions/vstack.fish,$(FISHDIR))
 $(call $(1),644,completions/vstack.zsh,$(ZSHDIR),_vstack)
 $(call $(1),644,$(wildcard schema/*.json),$(DATADIR)/vstack/schema)
 $(call $(1),644,$(wildcard README.md),$(DOCDIR))
-$(call $(1),644,$(wildcard docs/*.md),$(DOCDIR)/docs)
+$(call $(1),644,$(wildcard docs/*.md docs/*.png),$(DOCDIR)/docs)
 $(call $(1),644,$(wildcard examples/*.*),$(DOCDIR)/examples)
 $(call $(1),755,$(EXAMPLE_SCRIPTS),$(DOCDIR)/examples)
 endef

@@ -60,6 +60,9 @@ class Dump(PageTest):
         self.one(".box.proven", "credit").click()
         self.assertEqual(self.texts(OPEN_HEADINGS), ['Thread 4714 "credit"'])
         self.assertTrue(self.probe("isUncovered", self.one(OPEN_HEADINGS)))
+        self.one(OPEN_HEADINGS).click()
+        self.one(".box.proven", "credit").click()
+        self.assertEqual(self.texts(OPEN_HEADINGS), ['Thread 4714 "credit"'])
         self.back()
         self.assertEqual(self.text("#found"), "1 thread matches")
 

@@ -22,8 +22,9 @@ static void put_thread_groups(struct vs_dump_terminal *dump)
             vs_html_is_open(group->role, group->members.items->thread->internal, i, groups->count),
             .lists_processes = dump->snapshot->processes.count > 1};
         vs_html_add_threads(&shown, group, NULL);
+        vs_html_group_begin(dump->terminal.out, &shown);
         vs_text_group_heading(dump, group);
-        vs_html_group(&dump->terminal, &shown);
+        vs_html_group_end(&dump->terminal, &shown);
         free(shown.members.items);
     }
 }
@@ -38,11 +39,12 @@ static void put_task_groups(struct vs_dump_terminal *dump)
         const struct vs_task_group *group = &groups->items[i];
         struct vs_html_group shown = {
             dump->groups.count + i, vs_html_role_class(dump->snapshot, group->role, group->rank),
-            !i || vs_html_is_open(group->role, group->members.items->task->internal, i, groups->count),
+            vs_html_is_open(group->role, group->members.items->task->internal, i, groups->count),
             .lists_processes = dump->snapshot->processes.count > 1};
         vs_html_add_tasks(&shown, group, NULL);
+        vs_html_group_begin(dump->terminal.out, &shown);
         vs_text_task_heading(dump, group);
-        vs_html_group(&dump->terminal, &shown);
+        vs_html_group_end(&dump->terminal, &shown);
         free(shown.members.items);
     }
 }

@@ -38,7 +38,7 @@ struct vs_html_group {
     const char *classes; /* as from vs_html_role_class */
     bool open;
     bool lists_processes, lists_waits; /* they are worth a column in the list of the members */
-    const struct vs_group *threads; /* that the first member is of, unless it is a task */
+    const struct vs_group *threads;    /* that the first member is of, unless it is a task */
     VS_VEC(struct vs_html_member) members;
 };
 
@@ -48,8 +48,9 @@ void vs_html_groups_end(struct vs_out *out);
 /* These add to `members`, which the caller frees. */
 void vs_html_add_threads(struct vs_html_group *shown, const struct vs_group *group, const char *host);
 void vs_html_add_tasks(struct vs_html_group *shown, const struct vs_task_group *group, const char *host);
-/* Its heading is the paragraph that has been begun on the terminal. */
-void vs_html_group(struct vs_terminal *terminal, const struct vs_html_group *group);
+/* The paragraph that is written on the terminal between these two is the group's heading. */
+void vs_html_group_begin(struct vs_out *out, const struct vs_html_group *group);
+void vs_html_group_end(struct vs_terminal *terminal, const struct vs_html_group *group);
 /* How those in a role stand out: "proven", "suspected", "suspect" or "plain". `rank` is that of their group. */
 const char *vs_html_role_class(const struct vs_snapshot *snapshot, enum vs_role role, size_t rank);
 /* Whether the group in this place of `count` is open at first. */

@@ -53,13 +53,14 @@ static void put_stack(struct vs_fleet_terminal *fleet, const struct vs_fleet_sta
     VS_EACH (group, &stack->groups)
         if (group->threads != example->threads || group->tasks != example->tasks)
             add_members(&shown, fleet, group);
+    vs_html_group_begin(fleet->terminal->out, &shown);
     vs_text_stack_spread(fleet, stack);
-    vs_out_char(&fleet->terminal->text, ' ');
+    vs_html_words(fleet->terminal, "span", "spread");
     if (example->threads)
         vs_text_group_heading(fleet->dump, example->threads);
     else
         vs_text_task_heading(fleet->dump, example->tasks);
-    vs_html_group(fleet->terminal, &shown);
+    vs_html_group_end(fleet->terminal, &shown);
     free(shown.members.items);
 }
 

@@ -24,7 +24,9 @@ const char *vs_html_role_class(const struct vs_snapshot *snapshot, enum vs_role 
 
 bool vs_html_is_open(enum vs_role role, bool internal, size_t place, size_t count)
 {
-    return role <= VS_ROLE_SUSPECT ? place < OPEN_AT_MOST : count <= OPEN_UP_TO && !internal;
+    if (role <= VS_ROLE_SUSPECT)
+        return place < OPEN_AT_MOST;
+    return !internal && (count <= OPEN_UP_TO || (role == VS_ROLE_VICTIM && place < OPEN_UP_TO));
 }
 
 void vs_html_add_threads(struct vs_html_group *shown, const struct vs_group *group, const char *host)
@@ -118,14 +120,21 @@ static void put_members(struct vs_out *out, const struct vs_html_group *group, s
     vs_out_text(out, "</script>");
 }
 
-void vs_html_group(struct vs_terminal *terminal, const struct vs_html_group *group)
+void vs_html_group_begin(struct vs_out *out, const struct vs_html_group *group)
+{
+    const struct vs_task *task = group->members.items->task;
+    vs_out_printf(out, "<details class=\"group %s\" id=\"group%zu\" data-noun=\"%s\"%s><summary>", group->classes,
+                  group->number, task ? vs_task_nouns[task->kind] : "thread", group->open ? " open" : "");
+}
+
+void vs_html_group_end(struct vs_terminal *terminal, const struct vs_html_group *group)
 {
     struct vs_out *out = terminal->out;
     const struct vs_task *task = group->members.items->task;
     struct vs_thread thread = vs_html_member_thread(group->members.items);
-    vs_out_printf(out, "<details class=\"group %s\" id=\"group%zu\" data-noun=\"%s\"%s><summary>", group->classes,
-                  group->number, task ? vs_task_nouns[task->kind] : "thread", group->open ? " open" : "");
     vs_html_words(terminal, "span", "heading");
+    if (task ? task->internal : thread.internal)
+        vs_html_element(out, "span", "tag", "the runtime's own");
     vs_out_callers(&terminal->text, &thread, CALLERS_ROOM);
     vs_html_words(terminal, "span", "trail");
     vs_out_text(out, "</summary>\n");

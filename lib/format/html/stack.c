@@ -145,7 +145,8 @@ void vs_html_stack(struct vs_terminal *terminal, const struct vs_html_group *gro
     for (size_t i = 0; i < thread.kernel_frames.count; i++)
         put_frame(terminal, &thread.kernel_frames.items[i], i, NULL);
     struct table table = {terminal, &thread.frames,
-                          .args = vs_group_args_of(group->threads ? &group->threads->members : NULL, terminal->verbose)};
+                          .args =
+                              vs_group_args_of(group->threads ? &group->threads->members : NULL, terminal->verbose)};
     put_frames(&table, &thread);
     vs_group_args_free(&table.args);
     if (vs_stack_has_ending(&thread)) {

@@ -22,11 +22,11 @@ class Query {
         return false;
     }
 
-    // A number must be whole. Words begin as in read_all, libc_read, sockRead and SSLRead.
+    // A number must be whole, and no part of an address. Words begin as in read_all, libc_read, sockRead and SSLRead.
     isWordAt(text, at) {
         const before = text.charAt(at - 1);
         if (this.isNumber)
-            return !/\d/.test(before + text.charAt(at + this.text.length));
+            return !/\d/.test(before + text.charAt(at + this.text.length)) && !/0x[\da-f]*$/.test(text.slice(0, at));
         return !/\p{L}/u.test(before) || /^(.\P{L}|\p{Ll}\p{Lu}|.\p{Lu}\p{Ll})/u.test(text.slice(at - 1, at + 2));
     }
 }

@@ -46,7 +46,7 @@ function arrow(from, to) {
 }
 
 function keepArrowsDrawn(drawing) {
-    const svg = drawing.appendChild(svgElement("svg", {"aria-hidden": true}));
+    const svg = drawing.insertBefore(svgElement("svg", {"aria-hidden": true}), drawing.firstChild);
     const arrowsFrom = box => box.dataset.to.split(" ").filter(Boolean).map(id => arrow(box, byId(id)));
     const draw = () => svg.replaceChildren(...[...drawing.querySelectorAll(".box")].flatMap(arrowsFrom));
     new ResizeObserver(draw).observe(drawing);

@@ -74,8 +74,7 @@ class Group {
 
     // A pasted stack must say whose it is, and when and where it was taken.
     text() {
-        const words = (root, selector) => root.querySelector(selector).textContent.trim();
-        const head = [words(document, "h1"), words(document, ".stamp"), words(this.details, ".heading")];
-        return head.filter(Boolean).join("\n") + "\n" + stackText(this.lines);
+        const head = [...document.querySelectorAll("h1, .stamp"), ...this.details.querySelectorAll(".spread, .heading")];
+        return head.map(line => line.textContent.trim() + "\n").join("") + stackText(this.lines);
     }
 }

@@ -39,7 +39,10 @@ class ProfilePage {
         for (const menu of this.menus)
             menu.addEventListener("change", () => state.push({[menu.id]: menu.value, zoom: ""}));
         byId("reset").addEventListener("click", () => state.push({zoom: ""}));
-        addEventListener("keydown", event => event.key === "Escape" && state.push({zoom: ""}));
+        addEventListener("keydown", event => {
+            if (event.key === "Escape" && event.target !== this.search.field)
+                state.push({zoom: ""});
+        });
     }
 
     // It is built anew only when it must be, which a search or a zoom never asks.

@@ -21,10 +21,11 @@ class Colours(PageTest):
             self.check()
 
     def test_profiles(self) -> None:
-        cpu, later, wall, calls = (saved(f"profiles-v1/{name}.json") for name in ("cpu", "cpu-later", "wall", "syscalls"))
-        for arguments in [wall], [calls], ["diff", cpu, later]:
-            self.open(*arguments)
+        for name in "wall", "syscalls":
+            self.open(saved(f"profiles-v1/{name}.json"))
             self.check()
+        self.open("diff", saved("profiles-v1/cpu.json"), saved("profiles-v1/cpu-later.json"))
+        self.check()
         self.open(saved("profiles-v1/awkward.json"))
         self.one("button.lane").click()
         self.one("#flame button", "parse").click()

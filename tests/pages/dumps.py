@@ -42,7 +42,8 @@ class Dump(PageTest):
         lines = [" ".join(line.split()) for line in self.paste().splitlines()]
         self.assertRegex("\n".join(lines[:3]), r"^PID 1000 shop: 402 threads\n2026-01-02T03:04:05Z · db1\n352 threads")
         self.assertEqual(lines[3:], ["#0 futex_wait libc.so.6", "#1 pthread_cond_wait libc.so.6",
-                                     "#2 take_job pool.c:1234 shop", "#3 start_thread libc.so.6", "#4 clone3 libc.so.6"])
+                                     "#2 take_job pool.c:1234 shop", "#3 start_thread libc.so.6",
+                                     "#4 clone3 libc.so.6"])
         self.one(".fold").click()
         self.assertIn("futex_wait", self.text(".stack tr"))
 

@@ -74,7 +74,8 @@ class Profile(PageTest):
         self.open(AWKWARD)
         for wanted in "PARSE", " parse ":
             self.search(wanted)
-            self.assertEqual((self.text("#found"), len(self.texts("#flame .match"))), ("Matched: 85 samples (85.0%)", 2))
+            self.assertEqual(self.text("#found"), "Matched: 85 samples (85.0%)")
+            self.assertEqual(len(self.texts("#flame .match")), 2)
         self.search("[(")
         self.assertEqual(self.text("#found"), "No match")
 
@@ -117,7 +118,7 @@ class Profile(PageTest):
         self.assertEqual((self.probe("laneBars", sleeper), self.probe("laneIsTinted", sleeper)), ([0, 0, 0], True))
 
     def test_many_lanes_are_one_tab_stop(self) -> None:
-        threads = [{"pid": 7, "tid": 7 + i, "process": "shop", "name": f"t{i}", "timeline": [50 - i]} for i in range(40)]
+        threads = [{"pid": 7, "tid": 7 + i, "name": f"t{i}", "timeline": [50 - i]} for i in range(40)]
         tallies = [{"thread": i, "stack": 0, "count": 50 - i} for i in range(40)]
         self.open(profile({"main": 1}, threads=threads, tallies=tallies))
         self.one("#more", "Show all 40 threads").click()

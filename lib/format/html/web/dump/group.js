@@ -74,7 +74,8 @@ class Group {
 
     // A pasted stack must say whose it is, and when and where it was taken.
     text() {
-        const head = [...document.querySelectorAll("h1, .stamp"), ...this.details.querySelectorAll(".spread, .heading")];
+        const head = [...document.querySelectorAll("h1, .stamp"),
+                      ...this.details.querySelectorAll(".spread, .heading")];
         return head.map(line => line.textContent.trim() + "\n").join("") + stackText(this.lines);
     }
 }

@@ -10,8 +10,8 @@ function readFrame(row) {
     const [number, call, source, origin] = row.cells;
     const name = call.title || call.firstChild.textContent;
     const rest = [...call.childNodes].slice(1).map(node => node.textContent).join("");
-    return {row, searched: [name, source.textContent, origin.textContent],
-            columns: [number.textContent, name + rest, source.textContent, origin.textContent]};
+    const place = [source.textContent, origin.textContent.trim()];
+    return {row, searched: [name, ...place], columns: [number.textContent, name + rest, ...place]};
 }
 
 function readRemark(row) {

@@ -36,7 +36,7 @@ static const char *replacement(uint32_t code, enum vs_escape mode)
     case '\\':
         return doubles_backslashes(mode) ? "\\\\" : NULL;
     case '&':
-        return html || mode == VS_ESCAPE_DOT ? "&amp;" : NULL;
+        return html || mode == VS_ESCAPE_DOT ? "&amp;" : mode == VS_ESCAPE_SCRIPT ? "\\u0026" : NULL;
     case '\'':
         return html ? "&#39;" : NULL;
     case '<':

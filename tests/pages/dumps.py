@@ -34,6 +34,11 @@ class Dump(PageTest):
         self.assertEqual([name for name in self.texts(".members .name") if name.startswith("net")],
                          [f"net-{i}" for i in range(48)])
 
+    def test_a_list_shows_names_as_they_are(self) -> None:
+        names = ["</div><forged>", '&quot;&lt;"\\']
+        self.open(dump(process([thread(5 + i, name, [frame("main")]) for i, name in enumerate(names)])))
+        self.assertEqual(self.texts(".members .name"), names)
+
     def test_a_stack_is_copied_whole_with_its_origin(self) -> None:
         self.open(server())
         self.search("take_job")

@@ -10,7 +10,7 @@ enum vs_escape {
     VS_ESCAPE_HTML,     /* as TERMINAL, for the text of an element or a quoted attribute */
     VS_ESCAPE_DOT,      /* as TERMINAL, for a quoted Graphviz label */
     VS_ESCAPE_JSON,     /* for a JSON string, which keeps all valid UTF-8 */
-    VS_ESCAPE_SCRIPT,   /* as JSON, inside an HTML script element */
+    VS_ESCAPE_SCRIPT,   /* as JSON, as the text of an HTML element, even a script */
 };
 
 /* Passes the escaped text to `emit`, piece by piece. */

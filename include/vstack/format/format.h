@@ -57,7 +57,7 @@ void vs_out_discard(struct vs_out *out);
 /* A streaming JSON writer: start with {.out = out}. Each `key` is a plain literal, or NULL outside an object. */
 struct vs_json {
     struct vs_out *out;
-    bool in_script; /* the text goes inside an HTML script element */
+    bool in_script; /* the text goes inside an HTML element, which may be a script */
     bool has_items;
     unsigned depth, flat_from; /* containers from this depth on are on one line; 0 if none is */
     uint64_t arrays;           /* a stack of bits: whether each open container is an array */

@@ -98,11 +98,11 @@ static void put_task(struct vs_json *json, const struct vs_html_member *member, 
     put_words(json, "wait", words);
 }
 
-/* What web/dump/members.js reads. */
+/* What web/dump/members.js reads. It is no script element, since thousands of those make a page slow to load. */
 static void put_members(struct vs_out *out, const struct vs_html_group *group, struct vs_out *words)
 {
     struct vs_json json = {.out = out, .in_script = true};
-    vs_out_text(out, "<script type=\"application/json\">");
+    vs_out_text(out, "<div class=\"data\" hidden>");
     vs_json_array(&json, NULL, VS_JSON_FLAT);
     VS_EACH (member, &group->members) {
         const struct vs_wait *wait = member->task ? member->task->wait : member->thread->wait;
@@ -117,7 +117,7 @@ static void put_members(struct vs_out *out, const struct vs_html_group *group, s
         vs_json_end(&json);
     }
     vs_json_end(&json);
-    vs_out_text(out, "</script>");
+    vs_out_text(out, "</div>");
 }
 
 void vs_html_group_begin(struct vs_out *out, const struct vs_html_group *group)

@@ -11,7 +11,7 @@ class Group {
         this.noun = details.dataset.noun;
         this.table = details.querySelector(".stack");
         this.lines = readStack(this.table);
-        this.members = JSON.parse(details.querySelector("script").textContent);
+        this.members = JSON.parse(details.querySelector(".data").textContent);
         this.extras = details.appendChild(element("div", "extras"));
         this.openBeforeSearch = null;
         details.addEventListener("toggle", () => this.fill());

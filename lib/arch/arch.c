@@ -36,7 +36,12 @@ const struct vs_arch *vs_arch_for_word_size(unsigned word_size)
 uint64_t vs_arch_word(const struct vs_arch *arch, const void *words, size_t index)
 {
     uint64_t word = 0;
-    memcpy(&word, (const char *)words + index * arch->word_size, arch->word_size);
+    const char *at = (const char *)words + index * arch->word_size;
+    /* A copy of a fixed size is one instruction. */
+    if (arch->word_size == sizeof(uint32_t))
+        memcpy(&word, at, sizeof(uint32_t));
+    else
+        memcpy(&word, at, sizeof word);
     return word;
 }
 

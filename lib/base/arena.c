@@ -14,6 +14,10 @@ enum {
 };
 #define SHARED_MOST ((size_t)16 << 30)
 #define SHARED_LEAST ((size_t)1 << 20)
+#define POPULATED_AT_ONCE ((size_t)128 << 10)
+#ifndef MADV_POPULATE_WRITE /* of Linux 5.14; older kernels refuse it */
+#define MADV_POPULATE_WRITE 23
+#endif
 
 /* With a block for each allocation, the sanitizer sees an overrun. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__clang_analyzer__)
@@ -112,6 +116,10 @@ static void *take_shared(struct vs_arena *arena, size_t size)
     size_t start = atomic_fetch_add_explicit(&arena->used, size, memory_order_relaxed);
     if (start + size > arena->shared_size)
         vs_out_of_memory();
+    /* One call costs far less than a fault for each page. A small dump never gets here. */
+    size_t chunk = (start + size) / POPULATED_AT_ONCE * POPULATED_AT_ONCE;
+    if (chunk > start && chunk < arena->shared_size)
+        madvise((char *)arena + chunk, POPULATED_AT_ONCE, MADV_POPULATE_WRITE);
     return (char *)arena + start;
 }
 

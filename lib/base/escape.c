@@ -74,13 +74,19 @@ static const char *spell(const unsigned char *bytes, enum vs_escape mode, size_t
     return spelling;
 }
 
+/* Letters, digits, '_', '.' and '/' among others: most of any name or path. */
+static bool is_plain_everywhere(unsigned char byte)
+{
+    return (byte >= '?' && byte < 0x7f && byte != '\\') || (byte >= '(' && byte <= ':');
+}
+
 void vs_escape_each(const char *text, enum vs_escape mode, void (*emit)(void *context, const char *bytes, size_t size),
                     void *context)
 {
     const char *plain = text;
     while (*text) {
         unsigned char byte = (unsigned char)*text;
-        if (byte > '\\' && byte < 0x7f) { /* lower case and '_': most of any name */
+        if (is_plain_everywhere(byte)) {
             text++;
             continue;
         }

@@ -6,7 +6,8 @@
 #include <stdatomic.h>
 
 enum {
-    MOST_THREADS = 8
+    MOST_THREADS = 8,
+    USEFUL_THREADS = 4
 };
 
 struct loop {
@@ -50,6 +51,13 @@ bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(
         pthread_attr_setaffinity_np(&attributes, sizeof *cpus, cpus) == 0 && start(thread, &attributes, body, argument);
     pthread_attr_destroy(&attributes);
     return started;
+}
+
+unsigned vs_parallel_threads(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)VS_MIN(CPU_COUNT(&cpus), USEFUL_THREADS)
+                                                         : USEFUL_THREADS;
 }
 
 void vs_parallel_for(size_t count, unsigned threads, void (*body)(void *context, size_t index), void *context)

@@ -50,7 +50,7 @@ bool vs_parse_pid(const char *text, pid_t *pid)
 
 bool vs_starts_with(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    return !*prefix || (*text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0);
 }
 
 bool vs_ends_with(const char *text, const char *suffix)
@@ -70,7 +70,7 @@ bool vs_has_word(const char *list, const char *word)
 
 bool vs_same_text(const char *a, const char *b)
 {
-    return a == b || (a && b && strcmp(a, b) == 0);
+    return a == b || (a && b && *a == *b && strcmp(a, b) == 0);
 }
 
 const char *vs_basename(const char *path)

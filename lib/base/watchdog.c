@@ -2,7 +2,6 @@
 #include "vstack/base/watchdog.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,8 +17,7 @@ enum {
     BANS = 1024,
     NAME_SIZE = 320,
     REASON_SIZE = 64,
-    LOG_SIZE = 1 << 20,
-    MOST_THREADS = 4
+    LOG_SIZE = 1 << 20
 };
 
 struct vs_watchdog_slot {
@@ -51,24 +49,17 @@ struct vs_watchdog {
     char log[LOG_SIZE + 1];
 };
 
-static unsigned usable_cpus(void)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : MOST_THREADS;
-}
-
 struct vs_watchdog *vs_watchdog_new(int64_t deadline, bool debug)
 {
     struct vs_watchdog *watchdog =
         mmap(NULL, sizeof *watchdog, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (watchdog == MAP_FAILED)
         vs_out_of_memory();
-    unsigned cpus = usable_cpus();
     watchdog->began = vs_now();
     watchdog->deadline = deadline;
     watchdog->debug = debug;
     watchdog->memory = INT64_MAX;
-    watchdog->threads = VS_MIN(cpus, (unsigned)MOST_THREADS);
+    watchdog->threads = vs_parallel_threads();
     return watchdog;
 }
 

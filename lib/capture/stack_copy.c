@@ -87,6 +87,11 @@ void vs_memory_pieces_free(vs_memory_pieces *pieces)
 
 size_t vs_pieces_read(const struct vs_stack_piece *pieces, size_t count, uint64_t address, void *buffer, size_t size)
 {
+    /* Nearly every read is of a word in the first piece. */
+    if (size == sizeof(uint64_t) && count && pieces->size >= size && address - pieces->start <= pieces->size - size) {
+        memcpy(buffer, pieces->bytes + (address - pieces->start), sizeof(uint64_t));
+        return size;
+    }
     size_t longest = 0;
     for (size_t i = 0; i < count; i++) {
         const struct vs_stack_piece *piece = &pieces[i];

@@ -14,10 +14,10 @@ enum {
     FIRST_MEMORY_BUFFER = 256
 };
 
-static void flush(struct vs_out *out)
+static void write_all(struct vs_out *out, const char *bytes, size_t size)
 {
-    for (size_t done = 0; done < out->size && !out->error;) {
-        ssize_t written = write(out->fd, out->bytes + done, out->size - done);
+    for (size_t done = 0; done < size && !out->error;) {
+        ssize_t written = write(out->fd, bytes + done, size - done);
         if (written > 0)
             done += (size_t)written;
         else if (written == 0)
@@ -27,6 +27,11 @@ static void flush(struct vs_out *out)
         else if (errno != EINTR)
             out->error = errno;
     }
+}
+
+static void flush(struct vs_out *out)
+{
+    write_all(out, out->bytes, out->size);
     out->size = 0;
 }
 
@@ -53,6 +58,11 @@ void vs_out_bytes(struct vs_out *out, const void *bytes, size_t size)
 {
     if (size == 0)
         return;
+    if (size >= FILE_BUFFER && out->fd >= 0) {
+        flush(out);
+        write_all(out, bytes, size);
+        return;
+    }
     memcpy(reserve(out, size), bytes, size);
     out->size += size;
 }

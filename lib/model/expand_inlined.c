@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+    CHUNK = 256 /* threads */
+};
+
 size_t vs_location_calls(const struct vs_location *location)
 {
     size_t count = 0;
@@ -102,16 +106,33 @@ static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t de
     return added;
 }
 
+struct job {
+    struct vs_arena *arena;
+    const expansions *all;
+};
+
+/* Most of the time goes into faulting in the pages for the new frames, which several CPUs can do at once. */
+static void expand_chunk(void *context, size_t chunk)
+{
+    const struct job *job = context;
+    for (size_t i = chunk * CHUNK; i < VS_MIN((chunk + 1) * CHUNK, job->all->count); i++) {
+        const struct expansion *it = &job->all->items[i];
+        struct vs_frames *frames = &it->thread->frames;
+        if (it->first == i)
+            *frames = (struct vs_frames){expand(job->arena, frames, it->count, it->shared), it->count};
+    }
+}
+
 bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits)
 {
     expansions all = {0};
     struct vs_frame_limits added = plan(snapshot, depth, &all);
     bool fits = added.total <= limits.total && added.distinct <= limits.distinct;
-    for (size_t i = 0; fits && i < all.count; i++) {
-        const struct expansion *it = &all.items[i];
-        struct vs_frames *frames = &it->thread->frames;
-        *frames = it->first == i ? (struct vs_frames){expand(snapshot->arena, frames, it->count, it->shared), it->count}
-                                 : all.items[it->first].thread->frames;
+    if (fits) {
+        vs_parallel_for((all.count + CHUNK - 1) / CHUNK, vs_parallel_threads(), expand_chunk,
+                        &(struct job){snapshot->arena, &all});
+        VS_EACH (it, &all)
+            it->thread->frames = all.items[it->first].thread->frames;
     }
     free(all.items);
     vs_snapshot_cut(snapshot, depth);

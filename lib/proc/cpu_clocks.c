@@ -154,6 +154,15 @@ void vs_cpu_clocks_ask(struct vs_cpu_clocks *clocks, int cpu)
         send_visitor(clock);
 }
 
+void vs_cpu_clocks_ask_ahead(struct vs_cpu_clocks *clocks)
+{
+    if ((unsigned)CPU_COUNT(&clocks->home) > vs_parallel_threads())
+        return;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &clocks->home))
+            vs_cpu_clocks_ask(clocks, cpu);
+}
+
 void vs_cpu_clocks_collect(struct vs_cpu_clocks *clocks)
 {
     VS_EACH (clock, &clocks->asked)

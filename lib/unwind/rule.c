@@ -85,7 +85,7 @@ enum vs_outcome vs_rule_apply(const struct vs_rule *rule, struct vs_unwind_step 
         caller->pc = regs->value[rule->return_register];
     else if (!vs_step_read_word(step, cfa + (uint64_t)rule->return_offset, &caller->pc))
         return VS_NO_MEMORY;
-    memcpy(caller->value, regs->value, step->arch->register_count * sizeof *regs->value);
+    memcpy(caller->value, regs->value, sizeof regs->value);
     caller->known = regs->known & rule->kept;
     vs_regs_set(caller, step->arch->sp, cfa);
     restore_saved(rule, step, cfa);

@@ -157,5 +157,8 @@ bool vs_memory_word(const struct vs_memory *memory, uint64_t address, size_t siz
 bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 /* The same, bound to these CPUs. */
 bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(void *), void *argument);
-/* Calls `body` for each index below `count`, on up to `threads` threads, the caller's among them. */
+/* How many threads are worth using: one for each CPU that we may run on, up to four. */
+unsigned vs_parallel_threads(void);
+/* Calls `body` for each index below `count`, on up to `threads` threads, the caller's among them. The calls begin in
+ * the order of their indices. */
 void vs_parallel_for(size_t count, unsigned threads, void (*body)(void *context, size_t index), void *context);

@@ -4,8 +4,10 @@
 #include "vstack/base/base.h"
 
 struct vs_index {
-    struct vs_index_entry *entries;
-    size_t count;
+    size_t count, slot_count;
+    struct vs_index_slot *slots;
+    size_t *starts; /* of each key in `keys` by its number, and of the next to come */
+    VS_VEC(char) keys;
 };
 
 /* The number of a key, which is copied if it is new. A new key's number is the count before the call, so a vector

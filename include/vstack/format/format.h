@@ -54,6 +54,14 @@ int vs_out_finish(struct vs_out *out);
 /* Frees the buffer unwritten; fits VS_CLEANUP. */
 void vs_out_discard(struct vs_out *out);
 
+/* Writes the items from `first` to before `past`. Several threads may call it at once, each with a sink of its own. */
+typedef void vs_range_writer(struct vs_out *out, void *context, size_t first, size_t past);
+/* Writes `count` items in their order. From VS_WORTH_PARALLEL of them on, several CPUs render them. */
+enum {
+    VS_WORTH_PARALLEL = 256
+};
+void vs_out_in_parallel(struct vs_out *out, size_t count, vs_range_writer *write, void *context);
+
 /* A streaming JSON writer: start with {.out = out}. Each `key` is a plain literal, or NULL outside an object. */
 struct vs_json {
     struct vs_out *out;

@@ -97,8 +97,8 @@ static void run_rounds(struct vs_capture_rounds *rounds)
     /* Waiting has a limit of its own, in time. */
     for (unsigned round = 0; busy && round < MOST_ROUNDS; round += !rounds->waiting) {
         rounds->waiting = false;
-        busy = vs_iterate(rounds);
-        busy |= read_all_by(rounds, VS_NEXT_ASLEEP, &sources->procfs);
+        busy = read_all_by(rounds, VS_NEXT_ASLEEP, &sources->procfs);
+        busy |= vs_iterate(rounds);
         busy |= read_all_by(rounds, VS_NEXT_SAMPLE, &sources->perf);
         busy |= read_all_by(rounds, VS_NEXT_STOP, &sources->ptrace);
         renew_stale_maps(rounds);

@@ -1,6 +1,8 @@
 /* Reads sleepers through the task iterator, where that pays. Whichever it does not yield are left to /proc. */
 #include "capture_rounds.h"
+#include "vstack/proc/cpu_clocks.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 enum {
@@ -33,11 +35,16 @@ static bool load(struct vs_engine *engine)
 void vs_choose_first_source(struct vs_capture_rounds *rounds)
 {
     const struct vs_engine *engine = rounds->engine;
-    bool wanted = engine->options->capture == VS_CAPTURE_BY_BPF || rounds->captures.count >= WORTH_LOADING;
-    if (wanted && engine->may_iterate)
-        VS_EACH (item, &rounds->captures)
-            if (item->captured->live.space)
-                item->next = VS_NEXT_ITERATE;
+    bool forced = engine->options->capture == VS_CAPTURE_BY_BPF;
+    if (!engine->may_iterate || (!forced && rounds->captures.count < WORTH_LOADING))
+        return;
+    if (rounds->captures.count >= WORTH_LOADING)
+        vs_cpu_clocks_ask_ahead(engine->cpu_clocks);
+    /* The frames of one thread are enough to set off the unpacking of debug info, which then runs beside the loading.
+     */
+    for (size_t i = !forced; i < rounds->captures.count; i++)
+        if (rounds->captures.items[i].captured->live.space)
+            rounds->captures.items[i].next = VS_NEXT_ITERATE;
 }
 
 static int compare_with_tid(const void *tid, const void *item)
@@ -50,17 +57,51 @@ static int compare_tids(const void *a, const void *b)
     return compare_with_tid(&(*(struct vs_thread_capture *const *)a)->thread->tid, b);
 }
 
-static void read_batch(struct vs_read_batch *batch, struct vs_task_pass *pass, struct due due)
+/* A batch, and all that it takes to read the next threads of a pass into it. */
+struct reader {
+    struct vs_read_batch batch;
+    size_t size;
+    struct vs_task_pass *pass;
+    struct due due;
+};
+
+static struct reader new_reader(struct vs_capture_rounds *rounds, struct vs_task_pass *pass, struct due due,
+                                size_t size)
 {
-    struct vs_capture_rounds *rounds = batch->rounds;
+    struct vs_read_batch batch = {rounds, &rounds->engine->sources->iterator.stacks,
+                                  vs_realloc(NULL, size, sizeof *batch.captures),
+                                  .copies = vs_realloc(NULL, size, sizeof *batch.copies)};
+    return (struct reader){batch, size, pass, due};
+}
+
+static void free_reader(struct reader *reader)
+{
+    free(reader->batch.captures);
+    free(reader->batch.copies);
+}
+
+/* It changes nothing but its own batch and the pass. */
+static void *read_batch(void *argument)
+{
+    struct reader *reader = argument;
+    struct vs_read_batch *batch = &reader->batch;
+    const struct vs_engine *engine = batch->rounds->engine;
+    const struct vs_thread_iterator *iterator = &engine->sources->iterator;
+    batch->count = vs_engine_must_finish(engine) ? 0 : iterator->next(reader->pass, batch->copies, reader->size);
     for (size_t i = 0; i < batch->count; i++) {
-        struct vs_thread_capture **found =
-            bsearch(&batch->copies[i].tid, due.items, due.count, sizeof *due.items, compare_with_tid);
+        struct vs_thread_capture **found = bsearch(&batch->copies[i].tid, reader->due.items, reader->due.count,
+                                                   sizeof *reader->due.items, compare_with_tid);
         batch->captures[i] = found ? *found : NULL;
         batch->copies[i].request = found ? &(*found)->request : NULL;
     }
     vs_read_each(batch);
-    rounds->engine->sources->iterator.confirm(pass, batch->copies);
+    iterator->confirm(reader->pass, batch->copies);
+    return NULL;
+}
+
+static void record_batch(const struct vs_read_batch *batch)
+{
+    struct vs_capture_rounds *rounds = batch->rounds;
     vs_learn_clocks(rounds->engine, batch->copies, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         if (batch->copies[i].result == VS_READ_ASLEEP) {
@@ -72,19 +113,35 @@ static void read_batch(struct vs_read_batch *batch, struct vs_task_pass *pass, s
     }
 }
 
+/* Reads the next batch while one is unwound. A runtime's reader has state that both would use. */
+static void record_and_read(const struct reader *ready, struct reader *next)
+{
+    const struct vs_process_capture *captured = ready->due.items[0]->captured;
+    bool may_overlap = ready->batch.count == VS_READ_BATCH && vs_watchdog_threads(captured->live.watchdog) > 1 &&
+                       !captured->handle->runtime && !captured->live.while_still.call;
+    pthread_t helper;
+    bool overlaps = may_overlap && vs_thread_start(&helper, read_batch, next);
+    record_batch(&ready->batch);
+    if (overlaps)
+        pthread_join(helper, NULL);
+    else
+        read_batch(next);
+}
+
 static void run_pass(struct vs_capture_rounds *rounds, struct due due, pid_t tid)
 {
     const struct vs_thread_iterator *iterator = &rounds->engine->sources->iterator;
     const struct vs_process_capture *captured = due.items[0]->captured;
     struct vs_task_pass *pass = iterator->begin(rounds->engine->task_programs, &captured->live, tid);
-    size_t size = tid ? 1 : VS_MIN((size_t)captured->handle->process->thread_count + 1, (size_t)VS_READ_BATCH);
-    struct vs_read_batch batch = {rounds, &iterator->stacks, vs_realloc(NULL, size, sizeof *batch.captures),
-                                  .copies = vs_realloc(NULL, size, sizeof *batch.copies)};
-    while (!vs_engine_must_finish(rounds->engine) &&
-           (batch.count = iterator->next(pass, batch.copies, VS_MIN(size, vs_room_for_copies(rounds, due.items[0])))))
-        read_batch(&batch, pass, due);
-    free(batch.captures);
-    free(batch.copies);
+    size_t threads = tid ? 1 : (size_t)captured->handle->process->thread_count + 1;
+    size_t room = VS_MAX(vs_room_for_copies(rounds, due.items[0]) / 2, (size_t)1);
+    size_t size = VS_MIN(VS_MIN(threads, room), (size_t)VS_READ_BATCH);
+    struct reader readers[] = {new_reader(rounds, pass, due, size), new_reader(rounds, pass, due, size)};
+    read_batch(&readers[0]);
+    for (int turn = 0; readers[turn].batch.count; turn = !turn)
+        record_and_read(&readers[turn], &readers[!turn]);
+    free_reader(&readers[0]);
+    free_reader(&readers[1]);
     iterator->end(pass);
 }
 

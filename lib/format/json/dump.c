@@ -306,6 +306,53 @@ static void put_thread(struct writer *writer, const struct vs_thread *thread)
     vs_json_end(json);
 }
 
+static void free_writer(struct writer *writer)
+{
+    vs_owner_sets_free(&writer->owner_sets);
+    vs_index_free(&writer->frame_numbers);
+    vs_out_discard(&writer->frame_texts);
+    free(writer->frame_ends.items);
+}
+
+struct thread_list {
+    struct vs_json json; /* as it is before the first */
+    const struct vs_thread *threads;
+};
+
+static void put_some_threads(struct vs_out *out, void *context, size_t first, size_t past)
+{
+    const struct thread_list *list = context;
+    VS_CLEANUP(free_writer) struct writer writer = {.json = list->json, .frame_texts = VS_OUT_MEMORY};
+    writer.json.out = out;
+    writer.json.has_items = first > 0;
+    for (size_t i = first; i < past; i++)
+        put_thread(&writer, &list->threads[i]);
+}
+
+/* Sets of owners are numbered in the order in which they are written. */
+static bool has_owner_sets(const struct vs_process *process)
+{
+    VS_EACH (thread, &process->threads)
+        if (thread->wait && vs_wait_has_many_owners(thread->wait))
+            return true;
+    return false;
+}
+
+static void put_threads(struct writer *writer, const struct vs_process *process)
+{
+    struct vs_json *json = &writer->json;
+    vs_json_array(json, "threads", VS_JSON_LINES);
+    if (process->threads.count >= VS_WORTH_PARALLEL && !has_owner_sets(process)) {
+        vs_out_in_parallel(json->out, process->threads.count, put_some_threads,
+                           &(struct thread_list){*json, process->threads.items});
+        json->has_items = true;
+    } else {
+        VS_EACH (thread, &process->threads)
+            put_thread(writer, thread);
+    }
+    vs_json_end(json);
+}
+
 static void put_task(struct writer *writer, const struct vs_task *task)
 {
     struct vs_json *json = &writer->json;
@@ -402,10 +449,7 @@ static void put_process(struct writer *writer, const struct vs_process *process,
         vs_json_end(json);
     }
     vs_json_end(json);
-    vs_json_array(json, "threads", VS_JSON_LINES);
-    VS_EACH (thread, &process->threads)
-        put_thread(writer, thread);
-    vs_json_end(json);
+    put_threads(writer, process);
     put_runtime(writer, process);
     vs_json_end(json);
 }
@@ -453,10 +497,7 @@ void vs_json_processes(struct vs_json *json, const struct vs_snapshot *snapshot,
     VS_EACH (owners, &writer.owner_sets.lists)
         VS_PUSH(sets, (struct vs_json_owner_set){*owners, origin});
     *json = writer.json;
-    vs_owner_sets_free(&writer.owner_sets);
-    vs_index_free(&writer.frame_numbers);
-    vs_out_discard(&writer.frame_texts);
-    free(writer.frame_ends.items);
+    free_writer(&writer);
 }
 
 void vs_json_dump_head(struct vs_json *json, const struct vs_snapshot *snapshot)

@@ -1,6 +1,8 @@
 /* A dump for a person: the verdict, the threads that it names, then the rest. */
 #include "dump.h"
 
+#include <stdatomic.h>
+
 enum {
     OVERVIEW_FROM = 7, /* groups; fewer are taken in at a glance */
     OVERVIEW_ROWS = 16,
@@ -48,6 +50,28 @@ static void put_services(struct vs_terminal *terminal, const vs_thread_refs *ser
     vs_terminal_paragraph(terminal, 0, 4);
 }
 
+struct group_printer {
+    struct vs_dump_terminal *dump;
+    const struct vs_view *view;
+    atomic_size_t lines;
+    atomic_bool folded_frames;
+};
+
+static void put_some_groups(struct vs_out *out, void *context, size_t first, size_t past)
+{
+    struct group_printer *printer = context;
+    struct vs_dump_terminal dump = *printer->dump;
+    dump.terminal = vs_terminal_on(out, printer->view);
+    for (size_t i = first; i < past && !out->error; i++) {
+        vs_terminal_blank(&dump.terminal);
+        vs_text_group(&dump, &dump.groups.items[i]);
+    }
+    printer->lines += dump.terminal.lines;
+    if (dump.terminal.folded_frames)
+        printer->folded_frames = true;
+    vs_terminal_free(&dump.terminal);
+}
+
 static void put_groups(struct vs_dump_terminal *dump, const struct vs_view *view)
 {
     if (!dump->groups.count)
@@ -56,10 +80,10 @@ static void put_groups(struct vs_dump_terminal *dump, const struct vs_view *view
         vs_terminal_blank(&dump->terminal);
         vs_text_overview(dump, view->summary ? SIZE_MAX : OVERVIEW_ROWS);
     }
-    for (size_t i = 0; !view->summary && i < dump->groups.count && !dump->terminal.out->error; i++) {
-        vs_terminal_blank(&dump->terminal);
-        vs_text_group(dump, &dump->groups.items[i]);
-    }
+    struct group_printer printer = {.dump = dump, .view = view};
+    vs_out_in_parallel(dump->terminal.out, view->summary ? 0 : dump->groups.count, put_some_groups, &printer);
+    dump->terminal.lines += printer.lines;
+    dump->terminal.folded_frames |= printer.folded_frames;
 }
 
 static void put_pauses(struct vs_out *out, const struct vs_thread_index *thread_index)

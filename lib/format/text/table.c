@@ -14,6 +14,8 @@ enum {
 static size_t columns_of(struct vs_span span)
 {
     size_t columns = 0;
+    for (; span.start < span.end && *span.start >= ' ' && *span.start <= '~'; span.start++) /* nearly always all */
+        columns++;
     while (span.start < span.end)
         columns += vs_span_step(&span.start, span.end);
     return columns;
@@ -79,7 +81,7 @@ static size_t measure(struct vs_terminal *terminal, size_t count, size_t *widths
             continue;
         cell->columns = columns_of(text_of(terminal, cell));
         widths[column] = VS_MAX(widths[column], cell->columns);
-        column = (column + 1) % count;
+        column = column + 1 < count ? column + 1 : 0;
     }
     for (size_t i = 0; i < count; i++)
         total += widths[i] ? widths[i] + (total ? GAP : 0) : 0;

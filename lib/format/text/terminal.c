@@ -63,6 +63,8 @@ static int break_weight(char last)
 /* The blank to break a line at: after a clause if that wastes little, and never within a word, which may be a path. */
 static const char *line_end(struct vs_span rest, size_t room)
 {
+    if ((size_t)(rest.end - rest.start) <= room) /* no character has more columns than bytes */
+        return rest.end;
     const char *best = NULL;
     int best_break_weight = 0, last_break_weight = 0, brackets = 0;
     size_t column = 0;

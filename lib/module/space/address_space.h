@@ -26,6 +26,7 @@ struct vs_address_space {
     struct vs_arena *arena;
     pid_t pid, tid;
     vs_regions regions;      /* in rising order, none overlapping */
+    size_t recent_region;    /* the index, perhaps outdated, of the one whose module was last asked for */
     int handles[VS_HANDLES]; /* -1 while closed */
     bool mounts_read;
     bool read_unmapped; /* since the mappings were read; several threads may set it */

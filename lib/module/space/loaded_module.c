@@ -151,12 +151,20 @@ static const struct vs_loaded_module *resolve(struct vs_address_space *space, si
     return region->loaded;
 }
 
+static bool region_holds(struct vs_address_space *space, size_t index, uint64_t address)
+{
+    return index < space->regions.count && mapping_at(space, index)->start <= address &&
+           address < mapping_at(space, index)->end;
+}
+
+/* Most frames lie in the same module as their callees. */
 const struct vs_loaded_module *vs_space_module(struct vs_address_space *space, uint64_t address)
 {
-    size_t index = vs_space_seek(space, address);
-    if (index == space->regions.count || mapping_at(space, index)->start > address)
+    if (!region_holds(space, space->recent_region, address))
+        space->recent_region = vs_space_seek(space, address);
+    if (!region_holds(space, space->recent_region, address))
         return NULL;
-    const struct vs_loaded_module *loaded = resolve(space, index);
+    const struct vs_loaded_module *loaded = resolve(space, space->recent_region);
     return loaded && address >= loaded->start && address < loaded->end ? loaded : NULL;
 }
 

@@ -140,7 +140,7 @@ thread_count() {
         start "$BIN/movers" 700 "$first"
         wait_asleep "$PID"
         TRIP_AT=$step trip iterate "kill -USR1 $PID; until grep -q moved $LOG && ! grep -qs State:.R /proc/$PID/task/*/status
-            do sleep 0.01; done" dump -D --no-source --timeout 60 "$PID"
+            do sleep 0.01; done" dump -D --capture bpf --no-source --timeout 60 "$PID"
         has_tripped
         assert_json '[threads | select(.name == "mover") | has_frames(["sleep_after", "mover"])] | length == 10 and all'
         assert_json '[threads | select(.exited)] | length == 10 and all(.frames == [])'
@@ -157,7 +157,7 @@ thread_count() {
     start "$BIN/movers" 200
     wait_asleep "$PID"
     dump -D --no-source "$PID"
-    assert_equal "$(iterated)" 201
+    assert_equal "$(iterated)" 200
     VSTACK_CAPTURE=proc dump -D --no-source "$PID"
     refute_contains "$stderr" iterator
     VSTACK_CAPTURE=proc dump -D --no-source --capture bpf "$PID/$(tid_named "$PID" mover)"

@@ -1,5 +1,6 @@
 #include "vstack/base/base.h"
 #include "../unit.h"
+#include "vstack/base/index.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -141,6 +142,23 @@ TEST(a_short_read_of_memory_is_a_failure)
     assert_false(vs_memory_word(&memory, 0, 8, &word));
 }
 
+TEST(an_index_numbers_each_distinct_key_once)
+{
+    VS_CLEANUP(vs_index_free) struct vs_index index = {0};
+    static const char zeros[40];
+    assert_false(vs_index_has(&index, zeros, 0));
+    for (int round = 0; round < 2; round++) {
+        for (size_t size = 0; size < sizeof zeros; size++)
+            assert_int_equal(vs_index_bytes(&index, zeros, size), size);
+        for (uint64_t key = 1; key < 200000; key++) /* enough for some hashes to be equal */
+            assert_int_equal(vs_index_bytes(&index, (uint64_t[]){key << 20, key}, 16), sizeof zeros + key - 1);
+    }
+    assert_true(vs_index_has(&index, zeros, 9));
+    assert_false(vs_index_has(&index, "\1", 1));
+    vs_index_free(&index);
+    assert_int_equal(vs_index_text(&index, "again"), 0);
+}
+
 static void count_visit(void *visits, size_t index)
 {
     ((atomic_int *)visits)[index]++;
@@ -184,6 +202,7 @@ int main(void)
         cmocka_unit_test(what_a_child_puts_in_a_shared_arena_outlives_it),
         cmocka_unit_test(reading_a_whole_file_has_a_limit),
         cmocka_unit_test(a_short_read_of_memory_is_a_failure),
+        cmocka_unit_test(an_index_numbers_each_distinct_key_once),
         cmocka_unit_test(a_parallel_loop_visits_each_index_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,6 +15,7 @@ setup_file() {
 setup() {
     need_iterator
     unset VSTACK_CAPTURE
+    cd "$BATS_TEST_TMPDIR" || return
 }
 
 

@@ -12,6 +12,10 @@ build/bench/laden: tests/targets/names/ballast.S tests/bench/crowd.c
 	$(CC) -D_GNU_SOURCE -O2 -g -gz -pthread -fno-optimize-sibling-calls -fno-ipa-icf -DMEBIBYTES=400 \
 		-DFILLING='"$(shell $(CC) -print-file-name=libc.so.6)"' -o $@ $^
 
+build/bench/floor: tests/bench/floor.c $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(CC) $(VS_CPPFLAGS) $(VS_CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@ $^ $(VS_LIBS)
+
 build/bench/%: tests/bench/%.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE -O2 -g -pthread -fno-optimize-sibling-calls -fno-ipa-icf $(WARNINGS) -o $@ $<

@@ -16,7 +16,7 @@ from statistics import median
 from fleet_race import fleet_forms
 from java_race import race_jstack
 from python_race import race_py_spy
-from race import ROUNDS, SECONDS_EACH, Entrant, delve, eu_stack, gdb, goroutine_forms, mentions, race, vstack_forms
+from race import ROUNDS, SECONDS_EACH, Entrant, delve, eu_stack, gdb, goroutine_forms, mentions, ps, race, vstack_forms
 from scenes import (TOOLS, Absent, Invalid, Scene, check_against_peer, crowd, crowd_process, goroutines, laden_crowd,
                     server)
 
@@ -53,8 +53,8 @@ def peak_of(forms: list[Entrant]) -> float:
     return max(int(output_of(str(TOOLS / "peak"), *form.commands[0])) for form in forms) / 1024
 
 
-def floor_of(scene: Scene) -> Entrant:
-    command = [str(TOOLS / "floor"), "read", str(scene.pids[0])]
+def floor_of(scene: Scene, way: str) -> Entrant:
+    command = [str(TOOLS / "floor"), way, str(scene.pids[0])]
     return Entrant("the floor", [command], mentions("the floor", f"{scene.parked + 1}\n", 1))
 
 
@@ -139,11 +139,24 @@ class Bench:
                  self.goal("12x", growth <= 12)],
                 ["10,000 threads, memory", f"{peak:.0f} MiB", self.goal("150 MiB", peak <= 150)],
             ]
-            for scene in small, large:
-                text, floor = vstack_forms(self.vstack, scene, False)[0], floor_of(scene)
-                race([text, floor])
-                self.floors.append([f"{scene.parked:,} threads, `--no-source`", duration(text.seconds),
-                                    duration(floor.seconds), f"{text.seconds / floor.seconds:.1f}x"])
+            for capture, way in ("proc", "read"), ("bpf", "iterate"):
+                for scene in small, large:
+                    self.against_floor(scene, capture, floor_of(scene, way))
+
+    def against_floor(self, scene: Scene, capture: str, floor: Entrant) -> None:
+        text = vstack_forms(self.vstack, scene, False)[0]
+        text.commands[0] += ["--capture", capture]
+        race([text, floor])
+        self.floors.append([f"{scene.parked:,} threads, `--no-source --capture {capture}`", duration(text.seconds),
+                            duration(floor.seconds), f"{text.seconds / floor.seconds:.1f}x"])
+
+    def against_ps(self) -> None:
+        with crowd(10000) as scene:
+            forms, peer = vstack_forms(self.vstack, scene, True), ps(scene)
+            race([*forms, peer])
+        share = slower(forms) / peer.seconds
+        result = f"{duration(slower(forms))}, {share:.2f} of its {duration(peer.seconds)}"
+        self.limits.append(["10,000 threads, against `ps -L` listing them", result, self.goal("0.5", share <= 0.5)])
 
     def against_delve(self) -> None:
         if not shutil.which("dlv"):
@@ -187,6 +200,7 @@ class Bench:
             "jstack": self.against_jstack,
             "pause": self.pause,
             "scale": self.scale,
+            "ps": self.against_ps,
             "debug-info": self.debug_info,
             "delve": self.against_delve,
             "goroutines": self.many_goroutines,
@@ -213,6 +227,7 @@ def main() -> int:
     if not (shutil.which("gdb") and shutil.which("eu-stack")):
         parser.error("gdb and eu-stack are needed: scripts/install-packages test extra")
     os.environ.pop("DEBUGINFOD_URLS", None)
+    os.environ.pop("VSTACK_CAPTURE", None)
 
     bench, invalid = Bench(options.vstack, ["eu-stack", *options.eu_stack]), False
     parts = bench.parts()

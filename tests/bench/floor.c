@@ -1,9 +1,13 @@
 /*
  * The least that any stack dumper has to do, with nothing unwound, named or printed.
  *
- * floor read PID    for each sleeping thread, reads what a correct copy needs; prints how many it copied
- * floor seize TID   stops one thread, copies its registers and stack, and lets it go
+ * floor read PID      for each sleeping thread, reads what a correct copy needs from /proc; prints how many it copied
+ * floor iterate PID   the same through vstack's BPF task iterator
+ * floor seize TID     stops one thread, copies its registers and stack, and lets it go
  */
+#include "capture/bpf/task_object.h"
+#include "capture/bpf/task_record.h"
+
 #include <dirent.h>
 #include <elf.h>
 #include <err.h>
@@ -64,13 +68,18 @@ static bool read_thread(pid_t pid, int tasks, const char *tid)
     return copied && strcmp(before, after) == 0;
 }
 
-static void read_process(pid_t pid)
+static void read_maps(pid_t pid)
 {
     char path[64], maps[1 << 16];
     snprintf(path, sizeof path, "/proc/%d/maps", pid);
     for (int fd = open(path, O_RDONLY); read(fd, maps, sizeof maps) > 0;)
         continue;
+}
 
+static void read_process(pid_t pid)
+{
+    char path[64];
+    read_maps(pid);
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *tasks = opendir(path);
     if (!tasks)
@@ -79,6 +88,32 @@ static void read_process(pid_t pid)
     for (struct dirent *entry; (entry = readdir(tasks));)
         copied += entry->d_name[0] != '.' && read_thread(pid, dirfd(tasks), entry->d_name);
     closedir(tasks);
+    printf("%d\n", copied);
+}
+
+/* No thread of the crowd exits, so the two iterators stay in step. */
+static void iterate(pid_t pid)
+{
+    struct vs_task_programs *programs;
+    struct vs_error *error = vs_task_programs_load(&programs);
+    if (error)
+        errx(1, "%s", error->message);
+    read_maps(pid);
+    const struct vs_arch *arch = vs_arch_native();
+    int look = vs_task_program_open(programs, VS_TASK_LOOK, pid, 0);
+    int recheck = vs_task_program_open(programs, VS_TASK_RECHECK, pid, 0), copied = 0;
+    struct vs_task_record before[64];
+    struct vs_task_status after[64];
+    bool has_stack[64];
+    for (ssize_t length; (length = read(look, before, sizeof before)) > 0;) {
+        size_t count = (size_t)length / sizeof *before;
+        for (size_t i = 0; i < count; i++)
+            has_stack[i] = copy_stack(pid, before[i].registers[arch->entry.regs.slot[arch->sp]]);
+        if (read(recheck, after, count * sizeof *after) != (ssize_t)(count * sizeof *after))
+            errx(1, "the threads have changed");
+        for (size_t i = 0; i < count; i++)
+            copied += has_stack[i] && after[i].state && after[i].switches == before[i].status.switches;
+    }
     printf("%d\n", copied);
 }
 
@@ -95,7 +130,10 @@ static void seize(pid_t tid)
 int main(int argc, char **argv)
 {
     if (argc != 3)
-        errx(2, "usage: floor read PID | floor seize TID");
-    (strcmp(argv[1], "seize") == 0 ? seize : read_process)((pid_t)strtol(argv[2], NULL, 10));
+        errx(2, "usage: floor read PID | floor iterate PID | floor seize TID");
+    void (*way)(pid_t) = strcmp(argv[1], "seize") == 0     ? seize
+                         : strcmp(argv[1], "iterate") == 0 ? iterate
+                                                           : read_process;
+    way((pid_t)strtol(argv[2], NULL, 10));
     return 0;
 }

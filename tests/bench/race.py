@@ -72,6 +72,11 @@ def gdb(scene: Scene) -> Entrant:
     return peer("gdb", command, scene)
 
 
+def ps(scene: Scene) -> Entrant:
+    command = ["ps", "-L", "-o", "tid,stat,wchan,comm", "-p", str(scene.pids[0])]
+    return Entrant("ps", [command], mentions("ps", "\n", scene.parked))
+
+
 def goroutine_forms(program: str, scene: Scene) -> list[Entrant]:
     command = [program, *scene.target]
     return [

@@ -35,7 +35,8 @@ static bool load(struct vs_engine *engine)
 void vs_choose_first_source(struct vs_capture_rounds *rounds)
 {
     const struct vs_engine *engine = rounds->engine;
-    bool forced = engine->options->capture == VS_CAPTURE_BY_BPF;
+    /* Values are often in the registers that /proc lacks. */
+    bool forced = engine->options->capture == VS_CAPTURE_BY_BPF || rounds->for_args;
     if (!engine->may_iterate || (!forced && rounds->captures.count < WORTH_LOADING))
         return;
     if (rounds->captures.count >= WORTH_LOADING)

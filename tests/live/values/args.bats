@@ -196,6 +196,22 @@ check_cxx() {
     refute_contains "$(<"$LOG")" woken
 }
 
+@test "/proc gives the values that a callee saved, and says how many it lacks" {
+    look_at "$BIN/kinds" --args --capture proc
+    assert_kinds
+    look_at "$BIN/pool" --args --capture proc
+    assert_json 'thread("odd") | .stops == 0 and (.frames[] | select(.function == "await_reply").args[0].value == null)'
+    assert_contains "$stderr" "left out: /proc does not show the registers of a sleeping thread"
+}
+
+@test "the task iterator gives the values in a sleeper's registers" {
+    need_iterator
+    look_at "$BIN/pool" --args
+    assert_json 'thread("odd") | .stops == 0
+        and (.frames[] | select(.function == "await_reply").args[0].value | tonumber > 2)'
+    refute_contains "$stderr" "left out"
+}
+
 is_seen_crunching() {
     dump --args "$@" "$PID"
     assert_json 'thread("cruncher").frames[0] | .function == "crunch" and (.args[2].value // "" | endswith("\""))'

@@ -16,7 +16,7 @@ KEPT void await_reply(int poller)
     __builtin_unwind_init();
     pthread_barrier_wait(&started);
     epoll_wait(poller, &event, 1, -1);
-    puts("woken");
+    printf("woken from %d\n", poller);
     exit(1);
 }
 

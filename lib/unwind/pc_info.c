@@ -315,7 +315,7 @@ struct vs_frame_size vs_pc_frame_size(struct vs_code *code, const struct vs_curs
     return info->frame_size;
 }
 
-uint64_t vs_pc_reserved(struct vs_code *code, const struct vs_cursor *cursor)
+struct vs_reserved vs_pc_reserved(struct vs_code *code, const struct vs_cursor *cursor)
 {
     struct vs_pc_info *info = cursor->info;
     if (!info->sought_prologue && info->is_code && !info->unreadable)

@@ -35,7 +35,7 @@ struct vs_pc_info {
     bool measured;
     struct vs_frame_size frame_size;
     bool sought_prologue;
-    uint64_t reserved;
+    struct vs_reserved reserved;
     uint64_t asked_entry; /* the last question to vs_pc_reached_from, less the bias, and its answer */
     struct vs_reachability reached;
     UT_hash_handle hh;
@@ -78,5 +78,4 @@ uint64_t vs_pc_function_start(struct vs_code *code, const struct vs_cursor *curs
 /* Whether a call of `entry` can have come to this pc without a further call. */
 struct vs_reachability vs_pc_reached_from(struct vs_code *code, const struct vs_cursor *cursor, uint64_t entry);
 struct vs_frame_size vs_pc_frame_size(struct vs_code *code, const struct vs_cursor *cursor);
-/* How far above sp the return address lies, at least. */
-uint64_t vs_pc_reserved(struct vs_code *code, const struct vs_cursor *cursor);
+struct vs_reserved vs_pc_reserved(struct vs_code *code, const struct vs_cursor *cursor);

@@ -47,8 +47,12 @@ struct vs_reachability vs_code_leads_to(struct vs_code *code, uint64_t entry, ui
 /* The rule at `pc`, from what the code does on its way to return. VS_NO if it finds no such way, and VS_PERHAPS if that
  * may lead past a call that never returns, into the next function. */
 enum vs_answer vs_code_rule_at(struct vs_code *code, uint64_t pc, bool is_return, struct vs_rule *rule);
-/* How far above sp the return address lies at `pc`, at least, by a prologue that lies shortly before it; or 0. */
-uint64_t vs_code_reserved(struct vs_code *code, uint64_t pc);
+
+/* What a prologue that lies shortly before `pc` has reserved by then, at least; zeros if none is found. */
+struct vs_reserved {
+    int64_t bytes, below_return; /* from sp to the caller's, and to the return address */
+};
+struct vs_reserved vs_code_reserved(struct vs_code *code, uint64_t pc);
 
 /* How far above sp the frame pointer is at some instruction: exactly, or at least. */
 struct vs_frame_size {

@@ -7,9 +7,10 @@ enum {
     NEAREST_TRIED = 8
 };
 
-/* An instruction of a prologue, and how far above sp the return address lies before it, at least. */
+/* An instruction of a prologue. */
 struct start {
     uint64_t address;
+    bool places_return; /* the return address lies at least `return_offset` above the sp before it */
     int64_t return_offset;
 };
 
@@ -17,7 +18,7 @@ struct search {
     const struct vs_arch *arch;
     uint64_t pc;
     struct start start;
-    int64_t reserved;
+    struct vs_reserved reserved;
 };
 
 /* A stack that grows again after a call may be that of the next function, so such a path tells nothing. */
@@ -26,8 +27,12 @@ static bool visit_until_pc(void *context, const struct vs_code_path *path, const
     struct search *search = context;
     if (!vs_path_arrives(search->pc, path, instruction))
         return false;
-    if (path->base == search->arch->sp && (!path->past_call || path->sp >= path->call_sp))
-        search->reserved = VS_MAX(search->reserved, search->start.return_offset - path->sp);
+    if (path->base != search->arch->sp || (path->past_call && path->sp < path->call_sp))
+        return true;
+    struct vs_reserved *reserved = &search->reserved;
+    reserved->bytes = VS_MAX(reserved->bytes, -path->sp);
+    if (search->start.places_return)
+        reserved->below_return = VS_MAX(reserved->below_return, search->start.return_offset - path->sp);
     return true;
 }
 
@@ -35,6 +40,8 @@ static bool visit_until_pc(void *context, const struct vs_code_path *path, const
 static bool reserves_room(struct vs_code *code, uint64_t address, const struct vs_instruction *instruction)
 {
     struct vs_instruction prefixed;
+    if (instruction->effect == VS_STACK_PREPARE)
+        return instruction->amount > 0;
     return instruction->effect == VS_STACK_ADD && instruction->amount < -code->arch->word_size &&
            !(vs_code_decode(code, address - 1, &prefixed) && prefixed.length == instruction->length + 1 &&
              prefixed.amount != instruction->amount);
@@ -44,14 +51,18 @@ static bool reserves_room(struct vs_code *code, uint64_t address, const struct v
 static bool find_start(struct vs_code *code, uint64_t address, struct start *start)
 {
     struct vs_instruction instruction;
-    if (!vs_code_decode(code, address, &instruction) ||
-        !(code->arch->link == VS_NO_REGISTER ? reserves_room(code, address, &instruction) : instruction.saves_link))
+    if (!vs_code_decode(code, address, &instruction))
         return false;
-    *start = (struct start){address, instruction.saves_link ? instruction.load_offset : 0};
+    if (instruction.saves_link)
+        *start = (struct start){address, true, instruction.load_offset};
+    else if (reserves_room(code, address, &instruction))
+        *start = (struct start){address, code->arch->link == VS_NO_REGISTER, 0};
+    else
+        return false;
     return true;
 }
 
-uint64_t vs_code_reserved(struct vs_code *code, uint64_t pc)
+struct vs_reserved vs_code_reserved(struct vs_code *code, uint64_t pc)
 {
     const struct vs_mapping *mapping = vs_space_mapping(code->space, pc - 1);
     struct start starts[NEAREST_TRIED];
@@ -67,5 +78,5 @@ uint64_t vs_code_reserved(struct vs_code *code, uint64_t pc)
                                       .context = &search};
         vs_follow_control_flow(&flow, starts[i].address);
     }
-    return (uint64_t)search.reserved;
+    return search.reserved;
 }

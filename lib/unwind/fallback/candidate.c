@@ -45,6 +45,18 @@ static void place_by_frame_record(struct vs_walker *walker, struct vs_cursor *ca
     }
 }
 
+/* The locals above a return address would be taken for the caller's frame, finished calls and all. The prologue of
+ * generated code is not cached, so it counts only where a scan has already looked for it. */
+static void place_above_locals(const struct vs_candidate *candidate)
+{
+    const struct vs_cursor *cursor = candidate->cursor;
+    struct vs_code *code = &candidate->walker->code;
+    int sp = (int)code->arch->sp;
+    struct vs_reserved reserved = cursor->loaded ? vs_pc_reserved(code, cursor) : cursor->info->reserved;
+    uint64_t *caller_sp = &candidate->caller->regs.value[sp];
+    *caller_sp = VS_MAX(*caller_sp, cursor->regs.value[sp] + (uint64_t)reserved.bytes);
+}
+
 bool vs_candidate_step(const struct vs_candidate *candidate, const struct vs_regs *regs, enum vs_method method)
 {
     struct vs_walker *walker = candidate->walker;
@@ -63,8 +75,10 @@ bool vs_candidate_step(const struct vs_candidate *candidate, const struct vs_reg
     if (method == VS_METHOD_SCAN && candidate->caller->info->unreadable)
         return false;
     candidate->caller->sp_is_lower_bound = candidate->rule && candidate->rule->least_sp;
-    if (candidate->caller->sp_is_lower_bound && step.arch->link != VS_NO_REGISTER)
+    if (candidate->caller->sp_is_lower_bound && step.arch->link != VS_NO_REGISTER) {
+        place_above_locals(candidate);
         place_by_frame_record(walker, candidate->caller);
+    }
     return true;
 }
 
@@ -179,7 +193,8 @@ enum vs_answer vs_candidate_scan(const struct vs_candidate *candidate, struct vs
 {
     struct vs_walker *walker = candidate->walker;
     size_t word_size = walker->code.arch->word_size;
-    uint64_t length = scan.below ? VS_MIN(scan.below - scan.from, (uint64_t)SCAN_BYTES) : SCAN_BYTES;
+    uint64_t length =
+        scan.below ? VS_MIN(scan.below - VS_MIN(scan.from, scan.below), (uint64_t)SCAN_BYTES) : SCAN_BYTES;
     struct vs_regs regs = candidate->cursor->regs;
     for (uint64_t address = scan.from; address - scan.from < length && walker->effort_left > 0; address += word_size) {
         if (!vs_candidate_reaches(walker, scan.from, address))

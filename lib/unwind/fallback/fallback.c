@@ -82,8 +82,9 @@ bool vs_step_despite_table(struct vs_walker *walker, const struct vs_cursor *cur
     return answer != VS_NO && try_rule((struct vs_candidate){walker, cursor, NULL, caller}, &rule, answer != VS_YES);
 }
 
-/* The lowest `reserved` bytes of the frame are passed over. */
-static enum vs_answer scan_for_return_address(struct vs_candidate candidate, uint64_t reserved, struct vs_scan scan)
+/* The room that a function has reserved and not yet written holds the return addresses of calls that have finished,
+ * and so is passed over. */
+static enum vs_answer scan_for_return_address(struct vs_candidate candidate, struct vs_scan scan)
 {
     const struct vs_arch *arch = candidate.walker->code.arch;
     const struct vs_cursor *cursor = candidate.cursor;
@@ -97,20 +98,13 @@ static enum vs_answer scan_for_return_address(struct vs_candidate candidate, uin
     if (!rule.least_sp)
         rule.saved_count = 0;
     candidate.rule = &rule;
+    candidate.walker->effort_left -= VS_EFFORT_OF_CANDIDATE;
+    uint64_t reserved = (uint64_t)vs_pc_reserved(&candidate.walker->code, cursor).below_return;
+    reserved -= reserved % arch->word_size;
     scan.number = (int)arch->fp;
     scan.from = cursor->regs.value[arch->sp] + reserved - (in_record && reserved ? arch->word_size : 0);
+    scan.may_be_jumped_to = cursor->info->generated && !reserved;
     return vs_candidate_scan(&candidate, scan);
-}
-
-/* The room that a function has reserved and not yet written holds the return addresses of calls that have finished. */
-static enum vs_answer scan_above_locals(struct vs_candidate candidate)
-{
-    const struct vs_cursor *cursor = candidate.cursor;
-    candidate.walker->effort_left -= VS_EFFORT_OF_CANDIDATE;
-    uint64_t reserved = vs_pc_reserved(&candidate.walker->code, cursor);
-    reserved -= reserved % candidate.walker->code.arch->word_size;
-    return scan_for_return_address(candidate, reserved,
-                                   (struct vs_scan){.may_be_jumped_to = cursor->info->generated && !reserved});
 }
 
 /* Whether the frame pointer could be this frame's. */
@@ -141,7 +135,7 @@ static bool try_frame_pointer(struct vs_candidate candidate)
     struct vs_cursor nearer;
     struct vs_candidate search = {candidate.walker, cursor, NULL, &nearer};
     struct vs_scan below_record = {.below = cursor->regs.value[arch->fp], .least = least};
-    if (answer == VS_PERHAPS && scan_for_return_address(search, 0, below_record) != VS_NO)
+    if (answer == VS_PERHAPS && scan_for_return_address(search, below_record) != VS_NO)
         vs_cursor_copy(candidate.caller, &nearer);
     return answer != VS_NO;
 }
@@ -190,7 +184,7 @@ static bool try_as_just_called(struct vs_candidate candidate)
         return answer == VS_YES;
     if (rule.least_sp && link_is_stale(&candidate))
         return false;
-    if (candidate.cursor->info->generated && vs_pc_reserved(&candidate.walker->code, candidate.cursor))
+    if (candidate.cursor->info->generated && vs_pc_reserved(&candidate.walker->code, candidate.cursor).below_return)
         return false;
     if (candidate.cursor->info->is_code)
         prefer_frame_pointer_to_dead_end(candidate);
@@ -217,7 +211,7 @@ enum vs_walk_end vs_step_without_table(struct vs_walker *walker, const struct vs
         return VS_END_NONE;
     if (walker->walk->retry.missing_address)
         return VS_END_STACK_UNREADABLE;
-    enum vs_answer answer = scan_above_locals(candidate);
+    enum vs_answer answer = scan_for_return_address(candidate, (struct vs_scan){0});
     walker->walk->retry.wants_registers |=
         !fp_known && answer != VS_YES && (cursor->info->generated || cursor->info->source == VS_SOURCE_CODE);
     if (answer != VS_NO)

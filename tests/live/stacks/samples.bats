@@ -68,6 +68,7 @@ is_cut() {
 }
 
 @test "a profile's stacks go on past pages that were never touched" {
+    need_root # for a ring that holds large samples
     start_buffers 32
     assert_callers_in_profile
 }

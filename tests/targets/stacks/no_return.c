@@ -2,20 +2,24 @@
  * through pointers, so no call tells whom it leads to. Build it without unwind tables, and keep its order. */
 #include "stacks.h"
 
-static int levels = 100;
+#define CALL(function) (next = (function), next())
+/* It is never written, and so holds the frames of `finished`. */
+#define RESERVE(size) \
+    char room[size]; \
+    __asm__ volatile("" : : "r"(room))
 
-/* Its frames are left in the room that `job` reserves. */
+static void (*volatile next)(void);
+static int levels;
+
 static KEPT void finished(void)
 {
-    void (*volatile next)(void) = finished;
-    if (levels--)
-        next();
+    if (++levels % 100)
+        CALL(finished);
 }
 
 static KEPT void job(void)
 {
-    char room[200];
-    __asm__ volatile("" : : "r"(room));
+    RESERVE(9000);
     descend();
     abort();
 }
@@ -27,10 +31,9 @@ KEPT int first_neighbour(int number)
 
 static KEPT void worker(void)
 {
-    void (*volatile next)(void) = finished;
-    next();
-    next = job;
-    next();
+    RESERVE(200);
+    CALL(finished);
+    CALL(job);
     abort();
 }
 
@@ -39,15 +42,14 @@ KEPT int second_neighbour(int number)
     return getppid() + number;
 }
 
-static KEPT int dispatch(void)
+static KEPT void dispatch(void)
 {
-    void (*volatile next)(void) = worker;
-    next();
-    return 1;
+    CALL(finished);
+    CALL(worker);
 }
 
 int main(void)
 {
-    int (*volatile next)(void) = dispatch;
-    return next() + 1;
+    CALL(dispatch);
+    return 1;
 }

@@ -104,6 +104,13 @@ class Dump(PageTest):
         self.one(".fold", "Show 2 folded frames").click()
         self.assertEqual(len(self.texts(".stack tr")), 4)
 
+    def test_a_frame_that_is_in_doubt_says_so(self) -> None:
+        frames = [frame("lock_a", folded_with=["<forged>"]), frame("pass_on", tail_call=True),
+                  frame("main", method="scan")]
+        self.open(dump(process([thread(5, "t", frames)])))
+        self.assertEqual(self.texts(".stack tr"),
+                         ["#0 | lock_a (or <forged>) | shop", "#1 | pass_on | (tail call)", "#2 | main (guess) | shop"])
+
     def test_recursion_is_folded_across_machinery(self) -> None:
         call = [frame("descend", language="python"), frame("_PyEval_Vector", internal=True)]
         self.open(dump(process([thread(5, "python3", [*call * 50, frame("<module>", language="python")])])))

@@ -43,14 +43,15 @@ static void put_remark(struct vs_terminal *terminal, const char *classes)
 
 static void put_origin(struct vs_out *out, const struct vs_location *location)
 {
+    const char *remark = location->inlined ? " (inlined)" : location->tail_call ? " (tail call)" : "";
     vs_out_text(out, "<td>");
     if (location->language)
         vs_html_element(out, "span", "tag", language_labels[location->language]);
     else if (location->kernel)
         vs_out_escaped(out, location->module ?: VS_KERNEL_MODULE, VS_ESCAPE_HTML);
-    else if (location->module && location->function && !location->inlined)
+    else if (location->module && location->function && !*remark)
         vs_out_escaped(out, vs_basename(location->module), VS_ESCAPE_HTML);
-    vs_out_text(out, !location->inlined ? "\n" : location->language ? " (inlined)\n" : "(inlined)\n");
+    vs_out_printf(out, "%s\n", remark);
 }
 
 static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number, const char *classes)
@@ -60,8 +61,9 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
     vs_out_printf(terminal->out, "<td>%c%zu", location->kernel ? 'k' : '#', number);
     vs_out_short_location(&terminal->text, frame);
     put_cell(terminal, location->function);
-    if (frame->method == VS_METHOD_SCAN)
-        vs_html_element(terminal->out, "span", "warning", " (guess)");
+    vs_out_doubt(&terminal->text, frame, true);
+    if (terminal->text.size)
+        vs_html_words(terminal, "span", "warning");
     vs_out_source(&terminal->text, location, terminal->verbose);
     put_cell(terminal, location->file);
     put_origin(terminal->out, location);
@@ -144,9 +146,8 @@ void vs_html_stack(struct vs_terminal *terminal, const struct vs_html_group *gro
     vs_html_open(terminal->out, "table", is_whole ? "stack whole" : "stack");
     for (size_t i = 0; i < thread.kernel_frames.count; i++)
         put_frame(terminal, &thread.kernel_frames.items[i], i, NULL);
-    struct table table = {terminal, &thread.frames,
-                          .args =
-                              vs_group_args_of(group->threads ? &group->threads->members : NULL, terminal->verbose)};
+    const vs_thread_refs *members = group->threads ? &group->threads->members : NULL;
+    struct table table = {terminal, &thread.frames, .args = vs_group_args_of(members, terminal->verbose)};
     put_frames(&table, &thread);
     vs_group_args_free(&table.args);
     if (vs_stack_has_ending(&thread)) {

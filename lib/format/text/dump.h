@@ -103,6 +103,8 @@ void vs_text_task_changes(struct vs_terminal *terminal, const vs_task_changes *c
 void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members);
 /* Keeps the innermost frames, which tell how a thread came to die. */
 void vs_text_fatal_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members);
+/* What follows a function's name if that is uncertain: " (or twin)", " (guess)". */
+void vs_out_doubt(struct vs_out *out, const struct vs_frame *frame, bool in_full);
 /* Says how to see the folded frames, if any stack so far had some. */
 void vs_text_folding_hint(struct vs_terminal *terminal);
 

@@ -57,7 +57,7 @@ static void put_twin(struct vs_out *out, const vs_strings *twins, bool in_full)
     vs_out_text(out, twins->count > 1 ? ", ...)" : ")");
 }
 
-static void put_doubt(struct vs_out *out, const struct vs_frame *frame, bool in_full)
+void vs_out_doubt(struct vs_out *out, const struct vs_frame *frame, bool in_full)
 {
     if (frame->location->folded_with)
         put_twin(out, frame->location->folded_with, in_full);
@@ -67,11 +67,11 @@ static void put_doubt(struct vs_out *out, const struct vs_frame *frame, bool in_
 static void fit_function(struct vs_out *out, const void *frame, size_t room)
 {
     size_t start = out->size;
-    put_doubt(out, frame, false);
+    vs_out_doubt(out, frame, false);
     size_t taken = out->size - start;
     out->size = start;
     vs_out_fitted_location(out, frame, room - VS_MIN(room, taken));
-    put_doubt(out, frame, false);
+    vs_out_doubt(out, frame, false);
 }
 
 static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number, bool is_first_own)
@@ -86,7 +86,7 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
     enum vs_style style = is_first_own ? VS_STYLE_STRONG : faint ? VS_STYLE_FAINT : VS_STYLE_PLAIN;
     if (terminal->verbose) {
         vs_out_safe(vs_terminal_cell(terminal, style), location->function ?: "??");
-        put_doubt(&terminal->text, frame, true);
+        vs_out_doubt(&terminal->text, frame, true);
     } else {
         vs_terminal_fitted_cell(terminal, style, fit_function, frame);
     }

@@ -221,3 +221,15 @@ struct vs_bucket_range vs_histogram_range(const uint64_t *histogram)
     }
     return range;
 }
+
+bool vs_view_folds_waits(const struct vs_profile *profile, const struct vs_view *view)
+{
+    return profile->kind == VS_PROFILE_WALL && vs_key_is_of_stack(view->key) && !view->verbose;
+}
+
+const struct vs_profile *vs_profile_as_shown(struct vs_arena *arena, const struct vs_profile *profile,
+                                             const struct vs_view *view)
+{
+    return vs_view_folds_waits(profile, view) ? vs_profile_fold_waits(arena, profile, view->key == VS_KEY_STACK)
+                                              : profile;
+}

@@ -42,3 +42,9 @@ struct vs_bucket_range vs_histogram_range(const uint64_t *histogram);
 
 /* Writes "timeline", without the empty slices at its end. */
 void vs_json_timeline(struct vs_json *json, const struct vs_profile_thread *thread);
+
+/* In the tables of a wall-clock profile, a wait counts for the code that asked for it, unless the view is verbose. */
+bool vs_view_folds_waits(const struct vs_profile *profile, const struct vs_view *view);
+/* The profile for those tables. It lives as long as `arena` and `profile`. */
+const struct vs_profile *vs_profile_as_shown(struct vs_arena *arena, const struct vs_profile *profile,
+                                             const struct vs_view *view);

@@ -114,6 +114,7 @@ class Profile(PageTest):
     def test_the_lanes_of_a_wall_clock_profile_are_filled(self) -> None:
         self.open(saved("profiles-v1/wall.json"))
         self.assertEqual(self.probe("laneBars", self.one("button.lane", "serve ran 100.0%")), [0, 100, 100])
+        self.assertIn("keep_journal", self.texts(".lead code"))
         sleeper = self.one("button.lane", "journal ran 0.0%")
         self.assertEqual((self.probe("laneBars", sleeper), self.probe("laneIsTinted", sleeper)), ([0, 0, 0], True))
 

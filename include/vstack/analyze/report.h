@@ -63,6 +63,7 @@ double vs_profile_share(const struct vs_profile *profile, uint64_t part);
 struct vs_label {
     const char *name, *module;
     bool kernel;
+    enum vs_language language;
 };
 
 /* Numbers of labels, outermost first; never empty. */

@@ -33,8 +33,8 @@ static uint32_t label_of_location(struct vs_folded_stacks *folded, const struct 
 {
     size_t number = vs_index_pointer(&folded->location_index, location);
     if (number == folded->label_of_location.count) {
-        uint32_t label = label_of(
-            folded, (struct vs_label){vs_location_key(folded->arena, location), location->module, location->kernel});
+        uint32_t label = label_of(folded, (struct vs_label){vs_location_key(folded->arena, location), location->module,
+                                                            location->kernel, location->language});
         VS_APPEND(folded->arena, &folded->label_of_location, label);
     }
     return folded->label_of_location.items[number];

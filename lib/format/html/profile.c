@@ -54,7 +54,8 @@ static void put_flame(struct vs_out *out, bool comparing)
                      "<div id=\"flame\" role=\"group\" aria-label=\"Flame graph\"></div>\n<div class=\"legend\">"
                      "<button id=\"deeper\" hidden></button><span>Click to zoom; the arrow keys move</span>");
     vs_out_text(out, comparing ? "<span class=\"grew\">share grew</span><span class=\"cool\">share shrank</span>"
-                               : "<span class=\"warm\">user</span><span class=\"cool\">kernel</span>");
+                               : "<span class=\"warm\">native</span><span class=\"runtime\">Python, Go, Java or "
+                                 "JavaScript</span><span class=\"cool\">kernel</span>");
     vs_out_text(out, "</div>\n</section>\n");
 }
 
@@ -139,6 +140,13 @@ static void put_rows(struct vs_out *out, const struct vs_report *report)
         put_histogram(out, &rows[i]);
 }
 
+static void put_folding_hint(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
+{
+    if (vs_view_folds_waits(profile, view))
+        vs_html_element(out, "p", "faint",
+                        "A wait counts for the code that asked for it; the flame graph shows the frames within.");
+}
+
 static void put_weights(struct vs_json *json, const char *key, struct vs_folded_stacks *folded,
                         const struct vs_profile *profile)
 {
@@ -162,6 +170,7 @@ static struct vs_json begin_data(struct vs_out *out, struct vs_folded_stacks *fo
         vs_html_json_name(&json, "name", label->name);
         vs_html_json_name(&json, "module", label->module ? vs_basename(label->module) : NULL);
         vs_json_bool(&json, "kernel", label->kernel);
+        vs_json_bool(&json, "runtime", label->language);
         vs_json_end(&json);
     }
     vs_json_end(&json);
@@ -211,14 +220,17 @@ static void put_threads(struct vs_json *json, struct vs_folded_stacks *folded, c
 
 void vs_profile_html(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
 {
-    struct vs_report *report = vs_report_new(profile, view->key, VS_WITH_IDS);
+    struct vs_arena *arena = vs_arena_new();
+    struct vs_report *report = vs_report_new(vs_profile_as_shown(arena, profile, view), view->key, VS_WITH_IDS);
     vs_html_begin(out, vs_profile_title(report->arena, profile), vs_web_profile_style);
     put_summary(out, report->arena, profile);
     put_largest(out, report);
     put_timeline(out, profile);
     put_flame(out, false);
     put_rows(out, report);
+    put_folding_hint(out, profile, view);
     vs_report_free(report);
+    vs_arena_free(arena);
 
     struct vs_folded_stacks *folded = vs_folded_stacks_of(profile, view->key);
     struct vs_json json = begin_data(out, folded, profile);
@@ -263,6 +275,18 @@ static void put_changes(struct vs_out *out, const struct vs_profile_diff *diff, 
     vs_html_element(out, "p", "faint", vs_change_legend(diff));
 }
 
+static void put_changes_as_shown(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
+{
+    struct vs_arena *arena = vs_arena_new();
+    struct vs_profile_diff *shown =
+        vs_profile_diff_new(vs_profile_as_shown(arena, diff->before->profile, view),
+                            vs_profile_as_shown(arena, diff->after->profile, view), view->key);
+    put_changes(out, shown, view->key);
+    put_folding_hint(out, diff->after->profile, view);
+    vs_profile_diff_free(shown);
+    vs_arena_free(arena);
+}
+
 void vs_profile_diff_html(struct vs_out *out, const struct vs_profile_diff *diff, const struct vs_view *view)
 {
     vs_html_begin(out, "What changed", vs_web_profile_style);
@@ -271,7 +295,7 @@ void vs_profile_diff_html(struct vs_out *out, const struct vs_profile_diff *diff
     put_side(out, "After", diff->after);
     vs_out_text(out, "</div>\n");
     put_flame(out, true);
-    put_changes(out, diff, view->key);
+    put_changes_as_shown(out, diff, view);
 
     struct vs_folded_stacks *folded = vs_folded_stacks_of_diff(diff);
     struct vs_json json = begin_data(out, folded, diff->after->profile);

@@ -205,17 +205,6 @@ static void put_rows(struct table *table, const struct vs_report *report)
         put_histogram(table, rows.items[i]);
 }
 
-static bool folds_waits(const struct vs_profile *profile, const struct vs_view *view)
-{
-    return profile->kind == VS_PROFILE_WALL && vs_key_is_of_stack(view->key) && !view->verbose;
-}
-
-static const struct vs_profile *as_shown(struct vs_arena *arena, const struct vs_profile *profile,
-                                         const struct vs_view *view)
-{
-    return folds_waits(profile, view) ? vs_profile_fold_waits(arena, profile, view->key == VS_KEY_STACK) : profile;
-}
-
 static void put_folding_hint(struct vs_terminal *terminal)
 {
     vs_terminal_blank(terminal);
@@ -225,7 +214,7 @@ static void put_folding_hint(struct vs_terminal *terminal)
 void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const struct vs_view *view)
 {
     struct table table = {.terminal = vs_terminal_on(out, view), .arena = vs_arena_new(), .key = view->key};
-    struct vs_report *report = vs_report_new(as_shown(table.arena, profile, view), view->key, VS_WITH_IDS);
+    struct vs_report *report = vs_report_new(vs_profile_as_shown(table.arena, profile, view), view->key, VS_WITH_IDS);
     put_summary(&table, "", profile);
     if (profile->kind == VS_PROFILE_WALL && view->key == VS_KEY_FUNCTION)
         vs_text_wait_sites(&table.terminal,
@@ -234,7 +223,7 @@ void vs_profile_text(struct vs_out *out, const struct vs_profile *profile, const
         put_rows(&table, report);
     else if (profile->kind == VS_PROFILE_CPU && !profile->lost && !profile->partial)
         vs_out_text(out, "\nNo thread was seen on a CPU. With --wall, sleeping threads are sampled too.\n");
-    if (report->rows.count && folds_waits(profile, view))
+    if (report->rows.count && vs_view_folds_waits(profile, view))
         put_folding_hint(&table.terminal);
     vs_terminal_free(&table.terminal);
     vs_report_free(report);
@@ -298,10 +287,10 @@ void vs_profile_diff_text(struct vs_out *out, const struct vs_profile_diff *diff
     struct table table = {.terminal = vs_terminal_on(out, view), .arena = diff->after->arena, .key = view->key};
     put_summary(&table, "Before: ", diff->before->profile);
     put_summary(&table, "After:  ", diff->after->profile);
-    if (diff->rows.count && folds_waits(diff->after->profile, view)) {
+    if (diff->rows.count && vs_view_folds_waits(diff->after->profile, view)) {
         struct vs_profile_diff *folded =
-            vs_profile_diff_new(as_shown(table.arena, diff->before->profile, view),
-                                as_shown(table.arena, diff->after->profile, view), view->key);
+            vs_profile_diff_new(vs_profile_as_shown(table.arena, diff->before->profile, view),
+                                vs_profile_as_shown(table.arena, diff->after->profile, view), view->key);
         put_changes(&table, folded);
         put_folding_hint(&table.terminal);
         vs_profile_diff_free(folded);

@@ -64,7 +64,7 @@ function fitName(name, brief, room) {
     const whole = [name, brief].find(each => each.length <= room);
     if (whole !== undefined || room < 3)
         return whole || "";
-    const starts = [...brief.matchAll(/(::|[./])(?=.)/g)].map(found => found.index + found[0].length);
+    const starts = [...brief.matchAll(/(::|[./]|\+(?=0x))(?=[^\d.]|0x)/g)].map(found => found.index + found[0].length);
     const start = starts.find(at => brief.length - at < room);
     if (start)
         return "…" + brief.slice(brief === withoutTemplates(name) ? start : 1 - room); // a telling word is worth a cut

@@ -26,6 +26,8 @@ class ProfileScale {
 
     colour(node) {
         const label = this.tree.data.labels[node.label];
+        if (label && label.runtime)
+            return `hsl(${100 + 20 * scatter(label.name)} 55% 74%)`;
         if (!label || !(label.module || label.kernel))
             return "hsl(220 10% 84%)";
         const hue = label.kernel ? 200 : 14 + 38 * scatter(label.module), shade = scatter(label.name);

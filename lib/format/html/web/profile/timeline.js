@@ -80,7 +80,8 @@ class Timeline {
 
     // In a wall-clock profile all threads have the same share of the samples, which tells nothing.
     figure({ran, total}) {
-        return this.data.wall ? `ran ${percent(Math.min(ran / (total || 1), 1))}` : percent(total / (this.all || 1));
+        const ticks = this.data.rate_hz * this.data.duration_s;
+        return this.data.wall ? `ran ${percent(Math.min(ran / (ticks || 1), 1))}` : percent(total / (this.all || 1));
     }
 
     show(chosen) {

@@ -16,6 +16,14 @@ const char *vs_signal_name(int signal)
     return (size_t)signal < VS_COUNT(names) ? names[signal] : NULL;
 }
 
+int vs_signal_named(const char *name)
+{
+    for (int signal = 1; name && signal < NSIG; signal++)
+        if (vs_same_text(vs_signal_name(signal), name))
+            return signal;
+    return 0;
+}
+
 /* By number, since older C libraries lack many of the names. */
 static const struct vs_signal_code codes[] = {
     {ANY_SIGNAL, 0, "SI_USER", "sent with kill", .has_sender = true},
@@ -27,7 +35,7 @@ static const struct vs_signal_code codes[] = {
     {ANY_SIGNAL, -6, "SI_TKILL", "sent to this thread", .has_sender = true},
     {ANY_SIGNAL, 0x80, "SI_KERNEL", .meaning = "sent by the kernel"},
     {SIGILL, 1, "ILL_ILLOPC", "illegal opcode", .has_address = true},
-    {SIGILL, 2, "ILL_ILLOPN", "illegal operand", .has_address = true},
+    {SIGILL, 2, "ILL_ILLOPN", "illegal instruction or operand", .has_address = true}, /* x86 has no other */
     {SIGILL, 3, "ILL_ILLADR", "illegal addressing mode", .has_address = true},
     {SIGILL, 4, "ILL_ILLTRP", "illegal trap", .has_address = true},
     {SIGILL, 5, "ILL_PRVOPC", "privileged opcode", .has_address = true},

@@ -82,6 +82,9 @@ static void find_causes(struct vs_core *core, const uint8_t *choices, bool is_in
                                     {frames, FRAMES}};
     const char *exception = vs_uncaught_exception(&dying), *message = vs_abort_message(&dying);
     bool overflowed = vs_overflowed_stack(&dying);
+    struct vs_caught_signal caught;
+    if (vs_find_caught_signal(&dying, &caught) || vs_find_returned_signal(&dying, &caught))
+        assert(caught.info.code || caught.info.has_address);
     if (is_intact)
         assert(vs_same_text(exception, "uncaught exception of type depot::Empty<int>") && !message && overflowed);
     vs_symbolizer_free(dying.symbolizer);

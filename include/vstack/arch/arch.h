@@ -49,6 +49,16 @@ struct vs_signal_return {
     const struct vs_reg_layout *layout;
 };
 
+/* What a signal's frame holds besides registers. Places count from its context: in words, but `siginfo` in bytes. */
+struct vs_signal_frame_layout {
+    int16_t siginfo;
+    int8_t fault_address; /* of the thread's last fault */
+    /* Where `resume_flag` is not 0: it is set in `flags` if a fault was interrupted, whose number is then in `trap`. */
+    int8_t flags, trap;
+    uint8_t page_fault;
+    uint32_t resume_flag;
+};
+
 /* What one instruction does to the flow of control and to the stack. */
 enum vs_flow {
     VS_FLOW_NEXT,
@@ -135,7 +145,7 @@ struct vs_arch {
     uint16_t tls_note, tls_note_word;
 
     const struct vs_signal_return *signal_returns; /* ended by one of length 0 */
-    int8_t signal_fault_slot; /* the word of a signal's context, as in its layout, with the last fault's address */
+    struct vs_signal_frame_layout signal_frame;
 
     /* Decodes the instruction at `address`; false if the bytes are none. */
     bool (*decode)(const uint8_t *code, size_t size, uint64_t address, struct vs_instruction *instruction);

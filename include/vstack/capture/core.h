@@ -9,16 +9,21 @@ struct vs_core_thread {
     struct vs_regs regs;
     int64_t call, result;    /* the registers for a system call's number and result */
     uint64_t thread_pointer; /* or 0 */
+    uint32_t blocked;        /* of the first 32 signals; the lowest bit is signal 1 */
 };
 
-/* The members of the fatal signal's siginfo_t. Its code says which of the others mean anything. */
+/* The members of a siginfo_t. Its code says which of the others mean anything. */
 struct vs_core_signal {
+    int number;
     const struct vs_signal_code *code; /* or NULL */
     uint64_t address;
     pid_t sender;
     int syscall;
     uint32_t syscall_arch; /* AUDIT_ARCH_* */
 };
+
+/* All zeros, unless the bytes are of a signal that makes a core. */
+struct vs_core_signal vs_core_siginfo(const struct vs_arch *arch, struct vs_bytes siginfo);
 
 struct vs_core {
     const struct vs_arch *arch;

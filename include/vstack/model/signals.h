@@ -5,6 +5,8 @@
 
 /* "SIGSEGV"; NULL for a signal that makes no core. */
 const char *vs_signal_name(int signal);
+/* The reverse, or 0. */
+int vs_signal_named(const char *name);
 
 /* A value of si_code, and which other members of siginfo_t it fills in. */
 struct vs_signal_code {

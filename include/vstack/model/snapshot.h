@@ -352,13 +352,25 @@ enum vs_coverage {
     VS_COVERAGE_ALL
 };
 
-/* What a core tells of its process's fatal signal. */
-struct vs_crash {
-    const char *code;    /* the name of si_code */
-    const char *message; /* the C library's last message, an uncaught exception's type, or "stack overflow" */
+struct vs_signal_info {
+    const char *code; /* the name of si_code */
     bool has_address;
     uint64_t address; /* of a fault */
     pid_t sender;     /* or 0 */
+};
+
+/* A fault, or a signal from another process, that went to a crash handler before the fatal signal. */
+struct vs_caught_signal {
+    pid_t tid;  /* 0 if none is known */
+    int signal; /* 0 for a page fault of which only the address is known */
+    struct vs_signal_info info;
+};
+
+/* What a core tells of its process's fatal signal. */
+struct vs_crash {
+    struct vs_signal_info info;
+    const char *message; /* the C library's last message, an uncaught exception's type, or "stack overflow" */
+    struct vs_caught_signal caught;
 };
 
 struct vs_process {

@@ -78,6 +78,14 @@ static size_t add_frames(struct merger *merger, const struct vs_frames *frames, 
     return merger->functions.count - before;
 }
 
+static void add_crash(struct merger *merger, const struct vs_crash *crash)
+{
+    add(merger, text_number(merger, crash->info.code));
+    add(merger, text_number(merger, crash->message));
+    add(merger, crash->caught.tid ? (size_t)crash->caught.signal + 1 : 0);
+    add(merger, text_number(merger, crash->caught.info.code));
+}
+
 static void add_state(struct merger *merger, const struct vs_fleet_group *group, const struct vs_thread *thread)
 {
     const struct vs_process *process = vs_fleet_group_process(group);
@@ -86,8 +94,7 @@ static void add_state(struct merger *merger, const struct vs_fleet_group *group,
     add(merger, process->outsider);
     bool crashed = group->threads && group->threads->role == VS_ROLE_FATAL;
     add(merger, crashed ? (size_t)process->fatal_signal : 0);
-    add(merger, text_number(merger, crashed ? process->crash.code : NULL));
-    add(merger, text_number(merger, crashed ? process->crash.message : NULL));
+    add_crash(merger, crashed ? &process->crash : &(struct vs_crash){0});
     add(merger, task ? task->kind + 1 : 0);
     add(merger, task ? text_number(merger, task->state) : (unsigned char)thread->state);
     add(merger, task && task->created_by ? text_number(merger, task->created_by->function) : 0);

@@ -82,7 +82,9 @@ static void add_thread(struct grouper *grouper, struct vs_thread_ref member)
     add_text(grouper, member.process->kernel ? NULL : member.process->name);
     add(grouper, member.process->outsider);
     add(grouper, (size_t)member.process->fatal_signal);
-    add_text(grouper, member.process->crash.code);
+    add_text(grouper, member.process->crash.info.code);
+    add(grouper, member.process->crash.caught.tid ? (size_t)member.process->crash.caught.signal + 1 : 0);
+    add_text(grouper, member.process->crash.caught.info.code);
     add_text(grouper, member.process->crash.message);
     add(grouper, (unsigned char)thread->state);
     add(grouper, thread->exited);

@@ -91,7 +91,7 @@ const struct vs_arch vs_arch_aarch64 = {
     .core_sleep_pc = core_sleep_pc,
     .tls_note = NT_ARM_TLS,
     .signal_returns = signal_returns,
-    .signal_fault_slot = -1,
+    .signal_frame = {.siginfo = -(128 + 176 + 8), .fault_address = -1},
     .decode = vs_decode_aarch64,
     .call_lengths = {4},
     .spin_hint = {.length = 4, .bytes = {0xdf, 0x3f, 0x03, 0xd5}}, /* isb */

@@ -24,13 +24,15 @@ static bool read_thread(struct vs_core_file *file, struct vs_bytes content)
 {
     struct vs_core *core = &file->core;
     const struct vs_arch *arch = core->arch;
-    size_t signal = 12, ids = 16 + 2 * arch->word_size, registers = ids + 16 + 8 * arch->word_size;
+    size_t signal = 12, blocked = 16 + arch->word_size, ids = blocked + arch->word_size;
+    size_t registers = ids + 16 + 8 * arch->word_size;
     if (content.size < registers + (size_t)arch->regset_words * arch->word_size)
         return false;
     const void *words = content.data + registers;
     struct vs_core_thread thread = {.tid = number_at(content, ids, sizeof(pid_t))};
     if (thread.tid <= 0)
         return false;
+    thread.blocked = (uint32_t)number_at(content, blocked, sizeof thread.blocked);
     vs_regs_load(arch, &arch->regset, words, &thread.regs);
     thread.call = vs_arch_signed(arch, vs_arch_word(arch, words, arch->regset_syscall));
     thread.result = vs_arch_signed(arch, vs_arch_word(arch, words, arch->regset_result));
@@ -66,18 +68,27 @@ static void read_process(struct vs_core_file *file, struct vs_bytes content)
 }
 
 /* siginfo_t: the signal, an error number and the code, then a union that is aligned like a pointer. */
+struct vs_core_signal vs_core_siginfo(const struct vs_arch *arch, struct vs_bytes siginfo)
+{
+    size_t word_size = arch->word_size, code = 8, fields = code + word_size;
+    int number = siginfo.size < fields + word_size + 2 * sizeof(int) ? 0 : number_at(siginfo, 0, sizeof(int));
+    if (!vs_signal_name(number))
+        return (struct vs_core_signal){0};
+    return (struct vs_core_signal){
+        .number = number,
+        .code = vs_signal_code(number, number_at(siginfo, code, sizeof(int))),
+        .address = vs_bytes_word(siginfo, fields, word_size),
+        .sender = number_at(siginfo, fields, sizeof(pid_t)),
+        .syscall = number_at(siginfo, fields + word_size, sizeof(int)),
+        .syscall_arch = (uint32_t)number_at(siginfo, fields + word_size + sizeof(int), sizeof(int)),
+    };
+}
+
 static void read_signal(struct vs_core *core, struct vs_bytes content)
 {
-    size_t word_size = core->arch->word_size, code = 8, fields = code + word_size;
-    if (content.size < fields + word_size + 2 * sizeof(int) || number_at(content, 0, sizeof(int)) != core->fatal_signal)
-        return;
-    core->signal = (struct vs_core_signal){
-        .code = vs_signal_code(core->fatal_signal, number_at(content, code, sizeof(int))),
-        .address = vs_bytes_word(content, fields, word_size),
-        .sender = number_at(content, fields, sizeof(pid_t)),
-        .syscall = number_at(content, fields + word_size, sizeof(int)),
-        .syscall_arch = (uint32_t)number_at(content, fields + word_size + sizeof(int), sizeof(int)),
-    };
+    struct vs_core_signal signal = vs_core_siginfo(core->arch, content);
+    if (signal.number == core->fatal_signal)
+        core->signal = signal;
 }
 
 static void read_thread_pointer(const struct vs_arch *arch, struct vs_core_thread *thread, const struct vs_note *note)

@@ -9,19 +9,6 @@ enum {
     DEPTH = 128 /* abort, a crash handler, and what that calls to print a backtrace */
 };
 
-static void describe_signal(const struct vs_core *core, struct vs_crash *crash)
-{
-    const struct vs_signal_code *code = core->signal.code;
-    if (!code)
-        return;
-    crash->code = code->name;
-    crash->address = code->has_address ? core->signal.address : 0;
-    crash->has_address = code->has_address;
-    /* The kernel sends SIGXFSZ in the name of the process that writes. A sender in an outer PID namespace is 0. */
-    bool is_kernel = core->fatal_signal == SIGXFSZ && core->signal.sender == core->pid;
-    crash->sender = code->has_sender && !is_kernel ? VS_MAX(core->signal.sender, 0) : 0;
-}
-
 static const char *refused_syscall(struct vs_engine *engine, const struct vs_core *core)
 {
     const struct vs_core_signal *signal = &core->signal;
@@ -52,35 +39,50 @@ static bool is_in_signal_handler(const struct vs_frames *frames)
     return false;
 }
 
-static const char *cause_in(struct vs_engine *engine, struct vs_dying_thread *dying, const struct vs_process *process,
-                            size_t index)
+static void turn_to(struct vs_engine *engine, struct vs_dying_thread *dying, const struct vs_process *process,
+                    size_t index)
 {
     dying->thread = &dying->core->threads.items[index];
     dying->frames = certain_frames(engine, dying, process->threads.items[index].frames);
-    if (index && !is_in_signal_handler(&dying->frames))
-        return NULL;
-    vs_symbolizer_name(engine->symbolizer);
-    if (vs_overflowed_stack(dying))
-        return "stack overflow";
-    return vs_abort_message(dying) ?: vs_uncaught_exception(dying);
 }
 
-static const char *find_cause(struct vs_engine *engine, struct vs_dying_thread *dying, const struct vs_process *process)
+/* Returns whether the thread shows anything. */
+static bool examine(struct vs_engine *engine, const struct vs_dying_thread *dying, struct vs_crash *crash)
 {
-    const char *cause = refused_syscall(engine, dying->core) ?: cause_in(engine, dying, process, 0);
+    vs_symbolizer_name(engine->symbolizer);
+    if (vs_overflowed_stack(dying))
+        crash->message = "stack overflow";
+    crash->message = crash->message ?: vs_abort_message(dying) ?: vs_uncaught_exception(dying);
+    return vs_find_caught_signal(dying, &crash->caught) || crash->message;
+}
+
+static void find_cause(struct vs_engine *engine, struct vs_dying_thread *dying, struct vs_process *process)
+{
+    struct vs_crash *crash = &process->crash;
+    crash->message = refused_syscall(engine, dying->core);
+    turn_to(engine, dying, process, 0);
+    if (examine(engine, dying, crash) || crash->info.sender != process->pid)
+        return;
+    /* A signal that its own handler raises is usually blocked, and comes once that has returned. */
+    if (vs_find_returned_signal(dying, &crash->caught) || dying->core->signal.code->number != SI_USER)
+        return;
     /* A handler that passes its signal on with kill(getpid()) lets any thread take it. */
-    bool passed_on = process->crash.sender == process->pid && dying->core->signal.code->number == SI_USER;
-    for (size_t i = 1; !cause && passed_on && i < process->threads.count; i++)
-        cause = cause_in(engine, dying, process, i);
-    return cause;
+    for (size_t i = 1; i < process->threads.count; i++) {
+        turn_to(engine, dying, process, i);
+        if (is_in_signal_handler(&dying->frames) && examine(engine, dying, crash))
+            return;
+    }
 }
 
 void vs_explain_crash(struct vs_engine *engine, const struct vs_core *core, struct vs_address_space *space,
                       struct vs_process *process)
 {
-    describe_signal(core, &process->crash);
+    process->crash.info = vs_describe_signal(&core->signal);
+    /* The kernel sends SIGXFSZ in the name of the process that writes. */
+    if (core->fatal_signal == SIGXFSZ && core->signal.sender == core->pid)
+        process->crash.info.sender = 0;
     VS_DETAIL_STEP(step, engine->watchdog, "finding why %d crashed", core->pid);
     struct vs_dying_thread dying = {engine->arena, engine->symbolizer, space, .core = core};
     if (!step.banned)
-        process->crash.message = find_cause(engine, &dying, process);
+        find_cause(engine, &dying, process);
 }

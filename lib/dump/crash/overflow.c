@@ -3,7 +3,6 @@
 #include "causes.h"
 
 #include <signal.h>
-#include <string.h>
 
 enum {
     REACH = 1024,              /* how far below the stack pointer an instruction may store */
@@ -66,27 +65,13 @@ static bool is_exhausted(const struct vs_dying_thread *dying)
     return sp <= stack->start + dying->core->arch->red_zone && sp + GUARD >= stack->start;
 }
 
-/* The address of the thread's last fault, from the context that was saved for a signal handler; or 0. */
-static uint64_t handled_address(const struct vs_dying_thread *dying, const struct vs_frame *trampoline)
-{
-    const struct vs_arch *arch = dying->core->arch;
-    struct vs_memory memory = vs_space_memory(dying->space);
-    for (const struct vs_signal_return *known = arch->signal_returns; known->length; known++) {
-        uint8_t code[sizeof known->code];
-        if (vs_memory_read(&memory, trampoline->pc, code, known->length) && !memcmp(code, known->code, known->length))
-            return vs_dying_word(dying,
-                                 trampoline->sp + known->context + (int64_t)arch->signal_fault_slot * arch->word_size);
-    }
-    return 0;
-}
-
 /* Rust's runtime, Python's faulthandler and many servers catch the fault on another stack, and then end themselves. */
 static bool is_handling_overflow(const struct vs_dying_thread *dying)
 {
     for (size_t i = 1; i < dying->frames.count; i++) {
         const struct vs_frame *frame = &dying->frames.items[i];
         if (frame->method == VS_METHOD_SIGNAL &&
-            is_overflow(dying, (struct fault){handled_address(dying, frame - 1), frame}))
+            is_overflow(dying, (struct fault){vs_last_fault_address(dying, frame - 1), frame}))
             return true;
     }
     return false;

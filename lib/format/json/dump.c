@@ -403,6 +403,29 @@ static void put_memory(struct vs_json *json, const struct vs_memory_use *memory)
     vs_json_end(json);
 }
 
+static void put_signal(struct vs_json *json, int signal, const struct vs_signal_info *info)
+{
+    vs_json_string(json, "signal", vs_signal_name(signal));
+    vs_json_string(json, "code", info->code);
+    if (info->has_address)
+        vs_json_hex(json, "address", info->address);
+    else
+        vs_json_null(json, "address");
+    put_nonzero(json, "sender", info->sender);
+}
+
+static void put_caught(struct vs_json *json, const struct vs_caught_signal *caught)
+{
+    if (!caught->tid) {
+        vs_json_null(json, "caught");
+        return;
+    }
+    vs_json_object(json, "caught", VS_JSON_FLAT);
+    put_signal(json, caught->signal, &caught->info);
+    put_nonzero(json, "tid", caught->tid);
+    vs_json_end(json);
+}
+
 static void put_crash(struct vs_json *json, const struct vs_process *process)
 {
     if (!process->fatal_signal) {
@@ -410,14 +433,9 @@ static void put_crash(struct vs_json *json, const struct vs_process *process)
         return;
     }
     vs_json_object(json, "crash", VS_JSON_FLAT);
-    vs_json_string(json, "signal", vs_signal_name(process->fatal_signal));
-    vs_json_string(json, "code", process->crash.code);
-    if (process->crash.has_address)
-        vs_json_hex(json, "address", process->crash.address);
-    else
-        vs_json_null(json, "address");
-    put_nonzero(json, "sender", process->crash.sender);
+    put_signal(json, process->fatal_signal, &process->crash.info);
     vs_json_string(json, "message", process->crash.message);
+    put_caught(json, &process->crash.caught);
     vs_json_end(json);
 }
 

@@ -2,6 +2,7 @@
 #include "frame_reader.h"
 #include "network.h"
 #include "vstack/model/owner_sets.h"
+#include "vstack/model/signals.h"
 
 #include <stdlib.h>
 
@@ -298,14 +299,24 @@ static struct vs_memory_use get_memory(struct vs_json_reader *reader, json_t *tr
     };
 }
 
-static struct vs_crash get_crash(struct vs_json_reader *reader, json_t *tree)
+static struct vs_signal_info get_signal_info(struct vs_json_reader *reader, json_t *tree)
 {
-    return (struct vs_crash){
+    return (struct vs_signal_info){
         .code = vs_get_text(reader, tree, "code"),
-        .message = vs_get_text(reader, tree, "message"),
         .has_address = vs_get(reader, tree, "address", JSON_STRING),
         .address = vs_get_hex(reader, tree, "address"),
         .sender = get_id(reader, tree, "sender"),
+    };
+}
+
+static struct vs_crash get_crash(struct vs_json_reader *reader, json_t *tree)
+{
+    json_t *caught = vs_get(reader, tree, "caught", JSON_OBJECT);
+    return (struct vs_crash){
+        .info = get_signal_info(reader, tree),
+        .message = vs_get_text(reader, tree, "message"),
+        .caught = {get_id(reader, caught, "tid"), vs_signal_named(vs_get_text(reader, caught, "signal")),
+                   get_signal_info(reader, caught)},
     };
 }
 

@@ -1,5 +1,6 @@
 /* Why the process of a core died. */
 #include "dump.h"
+#include "format/stack_wording.h"
 #include "vstack/model/signals.h"
 
 #include <signal.h>
@@ -20,9 +21,10 @@ void vs_out_signal(struct vs_out *out, int signal)
 /* The frames that the thread had before its first signal; none if it is in no handler. */
 static struct vs_frames interrupted_frames(const struct vs_thread *thread)
 {
-    for (size_t i = thread->frames.count; i--;)
-        if (thread->frames.items[i].method == VS_METHOD_SIGNAL)
-            return (struct vs_frames){thread->frames.items + i, thread->frames.count - i};
+    struct vs_frame *frames = thread->frames.items;
+    for (size_t i = thread->frames.count; i-- > 1;)
+        if (vs_frame_was_interrupted(&frames[i]))
+            return (struct vs_frames){frames + i, thread->frames.count - i};
     return (struct vs_frames){0};
 }
 
@@ -46,7 +48,7 @@ static void put_handler(struct vs_out *out, struct vs_thread thread)
 
 static bool signalled_itself(const struct vs_process *process)
 {
-    return process->crash.sender && process->crash.sender == process->pid;
+    return process->crash.info.sender && process->crash.info.sender == process->pid;
 }
 
 /* Many servers catch a crash to log it, and raise the signal again. The handler then says little. */
@@ -58,16 +60,28 @@ void vs_out_crash_site(struct vs_out *out, const struct vs_thread_ref *member)
         put_site(out, *member->thread);
 }
 
-/* The cores of a group have one signal, code and message. Their addresses and senders may differ. */
-static void put_particulars(struct vs_out *out, const vs_thread_refs *members)
+typedef const struct vs_signal_info *info_fn(const struct vs_process *process);
+
+static const struct vs_signal_info *fatal_info(const struct vs_process *process)
 {
-    const struct vs_crash *first = &members->items->process->crash;
+    return &process->crash.info;
+}
+
+static const struct vs_signal_info *caught_info(const struct vs_process *process)
+{
+    return &process->crash.caught.info;
+}
+
+/* The cores of a group have the same signals, codes and message. Their addresses and senders may differ. */
+static void put_particulars(struct vs_out *out, const vs_thread_refs *members, info_fn *info_of)
+{
+    const struct vs_signal_info *first = info_of(members->items->process);
     bool has_address = true, has_sender = true, by_itself = true;
     VS_EACH (member, members) {
-        const struct vs_crash *crash = &member->process->crash;
-        has_address &= crash->has_address && crash->address == first->address;
-        has_sender &= crash->sender && crash->sender == first->sender;
-        by_itself &= signalled_itself(member->process);
+        const struct vs_signal_info *info = info_of(member->process);
+        has_address &= info->has_address && info->address == first->address;
+        has_sender &= info->sender && info->sender == first->sender;
+        by_itself &= info->sender && info->sender == member->process->pid;
     }
     if (has_address) {
         vs_out_text(out, " at address ");
@@ -87,11 +101,44 @@ static void begin_line(struct vs_terminal *terminal, const char *label)
     vs_out_char(&terminal->text, ' ');
 }
 
+/* "nothing is mapped at address 0x18 (SEGV_MAPERR)" */
+static void put_origin(struct vs_out *out, const vs_thread_refs *members, int signal, info_fn *info_of)
+{
+    const char *name = info_of(members->items->process)->code;
+    const struct vs_signal_code *code = vs_signal_code_named(name);
+    vs_out_text(out, code ? code->meaning : signal ? "raised" : "a page fault");
+    put_particulars(out, members, info_of);
+    if (code && code->number == SI_KERNEL && signal == SIGSEGV && !members->items->process->crash.message)
+        vs_out_text(out, " without an address, most often for a garbled pointer");
+    if (!name)
+        return;
+    vs_out_text(out, " (");
+    vs_out_safe(out, name);
+    vs_out_char(out, ')');
+}
+
+static void put_caught(struct vs_terminal *terminal, const vs_thread_refs *members)
+{
+    int signal = members->items->process->crash.caught.signal;
+    begin_line(terminal, "Caught first:");
+    if (signal) {
+        vs_out_signal(&terminal->text, signal);
+        vs_out_text(&terminal->text, ", ");
+    }
+    put_origin(&terminal->text, members, signal, caught_info);
+    vs_terminal_paragraph(terminal, INDENT, HANG);
+}
+
+static bool is_crash_handler(const struct vs_process *process, const struct vs_thread *thread)
+{
+    return (!process->crash.caught.tid || thread->tid == process->crash.caught.tid) && interrupted_frames(thread).count;
+}
+
 /* A handler that passes its signal on with kill(getpid()) lets any thread take it. */
 static void put_other_handler(struct vs_terminal *terminal, const struct vs_process *process)
 {
     const struct vs_thread *thread = process->threads.items, *end = thread + process->threads.count;
-    while (thread < end && !interrupted_frames(thread).count)
+    while (thread < end && !is_crash_handler(process, thread))
         thread++;
     if (thread == process->threads.items || thread == end)
         return;
@@ -110,15 +157,13 @@ void vs_text_crash_details(struct vs_terminal *terminal, const struct vs_group *
         vs_out_safe(&terminal->text, crash->message);
         vs_terminal_paragraph(terminal, INDENT, HANG);
     }
-    if (!crash->code)
+    if (crash->caught.tid)
+        put_caught(terminal, &group->members);
+    if (!crash->info.code)
         return;
-    const struct vs_signal_code *code = vs_signal_code_named(crash->code);
+    const struct vs_signal_code *code = vs_signal_code_named(crash->info.code);
     begin_line(terminal, "Signal:");
-    vs_out_text(&terminal->text, code ? code->meaning : "raised");
-    put_particulars(&terminal->text, &group->members);
-    vs_out_text(&terminal->text, " (");
-    vs_out_safe(&terminal->text, crash->code);
-    vs_out_char(&terminal->text, ')');
+    put_origin(&terminal->text, &group->members, process->fatal_signal, fatal_info);
     vs_terminal_paragraph(terminal, INDENT, HANG);
     if (code && code->number == SI_USER && signalled_itself(process))
         put_other_handler(terminal, process);

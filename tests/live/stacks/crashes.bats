@@ -43,11 +43,23 @@ assert_cause() {
     done
 }
 
+need_resume_flag() {
+    "$PROGRAM" probe || skip "needs an x86 processor that sets the resume flag at a fault"
+}
+
+# assert_caught "HOW HANDLER" JSON
+assert_caught() {
+    # shellcheck disable=SC2086 # two words
+    die $1
+    dump --no-source core
+    assert_json ".processes[0].crash.caught | del(.tid) == $2" || fail "$1: $(query '.processes[0].crash' -c)"
+}
+
 @test "a fault has its code and address, in text, in JSON and in a saved dump" {
     die thread-null
     dump --no-source core
     assert_status 0
-    assert_json '.processes[0].crash == {signal: "SIGSEGV", code: "SEGV_MAPERR", address: "0x18", sender: null, message: null}'
+    assert_json '.processes[0].crash == {signal: "SIGSEGV", code: "SEGV_MAPERR", address: "0x18", sender: null, message: null, caught: null}'
     assert_json '.processes[0] | .threads[0].tid != .pid and (.threads[0] | has_frames(["abort_or_not"]))'
     for file in core "$DUMP"; do
         run_vstack --no-source "$file"
@@ -63,7 +75,7 @@ assert_cause() {
     kill -SEGV "$PID"
     await_core
     dump --no-source core
-    assert_json ".processes[0].crash == {signal: \"SIGSEGV\", code: \"SI_USER\", address: null, sender: $sender, message: null}"
+    assert_json ".processes[0].crash == {signal: \"SIGSEGV\", code: \"SI_USER\", address: null, sender: $sender, message: null, caught: null}"
     run_vstack --no-source core
     assert_contains "$output" "sent with kill by process $sender (SI_USER)"
 }
@@ -121,6 +133,66 @@ assert_cause() {
     assert_cause 'stack overflow' "thread-overflow kill"
     run_vstack --no-source core
     [[ $output == *"Note: thread "*" is in a signal handler that interrupted sink<"* ]] || fail "$output"
+}
+
+@test "the fault that a crash handler caught has its code and address" {
+    [[ $(uname -m) == aarch64 ]] || need_resume_flag
+    for way in "null return" "null info" "thread-null info"; do
+        assert_caught "$way" '{signal: "SIGSEGV", code: "SEGV_MAPERR", address: "0x18", sender: null}'
+        assert_json '.processes[0] | .crash.code == "SI_TKILL" and .crash.caught.tid == .threads[0].tid'
+    done
+    for file in core "$DUMP"; do
+        run_vstack --no-source "$file"
+        assert_equal "${lines[2]}" "  Caught first: SIGSEGV, nothing is mapped at address 0x18 (SEGV_MAPERR)"
+    done
+}
+
+@test "a handler without SA_SIGINFO leaves the address of a page fault" {
+    need_resume_flag
+    for way in "null raise" "null abort" "null faulty" "thread-null kill"; do
+        assert_caught "$way" '{signal: null, code: null, address: "0x18", sender: null}'
+    done
+    assert_json '.processes[0] | .crash.caught.tid == .threads[1].tid'
+    run_vstack --no-source core
+    assert_contains "$output" "Caught first: a page fault at address 0x18"
+}
+
+@test "other faults that a handler caught, also in a 32-bit program" {
+    need_resume_flag
+    assert_caught "garbled info" '{signal: "SIGSEGV", code: "SI_KERNEL", address: null, sender: null}'
+    die trap info
+    dump --no-source core
+    assert_json '.processes[0].crash.caught | .signal == "SIGILL" and .code == "ILL_ILLOPN" and .address'
+    need_compiler g++ -m32
+    build_as narrow stacks/die.cc "${HARDENED[@]}" -m32
+    PROGRAM=$BIN/narrow
+    assert_caught "null info" '{signal: "SIGSEGV", code: "SEGV_MAPERR", address: "0x18", sender: null}'
+    assert_caught "null raise" '{signal: null, code: null, address: "0x18", sender: null}'
+}
+
+@test "a fault that the program survived is not taken for a later signal" {
+    need_arch x86_64
+    for way in "stale-fault raise" "stale-fault info" "assert info" "abort return"; do
+        assert_caught "$way" null
+    done
+}
+
+@test "a signal from outside keeps its sender through a handler" {
+    spawn prlimit --core=unlimited "$PROGRAM" wait info
+    wait_until grep -qx waiting "/proc/$PID/comm"
+    local sender=$BASHPID
+    kill -ABRT "$PID"
+    await_core
+    run_vstack --no-source core
+    assert_contains "$output" "Caught first: SIGABRT, sent with kill by process $sender (SI_USER)"
+}
+
+@test "a handler that interrupted an inlined call names that call" {
+    build_as inlined stacks/die.cc -w
+    PROGRAM=$BIN/inlined
+    die inlined raise
+    run_vstack core
+    assert_contains "$output" "a signal handler that interrupted store_inlined"
 }
 
 @test "a fault inside a handler is placed there" {

@@ -1,5 +1,6 @@
 // die [thread-]HOW [HANDLER]: dies in that way at once. HANDLER is what a crash handler does: "raise" the signal again,
-// "abort", "kill" the process, crash since it is "faulty", or nothing, since it is "stackless".
+// "abort", "kill" the process, crash since it is "faulty", or nothing, since it is "stackless". With "info" it raises the
+// signal and has SA_SIGINFO. With "return" it raises the signal, which comes once it has returned.
 #include <cassert>
 #include <csetjmp>
 #include <csignal>
@@ -50,7 +51,8 @@ static void on_crash(int number)
         *low = 1;
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
+    if (strcmp(handler, "return") != 0)
+        sigprocmask(SIG_SETMASK, &none, nullptr);
     raise(number);
 }
 
@@ -60,10 +62,12 @@ static void catch_crashes()
     stack_t stack = {spare, 0, sizeof spare};
     struct sigaction action = {};
     action.sa_handler = on_crash;
-    action.sa_flags = strcmp(handler, "stackless") == 0 ? 0 : SA_ONSTACK;
+    action.sa_flags = strcmp(handler, "stackless") == 0 || strcmp(handler, "return") == 0 ? 0 : SA_ONSTACK;
+    action.sa_flags |= strcmp(handler, "info") == 0 || strcmp(handler, "return") == 0 ? SA_SIGINFO : 0;
     sigaltstack(&stack, nullptr);
     sigaction(SIGSEGV, &action, nullptr);
     sigaction(SIGABRT, &action, nullptr);
+    sigaction(SIGILL, &action, nullptr);
 }
 
 template <size_t SIZE> static KEPT void sink(long levels)
@@ -182,6 +186,58 @@ static void survive_an_assertion()
     signal(SIGABRT, SIG_DFL);
 }
 
+// Its siginfo stays on the spare stack, and its address in the kernel.
+static void survive_a_fault()
+{
+    struct sigaction action = {}, before;
+    action.sa_handler = [](int) { siglongjmp(alive, 1); };
+    action.sa_flags = SA_ONSTACK | SA_SIGINFO;
+    sigaction(SIGSEGV, &action, &before);
+    if (!sigsetjmp(alive, 1))
+        *low = 1;
+    sigaction(SIGSEGV, &before, nullptr);
+}
+
+// Exits with 0 if the processor marks an instruction that faulted, which some emulators do not.
+static void probe_resume_flag()
+{
+#ifdef REG_EFL
+    struct sigaction action = {};
+    action.sa_sigaction = [](int, siginfo_t *, void *context) {
+        _exit(!(((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] & 1 << 16));
+    };
+    action.sa_flags = SA_SIGINFO;
+    sigaction(SIGSEGV, &action, nullptr);
+    *low = 1;
+#endif
+    _exit(1);
+}
+
+static inline __attribute__((always_inline)) void store_inlined()
+{
+    *low = 2;
+}
+
+static KEPT void fault_or_not()
+{
+    if (is("probe"))
+        probe_resume_flag();
+    if (is("inlined"))
+        store_inlined();
+    if (is("trap"))
+        __builtin_trap();
+    if (is("garbled"))
+        *(volatile char *)(uintptr_t)0xdeadbeefdeadbeef = 1;
+    if (is("stale-fault")) {
+        survive_a_fault();
+        raise(SIGSEGV);
+    }
+    if (is("wait")) {
+        prctl(PR_SET_NAME, "waiting");
+        pause();
+    }
+}
+
 static KEPT void abort_or_not()
 {
     char small[8];
@@ -252,6 +308,7 @@ static void *die(void *)
     if (*handler)
         catch_crashes();
     overflow_or_not();
+    fault_or_not();
     abort_or_not();
     if (is("seccomp"))
         call_what_is_forbidden();

@@ -16,7 +16,8 @@ from statistics import median
 from fleet_race import fleet_forms
 from java_race import race_jstack
 from python_race import race_py_spy
-from race import ROUNDS, SECONDS_EACH, Entrant, delve, eu_stack, gdb, goroutine_forms, mentions, ps, race, vstack_forms
+from race import (ROUNDS, SECONDS_EACH, Entrant, delve, eu_stack, gdb, goroutine_forms, mentions, ps, race,
+                  vstack_forms, with_args)
 from scenes import (TOOLS, Absent, Invalid, Scene, check_against_peer, crowd, crowd_process, goroutines, laden_crowd,
                     server)
 
@@ -83,6 +84,14 @@ class Bench:
                 ratio = min(peer.seconds for peer in peers) / slower(forms)
                 times = [duration(entrant.seconds) for entrant in forms + peers] + [""] * (not source)
                 self.races.append([label, *times, f"**{ratio:.1f}x**", self.goal(f"{wanted:g}x", ratio >= wanted)])
+
+    def args_against_gdb(self) -> None:
+        with crowd(200) as scene:
+            *forms, peer = with_args(self.vstack, scene)
+            race([*forms, peer])
+        lead = peer.seconds / slower(forms)
+        result = f"{duration(slower(forms))}, 1/{lead:.0f} of gdb's {duration(peer.seconds)}"
+        self.limits.append(["200 threads, `--args`", result, self.goal("1/5", lead >= 5)])
 
     def against_jstack(self) -> None:
         ours, theirs = race_jstack(self.vstack)
@@ -198,6 +207,7 @@ class Bench:
             "postgres": lambda: self.against_peers("PostgreSQL, {processes} processes", postgres, 10, 10),
             "py-spy": self.against_py_spy,
             "jstack": self.against_jstack,
+            "args": self.args_against_gdb,
             "pause": self.pause,
             "scale": self.scale,
             "ps": self.against_ps,

@@ -72,6 +72,17 @@ def gdb(scene: Scene) -> Entrant:
     return peer("gdb", command, scene)
 
 
+def with_args(program: str, scene: Scene) -> list[Entrant]:
+    """vstack's two forms that print every value of a crowd, and then gdb."""
+    command = [program, "--args", *scene.target]
+    debugger = [word for word in gdb(scene).commands[0] if "frame-arguments" not in word]
+    return [
+        Entrant("vstack --args", [[*command, "-f", "pstack"]], mentions("vstack", "remaining=19)", scene.parked)),
+        Entrant("vstack --args --json", [[*command, "--json"]], mentions("vstack", '"value": "19"', scene.parked)),
+        Entrant("gdb", [debugger], mentions("gdb", "=19)", scene.parked), must_succeed=False),
+    ]
+
+
 def ps(scene: Scene) -> Entrant:
     command = ["ps", "-L", "-o", "tid,stat,wchan,comm", "-p", str(scene.pids[0])]
     return Entrant("ps", [command], mentions("ps", "\n", scene.parked))

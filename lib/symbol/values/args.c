@@ -40,7 +40,8 @@ void vs_arg_reader_finish(struct vs_arg_reader *reader, vs_notices *notices)
         VS_AUTOFREE char *message =
             vs_format("%zu value%s left out: /proc does not show the registers of a sleeping thread",
                       reader->in_hidden_registers, reader->in_hidden_registers > 1 ? "s are" : " is");
-        vs_notice_add(arena, notices, message, "as root, vstack reads them through BPF; --stop-all does too, but may interrupt a call");
+        vs_notice_add(arena, notices, message,
+                      "as root, vstack reads them through BPF; --stop-all does too, but may interrupt a call");
     }
     for (const struct vs_libdw_module *module = reader->modules; module; module = module->hh.next)
         if (module->too_large) {

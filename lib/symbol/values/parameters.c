@@ -218,8 +218,12 @@ static bool needs_entry_values(const struct vs_frame_info *info)
 void vs_frame_info_read(struct vs_arg_reader *reader, struct vs_object *object, const struct vs_location *location,
                         uint64_t pc, bool is_return, struct vs_frame_info *info)
 {
-    struct search search = {reader, object->module, .address = pc - is_return, .is_return = is_return,
-                            .is_tail_call = location->tail_call, .info = info};
+    struct search search = {reader,
+                            object->module,
+                            .address = pc - is_return,
+                            .is_return = is_return,
+                            .is_tail_call = location->tail_call,
+                            .info = info};
     search.unit = vs_find_function(reader, object, search.address, location, &search.function);
     if (!search.unit)
         return;

@@ -13,7 +13,8 @@ enum {
     WAIT_REACH = 256,     /* bytes from the start of an MDL_context to its condition variable */
     CONTEXT_REACH = 1024, /* and from the start of a THD to its MDL_context */
     MOST_TICKETS = 1024,
-    CONDVAR_REACH = 512, /* bytes from the start of a trx_t to its condition variable */
+    LARGEST_STACK = 256 << 10, /* frames that are further apart may be on two stacks, with the heap between them */
+    CONDVAR_REACH = 512,       /* bytes from the start of a trx_t to its condition variable */
     TRANSACTION_WORDS = 352,
     MOST_TRANSACTIONS = 64,
 };
@@ -73,6 +74,15 @@ static bool is_own_context(const struct vs_waiter *waiter, uint64_t context)
     return waiter->args[0] - context < WAIT_REACH;
 }
 
+/* Tickets are on the heap. Each pointer that this rules out saves a read for every waiter. */
+static bool may_be_on_heap(const struct vs_waiter *waiter, uint64_t address)
+{
+    const struct vs_frames *frames = &waiter->thread->frames;
+    uint64_t low = frames->items[0].sp, high = frames->items[frames->count - 1].sp;
+    bool in_frames = low <= address && address < high && high - low < LARGEST_STACK;
+    return address % sizeof(uint64_t) == 0 && !in_frames && !vs_space_module(waiter->space, address);
+}
+
 /* The frames point to the ticket that is waited on, in which the lock follows the waiter's own context. They may point
  * to tickets that it has already as well, and then the lock stays unknown. */
 bool vs_identify_metadata_lock(const struct vs_lock_match *match)
@@ -83,7 +93,8 @@ bool vs_identify_metadata_lock(const struct vs_lock_match *match)
     const char *name = NULL;
     VS_EACH (pointer, &pointers) {
         /* The first word of a ticket leads to its virtual functions. */
-        if (!read_ticket(waiter, *pointer, ticket) || !vs_space_module(waiter->space, ticket[0]))
+        if (!may_be_on_heap(waiter, *pointer) || !read_ticket(waiter, *pointer, ticket) ||
+            !vs_space_module(waiter->space, ticket[0]))
             continue;
         for (size_t i = 1; i + 1 < TICKET_WORDS; i++) {
             const char *found = is_own_context(waiter, ticket[i]) ? key_name(waiter, ticket[i + 1]) : NULL;

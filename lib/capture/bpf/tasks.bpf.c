@@ -84,7 +84,9 @@ static __always_inline void order_loads(void)
 static __always_inline int32_t id_in_our_namespace(const struct task_struct *task)
 {
     uint64_t level = bpf_get_current_task_btf()->thread_pid->level;
-    const char *ids = (const char *)&task->thread_pid->numbers[0].nr;
+    /* Read this way it is a mere number to the verifier, which in Linux 6.1 refuses a pointer plus an unbounded one. */
+    const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    const char *ids = (const char *)&pid->numbers[0].nr;
     int32_t id = 0;
     bpf_probe_read_kernel(&id, sizeof id, ids + level * bpf_core_type_size(struct upid));
     return id;

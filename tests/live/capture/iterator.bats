@@ -38,7 +38,7 @@ assert_same_dump() {
     dump -D --capture bpf --no-stop "${@:2}"
     assert_status "$status_by_proc"
     diff <(echo "$by_proc") <(lasting_facts)
-    (($(iterated) >= $1)) || fail "the iterator gave $(iterated) copies, wanted $1" "$stderr"
+    (($(iterated) >= $1)) || fail "the iterator gave $(iterated) copies, wanted $1" "$(grep -v ^debug <<<"$stderr")"
     assert_json '[[threads.last_ran_ms], $before] | transpose
         | all(.[0] >= .[1] and (.[0] // 0) < (.[1] // 0) + 60000)' --argjson before "$ages"
 }

@@ -86,6 +86,8 @@ uint64_t vs_symbolizer_find_variable(struct vs_symbolizer *symbolizer, struct vs
     for (enum vs_symtab_source source = 0; !step.banned && source < VS_SYMTAB_SOURCES; source++) {
         struct vs_symtab table = vs_object_symtab(symbolizer, object, source);
         for (size_t i = 0; i < table.count; i++) {
+            if (ELF64_ST_TYPE(vs_symtab_entry(&table, i).st_info) == STT_FUNC)
+                continue;
             struct vs_symbol symbol = vs_symtab_symbol(&table, i);
             if (symbol.kind == VS_SYMBOL_VARIABLE && !strcmp(symbol.name, name))
                 return symbol.start + loaded->bias;

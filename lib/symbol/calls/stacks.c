@@ -62,7 +62,7 @@ struct recent_pair {
     struct vs_tail_calls *calls;
 };
 enum {
-    RECENT_PAIRS = 127
+    RECENT_BITS = 7
 };
 
 static void add_stack(struct vs_symbolizer *symbolizer, struct vs_address_space *space, struct vs_frames frames,
@@ -73,7 +73,8 @@ static void add_stack(struct vs_symbolizer *symbolizer, struct vs_address_space 
         struct vs_frame *caller = &frames.items[i];
         if (!is_direct_caller(caller))
             continue;
-        struct recent_pair *pair = &recent[(uintptr_t)caller->location % RECENT_PAIRS];
+        uint64_t key = (uintptr_t)caller->location * 3 + (uintptr_t)caller[-1].location;
+        struct recent_pair *pair = &recent[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
         if (pair->caller != caller->location || pair->callee != caller[-1].location)
             *pair = (struct recent_pair){caller->location, caller[-1].location, look_up(symbolizer, space, caller)};
         if (pair->calls)
@@ -87,7 +88,7 @@ void vs_symbolizer_add_stacks(struct vs_symbolizer *symbolizer, struct vs_addres
     VS_DETAIL_STEP(step, symbolizer->watchdog, "looking for tail calls in %d", process->pid);
     if (step.banned)
         return;
-    struct recent_pair recent[RECENT_PAIRS] = {0};
+    struct recent_pair recent[1 << RECENT_BITS] = {0};
     VS_EACH (thread, &process->threads)
         add_stack(symbolizer, space, thread->frames, recent);
     vs_space_close_fds(space);

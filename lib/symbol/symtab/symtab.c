@@ -8,7 +8,9 @@
 
 enum {
     VERSION_HIDDEN = 0x8000,
-    MOST_OTHERS = 256
+    MOST_OTHERS = 256,
+    BLOCK_SIZE = 1024,
+    BLOCKS = 8192
 };
 
 static struct vs_symtab table_of(const struct vs_module *module, struct vs_bytes entries, struct vs_bytes strings)
@@ -170,23 +172,37 @@ static bool is_marker(const char *name)
     return *name == '$' || *name == '.' || vs_starts_with(name, "__start_") || vs_starts_with(name, "__stop_");
 }
 
+/* Returns how many bytes it names by itself: a function its first, but a label may stand in the middle of one. */
+static uint64_t note_unsized(const struct vs_symtab *table, size_t index, vs_symbols *unsized)
+{
+    struct vs_symbol symbol = vs_symtab_symbol(table, index);
+    if (!is_code(&symbol) || (symbol.kind == VS_SYMBOL_LABEL && is_marker(symbol.name)))
+        return 0;
+    if (unsized)
+        VS_PUSH(unsized, symbol);
+    return symbol.kind != VS_SYMBOL_LABEL;
+}
+
+static size_t block_of(uint64_t address)
+{
+    return address / BLOCK_SIZE % BLOCKS;
+}
+
 static void match_symbols(const struct vs_symtab *table, const vs_queries *queries, struct match *matches,
                           vs_symbols *unsized)
 {
+    /* Most symbols are far from any query, and this spares them the search. */
+    bool has_query[BLOCKS] = {0};
+    VS_EACH (query, queries)
+        has_query[block_of(query->address)] = true;
     for (size_t index = 0; index < table->count; index++) {
         Elf64_Sym entry = vs_symtab_entry(table, index);
-        if (!entry.st_size) {
-            if (entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS)
-                continue;
-            struct vs_symbol symbol = vs_symtab_symbol(table, index);
-            if (!is_code(&symbol) || (symbol.kind == VS_SYMBOL_LABEL && is_marker(symbol.name)))
-                continue;
-            if (unsized)
-                VS_PUSH(unsized, symbol);
-            /* A function vouches for its first byte, but a label may stand in the middle of one. */
-            entry.st_size = symbol.kind != VS_SYMBOL_LABEL;
-        }
-        VS_QUERIES_IN(i, queries, entry.st_value, entry.st_size)
+        uint64_t start = entry.st_value, size = entry.st_size;
+        if (!size && entry.st_shndx != SHN_UNDEF && entry.st_shndx != SHN_ABS)
+            size = note_unsized(table, index, unsized);
+        if (size <= BLOCK_SIZE && !has_query[block_of(start)] && !has_query[block_of(start + size)])
+            continue;
+        VS_QUERIES_IN(i, queries, start, size)
         {
             struct vs_symbol symbol = vs_symtab_symbol(table, index);
             if (!is_code(&symbol))

@@ -82,6 +82,26 @@ static struct vs_dwarf *find_split(void *split, const char *folder, const char *
     return vs_dwarf_has_split_unit(split, id) ? split : NULL;
 }
 
+/* Takes each function for a twin of the one before it. */
+static void ask_about_calls(struct vs_dwarf *dwarf, const vs_queries *queries, struct vs_arena *arena)
+{
+    const struct vs_location *before = NULL;
+    VS_EACH (query, queries) {
+        if (!vs_dwarf_has_described(dwarf, query->location))
+            continue;
+        struct vs_call_site site = {query->location, query->address % 8};
+        vs_dwarf_callee(dwarf, site, arena);
+        vs_dwarf_jump_kind(dwarf, site);
+        struct vs_location *twin = VS_NEW(arena, struct vs_location);
+        twin->function = vs_dwarf_function(dwarf, before, arena);
+        vs_dwarf_twins(dwarf, query->location, before, arena);
+        if (twin->function && !vs_dwarf_copy_to_twin(dwarf, query->location, twin, arena))
+            vs_dwarf_describe_twin(dwarf, query->location, before, twin, arena);
+        assert(!twin->line == !twin->file);
+        before = query->location;
+    }
+}
+
 /* The same sections also serve as the common file and as the split one. Returns how many places got a line. */
 static size_t describe(const struct sample *sample, const struct copy *copies)
 {
@@ -94,6 +114,7 @@ static size_t describe(const struct sample *sample, const struct copy *copies)
                   (struct vs_query){sample->start + i * sample->size / QUERIES, VS_NEW(arena, struct vs_location)});
     vs_dwarf_describe(dwarf, &queries, &(struct vs_split_finder){find_split, split}, arena);
     vs_dwarf_has_split_unit(split, 1);
+    ask_about_calls(dwarf, &queries, arena);
 
     size_t lines = 0;
     VS_EACH (query, &queries) {

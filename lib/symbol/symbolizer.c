@@ -60,6 +60,7 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
     vs_index_free(&symbolizer->exits.keys);
     vs_index_free(&symbolizer->searches.keys);
     vs_index_free(&symbolizer->callees.keys);
+    vs_index_free(&symbolizer->twin_names.keys);
     vs_index_free(&symbolizer->twins.keys);
     free(symbolizer->kernel_to_name.items);
     vs_kallsyms_free(symbolizer->kallsyms);

@@ -111,8 +111,9 @@ struct vs_symbolizer {
 
     VS_VEC(struct vs_frames) stacks;
     VS_VEC(struct vs_gap) gaps;
-    struct vs_memo exits, searches, callees, twins;
-    uint64_t decoded; /* bytes of code, in search of tail calls */
+    struct vs_memo exits, searches, callees, twin_names, twins;
+    size_t twin_passes; /* over units, in search of folded functions */
+    uint64_t decoded;   /* bytes of code, in search of tail calls */
 
     struct vs_decompressor *decompressors;
     bool long_capture;

@@ -32,6 +32,7 @@ struct vs_location {
     uint32_t line;          /* 0 if unknown */
     enum vs_language language : 8;
     bool inlined, kernel;
+    bool overlaps;  /* the debug info has its code more than once, as it has that of folded functions */
     bool tail_call; /* the function left by a jump, which ends at `offset`, so its frame is gone from the stack */
     uint64_t pc;    /* of that place, also in the calls inlined there; else 0, for the frame has it */
     /* Other functions that share this code, where nothing tells which of them was called; or NULL. */

@@ -41,6 +41,10 @@ bool vs_find_jump_chain(struct vs_symbolizer *symbolizer, struct vs_address_spac
 
 /* folded.c. The object whose debug info has the function of a location, or NULL. */
 struct vs_object *vs_describer_of(struct vs_symbolizer *symbolizer, const struct vs_location *location);
+static inline bool vs_may_be_folded(const struct vs_location *location)
+{
+    return location->folded_with || location->overlaps;
+}
 /* vs_symbolizer_unfold, for a caller that may be at a tail call. */
 const struct vs_location *vs_unfold(struct vs_symbolizer *symbolizer, const struct vs_location *location,
                                     struct vs_call_site caller);

@@ -161,14 +161,13 @@ static void finish_stack(struct vs_symbolizer *symbolizer, struct vs_frames fram
     for (size_t i = frames.count; i-- > 0;) {
         struct vs_frame *frame = &frames.items[i];
         const struct vs_location *location = frame->location;
-        if (location->folded_with)
+        if (vs_may_be_folded(location))
             set_location(frame, location = vs_unfold(symbolizer, location, caller));
         caller = (struct vs_call_site){frame->is_return && frame->method != VS_METHOD_SCAN ? location : NULL, 0};
         if (!symbolizer->gaps.count || symbolizer->gaps.items[symbolizer->gaps.count - 1].caller != frame)
             continue;
         struct vs_tail_calls *calls = symbolizer->gaps.items[--symbolizer->gaps.count].tail_calls;
-        /* Threads may share their frames, which then come here more than once. */
-        if (location != calls->caller && location != calls->linked)
+        if (location != calls->caller)
             link_calls(symbolizer, calls, frame);
         caller = calls->last;
         set_location(frame, calls->linked);

@@ -99,6 +99,8 @@ static void share_range(void *context, uint64_t start, uint64_t size)
     if (sharing->shares[i].unit == NO_UNIT) {
         sharing->shares[i].unit = sharing->unit;
         sharing->shared++;
+    } else {
+        sharing->shares[i].query.location->overlaps = true;
     }
 }
 
@@ -213,6 +215,7 @@ void vs_describe_location(struct vs_description *description, struct vs_query qu
     struct vs_location *location = query.location;
     struct vs_source_call calls[MOST_CALLS];
     bool has_other_lines = line.has_others;
+    location->overlaps |= has_other_lines;
     for (size_t count = 0; count < MOST_CALLS;) {
         const struct vs_scope *scope = number ? &description->scopes.items[number - 1] : NULL;
         const char *file = line.number ? vs_line_table_path(description->table, line.file, description->arena) : NULL;

@@ -71,7 +71,15 @@ enum vs_jump_kind {
 };
 enum vs_jump_kind vs_dwarf_jump_kind(struct vs_dwarf *dwarf, struct vs_call_site jump);
 
-/* Gives source to `twin`, which has the name of one of the functions that were folded at `location`. That function is
- * looked for in the units of `location` and of `caller`, which may be any location or NULL. */
+/* Whether several sequences of its line table cover the location, as those of folded functions do. */
+bool vs_dwarf_has_other_lines(struct vs_dwarf *dwarf, const struct vs_location *location);
+/* The functions in the unit of `neighbour`, which may be any location or NULL, whose code is at `location`. */
+vs_strings vs_dwarf_twins(struct vs_dwarf *dwarf, const struct vs_location *location,
+                          const struct vs_location *neighbour, struct vs_arena *arena);
+/* These give source to `twin`, which has the name of one of the functions that were folded at `location`. The first
+ * copies it, and returns false unless it is surely the twin's. The second looks for the twin in the units of `location`
+ * and of `caller`, which may be any location or NULL. */
+bool vs_dwarf_copy_to_twin(struct vs_dwarf *dwarf, const struct vs_location *location, struct vs_location *twin,
+                           struct vs_arena *arena);
 void vs_dwarf_describe_twin(struct vs_dwarf *dwarf, const struct vs_location *location,
                             const struct vs_location *caller, struct vs_location *twin, struct vs_arena *arena);

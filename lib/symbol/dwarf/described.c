@@ -22,3 +22,8 @@ const char *vs_dwarf_function(struct vs_dwarf *dwarf, const struct vs_location *
 {
     return vs_scope_name(vs_described_at(dwarf, location).function, arena);
 }
+
+bool vs_dwarf_has_other_lines(struct vs_dwarf *dwarf, const struct vs_location *location)
+{
+    return vs_described_at(dwarf, location).has_other_lines;
+}

@@ -6,7 +6,8 @@
 #include "symbol/demangle.h"
 
 enum {
-    MOST_HOPS = 8
+    MOST_HOPS = 8,
+    MOST_TWINS = 256
 };
 
 /* A function's entry. */
@@ -23,26 +24,60 @@ static void note_range(void *context, uint64_t start, uint64_t size)
     twin->covers |= twin->address - start < size;
 }
 
-/* The function called `name` that has as much code as the one at `place`, and does not lie elsewhere. */
-static struct twin find_twin(struct vs_unit *unit, struct vs_described place, const char *name, struct vs_arena *arena)
+/* Goes through the functions of a unit that have as much code as the one at `place`, and do not lie elsewhere. */
+struct twin_cursor {
+    struct vs_die_cursor dies;
+    uint64_t address, size;
+};
+
+static struct twin_cursor twins_in(struct vs_unit *unit, struct vs_described place)
 {
-    struct vs_die first, die;
-    if (!unit || !vs_die_at(place.function, &first))
-        return (struct twin){0};
-    for (struct vs_die_cursor dies = vs_dies_from(unit, unit->first_at); vs_dies_next(&dies);) {
-        if (dies.abbrev.tag != DW_TAG_subprogram || !dies.abbrev.has_code) {
-            vs_dies_skip(&dies);
+    struct vs_die die;
+    if (!unit || !vs_die_at(place.function, &die))
+        return (struct twin_cursor){0};
+    return (struct twin_cursor){vs_dies_from(unit, unit->first_at), place.query.address, die.high.number};
+}
+
+static bool next_twin(struct twin_cursor *twins, struct twin *twin)
+{
+    for (struct vs_die_cursor *dies = &twins->dies; dies->unit && vs_dies_next(dies);) {
+        if (dies->abbrev.tag != DW_TAG_subprogram || !dies->abbrev.has_code) {
+            vs_dies_skip(dies);
             continue;
         }
-        vs_dies_read(&dies, &die);
-        if (die.high.number != first.high.number)
+        struct vs_die die;
+        vs_dies_read(dies, &die);
+        if (die.high.number != twins->size)
             continue;
-        struct twin twin = {{unit, dies.at}, .address = place.query.address};
-        vs_die_ranges(unit, &die, note_range, &twin);
-        if (twin.has_code == twin.covers && vs_is_name_of(vs_scope_name(twin.entry, arena), name))
-            return twin;
+        *twin = (struct twin){{dies->unit, dies->at}, .address = twins->address};
+        vs_die_ranges(dies->unit, &die, note_range, twin);
+        if (twin->has_code == twin->covers)
+            return true;
     }
+    return false;
+}
+
+static struct twin find_twin(struct vs_unit *unit, struct vs_described place, const char *name, struct vs_arena *arena)
+{
+    struct twin twin;
+    for (struct twin_cursor twins = twins_in(unit, place); next_twin(&twins, &twin);)
+        if (vs_is_name_of(vs_scope_name(twin.entry, arena), name))
+            return twin;
     return (struct twin){0};
+}
+
+vs_strings vs_dwarf_twins(struct vs_dwarf *dwarf, const struct vs_location *location,
+                          const struct vs_location *neighbour, struct vs_arena *arena)
+{
+    struct twin_cursor twins =
+        twins_in(vs_described_at(dwarf, neighbour).function.unit, vs_described_at(dwarf, location));
+    vs_strings names = {0};
+    for (struct twin twin; names.count < MOST_TWINS && next_twin(&twins, &twin);) {
+        const char *name = twin.covers ? vs_scope_name(twin.entry, arena) : NULL;
+        if (name)
+            VS_APPEND(arena, &names, name);
+    }
+    return names;
 }
 
 static bool has_inlined_calls(struct vs_reference function)
@@ -108,26 +143,31 @@ static void describe(struct vs_dwarf *dwarf, struct vs_described place, struct t
     vs_line_table_free(description.table);
 }
 
-static void copy_source(struct vs_dwarf *dwarf, struct vs_described place, struct vs_location *twin)
+static bool is_first(struct vs_described place, const struct vs_location *twin, struct vs_arena *arena)
 {
-    twin->file = place.query.location->file;
-    twin->line = place.query.location->line;
-    twin->inner = place.query.location->inner;
+    return twin->folded_with || vs_is_name_of(vs_scope_name(place.function, arena), twin->function);
+}
+
+bool vs_dwarf_copy_to_twin(struct vs_dwarf *dwarf, const struct vs_location *location, struct vs_location *twin,
+                           struct vs_arena *arena)
+{
+    struct vs_described place = vs_described_at(dwarf, location);
+    if (place.has_other_lines || !is_first(place, twin, arena))
+        return false;
+    twin->file = location->file;
+    twin->line = location->line;
+    twin->inner = location->inner;
     place.query.location = twin;
     VS_PUSH(&dwarf->described, place);
+    return true;
 }
 
 void vs_dwarf_describe_twin(struct vs_dwarf *dwarf, const struct vs_location *location,
                             const struct vs_location *caller, struct vs_location *twin, struct vs_arena *arena)
 {
     struct vs_described place = vs_described_at(dwarf, location);
-    bool is_same = twin->folded_with || vs_is_name_of(vs_scope_name(place.function, arena), twin->function);
-    if (is_same && !place.has_other_lines) {
-        copy_source(dwarf, place, twin);
-        return;
-    }
-    struct twin found = is_same ? (struct twin){place.function, .covers = true}
-                                : find_twin(place.function.unit, place, twin->function, arena);
+    struct twin found = is_first(place, twin, arena) ? (struct twin){place.function, .covers = true}
+                                                     : find_twin(place.function.unit, place, twin->function, arena);
     if (!found.entry.unit)
         found = find_twin(vs_described_at(dwarf, caller).function.unit, place, twin->function, arena);
     /* Without its address, it is unknown in which inlined call a line lies. */

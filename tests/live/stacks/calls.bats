@@ -77,11 +77,11 @@ check_tail_calls() {
     assert_between
 }
 
-@test "a tail call is marked in text, also from a saved dump, and its caller keeps its arguments" {
+@test "a tail call is marked in text, also from a saved dump, and both it and its caller have their arguments" {
     build tail_calls.c
     play chain --args
     assert_json 'threads.frames[] | select(.function == "main") | .args[0].name == "argc"'
-    assert_json 'threads.frames[] | select(.tail_call) | .args == null'
+    assert_json 'threads.frames[] | select(.function == "commit") | .args[0].value == "2"'
     run_vstack "$DUMP"
     grep -E 'commit .*tail_calls.c:[0-9]+ +\(tail call\)' <<<"$output"
 }
@@ -104,7 +104,24 @@ check_twins() {
     check_twins -fno-ipa-icf -fuse-ld=gold -Wl,--icf=all
 }
 
-@test "so it is with lld and clang" {
+@test "so it is with static functions, whose symbols gold drops" {
+    need_program ld.gold
+    check_twins -DLINKAGE=static -fno-ipa-icf -fuse-ld=gold -Wl,--icf=all
+    assert_equal "$(nm program | grep -c wait_for_)" 1
+}
+
+@test "so it is if the function that gold kept is in another unit" {
+    need_program ld.gold
+    gcc -O2 -g -ffunction-sections -c -x c -o kept.o - <<<'int rest(int); int kept(int n) { return rest(n) + 1; }'
+    gcc -O2 -g -ffunction-sections -fno-ipa-icf -DLINKAGE=static -fuse-ld=gold -Wl,--icf=all -pthread -o program \
+        kept.o "$NAMES/twins.c" "$NAMES/rest.c"
+    assert_equal "$(nm program | grep -c wait_for_)" 0
+    play replica
+    assert_between wait_for_replica
+    assert_line wait_for_replica twins.c false
+}
+
+@test "functions that lld folded are told apart, with clang's debug info" {
     need_program ld.lld clang
     TARGET_CC=clang check_twins -fuse-ld=lld -Wl,--icf=all
 }

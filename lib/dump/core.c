@@ -55,14 +55,20 @@ static struct vs_error *open_core(struct vs_engine *engine, struct vs_target *fi
     return vs_core_open(input, core);
 }
 
-/* The machine that reads a core need not be the one that wrote it, and a core does not name that one. */
+/* The machine that reads a core need not be the one that wrote it, and a core does not name that one. Of several
+ * cores, only what they have in common is known. */
 static void stamp(const struct core_target *target)
 {
     struct vs_engine *engine = target->engine;
-    if (engine->options->targets.count != 1)
-        return;
-    engine->snapshot->host = (struct vs_host){.arch = target->core->arch->name};
-    engine->snapshot->time = target->core->written ? vs_time_text(engine->arena, target->core->written) : NULL;
+    struct vs_snapshot *snapshot = engine->snapshot;
+    VS_EACH (other, &engine->options->targets)
+        if (other->kind != VS_TARGET_FILE)
+            return;
+    const char *arch = target->core->arch->name;
+    const char *time = target->core->written ? vs_time_text(engine->arena, target->core->written) : NULL;
+    bool is_first = !snapshot->processes.count;
+    snapshot->host = (struct vs_host){.arch = is_first || vs_same_text(snapshot->host.arch, arch) ? arch : NULL};
+    snapshot->time = is_first || vs_same_text(snapshot->time, time) ? time : NULL;
 }
 
 static struct vs_process *add_process(const struct core_target *target)

@@ -23,7 +23,8 @@ enum progress {
     STREAM_BEGUN,
     READ,
     FAILED,
-    NOT_SAVED /* a core or a live target */
+    CORE,
+    LIVE
 };
 
 struct input {
@@ -31,6 +32,8 @@ struct input {
     enum progress progress;
     struct vs_saved saved;
     const char *reason, *hint; /* why it failed */
+    VS_VEC(pid_t) ids;         /* of a core's threads */
+    bool ids_unknown;          /* since it would have to be unpacked */
 };
 
 /* The inputs are in shared memory. */
@@ -53,20 +56,36 @@ static void finish(const struct reading *reading, struct input *input, struct vs
 }
 
 /* A core is opened once more, by another worker. A named pipe would lose its writer in between. */
-static bool is_core(const char *path, int fd)
+static enum vs_core_format core_format(const char *path, int fd)
 {
     uint8_t magic[VS_CORE_MAGIC_SIZE];
-    return (vs_input_descriptor(path) >= 0 || lseek(fd, 0, SEEK_CUR) >= 0) &&
-           vs_core_format_of((struct vs_bytes){magic, vs_input_peek(fd, magic, sizeof magic)}) != VS_CORE_NONE;
+    if (vs_input_descriptor(path) < 0 && lseek(fd, 0, SEEK_CUR) < 0)
+        return VS_CORE_NONE;
+    return vs_core_format_of((struct vs_bytes){magic, vs_input_peek(fd, magic, sizeof magic)});
+}
+
+static void list_ids(const struct reading *reading, struct input *input, int fd)
+{
+    struct vs_core *core;
+    vs_error_free(vs_core_open(&(struct vs_core_input){fd, .format = VS_CORE_PLAIN}, &core));
+    if (!core)
+        return;
+    VS_EACH (thread, &core->threads)
+        VS_APPEND(reading->arena, &input->ids, thread->tid);
+    vs_core_free(core);
 }
 
 static void read_input(const struct reading *reading, struct input *input)
 {
     VS_AUTOCLOSE int fd = vs_input_open(input->path);
+    enum vs_core_format format = fd < 0 ? VS_CORE_NONE : core_format(input->path, fd);
     if (fd < 0) {
         finish(reading, input, vs_saved_open_failure(input->path, -fd));
-    } else if (is_core(input->path, fd)) {
-        input->progress = NOT_SAVED;
+    } else if (format != VS_CORE_NONE) {
+        input->ids_unknown = format != VS_CORE_PLAIN || input->progress != UNSEEN;
+        if (!input->ids_unknown)
+            list_ids(reading, input, fd);
+        input->progress = CORE;
     } else {
         vs_saved_allow_time(reading->options, reading->watchdog, fd);
         struct vs_error *error = vs_saved_read(fd, reading->arena, &input->saved);
@@ -166,7 +185,35 @@ static enum vs_job_end supervise_reading(struct reading *reading, struct vs_resu
     return end;
 }
 
-struct vs_result *vs_run_read_fleet(const struct vs_run_options *options, struct vs_run_options *rest)
+/* Returns whether it was new. */
+static bool add_id(struct vs_index *ids, pid_t id)
+{
+    size_t known = ids->count;
+    return vs_index_bytes(ids, &id, sizeof id) == known;
+}
+
+static bool may_share_ids(const struct reading *reading)
+{
+    const struct vs_run_options *options = reading->options;
+    VS_CLEANUP(vs_index_free) struct vs_index ids = {0};
+    bool distinct = true;
+    size_t cores = 0, live = 0;
+    for (size_t i = 0; i < options->targets.count; i++) {
+        const struct input *input = &reading->inputs[i];
+        const struct vs_target *target = &options->targets.items[i];
+        cores += input->progress == CORE && (input->ids.count || input->ids_unknown);
+        live += input->progress == LIVE;
+        distinct &= !input->ids_unknown;
+        VS_EACH (id, &input->ids)
+            distinct &= add_id(&ids, *id);
+        if (input->progress == LIVE)
+            distinct &= target->kind == VS_TARGET_PID && !options->tree && add_id(&ids, target->pid);
+    }
+    return cores && cores + live > 1 && !distinct;
+}
+
+struct vs_result *vs_run_read_fleet(const struct vs_run_options *options, struct vs_run_options *rest,
+                                    bool *ids_may_repeat)
 {
     int64_t began = vs_now();
     struct vs_result *result = vs_result_new();
@@ -177,7 +224,7 @@ struct vs_result *vs_run_read_fleet(const struct vs_run_options *options, struct
     VS_CLEANUP(vs_index_free) struct vs_index files = {0};
     for (size_t i = 0; i < count; i++) {
         bool is_file = targets[i].kind == VS_TARGET_FILE;
-        reading.inputs[i] = (struct input){targets[i].text, .progress = is_file ? UNSEEN : NOT_SAVED};
+        reading.inputs[i] = (struct input){targets[i].text, .progress = is_file ? UNSEEN : LIVE};
         if (is_file)
             vs_index_text(&files, targets[i].text);
     }
@@ -187,10 +234,11 @@ struct vs_result *vs_run_read_fleet(const struct vs_run_options *options, struct
     *rest = *options;
     memset(&rest->targets, 0, sizeof rest->targets);
     for (size_t i = 0; i < count; i++)
-        if (reading.inputs[i].progress == NOT_SAVED)
+        if (reading.inputs[i].progress == CORE || reading.inputs[i].progress == LIVE)
             VS_APPEND(result->arena, &rest->targets, targets[i]);
         else
             add_input(result->fleet, &reading.inputs[i], &files, end);
+    *ids_may_repeat = may_share_ids(&reading);
     if (!options->timeout_is_default || end == VS_JOB_LATE || end == VS_JOB_INTERRUPTED)
         rest->timeout = VS_MAX(options->timeout - (vs_now() - began), VS_MIN(options->timeout, LEAST_TIME_FOR_REST));
     return result;

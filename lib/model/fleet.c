@@ -69,8 +69,12 @@ static bool has_name(const struct vs_fleet_dump *dump)
 static char *spell_name(const struct vs_fleet_dump *dump)
 {
     const char *name = has_name(dump) ? dump->snapshot->host.name : "";
-    const char *quote = strpbrk(name, " ,:;()[]#\"") ? "\"" : "";
-    return vs_format("%s%.*s%s%s", quote, LONGEST_NAME, name, strlen(name) > LONGEST_NAME ? "..." : "", quote);
+    bool reads_as_count = strcmp(name, "all") == 0 || (*name && !name[strspn(name, "0123456789")]);
+    const char *quote = reads_as_count || strpbrk(name, " ,:;()[]#\"") ? "\"" : "";
+    char shown[LONGEST_NAME * sizeof "\\x22"] = "", *end = shown;
+    for (size_t i = 0; i < LONGEST_NAME && name[i]; i++)
+        end = name[i] == '"' ? stpcpy(end, "\\x22") : mempcpy(end, name + i, 1);
+    return vs_format("%s%s%s%s", quote, shown, strlen(name) > LONGEST_NAME ? "..." : "", quote);
 }
 
 static void give_label(struct vs_fleet *fleet, struct vs_fleet_dump *dump, enum detail detail)

@@ -249,6 +249,7 @@ struct vs_result *vs_supervise(const struct vs_job *job, enum vs_job_end *end)
     struct vs_result *result = try_until_done(&self, end);
     leave_memory_for_report(&self, result);
     tell_of_faults(&self, result, *end);
+    result->interrupted = vs_watchdog_interrupted(self.watchdog);
     if (job->debug)
         result->debug_log = vs_arena_strdup(result->arena, vs_watchdog_log(self.watchdog));
     vs_watchdog_free(self.watchdog);

@@ -327,6 +327,37 @@ count() {
     assert_contains "$stderr" "dumps of a fleet"
 }
 
+@test "a host's name passes for no other names, no count and no word of the report" {
+    hosts hung ash all 12 'elm\", \"fir'
+    hosts healthy oak
+    show
+    assert_contains "$words" '4 DEADLOCK "12", "all", ash, "elm\x22, \x22fir"'
+}
+
+@test "a finding on every host needs no list of them" {
+    hosts hung web{1..70}
+    show --summary
+    assert_contains "$words" "On all 70 hosts. As on web1:"
+    refute_contains "$words" "Hosts:"
+}
+
+@test "a host that is unlike the rest is not among those where nothing was found" {
+    hosts hung ash
+    hosts healthy web{1..9}
+    hosts 'healthy | mailers(50)' crowded
+    show
+    assert_contains "$words" "1 unlike the rest crowded 9 nothing found all but ash, crowded"
+}
+
+@test "what ssh and kubectl print around a dump does not lose it" {
+    hosts hung ash elm
+    sed -i -e '1i Defaulted container "app" out of: app, proxy' -e '$a command terminated with exit code 4' ash.json
+    sed -i -e "1i Warning: Permanently added 'elm' (ED25519)." -e '$a Connection to elm closed.\r' elm.json
+    show
+    assert_contains "$words" "2 DEADLOCK ash, elm"
+    assert_equal "$stderr" ""
+}
+
 @test "a host's name stays text, and does not pass for two" {
     hosts hung ash
     jq '.host.name = "elm, fir\u001b[2J\n"' ash.json >odd.json

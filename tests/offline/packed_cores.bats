@@ -146,6 +146,34 @@ sys.stdout.buffer.write(core)' "$CORE" "$1"
     assert_json '.partial and ([threads] | length) > 1'
 }
 
+@test "cores with the same IDs each keep their own verdict" {
+    cp "$CORE" twin
+    gzip -n1 <"$CORE" >packed
+    for other in twin packed; do
+        open "$CORE" "$other"
+        assert_status 4
+        assert_json '[.findings[] | [.dump, .certainty]] == [[0, "proven"], [1, "proven"]]'
+    done
+}
+
+@test "a core after its program, as gdb takes them, is still one dump" {
+    gzip -n1 <"$CORE" >packed
+    open "$VSTACK" packed
+    assert_json '.dumps == null and (.findings | length) == 1'
+    assert_contains "$stderr" "--exe"
+}
+
+@test "several cores are not said to be of this host and hour" {
+    cp "$CORE" one
+    cp "$BATS_FILE_TMPDIR/bfd.nested.core" other
+    touch -d 2020-02-02T00:00Z one other
+    open one other
+    assert_json '.dumps == null and .host.name == null and .time == "2020-02-02T00:00:00Z"'
+    touch other
+    open one other
+    assert_json '.time == null'
+}
+
 @test "compressed cores open side by side, and beside a saved dump" {
     gzip -n1 <"$CORE" >packed
     open packed <(zstd -q <"$BATS_FILE_TMPDIR/bfd.nested.core")

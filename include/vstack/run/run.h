@@ -61,7 +61,8 @@ struct vs_result {
     struct vs_fleet *fleet;
     struct vs_profile *profile;
     bool was_saved;
-    bool has_key; /* a saved profile says how it was cut */
+    bool interrupted; /* by Ctrl-C */
+    bool has_key;     /* a saved profile says how it was cut */
     enum vs_key key;
     vs_notices notices;    /* besides those of the snapshot or profile */
     const char *debug_log; /* under -D */

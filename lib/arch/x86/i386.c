@@ -68,7 +68,8 @@ const struct vs_arch vs_arch_i386 = {
     .tls_note = NT_386_TLS,
     .tls_note_word = 1, /* the base of the first struct user_desc, which the C library fills */
     .signal_returns = signal_returns,
-    .signal_frame = {.siginfo = -148, .fault_address = 21, .flags = 16, .trap = 12, .page_fault = 14, .resume_flag = 1 << 16},
+    .signal_frame =
+        {.siginfo = -148, .fault_address = 21, .flags = 16, .trap = 12, .page_fault = 14, .resume_flag = 1 << 16},
     .decode = vs_decode_i386,
     .call_lengths = {5, 2, 3, 6, 4, 7},
     .spin_hint = {.length = 2, .bytes = {0xf3, 0x90}}, /* pause */

@@ -125,7 +125,8 @@ const struct vs_arch vs_arch_x86_64 = {
     .regset_thread_pointer = 21,
     .restarts_after_stop = true,
     .signal_returns = signal_returns,
-    .signal_frame = {.siginfo = 264, .fault_address = 22, .flags = 17, .trap = 20, .page_fault = 14, .resume_flag = 1 << 16},
+    .signal_frame =
+        {.siginfo = 264, .fault_address = 22, .flags = 17, .trap = 20, .page_fault = 14, .resume_flag = 1 << 16},
     .decode = vs_decode_x86_64,
     .call_lengths = {5, 2, 3, 6, 4, 7},
     .find_last_use = find_last_use,

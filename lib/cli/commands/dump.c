@@ -148,12 +148,14 @@ static void add_core(const struct vs_cli *cli, struct vs_result *files, const st
                      results *kept)
 {
     const char *file = options->targets.items->text;
-    if (options->timeout <= 0) {
-        VS_APPEND(files->arena, &files->fleet->skipped,
-                  (struct vs_skipped_file){file, "the deadline came first", "raise --timeout"});
+    if (files->interrupted || options->timeout <= 0) {
+        struct vs_skipped_file late = {file, "the deadline came first", "raise --timeout"},
+                               interrupted = {file, .reason = "vstack was interrupted first"};
+        VS_APPEND(files->arena, &files->fleet->skipped, files->interrupted ? interrupted : late);
         return;
     }
     struct vs_result *taken = take_dump(cli, options);
+    files->interrupted = taken->interrupted;
     if (taken->snapshot && taken->snapshot->processes.count) {
         add_taken(files, taken, file);
         VS_PUSH(kept, taken);
@@ -175,7 +177,7 @@ static int report_fleet(const struct vs_cli *cli, struct vs_result *files, const
         struct vs_run_options options = *rest;
         options.targets.items = target;
         options.targets.count = 1;
-        options.timeout = VS_MIN(rest->timeout, deadline - vs_now());
+        options.timeout = rest->timeout_is_default ? rest->timeout : VS_MIN(rest->timeout, deadline - vs_now());
         if (target->kind == VS_TARGET_FILE)
             add_core(cli, files, &options, &kept);
     }
@@ -189,8 +191,10 @@ static int report_fleet(const struct vs_cli *cli, struct vs_result *files, const
 static int report_several(const struct vs_cli *cli)
 {
     struct vs_run_options rest;
-    struct vs_result *files = vs_run_read_fleet(&cli->run, &rest);
-    bool is_fleet = files->fleet->dumps.count || !rest.targets.count;
+    bool ids_may_repeat;
+    struct vs_result *files = vs_run_read_fleet(&cli->run, &rest, &ids_may_repeat);
+    /* In one dump, a wait of one core would lead to the other's thread of that ID. */
+    bool is_fleet = files->fleet->dumps.count || !rest.targets.count || (ids_may_repeat && cli->format->fleet);
     int status = is_fleet ? report_fleet(cli, files, &rest) : report_without_files(cli, files, &rest);
     vs_result_free(files);
     return status;

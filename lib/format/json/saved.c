@@ -30,11 +30,19 @@ static const char *decompressor_for(const char *bytes, size_t size)
     return NULL;
 }
 
+/* The remarks of ssh and kubectl. The last follows each dump that proves a hang, since its status is 4. */
+static bool is_from_collector(const char *line, size_t size)
+{
+    return begins(line, size, "Warning: Permanently added ") || begins(line, size, "Connection to ") ||
+           begins(line, size, "Shared connection to ") || begins(line, size, "Defaulted container ") ||
+           begins(line, size, "command terminated with exit code ");
+}
+
 /* What `2>&1` puts around a document, and what a ticket does. No line of JSON starts like that. */
 static bool is_wrapping(const char *line, size_t size)
 {
     return begins(line, size, "vstack: ") || begins(line, size, "hint: ") || begins(line, size, "debug: ") ||
-           begins(line, size, "```");
+           begins(line, size, "```") || is_from_collector(line, size);
 }
 
 static void skip_wrapping(const char **bytes, size_t *size)

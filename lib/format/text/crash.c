@@ -106,7 +106,12 @@ static void put_origin(struct vs_out *out, const vs_thread_refs *members, int si
 {
     const char *name = info_of(members->items->process)->code;
     const struct vs_signal_code *code = vs_signal_code_named(name);
-    vs_out_text(out, code ? code->meaning : signal ? "raised" : "a page fault");
+    bool by_file_limit =
+        signal == SIGXFSZ && code && code->number == SI_USER && !info_of(members->items->process)->sender;
+    if (by_file_limit)
+        vs_out_text(out, "most likely a file reached its size limit");
+    else
+        vs_out_text(out, code ? code->meaning : signal ? "raised" : "a page fault");
     put_particulars(out, members, info_of);
     if (code && code->number == SI_KERNEL && signal == SIGSEGV && !members->items->process->crash.message)
         vs_out_text(out, " without an address, most often for a garbled pointer");

@@ -118,7 +118,7 @@ static void put_stamp(struct vs_dump_terminal *dump)
                                     {", ", snapshot->host.arch}};
     struct vs_terminal *terminal = &dump->terminal;
     vs_terminal_style(terminal, VS_STYLE_FAINT);
-    vs_out_text(&terminal->text, "Dumped");
+    vs_out_text(&terminal->text, snapshot->time ? "Dumped" : "Dumped at an unknown time");
     for (size_t i = 0; i < VS_COUNT(parts); i++) {
         vs_out_text(&terminal->text, parts[i][1] ? parts[i][0] : "");
         vs_out_safe(&terminal->text, parts[i][1] ?: "");

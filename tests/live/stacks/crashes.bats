@@ -80,6 +80,13 @@ assert_caught() {
     assert_contains "$output" "sent with kill by process $sender (SI_USER)"
 }
 
+@test "a file that reached its limit is not said to be somebody's kill" {
+    spawn prlimit --core=unlimited --fsize=$((64 << 20)) dd if=/dev/zero of=large bs=1M seek=64 count=1
+    await_core
+    run_vstack --no-source core
+    assert_contains "$output" "Signal: most likely a file reached its size limit (SI_USER)"
+}
+
 @test "glibc's last words" {
     assert_cause "die: .*check_stock.*Assertion .items > 0' failed[.]" assert thread-assert "assert raise"
     assert_cause 'free[(][)]: invalid pointer' free

@@ -1,6 +1,6 @@
 // die [thread-]HOW [HANDLER]: dies in that way at once. HANDLER is what a crash handler does: "raise" the signal again,
-// "abort", "kill" the process, crash since it is "faulty", or nothing, since it is "stackless". With "info" it raises the
-// signal and has SA_SIGINFO. With "return" it raises the signal, which comes once it has returned.
+// "abort", "kill" the process, crash since it is "faulty", or nothing, since it is "stackless". With "info" it raises
+// the signal and has SA_SIGINFO. With "return" it raises the signal, which comes once it has returned.
 #include <cassert>
 #include <csetjmp>
 #include <csignal>

@@ -127,6 +127,20 @@ static void put_skipped(struct vs_terminal *terminal, const struct vs_fleet *fle
         vs_out_printf(out, " and %zu more", count - FILES_NAMED);
 }
 
+/* A host that is unlike the rest may be the one that is stalled. */
+static void put_unremarkable(struct vs_fleet_terminal *fleet)
+{
+    const struct vs_fleet_analysis *analysis = fleet->analysis;
+    VS_AUTOFREE bool *is_odd = vs_calloc(analysis->fleet->dumps.count, sizeof *is_odd);
+    VS_EACH (dump, &analysis->odd)
+        is_odd[*dump] = true;
+    vs_dump_numbers rest = {0};
+    VS_EACH (dump, &analysis->clear)
+        if (!is_odd[*dump])
+            VS_APPEND(analysis->arena, &rest, *dump);
+    put_row(fleet, VS_STYLE_PLAIN, "nothing found", &rest);
+}
+
 void vs_text_fleet_census(struct vs_fleet_terminal *fleet)
 {
     const struct vs_fleet_analysis *analysis = fleet->analysis;
@@ -137,7 +151,9 @@ void vs_text_fleet_census(struct vs_fleet_terminal *fleet)
     put_skipped(fleet->terminal, analysis->fleet);
     put_row(fleet, VS_STYLE_WARNING, "unlike the rest", &analysis->odd);
     put_row(fleet, VS_STYLE_PLAIN, "partial", &analysis->partial);
-    put_row(fleet, is_clear ? VS_STYLE_STRONG : VS_STYLE_PLAIN, is_clear ? "No findings" : "nothing found",
-            &analysis->clear);
+    if (is_clear)
+        put_row(fleet, VS_STYLE_STRONG, "No findings", &analysis->clear);
+    else
+        put_unremarkable(fleet);
     vs_terminal_table(fleet->terminal, 2, "rle");
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    MOST_EXCEPTIONS = 3,
+    MOST_EXCEPTIONS = 4,
     ROOM_PER_HOST = 8 /* bytes; fewer are named if their names are longer, as those of pods are */
 };
 

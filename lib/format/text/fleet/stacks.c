@@ -19,6 +19,8 @@ const char *vs_fleet_stack_noun(const struct vs_fleet_stack *stack)
 const char *vs_fleet_stack_doing(const struct vs_fleet_stack *stack)
 {
     struct vs_thread thread = vs_fleet_group_thread(&stack->example);
+    if (stack->role == VS_ROLE_FATAL)
+        return "fatal signal";
     if (thread.wait && thread.wait->kind != VS_WAIT_OTHER && (thread.state == 'S' || !thread.state))
         return vs_wait_kinds[thread.wait->kind].name;
     if (stack->example.tasks)

@@ -47,7 +47,8 @@ static void open_spread(struct vs_fleet_terminal *fleet, const vs_dump_numbers *
 /* A long list stands below its finding, so that the finding is on the first screen. */
 static void put_long_list(struct vs_fleet_terminal *fleet, const vs_dump_numbers *dumps)
 {
-    if (is_short_list(fleet, dumps))
+    bool is_all = dumps->count == fleet->analysis->fleet->dumps.count && !fleet->terminal->verbose;
+    if (is_short_list(fleet, dumps) || (is_all && dumps->count > vs_hosts_that_fit(fleet, dumps, VS_MANY_HOSTS)))
         return;
     put_label(fleet->terminal, VS_STYLE_STRONG, fleet->analysis->fleet->names_suffice ? "Hosts:" : "Dumps:");
     vs_text_hosts(fleet, dumps, VS_MANY_HOSTS);

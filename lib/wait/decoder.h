@@ -154,12 +154,11 @@ pid_t vs_task_id_at(struct vs_id task, int depth);
 int vs_task_depth(struct vs_id task);
 /* Appends the processes that this thread forked; false if the kernel does not say. */
 bool vs_task_children(struct vs_id task, vs_pids *children);
+/* Appends the waiter's process, its parent, and the children of their main threads and of the waiter. */
+void vs_list_relatives(const struct vs_waiter *waiter, vs_pids *relatives);
 
 /* children.c: those of the waiter's whole process. */
 const vs_ids *vs_children_of(const struct vs_waiter *waiter);
-
-/* children.c: appends the waiter's process, its parent, and the children of their main threads and of the waiter. */
-void vs_list_relatives(const struct vs_waiter *waiter, vs_pids *relatives);
 
 /* process_scan.c: calls `visit` for every process, those that start meanwhile too, each in a step named "DOING PID".
  * `visit` returns false if it was refused. */

@@ -105,3 +105,18 @@ bool vs_task_children(struct vs_id task, vs_pids *children)
         VS_PUSH(children, (pid_t)pid);
     return text;
 }
+
+void vs_list_relatives(const struct vs_waiter *waiter, vs_pids *relatives)
+{
+    pid_t pid = waiter->process->pid, parent = waiter->process->ppid;
+    /* Every daemon is a child of init, and that makes them no relatives. */
+    if (parent > 1) {
+        VS_PUSH(relatives, parent);
+        vs_task_children((struct vs_id){parent, parent}, relatives);
+    }
+    if (!vs_find_pid(relatives, pid))
+        VS_PUSH(relatives, pid);
+    vs_task_children((struct vs_id){pid, pid}, relatives);
+    if (waiter->thread->tid != pid)
+        vs_task_children(vs_waiter_id(waiter), relatives);
+}

@@ -117,7 +117,8 @@ static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool 
     if (!kernel) {
         vs_json_string(&json, "file", location->file);
         put_nonzero(&json, "line", location->line);
-        vs_json_bool(&json, "inlined", !vs_location_is_physical(location));
+        /* Scripts take the frames that are not inlined for the machine's stack, where Python's have no place. */
+        vs_json_bool(&json, "inlined", !vs_location_is_physical(location) || location->language == VS_LANGUAGE_PYTHON);
         if (location->tail_call)
             vs_json_bool(&json, "tail_call", true);
         if (location->folded_with) {

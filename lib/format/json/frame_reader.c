@@ -36,7 +36,7 @@ static struct vs_frame parse_frame(struct vs_json_reader *reader, bool kernel)
     struct vs_location *location = vs_get_location(reader, tree);
     location->kernel = kernel;
     location->tail_call = vs_get_bool(reader, tree, "tail_call");
-    location->inlined &= !location->tail_call;
+    location->inlined &= !location->tail_call && location->language != VS_LANGUAGE_PYTHON;
     location->folded_with = get_names(reader, vs_get(reader, tree, "folded_with", JSON_ARRAY));
     /* A method that is not known here is not trusted. */
     int method = kernel ? VS_METHOD_CFI : vs_get_name(reader, tree, "method", vs_method_names, VS_METHOD_SCAN);

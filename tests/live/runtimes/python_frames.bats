@@ -43,6 +43,15 @@ load python
     assert_equal "$output" "$live"
 }
 
+@test "in JSON, the frames that are not inlined are still those of the machine's stack" {
+    scene tasks
+    local physical='[threads | [.frames[] | select(.inlined | not).pc]]' native
+    dump --native "$PID"
+    native=$(jq -c "def threads: .processes[].threads[]; $physical" "$DUMP")
+    dump "$PID"
+    assert_json "any(threads.frames[]; .language) and $physical == $native"
+}
+
 @test "a stopped process, one that is held by --stop-all, and a core" {
     need_program gcore
     scene frames

@@ -70,6 +70,18 @@ count() {
     assert_contains "$words" "$(printf 'checkout-7d9f8b6c5d-x%d, ' {1001..1039})"
 }
 
+@test "a function's own name survives in the table, and folded frames are announced" {
+    local name=rebuild_every_secondary_index_of_the_ledger_in_one_go
+    hosts '(own_frames | select(.function == "lock_account")).function = "'$name'"' web1 web2
+    COLUMNS=80 show --summary
+    assert_contains "$(sed -n '/WHERE$/,$p' <<<"$output")" "$name"
+    assert_equal "$(grep -E '.{81}' <<<"$output")" ""
+    show
+    assert_equal "$(count 'are folded; -v shows them')" 1
+    show -v
+    assert_equal "$(count 'are folded')" 0
+}
+
 @test "a finding is shown from the host where it is worst, and says where it is only suspected" {
     hosts '.findings[0].certainty = "suspected"' ash
     hosts '.findings[0].victims |= .[:1]' beech

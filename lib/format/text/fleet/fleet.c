@@ -33,6 +33,7 @@ static void put_as_one(struct vs_fleet_terminal *fleet, const struct vs_view *vi
         vs_text_host_table(fleet);
         vs_terminal_blank(fleet->terminal);
     }
+    vs_text_folding_hint(fleet->terminal);
     vs_text_fleet_stamp(fleet);
     /* Without a pager, the end of a long report is all that is left on the screen. */
     if (fleet->terminal->lines >= 2 * SCREEN_LINES && !view->verbose) {

@@ -6,7 +6,6 @@ enum {
     OVERVIEW_ROWS = 16,
     STACKS_SHOWN = 50,
     MOST_ODD_SHOWN = 20, /* so that the common stacks have room too */
-    CALLERS_ROOM = 100
 };
 
 typedef VS_VEC(const struct vs_fleet_stack *) stack_list;
@@ -72,7 +71,8 @@ static void put_row(struct vs_fleet_terminal *fleet, const struct vs_fleet_stack
     else
         vs_out_text(out, vs_fleet_stack_noun(stack));
     vs_out_safe(vs_terminal_cell(terminal, VS_STYLE_PLAIN), vs_fleet_stack_doing(stack));
-    vs_out_callers(vs_terminal_cell(terminal, VS_STYLE_PLAIN), &thread, CALLERS_ROOM);
+    vs_terminal_fitted_cell(terminal, VS_STYLE_PLAIN, vs_fit_callers,
+                            vs_arena_copy(fleet->analysis->arena, &thread, 1, sizeof thread));
 }
 
 static void put_overview(struct vs_fleet_terminal *fleet, const stack_list *stacks, size_t most)

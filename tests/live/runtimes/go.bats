@@ -174,7 +174,7 @@ assert_waits() {
     run_vstack -f folded "$PID"
     assert_contains "$output" ";main.receiver;main.inlined 500"
     run_vstack -f html "$PID"
-    assert_contains "$output" 'data-noun="goroutine"'
+    assert_contains "$output" '<span class="strong">500 goroutines'
 
     cd "$(scratch)"
     "$VSTACK" --json -o before.json "$PID"

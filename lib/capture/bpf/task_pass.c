@@ -71,6 +71,12 @@ static void load_registers(const struct vs_arch *arch, const uint64_t *words, st
         point->args[i] = copy->regs.value[arch->syscall_args[i]];
 }
 
+/* Whether a thread may be stopped rests on it. A kernel that has no name for it gives the address. */
+static bool has_wchan(const struct vs_task_record *record)
+{
+    return record->wchan[0] && !vs_starts_with(record->wchan, "0x");
+}
+
 static void load_record(const struct vs_task_record *record, struct vs_thread_copy *copy)
 {
     load_registers(copy->live->arch, record->registers, copy);
@@ -91,7 +97,7 @@ size_t vs_task_pass_next(struct vs_task_pass *pass, struct vs_thread_copy *copie
         for (const struct vs_task_record *record = records; record < records + count; record++) {
             struct vs_thread_copy *copy = &copies[pass->batch.count];
             *copy = (struct vs_thread_copy){.live = pass->live, .tid = record->status.tid, .read_at = now};
-            if (record->status.state)
+            if (record->status.state && has_wchan(record))
                 load_record(record, copy);
             VS_PUSH(&pass->batch, record->status);
         }

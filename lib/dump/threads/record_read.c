@@ -95,7 +95,8 @@ static void settle_sleeper(struct vs_capture_rounds *rounds, struct vs_thread_ca
         note_tracer(rounds, item);
     else if (!item->stoppable && rounds->stop == VS_STOP_ALL)
         item->thread->note = "not stopped: it cannot be, where it waits";
-    if (!rounds->retry.wants_registers || item->late || item->stop_tries >= MOST_STOP_TRIES)
+    bool has_all = __builtin_popcount(copy->regs.known) == item->captured->live.arch->register_count;
+    if (!rounds->retry.wants_registers || has_all || item->late || item->stop_tries >= MOST_STOP_TRIES)
         return;
     struct vs_capture_facts facts = {rounds->stop, .asleep = true,
                                      .call_restarts = vs_stop_is_harmless(item->captured->live.arch, copy),

@@ -4,7 +4,7 @@
 # Chromium passes descriptors over sockets, which weakens the proofs of other tests.
 # bats file_tags=alone
 
-load ../live/helpers
+load ../helpers
 
 setup() {
     need_program chromium chromedriver

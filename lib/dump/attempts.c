@@ -31,6 +31,11 @@ static size_t worth(struct totals totals)
     return totals.stacks + 2 * totals.named_stacks;
 }
 
+static bool has_verdict(const struct vs_result *result)
+{
+    return result->snapshot && !result->snapshot->inconclusive;
+}
+
 bool vs_dump_is_worse(const struct vs_result *later, const struct vs_result *earlier)
 {
     struct totals a = totals_of(later->snapshot), b = totals_of(earlier->snapshot);
@@ -39,6 +44,9 @@ bool vs_dump_is_worse(const struct vs_result *later, const struct vs_result *ear
         return true;
     /* A fresh start cannot bring back what a watch saw. */
     if (a.stalls < b.stalls)
+        return true;
+    /* Lines and values do not make up for a verdict, which a fresh start may lack the time to reach again. */
+    if (has_verdict(earlier) && !has_verdict(later))
         return true;
     int order = VS_COMPARE(later->stages_done, earlier->stages_done) ?: VS_COMPARE(worth(a), worth(b));
     order = order ?: VS_COMPARE(a.lines, b.lines);

@@ -172,6 +172,14 @@ start_pipe_reader() {
     assert_json '.inconclusive == false'
 }
 
+@test "debug info that is stuck under --args costs only the values" {
+    start_patient idle
+    TRIP_FILE=.dwo trip mmap 'while kill -0 $PPID; do sleep 0.05; done 2>&-' dump --args --no-source "$PID"
+    assert_contains "$stderr" "gave up looking for the split debug info of "
+    assert_role_frames idle
+    assert_json '.inconclusive == false'
+}
+
 @test "a small module gets its lines before a large one's debug info is unpacked" {
     start_patient "plugin=$BIN/large.so"
     VSTACK_PREFIX=(taskset -c "$(status_field $$ Cpus_allowed_list | sed 's/[,-].*//')")

@@ -88,9 +88,20 @@ static const char *put_brackets(struct vs_out *out, const char *open, const char
     return past;
 }
 
+/* Rust's "parse::<T>". In the same place, "<impl T>" and gcc's "<lambda()>" are parts of the name. */
+static bool is_turbofish(const char *at)
+{
+    return vs_starts_with(at, "::<") && !vs_starts_with(at, "::<impl ") && !vs_starts_with(at, "::<lambda") &&
+           !vs_starts_with(at, "::<unnamed");
+}
+
 static void put_without_arguments(struct vs_out *out, const char *start, const char *end)
 {
     for (const char *at = start; at < end;) {
+        if (at + strlen("::") < end && is_turbofish(at)) {
+            at = put_brackets(out, at + strlen("::"), end);
+            continue;
+        }
         bool begins_part = at == start || strchr(":.", at[-1]);
         size_t length = begins_part ? operator_length(at) : 0;
         /* At the start of a part, brackets are the name: "(*conn)", "(anonymous namespace)", "<module>". */
@@ -116,7 +127,8 @@ static const char *put_rust_type(struct vs_out *out, const char *open, const cha
         const char *word = find_outside(first, last, " for ");
         first = word ? word + strlen(" for ") : first + strlen("impl ");
     }
-    put_without_arguments(out, first, find_outside(first, last, " as ") ?: last);
+    last = find_outside(first, last, " as ") ?: last;
+    put_without_arguments(out, first, find_outside(first, last, " + ") ?: last); /* "dyn Trait + Send" is its trait */
     return past;
 }
 

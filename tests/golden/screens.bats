@@ -82,6 +82,42 @@ rows() {
     (($(widest) <= 80))
 }
 
+@test "one long name does not cost the other frames the names of their files" {
+    COLUMNS=80 edited deadlock.json 'only([4722]) | threads.frames[0] |= (.file = "/src/subprocess.c" | .line = 1955)
+        | threads.frames[1].function = "refresh_the_customer_entitlement_cache_from_upstream_service"'
+    assert_contains "$output" " subprocess.c:1955"
+    assert_contains "$output" refresh_the_customer_entitlement_cache_from_upstream_service
+    (($(widest) <= 80))
+}
+
+@test "the start of a std::thread is left out, wherever the compiler found the headers" {
+    edited deadlock.json 'def header($name; $folder): own($name) | .file = $folder + "/thread" | .line = 1;
+        only([4721, 4722])
+        | at(4721).frames = [own("audit"), header("std::__invoke<F>", "std::thread::_State_impl<F>::_M_run";
+            "/usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include/c++/12"), libc("start_thread")]
+        | at(4722).frames = [own("retry"), header("std::__1::__invoke<F>", "std::__1::__thread_proxy<F>";
+            "/usr/lib/llvm-14/bin/../include/c++/v1"), libc("start_thread")]'
+    assert_equal "$(frames)" "audit retry"
+}
+
+@test "Rust's frames below main and below a thread's closure are left out" {
+    edited deadlock.json 'def std($name): own($name) | .file = "/rustc/5980/library/std/src/rt.rs" | .line = 1;
+        only([4721, 4722])
+        | at(4721).frames = [own("bank::main"), std("std::rt::lang_start::{{closure}}",
+            "<&dyn core::ops::function::Fn<()> as core::ops::function::FnOnce<()>>::call_once",
+            "std::rt::lang_start_internal"), own("main"), libc("__libc_start_main")]
+        | at(4722).frames = [own("bank::retry"), std("std::panic::catch_unwind"), own("__rust_try"),
+            std("<std::sys::thread::unix::Thread>::new::thread_start"), libc("start_thread")]'
+    assert_equal "$(frames)" "bank::main bank::retry"
+}
+
+@test "a Python thread that waits for a child is placed in the program's own code" {
+    edited deadlock.json 'def python($name; $file): own($name) | .language = "python" | .file = $file | .line = 1;
+        only([4722]) | threads.frames = [libc("wait4"), python("Popen.wait"; "/usr/lib/python3.11/subprocess.py"),
+            python("export"; "/srv/subprocess.py")]' --summary
+    grep -qE '^1 +4722 .*  export$' <<<"$output"
+}
+
 @test "of the C library, a wait shows only the call that the program made, unless -v is given" {
     edited deadlock.json 'only([4715])'
     assert_equal "$(frames)" "pthread_mutex_lock serve"

@@ -1,4 +1,5 @@
-/* Which frame says the most about a thread. This only chooses what to stress; no finding rests on it. */
+/* Which frame says the most about a thread. No finding rests on it, but the fingerprints of a runtime's locks rest on
+ * vs_is_library_frame. */
 #include "vstack/analyze/groups.h"
 
 #include <string.h>
@@ -37,11 +38,25 @@ static const char *const start_functions[] = {
     "__clone",
     "__clone3",
     "execute_native_thread_routine",
+    "__rust_try",
     NULL,
 };
 static const char *const start_wrappers[] = {
-    "std::thread::",         "std::__invoke",       "std::sys",       "std::panic",
-    "core::ops::function::", "<alloc::boxed::Box<", "<core::panic::", NULL,
+    "std::thread::",
+    "std::__invoke",
+    "std::__1::__thread_",
+    "std::__1::__invoke",
+    "std::sys",
+    "std::panic",
+    "core::ops::function::",
+    "<alloc::boxed::Box<",
+    "<core::panic::",
+    "<std::sys",
+    "<std::thread::",
+    "std::rt::",
+    "<fn(",
+    "<&dyn core::ops::function::",
+    NULL,
 };
 static const char *const callers_of_lambdas[] = {"std::_Function_handler<", "std::thread::_State_impl<", NULL};
 
@@ -122,11 +137,22 @@ static const struct vs_frame *first_telling_runtime_frame(const struct vs_thread
     return NULL;
 }
 
+/* These wait for a child, a future or a server. Which one, only their caller tells. */
+static bool is_python_client(const struct vs_location *location)
+{
+    static const char *const files[] = {"subprocess.py", "concurrent/futures/_base.py", "http/client.py",
+                                        "urllib/request.py", NULL};
+    const char *folder = "/lib/python3.";
+    const char *below = location->language && location->file ? strstr(location->file, folder) : NULL;
+    const char *slash = below ? strchr(below + strlen(folder), '/') : NULL;
+    return slash && vs_name_index(files, slash + 1) >= 0;
+}
+
 const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread)
 {
     const struct vs_frame *telling = first_telling_runtime_frame(thread);
     VS_EACH (frame, &thread->frames)
-        if (!vs_is_library_frame(frame) && !(telling && is_in_jdk_module(frame)))
+        if (!vs_is_library_frame(frame) && !is_python_client(frame->location) && !(telling && is_in_jdk_module(frame)))
             return frame;
     return telling ?: thread->frames.count ? thread->frames.items : NULL;
 }
@@ -156,6 +182,12 @@ size_t vs_frames_below_call(const struct vs_frames *frames)
     return count - (count > 0);
 }
 
+/* clang reaches the headers of C++ by way of its own folder, and a second toolchain has them elsewhere. */
+static bool is_library_source(const char *path)
+{
+    return starts_with_any(path, library_files) || (path && strstr(path, "/include/c++/"));
+}
+
 static bool is_part_of_start(const struct vs_frame *frame)
 {
     const struct vs_location *location = frame->location;
@@ -164,7 +196,14 @@ static bool is_part_of_start(const struct vs_frame *frame)
     if (!location->function)
         return vs_is_library_frame(frame);
     return vs_name_index(start_functions, location->function) >= 0 ||
-           (starts_with_any(location->file, library_files) && starts_with_any(location->function, start_wrappers));
+           (is_library_source(location->file) && starts_with_any(location->function, start_wrappers));
+}
+
+/* rustc writes a `main` of its own, which reaches the program's by way of the runtime. */
+static bool is_rust_entry(const struct vs_frames *frames, size_t at)
+{
+    return at && vs_same_text(frames->items[at].location->function, "main") &&
+           vs_starts_with(frames->items[at - 1].location->function ?: "", "std::rt::lang_start");
 }
 
 size_t vs_frames_above_start(const struct vs_frames *frames)
@@ -174,7 +213,7 @@ size_t vs_frames_above_start(const struct vs_frames *frames)
     if (count > 1 && !frames->items[count - 1].location->function &&
         vs_same_text(frames->items[count - 2].location->function, "__libc_start_main"))
         count--;
-    while (count && is_part_of_start(&frames->items[count - 1]))
+    while (count && (is_part_of_start(&frames->items[count - 1]) || is_rust_entry(frames, count - 1)))
         count--;
     for (size_t i = 0; i < count; i++)
         if (!is_part_of_wait(&frames->items[i]))

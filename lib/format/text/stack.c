@@ -137,7 +137,7 @@ static void put_stack(struct vs_terminal *terminal, const struct vs_thread *thre
     put_frames(terminal, (struct vs_frames){items + first, end - first}, numbers + first, members);
     if (vs_stack_has_ending(thread))
         vs_out_stack_ending(vs_terminal_remark(terminal, VS_STYLE_FAINT), thread);
-    vs_terminal_table(terminal, 2, "llmMm");
+    vs_terminal_table(terminal, 2, "llmFm");
 }
 
 void vs_text_stack(struct vs_terminal *terminal, const struct vs_thread *thread, const vs_thread_refs *members)

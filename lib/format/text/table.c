@@ -6,8 +6,9 @@
 
 enum {
     GAP = 2,
-    MARGIN = 10,    /* columns before a name that has a line to itself: a frame's number fits */
-    LEAST_CUT = 12, /* columns that a cut cell keeps */
+    MARGIN = 10,     /* columns before a name that has a line to itself: a frame's number fits */
+    LEAST_CUT = 12,  /* columns that a cut cell keeps */
+    LEAST_FILE = 24, /* the same for a file and its line, unless only that lets the other columns fit */
 };
 #define ELLIPSIS "..."
 
@@ -126,7 +127,7 @@ static size_t take_from_widest(const char *layout, size_t *widths, const size_t 
     for (; excess; excess--) {
         size_t widest = 0, most = 0;
         for (size_t i = 0; layout[i]; i++) {
-            size_t weight = strchr("EMW", layout[i]) ? widths[i] / 2 : widths[i];
+            size_t weight = strchr("EFMW", layout[i]) ? widths[i] / 2 : widths[i];
             if (!strchr("lr", layout[i]) && widths[i] > least[i] && weight > most) {
                 widest = i;
                 most = weight;
@@ -173,12 +174,15 @@ static void share_unused(const struct vs_terminal *terminal, size_t count, size_
 /* The other columns give way to a function's own name. If that is not enough, its row takes a second line. */
 static void shrink(const struct vs_terminal *terminal, const char *layout, size_t *widths, size_t excess)
 {
-    size_t least[VS_TABLE_COLUMNS], shortest[VS_TABLE_COLUMNS], wanted[VS_TABLE_COLUMNS];
+    size_t least[VS_TABLE_COLUMNS] = {0}, shortest[VS_TABLE_COLUMNS] = {0}, wanted[VS_TABLE_COLUMNS];
     memcpy(wanted, widths, sizeof wanted);
-    for (size_t i = 0; i < VS_TABLE_COLUMNS; i++)
-        least[i] = shortest[i] = LEAST_CUT;
+    for (size_t i = 0; layout[i]; i++)
+        least[i] = shortest[i] = layout[i] == 'F' ? LEAST_FILE : LEAST_CUT;
     measure_shortest(terminal, strlen(layout), shortest);
-    take_from_widest(layout, widths, least, take_from_widest(layout, widths, shortest, excess));
+    excess = take_from_widest(layout, widths, least, take_from_widest(layout, widths, shortest, excess));
+    for (size_t i = 0; layout[i]; i++)
+        least[i] = LEAST_CUT;
+    take_from_widest(layout, widths, least, excess);
     share_unused(terminal, strlen(layout), widths, wanted);
 }
 
@@ -241,7 +245,7 @@ static size_t put_cell(struct vs_terminal *terminal, const struct vs_cell *cell,
         put_wrapped_cell(terminal, text, at);
     else
         columns = put_cut(terminal->out, text, columns, VS_MAX(place.width, (size_t)LEAST_CUT),
-                          cell->fit || strchr("mM", place.kind));
+                          cell->fit || strchr("FmM", place.kind));
     if (terminal->color && cell->style)
         vs_out_style(terminal->out, VS_STYLE_PLAIN);
     return at + columns;

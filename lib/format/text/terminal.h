@@ -61,7 +61,7 @@ struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style st
 struct vs_out *vs_terminal_indented_remark(struct vs_terminal *terminal, enum vs_style style);
 /* A layout has a letter for each column: 'l' is aligned left and 'r' right. If the table is too wide and the terminal
  * not verbose, an 'e' column loses the end of its cells, an 'm' column their middle, and a last column 'W' is wrapped.
- * A column with a capital may stay twice as wide as the others. */
+ * A column with a capital may stay twice as wide as the others. 'F' is an 'M' that keeps room for a file and a line. */
 bool vs_terminal_table_fits(struct vs_terminal *terminal, size_t indent, const char *layout);
 void vs_terminal_table(struct vs_terminal *terminal, size_t indent, const char *layout);
 /* Forgets the cells. */

@@ -7,7 +7,8 @@
 
 enum {
     VALUES_SHOWN = 8,
-    TIDS_SHOWN = 3
+    TIDS_SHOWN = 3,
+    LONG_VALUE = 32 /* bytes, beyond which a value is hard to find among others */
 };
 
 /* The members that have one value. */
@@ -105,24 +106,44 @@ static void put_name(struct vs_out *out, const char *name)
     vs_out_char(out, '=');
 }
 
-/* `key="a" (198 threads), "b" (thread 4713), "c" (thread 4720)` */
-static void put_distribution(struct vs_out *out, const distribution *values, bool verbose)
+static void put_holders(struct vs_out *out, const struct holders *holders, bool verbose)
+{
+    size_t count = holders->members.count;
+    vs_out_safe(out, holders->value);
+    if (count > TIDS_SHOWN && !verbose) {
+        vs_out_printf(out, " (%zu threads)", count);
+        return;
+    }
+    vs_out_printf(out, " (thread%s ", vs_plural(count));
+    vs_out_tids(out, &holders->members, verbose ? SIZE_MAX : TIDS_SHOWN);
+    vs_out_char(out, ')');
+}
+
+static bool has_long_value(const distribution *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strlen(values->items[i].value) > LONG_VALUE)
+            return true;
+    return false;
+}
+
+/* `key="a" (198 threads), "b" (thread 4713), "c" (thread 4720)`, or a line for each if one is long. */
+static void put_distribution(struct vs_out *out, const char *name, const distribution *values, bool verbose)
 {
     size_t shown = verbose ? values->count : VS_MIN(values->count, (size_t)VALUES_SHOWN);
-    for (const struct holders *holders = values->items; holders < values->items + shown; holders++) {
-        size_t count = holders->members.count;
-        vs_out_text(out, holders == values->items ? "" : ", ");
-        vs_out_safe(out, holders->value);
-        if (count > TIDS_SHOWN && !verbose) {
-            vs_out_printf(out, " (%zu threads)", count);
-            continue;
-        }
-        vs_out_printf(out, " (thread%s ", vs_plural(count));
-        vs_out_tids(out, &holders->members, verbose ? SIZE_MAX : TIDS_SHOWN);
-        vs_out_char(out, ')');
+    bool apart = has_long_value(values, shown);
+    for (size_t i = 0; i < shown; i++) {
+        if (i && apart)
+            vs_out_char(out, '\0');
+        if (i && !apart)
+            vs_out_text(out, ", ");
+        else
+            put_name(out, name);
+        put_holders(out, &values->items[i], verbose);
     }
     if (shown < values->count)
         vs_out_printf(out, ", and %zu more, listed by -v", values->count - shown);
+    vs_out_char(out, '\0');
 }
 
 /* An argument is often passed on from frame to frame. Returns the first that had these values, or NULL for this one. */
@@ -130,7 +151,7 @@ static const struct vs_listed_arg *list_once(struct vs_group_args *group, const 
                                              struct vs_listed_arg arg)
 {
     VS_CLEANUP(vs_out_discard) struct vs_out whole = VS_OUT_MEMORY;
-    put_distribution(&whole, values, true);
+    put_distribution(&whole, "", values, true);
     size_t number = vs_index_bytes(&group->listed, whole.bytes, whole.size);
     if (number < group->listed_as.count)
         return &group->listed_as.items[number];
@@ -138,17 +159,21 @@ static const struct vs_listed_arg *list_once(struct vs_group_args *group, const 
     return NULL;
 }
 
-/* The lines in `varying` end in a null byte. */
+/* The lines in `apart` end in a null byte. */
 static void put_arg(struct vs_group_args *group, size_t index, struct vs_listed_arg arg, struct vs_out *shared,
-                    struct vs_out *varying)
+                    struct vs_out *apart)
 {
     VS_CLEANUP(free_distribution) distribution values = {0};
     bool worth_listing = (distribute(group, index, arg.name, &values) || group->verbose) && values.count > 1;
     const struct vs_listed_arg *same = worth_listing ? list_once(group, &values, arg) : NULL;
     if (worth_listing && !same) {
-        put_name(varying, arg.name);
-        put_distribution(varying, &values, group->verbose);
-        vs_out_char(varying, '\0');
+        put_distribution(apart, arg.name, &values, group->verbose);
+        return;
+    }
+    if (values.count == 1 && has_long_value(&values, 1)) {
+        put_name(apart, arg.name);
+        vs_out_safe(apart, values.items->value);
+        vs_out_char(apart, '\0');
         return;
     }
     vs_out_text(shared, shared->size ? ", " : "");
@@ -168,11 +193,11 @@ void vs_group_args_lines(struct vs_group_args *group, size_t number, vs_line_wri
     if (!frame || !frame->args || (frame->internal && group->members->count > 1))
         return;
     advance(group, number);
-    VS_CLEANUP(vs_out_discard) struct vs_out shared = VS_OUT_MEMORY, varying = VS_OUT_MEMORY;
+    VS_CLEANUP(vs_out_discard) struct vs_out shared = VS_OUT_MEMORY, apart = VS_OUT_MEMORY;
     for (size_t i = 0; i < frame->args->count; i++)
-        put_arg(group, i, (struct vs_listed_arg){frame->args->items[i].name, number}, &shared, &varying);
+        put_arg(group, i, (struct vs_listed_arg){frame->args->items[i].name, number}, &shared, &apart);
     if (shared.size)
         put_line(context, vs_out_string(&shared));
-    for (size_t at = 0; at < varying.size; at += strlen(varying.bytes + at) + 1)
-        put_line(context, varying.bytes + at);
+    for (size_t at = 0; at < apart.size; at += strlen(apart.bytes + at) + 1)
+        put_line(context, apart.bytes + at);
 }

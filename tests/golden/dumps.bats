@@ -37,6 +37,16 @@ setup() {
     assert_golden args.pstack
 }
 
+@test "long values take a line each" {
+    run_vstack --args <(jq '.processes[0].threads[] |= (.tid as $tid | .frames[].args |= (values | [
+        {name: "sql", type: "char *", value: "0x1 \"UPDATE accounts SET balance = 0 WHERE id = \($tid)\""},
+        {name: "path", type: "char *", value: "0x1 \"/var/lib/bank/accounts/2026/ledger.db\""},
+        {name: "tries", type: "int", value: "3"}]))' args.json)
+    (($(grep -cE '^ +sql="UPDATE [^"]* = ([0-9]+)" \(thread \1\)$' <<<"$output") > 1))
+    grep -qE '^ +path="/var/lib/bank/accounts/2026/ledger.db"$' <<<"$output"
+    grep -qE '^ +tries=3$' <<<"$output"
+}
+
 @test "a runtime's own frames in one thread of a group do not shift its values" {
     run_vstack --args <(jq '.processes[0].threads[1].frames |= [.[0] | .internal = true] + .' args.json)
     assert_golden args.txt

@@ -8,6 +8,7 @@
  */
 #include "vstack/symbol/args.h"
 #include "kept_stacks.h"
+#include "vstack/run/supervise.h"
 
 #include <string.h>
 
@@ -18,7 +19,7 @@ enum {
 struct stage {
     struct vs_engine *engine;
     struct vs_arg_reader *reader;
-    size_t moved_on; /* threads whose second copy failed */
+    size_t moved_on, too_late; /* threads whose second copy did not fit, or was not taken for want of time */
     bool cut_short;
 };
 
@@ -33,6 +34,7 @@ struct second_look {
     struct vs_process_handle *handle;
     struct vs_thread *thread, again;
     vs_memory_pieces wanted;
+    bool is_late; /* the time for copying threads had run out by the end of it */
 };
 typedef VS_VEC(struct second_look) second_looks;
 
@@ -145,8 +147,11 @@ static void evaluate_process(struct stage *stage, struct vs_process_handle *hand
         look_again(stage, looks->items + first, looks->count - first, VS_STOP_NEVER);
     if (looks->count > first && stop != VS_STOP_NEVER)
         look_again(stage, looks->items + first, looks->count - first, stop);
-    for (size_t i = first; i < looks->count; i++)
+    bool is_late = vs_engine_must_finish(stage->engine);
+    for (size_t i = first; i < looks->count; i++) {
+        looks->items[i].is_late = is_late;
         find_tail_calls(stage, &looks->items[i]);
+    }
     vs_space_close_fds(handle->space);
 }
 
@@ -199,7 +204,10 @@ static void finish_look(struct stage *stage, struct second_look *look)
         thread->capture = VS_CAPTURE_PTRACE;
     }
     if (!must_end(stage)) {
-        stage->moved_on += !adopt(thread, &look->again);
+        if (look->is_late && !look->again.frames.count)
+            stage->too_late++;
+        else
+            stage->moved_on += !adopt(thread, &look->again);
         evaluate(stage, look->handle->space, thread, NULL);
     }
     vs_memory_pieces_free(&look->wanted);
@@ -214,6 +222,11 @@ static void report(const struct stage *stage)
         vs_engine_fail(engine,
                        vs_error_new("some arguments are left out: %s",
                                     vs_watchdog_interrupted(engine->watchdog) ? "interrupted" : "memory ran short"));
+    if (stage->too_late)
+        vs_engine_fail(engine,
+                       vs_error_hint(vs_error_new("the deadline came before the strings of %zu thread%s were read",
+                                                  stage->too_late, vs_plural(stage->too_late)),
+                                     VS_MORE_TIME_HINT));
     if (stage->moved_on) {
         VS_AUTOFREE char *message = vs_format("some values are left out for %zu thread%s that did not stay still",
                                               stage->moved_on, vs_plural(stage->moved_on));

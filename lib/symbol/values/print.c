@@ -10,6 +10,10 @@
 /* A longer one is taken for an object that is not yet, or no longer, a string. */
 #define IMPLAUSIBLE_LENGTH (UINT64_C(1) << 40)
 
+enum {
+    INCOMPLETE_CHARACTER = -2 /* from u8_mbtoucr */
+};
+
 struct printer {
     const struct vs_memory *memory;
     struct vs_printed *out;
@@ -43,16 +47,19 @@ static void put_character(const struct printer *printer, uint8_t byte, uint8_t q
 
 static void put_text(const struct printer *printer, const uint8_t *bytes, size_t length, bool goes_on)
 {
+    bool is_cut = goes_on || length > VS_LONGEST_STRING;
     put(printer, "\"");
     for (const uint8_t *end = bytes + VS_MIN(length, (size_t)VS_LONGEST_STRING); bytes < end;) {
-        int size = *bytes > 0x7f ? u8_mblen(bytes, (size_t)(end - bytes)) : 1;
+        int size = *bytes > 0x7f ? u8_mbtoucr(&(ucs4_t){0}, bytes, (size_t)(end - bytes)) : 1;
+        if (size == INCOMPLETE_CHARACTER && is_cut) /* its escapes would suggest that the text is no UTF-8 */
+            break;
         if (size > 1)
             put(printer, "%.*s", size, (const char *)bytes);
         else
             put_character(printer, *bytes, '"');
         bytes += VS_MAX(size, 1);
     }
-    put(printer, "\"%s", goes_on || length > VS_LONGEST_STRING ? "..." : "");
+    put(printer, "\"%s", is_cut ? "..." : "");
 }
 
 static bool put_c_string(const struct printer *printer, uint64_t address)
@@ -124,7 +131,7 @@ static void put_float(const struct printer *printer, const struct vs_type *type,
     else if (type->size == sizeof number.twice)
         put(printer, "%.17g", number.twice);
     else
-        put(printer, "%.*Lg", LDBL_DIG, number.extended);
+        put(printer, "%.*Lg", LDBL_DECIMAL_DIG, number.extended);
 }
 
 /* "(READ | WRITE)", if each enumerator is one bit or none, and together they make up the value. */

@@ -49,11 +49,18 @@ check_kinds() {
 @test "every kind of value in C, with its type" {
     look_at "$BIN/plain" --args
     assert_kinds
-    assert_call reals 'ratio=0.75, price=-1234.5, wide=2.5, point=...'
+    [[ $(calls_of reals) == 'ratio=0.75, price=-1234.5, wide=1.1000000000000000000'+([0-9])', point=...' ]] ||
+        fail "reals($(calls_of reals))"
     assert_call sleep_for_good ''
     assert_equal "$(query 'threads.frames[] | select(.function | IN("reals", "host")) | .args[].type' | paste -sd,)" \
         'float,double,long double,struct point,long int,void (*)(long int, long int)'
     assert_json 'threads.frames[] | select(.function == "_start") | has("args") | not'
+}
+
+@test "a long string is not cut within a character" {
+    build_kinds -DACCENT_AT=199
+    look_at ./kinds --args
+    assert_contains "$(calls_of texts)" "endless=ADDRESS \"$(printf 'x%.0s' {1..199})\"..."
 }
 
 @test "optimised code: a value that is gone is null, and one that only the caller knows is shown" {

@@ -48,7 +48,7 @@ KEPT void texts(const char *literal, char *secret, const char *none, const char 
                 const char *endless)
 {
     HOLD(literal);
-    reals(0.75F, -1234.5, 2.5L, (struct point){1, 2, 3});
+    reals(0.75F, -1234.5, 1.1L, (struct point){1, 2, 3});
     NEED(literal), NEED(secret), NEED(none), NEED(wild), NEED(awkward), NEED(endless);
 }
 
@@ -56,6 +56,9 @@ static inline __attribute__((always_inline)) void folded(long row, int constant)
 {
     char *endless = calloc(1, 300);
     memset(endless, 'x', 299);
+#ifdef ACCENT_AT
+    memcpy(endless + ACCENT_AT, "\xc3\xa9", 2);
+#endif
     texts("a literal", strdup("hunter2"), NULL, (const char *)16, "\033[2J\n<b>\"\\\xff \xc3\xa9", endless);
     NEED(row), NEED(constant);
 }

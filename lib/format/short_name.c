@@ -192,7 +192,7 @@ static char *shorten_class(const char *class, const char *own, size_t room, bool
     size_t needed = width_of(function), columns = width_of(qualifier);
     if (needed + columns <= room)
         return vs_format("%s%s", qualifier, function);
-    if (!may_cut || needed + strlen(ELLIPSIS) + LEAST_OF_CLASS > room)
+    if (!may_cut || vs_starts_with(class, "(anonymous ") || needed + strlen(ELLIPSIS) + LEAST_OF_CLASS > room)
         return vs_strdup(function);
     const char *kept = qualifier, *end = qualifier + strlen(qualifier);
     while (strlen(ELLIPSIS) + columns + needed > room)

@@ -30,6 +30,7 @@ TEST(each_language_keeps_its_own_name)
         {"shop::Pool::start(int) const::{lambda(int)#1}::operator()(int) const", 0, "start::{lambda#1}::operator()"},
         {"(anonymous namespace)::Till::name[abi:cxx11]() const", 12, "Till::name"},
         {"shop::(anonymous namespace)::flush_all()", 32, "(anonymous namespace)::flush_all"},
+        {"shop::(anonymous namespace)::flush_all()", 28, "flush_all"},
         {"<alloc::boxed::Box<F,A> as core::ops::FnOnce<Args>>::call_once", 20, "Box<F,A>::call_once"},
         {"<mill::Run<fn() -> u8> as mill::Step>::step", 20, "mill::Run<...>::step"},
         {"core::ops::function::impls::<impl core::ops::Fn<A> for mill::Wheel>::call", 20, "mill::Wheel::call"},

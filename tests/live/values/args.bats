@@ -5,6 +5,7 @@
 
 load ../helpers
 load ../names
+load ../patient
 
 KEEP_FRAMES=-fno-optimize-sibling-calls
 
@@ -201,6 +202,20 @@ check_cxx() {
     assert_contains "$output" "query=\"SELECT 1\" (10 threads), \"DROP TABLE t\" (thread $(tid_named "$PID" odd)), \"VACUUM\""
     assert_contains "$output" 'request=<as query in #'
     refute_contains "$(<"$LOG")" woken
+}
+
+@test "strings that the deadline cost are not blamed on their thread" {
+    build_kinds -gsplit-dwarf
+    build_as tripwire.so faults/tripwire.c -shared -fPIC
+    look_at ./kinds
+    # The supervisor is held until the worker is done, so that only the time for copying threads runs out.
+    TRIP_FILE=.dwo trip mmap 'kill -STOP $SUPERVISOR; sleep 2.5
+        (while grep -qs "^State:.[^Z]" /proc/$PPID/status; do sleep 0.05; done; kill -CONT $SUPERVISOR) >&- 2>&- &' \
+        dump --args --no-source --timeout 3 "$PID"
+    assert_status 3
+    assert_contains "$stderr" "the deadline came before the strings of 1 thread were read"
+    refute_contains "$stderr" "stay still"
+    assert_contains "$(calls_of texts)" 'literal=ADDRESS "a literal", secret=ADDRESS, '
 }
 
 @test "/proc gives the values that a callee saved, and says how many it lacks" {

@@ -24,18 +24,21 @@ iterated() {
     sed -n 's/.*the task iterator gave \([0-9]*\) copies/\1/p' <<<"$stderr" | awk '{ sum += $1 } END { print sum + 0 }'
 }
 
-# All but what changes with time, and how a frame was found: that may differ with more registers.
+# All but what changes with time, and how a frame was found: that may differ with more registers. On arm64, /proc also
+# lacks the link register, and so some leaves' callers.
 lasting_facts() {
-    query '(.processes[].threads[] | del(.last_ran_ms, .frames[].method)), (.findings[] | [.kind, .certainty, .fingerprint])'
+    query '(threads | del(.last_ran_ms, .frames[].method)
+            | if $machine == "aarch64" then del(.complete, .stop_reason, .note) | .frames |= .[:1] else . end),
+        (.findings[] | [.kind, .certainty, .fingerprint])'
 }
 
 # assert_same_dump COPIES ARG...: and the iterator gave at least that many copies.
 assert_same_dump() {
     local by_proc ages status_by_proc
-    dump -D --capture proc --no-stop "${@:2}"
+    dump -D --capture proc --no-stop --timeout 50 "${@:2}"
     assert_equal "$(iterated)" 0
     by_proc=$(lasting_facts) ages=$(query '[threads.last_ran_ms]' -c) status_by_proc=$status
-    dump -D --capture bpf --no-stop "${@:2}"
+    dump -D --capture bpf --no-stop --timeout 50 "${@:2}"
     assert_status "$status_by_proc"
     diff <(echo "$by_proc") <(lasting_facts)
     (($(iterated) >= $1)) || fail "the iterator gave $(iterated) copies, wanted $1" "$(grep -v ^debug <<<"$stderr")"
@@ -43,17 +46,11 @@ assert_same_dump() {
         | all(.[0] >= .[1] and (.[0] // 0) < (.[1] // 0) + 60000)' --argjson before "$ages"
 }
 
-# Where a leaf's caller is in the link register, /proc has less to show.
-need_stacks_from_proc() {
-    [[ $MACHINE != aarch64 ]] || skip "/proc lacks the link register that these stacks need"
-}
-
 thread_count() {
     tids "$PID" | wc -l
 }
 
 @test "sleepers in all kinds of call, state D, a kernel worker and an exited main thread are the same" {
-    need_stacks_from_proc
     start_patient idle=3 fragile vfork io_uring no-main
     wait_until in_state "$PID" Z
     wait_asleep "$PID"
@@ -74,7 +71,6 @@ thread_count() {
 }
 
 @test "stopped, traced and frozen threads are the same, also outside any call" {
-    need_stacks_from_proc
     need_program strace
     start_patient idle=2 busy
     kill -STOP "$PATIENT"

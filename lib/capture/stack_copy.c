@@ -72,6 +72,10 @@ void vs_stack_copy_take(struct vs_thread_copy *copy)
 
 void vs_stack_touch(struct vs_address_space *space, uint64_t sp, size_t size)
 {
+    /* Shared memory and files have no page of zeros: a read would allocate, or start I/O. */
+    const struct vs_mapping *mapping = vs_space_mapping(space, sp);
+    if (!mapping || mapping->inode)
+        return;
     struct vs_stack_copy stack = {0};
     vs_stack_piece_take(space, &stack, sp, 0, size);
     vs_stack_copy_free(&stack);

@@ -11,13 +11,13 @@
 #include <unistd.h>
 
 #define LOOK_GAP (1 * VS_MS)
-/* A thread that is mostly in the kernel needs many ticks until one meets its own code. */
-#define USER_TICK (50 * VS_US)
-#define LONGEST_IN_KERNEL (50 * VS_MS) /* of its CPU time, after which those ticks end */
+/* A clock ticks until it is closed, and a faster one would leave the thread little time between interrupts. */
+#define SHORTEST_TICK (100 * VS_US)
+#define LONGEST_IN_KERNEL (50 * VS_MS) /* of a thread's CPU time, in which a tick must meet its own code */
 
 enum {
     MOST_AT_ONCE = 256,
-    RING_SIZE = 1 << 16
+    RING_SIZE = 1 << 16 /* holds one sample, so that later ticks copy nothing */
 };
 
 struct oneshot {
@@ -42,14 +42,14 @@ static void end_oneshot(struct oneshot *oneshot, int *fd)
     vs_bpf_pieces_close(&oneshot->further);
 }
 
-/* Returns a descriptor that becomes readable once the thread has run for `delay`; negative if no event can be had. */
-static int start_oneshot(struct oneshot *oneshot, const struct vs_thread_copy *copy, int64_t delay)
+/* Returns a disabled clock, which becomes readable once the thread has run for `delay`; negative if none can be had. */
+static int open_oneshot(struct oneshot *oneshot, const struct vs_thread_copy *copy, int64_t delay)
 {
     *oneshot = (struct oneshot){.further = vs_bpf_pieces_open(copy)};
     bool with_pieces = oneshot->further.program >= 0;
-    oneshot->source =
-        (struct vs_perf_source){VS_PERF_CLOCK, (uint64_t)(with_pieces ? USER_TICK : delay), .kernel = !with_pieces,
-                                .registers = VS_PERF_ALL_REGISTERS, .stack_size = VS_PERF_MOST_STACK};
+    int64_t tick = with_pieces ? SHORTEST_TICK : VS_MAX(delay, SHORTEST_TICK);
+    oneshot->source = (struct vs_perf_source){VS_PERF_CLOCK, (uint64_t)tick, .kernel = !with_pieces,
+                                              .registers = VS_PERF_ALL_REGISTERS, .stack_size = VS_PERF_MOST_STACK};
     int fd = open_clock(&oneshot->source, copy->tid);
     if (fd == -EACCES) {
         oneshot->source.kernel = false;
@@ -57,8 +57,7 @@ static int start_oneshot(struct oneshot *oneshot, const struct vs_thread_copy *c
     }
     if (fd >= 0 && with_pieces) /* if this fails, the sample comes without them */
         ioctl(fd, PERF_EVENT_IOC_SET_BPF, oneshot->further.program);
-    /* "Refresh" starts the clock for just one tick. */
-    if (fd >= 0 && vs_ring_map(&oneshot->ring, fd, RING_SIZE) == 0 && ioctl(fd, PERF_EVENT_IOC_REFRESH, 1) == 0)
+    if (fd >= 0 && vs_ring_map(&oneshot->ring, fd, RING_SIZE) == 0)
         return fd;
     end_oneshot(oneshot, &fd);
     return -1;
@@ -71,9 +70,8 @@ static void keep_sample(struct vs_thread_copy *copy, struct oneshot *oneshot, co
     if (record->sample.arch != live->arch)
         return;
     size_t size = record->sample.stack ? record->sample.stack_size : 0;
-    bool usable = size && !vs_space_sigreturn_at(live->space, regs->pc);
-    copy->result = usable ? VS_READ_SAMPLED : VS_READ_RUNNING;
-    if (!usable)
+    copy->result = size ? VS_READ_SAMPLED : VS_READ_RUNNING;
+    if (!size)
         return;
     uint8_t *bytes = memcpy(vs_realloc(NULL, size, 1), record->sample.stack, size);
     copy->regs = *regs;
@@ -82,6 +80,15 @@ static void keep_sample(struct vs_thread_copy *copy, struct oneshot *oneshot, co
     copy->stack.count = 1;
     vs_bpf_pieces_take(&oneshot->further, &copy->stack);
     copy->pthread = vs_find_pthread(copy);
+}
+
+/* This may open a file on a hung mount, where the worker cannot be killed. So no clock must be left by then. */
+static void drop_sample_in_sigreturn(struct vs_thread_copy *copy)
+{
+    if (copy->result != VS_READ_SAMPLED || !vs_space_sigreturn_at(copy->live->space, copy->regs.pc))
+        return;
+    vs_thread_copy_free(copy);
+    copy->result = VS_READ_RUNNING;
 }
 
 static bool stays_in_kernel(const struct oneshot *oneshot)
@@ -119,9 +126,14 @@ static void sample_together(struct vs_thread_copy *copies, size_t count, int64_t
     struct pollfd events[MOST_AT_ONCE];
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
-        events[i] = (struct pollfd){start_oneshot(&oneshots[i], &copies[i], delay), POLLIN, 0};
+        events[i] = (struct pollfd){open_oneshot(&oneshots[i], &copies[i], delay), POLLIN, 0};
         left += events[i].fd >= 0;
     }
+    /* PERF_EVENT_IOC_REFRESH would let each tick only once, but that hangs the whole machine on many releases of Linux
+     * 6.16 and 6.17: the timer's handler waits for itself to end (kernel commits 18dbcbfabfff and eb3182ef0405). */
+    for (size_t i = 0; i < count; i++)
+        if (events[i].fd >= 0)
+            ioctl(events[i].fd, PERF_EVENT_IOC_ENABLE, 0);
     while (left) {
         struct timespec gap = vs_timespec(LOOK_GAP);
         bool quiet = ppoll(events, count, &gap, NULL) == 0, late = vs_now() >= until;
@@ -141,4 +153,6 @@ void vs_read_samples(struct vs_thread_copy *copies, size_t count, const struct v
     int64_t until = vs_now() + terms->timeout;
     for (size_t done = 0; done < count; done += MOST_AT_ONCE)
         sample_together(copies + done, VS_MIN(count - done, (size_t)MOST_AT_ONCE), terms->sample_delay, until);
+    for (size_t i = 0; i < count; i++)
+        drop_sample_in_sigreturn(&copies[i]);
 }

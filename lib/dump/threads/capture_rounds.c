@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define FIRST_SAMPLE_DELAY (20 * VS_US)
+#define FIRST_SAMPLE_DELAY (100 * VS_US)
 #define LATER_SAMPLE_DELAY (500 * VS_US)
 
 enum {

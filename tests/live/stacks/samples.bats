@@ -55,6 +55,18 @@ assert_callers_in_profile() {
     done
 }
 
+# The kernel's way to ask for a single tick hangs the whole machine on many releases of Linux 6.16 and 6.17.
+@test "a running thread is sampled without PERF_EVENT_IOC_REFRESH" {
+    need_program strace
+    local calls=$BATS_TEST_TMPDIR/calls
+    start_buffers 1
+    VSTACK_PREFIX=(strace -fqq -e trace=ioctl -o "$calls" -E "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
+    dump --no-source --no-stop --stop-timeout 5 "$PID"
+    assert_json "thread($PID) | has_frames([\"main\"])"
+    assert_contains "$(<"$calls")" PERF_EVENT_IOC_ENABLE
+    refute_contains "$(<"$calls")" PERF_EVENT_IOC_REFRESH
+}
+
 @test "without BPF and stops, a deep stack is cut and says so" {
     build_target observe/forbid.c -lseccomp
     VSTACK_PREFIX=("$BIN/forbid" bpf)

@@ -235,12 +235,15 @@ static enum vs_rule_source rule_from_module(struct vs_code *code, const struct v
     /* libunwind is given the address before a return address, but the table of a lock's stub reads the pc. */
     bool in_stub = source == VS_SOURCE_LIBUNWIND && cursor->is_return &&
                    vs_code_jump_ahead(code, cursor->regs.pc, VS_LONGEST_STUB);
-    if ((source == VS_SOURCE_NONE || in_stub) && vs_pc_has_cfi(code, cursor->loaded, inside(cursor))) {
+    /* libunwind gives up if the table finds the caller's frame pointer through one that is restored, and zero. */
+    bool in_epilogue =
+        source == VS_SOURCE_LIBUNWIND && !cursor->is_return && vs_code_restored_registers(code, cursor->regs.pc);
+    if ((source == VS_SOURCE_NONE || in_stub || in_epilogue) && vs_pc_has_cfi(code, cursor->loaded, inside(cursor))) {
         enum vs_rule_source by_libdw = rule_from_cfi(code, cursor, VS_SOURCE_LIBDW);
         source = by_libdw == VS_SOURCE_NONE ? source : by_libdw;
     }
-    if (source == VS_SOURCE_LIBUNWIND || source == VS_SOURCE_LIBDW)
-        cursor->info->keeps_fp = !cursor->is_return && vs_code_has_restored_fp(code, cursor->regs.pc);
+    if ((source == VS_SOURCE_LIBUNWIND || source == VS_SOURCE_LIBDW) && !cursor->is_return)
+        cursor->info->restored = vs_code_restored_registers(code, cursor->regs.pc);
     if (source == VS_SOURCE_NONE)
         source = is_entry_code(code, cursor) ? VS_SOURCE_OUTERMOST : rule_from_code(code, cursor);
     return source;
@@ -269,9 +272,9 @@ enum vs_outcome vs_pc_step(struct vs_code *code, const struct vs_cursor *cursor,
             vs_libunwind_step(code->unwinder->libunwind, cursor->loaded, inside(cursor), step, &cursor->info->function);
     else if (info->source == VS_SOURCE_LIBDW)
         outcome = vs_libdw_step(&code->unwinder->libdw, cursor->loaded, cursor->regs.pc, cursor->is_return, step);
-    int fp = (int)step->arch->fp;
-    if (outcome == VS_STEPPED && info->keeps_fp && vs_regs_has(step->regs, fp))
-        vs_regs_set(step->caller, fp, step->regs->value[fp]);
+    for (int number = 0; outcome == VS_STEPPED && number < step->arch->register_count; number++)
+        if ((info->restored & step->regs->known) >> number & 1)
+            vs_regs_set(step->caller, number, step->regs->value[number]);
     return outcome;
 }
 

@@ -30,7 +30,7 @@ struct vs_pc_info {
     enum vs_rule_source source;
     struct vs_rule rule;
     bool doubtful;             /* a rule from the code may be that of the next function */
-    bool keeps_fp;             /* gcc's tables for a realigned frame go on restoring it after the code has done so */
+    uint32_t restored;         /* gcc's tables for a realigned frame go on restoring these after the code has */
     struct vs_extent function; /* link-time addresses */
     bool measured;
     struct vs_frame_size frame_size;

@@ -88,17 +88,19 @@ bool vs_code_exits_thread(struct vs_code *code, uint64_t pc)
     return false;
 }
 
-bool vs_code_has_restored_fp(struct vs_code *code, uint64_t pc)
+uint32_t vs_code_restored_registers(struct vs_code *code, uint64_t pc)
 {
     enum {
         LONGEST_EPILOGUE = 8
     };
     struct vs_instruction next;
+    uint32_t restored = code->arch->preserved;
     for (int i = 0; i < LONGEST_EPILOGUE && vs_code_decode(code, pc, &next); i++, pc += next.length) {
-        if (next.loads[0] == code->arch->fp || next.loads[1] == code->arch->fp)
-            break;
+        for (size_t j = 0; j < VS_COUNT(next.loads); j++)
+            if (next.loads[j] != VS_NO_REGISTER)
+                restored &= ~(UINT32_C(1) << next.loads[j]);
         if (next.flow != VS_FLOW_NEXT)
-            return next.flow == VS_FLOW_RETURN;
+            return next.flow == VS_FLOW_RETURN && restored >> code->arch->fp & 1 ? restored : 0;
     }
-    return false;
+    return 0;
 }

@@ -27,8 +27,9 @@ uint64_t vs_code_jump_ahead(struct vs_code *code, uint64_t pc, int most);
 const struct vs_signal_return *vs_code_signal_return(struct vs_code *code, uint64_t pc);
 /* Whether the code goes on to end its thread, as that which calls a new thread's function does. */
 bool vs_code_exits_thread(struct vs_code *code, uint64_t pc);
-/* Whether the code runs straight to a return, and leaves the frame pointer alone on the way. */
-bool vs_code_has_restored_fp(struct vs_code *code, uint64_t pc);
+/* If the code runs straight to a return, the preserved registers that it leaves alone on the way. None unless the frame
+ * pointer is among them. */
+uint32_t vs_code_restored_registers(struct vs_code *code, uint64_t pc);
 
 /* The rest follow every branch from some address, keeping track of the stack pointer. */
 

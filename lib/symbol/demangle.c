@@ -13,7 +13,8 @@
 #define CPLUS_OPTIONS (DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT)
 
 enum {
-    MOST_VISITS = 1 << 16 /* to the parts of a name, which back-references share */
+    MOST_VISITS = 1 << 16, /* to the parts of a name, which back-references share */
+    MOST_D_EXPANSION = 1 << 24
 };
 
 static void add_bytes(struct vs_name_buffer *buffer, const char *text, size_t length)
@@ -167,12 +168,42 @@ static bool demangle_nested(const char *symbol, struct vs_name_buffer *buffer)
     return tree && print_tree(tree, buffer);
 }
 
+/* How far back the reference of D's at `at` points; 0 if there is none. Its last digit, of base 26, is in lower case.
+ */
+static size_t d_reference_at(const char *symbol, size_t at)
+{
+    size_t distance = 0;
+    for (const char *digit = symbol + at + 1; symbol[at] == 'Q' && isalpha((uint8_t)*digit); digit++) {
+        distance = distance * 26 + (size_t)(tolower((uint8_t)*digit) - 'a');
+        if (distance > at)
+            break;
+        if (islower((uint8_t)*digit))
+            return distance;
+    }
+    return 0;
+}
+
+/* Each reference to a type can double a name, and libiberty spells out all of it before it returns any. A type ends
+ * before the reference to it, which bounds the work. An identifier begins with a digit, and refers to nothing. */
+static bool is_d_name_in_bounds(const char *symbol)
+{
+    size_t length = strlen(symbol);
+    VS_AUTOFREE size_t *size_before = vs_calloc(length + 1, sizeof *size_before);
+    for (size_t at = 0; at < length && size_before[at] <= MOST_D_EXPANSION; at++) {
+        size_t target = at - d_reference_at(symbol, at);
+        size_t repeated = isdigit((uint8_t)symbol[target]) ? 0 : size_before[at] - size_before[target];
+        size_before[at + 1] = size_before[at] + 1 + repeated;
+    }
+    return size_before[length] && size_before[length] <= MOST_D_EXPANSION;
+}
+
 bool vs_demangle_further(const char *name, struct vs_name_buffer *buffer)
 {
     buffer->length = 0;
     if (vs_starts_with(name, "_Z"))
         return demangle_nested(name, buffer);
-    VS_AUTOFREE char *text = vs_starts_with(name, "_D") ? dlang_demangle(name, DMGL_PARAMS) : NULL;
+    VS_AUTOFREE char *text =
+        vs_starts_with(name, "_D") && is_d_name_in_bounds(name) ? dlang_demangle(name, DMGL_PARAMS) : NULL;
     if (text)
         vs_name_append(buffer, text);
     return text;

@@ -33,6 +33,18 @@ TEST(names_of_d_are_demangled)
     assert_demangled("_D9shop", "_D9shop");
 }
 
+TEST(a_name_of_d_that_doubles_with_each_reference_stays_mangled)
+{
+    /* Each parameter is an associative array from the type of the one before to the same. */
+    assert_demangled("_D1a1fFiHQcQeHQgQiZv", "a.f(int, int[int], int[int][int[int]])");
+    struct vs_name_buffer symbol = {0};
+    vs_name_append(&symbol, "_D1a1fFiHQcQe");
+    for (int i = 0; i < 24; i++)
+        vs_name_append(&symbol, "HQgQi");
+    vs_name_append(&symbol, "Zv");
+    assert_demangled(symbol.text, symbol.text);
+}
+
 TEST(names_are_demangled_without_return_types_and_hashes)
 {
     assert_demangled("_Z3maxIiET_S0_S0_", "max<int>(int, int)");
@@ -204,6 +216,7 @@ int main(void)
         cmocka_unit_test(the_marks_of_compilers_and_linkers_are_dropped),
         cmocka_unit_test(names_are_demangled_without_return_types_and_hashes),
         cmocka_unit_test(names_of_d_are_demangled),
+        cmocka_unit_test(a_name_of_d_that_doubles_with_each_reference_stays_mangled),
         cmocka_unit_test(a_long_symbol_is_demangled),
         cmocka_unit_test(a_symbol_that_stands_for_gigabytes_is_cut),
         cmocka_unit_test(a_symbol_names_only_the_bytes_that_it_covers),

@@ -85,6 +85,7 @@ struct vs_instruction {
     enum vs_flow flow;
     uint64_t target;
     uint64_t pointer;  /* where an indirect target is read from, if that address is fixed; or 0 */
+    uint64_t table;    /* the absolute address that it is read from, before any index is added; or 0 */
     uint64_t data;     /* the fixed address that it reads, writes or computes; or 0 */
     uint8_t stub_size; /* of a run of instructions that is decoded as one such jump; or 0 */
     enum vs_stack_effect effect;

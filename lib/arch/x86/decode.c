@@ -159,6 +159,8 @@ static bool decode(const uint8_t *code, size_t size, uint64_t address, int word,
     if (parts.fixed)
         *(goes ? &instruction->pointer : &instruction->data) =
             word == 8 ? address + parts.length + (uint64_t)parts.displacement : (uint32_t)parts.displacement;
+    if (goes && parts.absolute)
+        instruction->table = (uint32_t)parts.displacement;
     if (plain)
         decode_stack(&parts, word, instruction);
     /* 32-bit code learns its own address by calling the next instruction, which merely pushes it. */

@@ -152,6 +152,7 @@ static void read_operands(struct reader *reader, struct vs_x86_parts *parts)
     bool absolute = mode == 0 && base == VS_X86_BP;
     parts->displacement = next_signed(reader, displacement_size(mode, absolute, 4));
     parts->fixed = absolute && (modrm & 7) == VS_X86_BP;
+    parts->absolute = absolute && !(parts->fixed && reader->long_mode);
     if (!indexed && !absolute)
         parts->base = (int)base | (parts->rex & REX_B ? 8 : 0);
 }

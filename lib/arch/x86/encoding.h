@@ -16,10 +16,11 @@ struct vs_x86_parts {
     bool vector; /* VEX or EVEX */
     bool narrow; /* the prefix 66 */
     uint8_t rex;
-    int reg;     /* ModRM's register, or the rest of the opcode */
-    bool direct; /* the other operand is the register `base`, not memory at `base` + `displacement` */
-    int base;    /* VS_X86_NO_BASE also where an index is added */
-    bool fixed;  /* the displacement alone makes the address, which in 64-bit code is relative to the pc */
+    int reg;       /* ModRM's register, or the rest of the opcode */
+    bool direct;   /* the other operand is the register `base`, not memory at `base` + `displacement` */
+    int base;      /* VS_X86_NO_BASE also where an index is added */
+    bool fixed;    /* the displacement alone makes the address, which in 64-bit code is relative to the pc */
+    bool absolute; /* neither a register nor the pc is the base of the address, though an index may be added */
     int64_t displacement, immediate;
 };
 

@@ -47,12 +47,26 @@ struct vs_exit vs_call_before(const struct vs_module *module, uint64_t end)
     return (struct vs_exit){0};
 }
 
+/* Whether the function may leave here in a way that neither a jump's target nor a call site would give away. */
+static bool may_leave_unseen(const struct vs_module *module, struct vs_code_range function,
+                             const struct vs_instruction *transfer)
+{
+    /* A retpoline jumps through a pointer by calling into its own code, and replacing the return address. */
+    if (transfer->flow == VS_FLOW_CALL)
+        return transfer->target != function.start && transfer->target - function.start < function.size;
+    if (!transfer->table || slot_of(module, transfer))
+        return false;
+    /* clang gives a tail call through an absolute address no call site, so it would pass for a switch. */
+    uint64_t first = vs_bytes_word(vs_module_at(module, transfer->table), 0, module->arch->word_size);
+    return first - function.start >= function.size;
+}
+
 static vs_exits *read_exits(const struct vs_module *module, struct vs_code_range function, struct vs_arena *arena)
 {
     vs_exits *exits = VS_NEW(arena, vs_exits);
     for (uint64_t at = function.start; at - function.start < function.size;) {
         struct vs_instruction next;
-        if (!vs_module_decode(module, at, &next))
+        if (!vs_module_decode(module, at, &next) || may_leave_unseen(module, function, &next))
             return NULL;
         at += next.length;
         if ((next.flow == VS_FLOW_JUMP || next.flow == VS_FLOW_BRANCH) && next.target - function.start >= function.size)

@@ -52,6 +52,29 @@ check_tail_calls() {
     TARGET_CC=clang check_tail_calls
 }
 
+check_unseen_exits() {
+    build tail_calls.c "$@"
+    play chain
+    assert_between append 'flush_log>' 'commit>'
+    play pointer
+    assert_between
+    play handler
+    assert_between
+}
+
+@test "a call through a retpoline is a call by pointer" {
+    [[ $(uname -m) == x86_64 ]] || skip "retpolines are for x86"
+    check_unseen_exits -fcf-protection=none -mindirect-branch=thunk
+    check_unseen_exits -fcf-protection=none -mindirect-branch=thunk-inline
+}
+
+@test "a table of functions at a fixed address is not taken for a switch" {
+    need_program clang
+    TARGET_CC=clang check_unseen_exits -fno-pie -no-pie
+    play table
+    assert_between 'go_to_rest>' 'by_table>'
+}
+
 @test "tail calls lead into a library, however it is bound" {
     gcc -O2 -g -shared -fPIC -pthread -o librest.so "$NAMES/rest.c"
     REST=$PWD/librest.so check_tail_calls -Wl,-z,lazy

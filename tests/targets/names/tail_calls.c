@@ -81,6 +81,13 @@ int ping(int number)
     return number > 0 ? pong(number) : rest(number);
 }
 
+int (*handlers[])(int) = {rest, rest};
+
+APART int by_handler(int number)
+{
+    return choice ? left(number) : handlers[number & 1](number);
+}
+
 int main(int argc, char **argv)
 {
     if (!strcmp(argv[1], "chain"))
@@ -91,5 +98,7 @@ int main(int argc, char **argv)
         return by_pointer(argc) + 3;
     if (!strcmp(argv[1], "table"))
         return by_table(argc) + 4;
+    if (!strcmp(argv[1], "handler"))
+        return by_handler(argc) + 6;
     return ping(argc) + 5;
 }

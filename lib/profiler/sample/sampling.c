@@ -3,6 +3,7 @@
 #include "profiler/file_calls.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <inttypes.h>
 
 enum {
@@ -17,6 +18,16 @@ static bool polls(const struct vs_profiler *profiler)
     return !profiler->perf || profiler->asked->kind == VS_PROFILE_WALL;
 }
 
+/* The kernel follows whatever is in the frame pointer's register, even into a device's registers, where a read can
+ * change the device. With a clock on each CPU it does so in every process, before our filter has its say. */
+static bool host_has_user_space_drivers(void)
+{
+    glob_t devices = {0};
+    bool found = glob("/sys/class/{uio,vfio,vfio-dev}/*", GLOB_BRACE | GLOB_NOSORT, NULL, &devices) == 0;
+    globfree(&devices);
+    return found;
+}
+
 static void define_clock(struct vs_profiler *profiler, int64_t period, size_t backlog)
 {
     size_t room = vs_perf_ring_size(profiler->perf, VS_PERF_TICK) / backlog & ~(size_t)1023;
@@ -26,7 +37,7 @@ static void define_clock(struct vs_profiler *profiler, int64_t period, size_t ba
         .config = (uint64_t)period,
         .cpus = &profiler->asked->cpus,
         .kernel = vs_perf_may_see_kernel(),
-        .user_chain = true,
+        .user_chain = !host_has_user_space_drivers(),
         .registers = VS_PERF_ALL_REGISTERS,
         .stack_size = profiler->stack_size,
     };

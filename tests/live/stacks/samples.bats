@@ -86,6 +86,29 @@ is_cut() {
 }
 
 @test "a profile follows frame pointers beyond the copy of the stack" {
+    [[ ! $(ls -A /sys/class/{uio,vfio,vfio-dev}/* 2>/dev/null) ]] || skip "the host has drivers in user space"
     start_buffers 200 -fno-omit-frame-pointer
     assert_callers_in_profile
+}
+
+@test "the kernel is not asked to follow frame pointers on a host with drivers in user space" {
+    need_root # to mount
+    unshare -m true || skip "needs a mount namespace"
+    start_buffers 200 -fno-omit-frame-pointer
+    TARGET=$PID
+    VSTACK_PREFIX=(unshare -m sh -c 'mount -t tmpfs none /sys/class && mkdir -p /sys/class/uio/uio0 && exec "$@"' -)
+    profile_folded
+    (($(share_of '^.incomplete.;with_buffer;') >= 75)) || fail "$output"
+}
+
+@test "a profile allocates no pages for a stack in shared memory" {
+    need_root # for a ring that holds large samples
+    build_target stacks/shared_stack.c -fomit-frame-pointer -fno-stack-clash-protection
+    start "$BIN/shared_stack"
+    TARGET=$PID
+    local before
+    before=$(grep RssShmem "/proc/$PID/status")
+    profile_folded
+    assert_contains "$output" '[incomplete];compute'
+    assert_equal "$(grep RssShmem "/proc/$TARGET/status")" "$before"
 }

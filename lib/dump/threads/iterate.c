@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    WORTH_LOADING = 100, /* threads, which /proc takes as long to read as the kernel takes to load the programs */
+    WORTH_LOADING = 150, /* threads, which /proc takes as long to read as the kernel takes to load the programs */
     PASSED_OVER = 12     /* threads, which a pass goes by in the time that it takes to begin another */
 };
 

@@ -1,10 +1,14 @@
-/* Writing a long list on several CPUs. Each renders some items into memory, and then waits for its turn at the sink. */
+/*
+ * Writing a long list on several CPUs. Each renders some items into a buffer of its own, and waits for its turn at the
+ * file when they are done or the buffer is full. So the memory that it takes does not depend on the items.
+ */
 #include "vstack/format/format.h"
 
 #include <pthread.h>
 
 enum {
-    CHUNK = 32 /* items */
+    CHUNK = 32,        /* items */
+    BUFFER = 256 << 10 /* a chunk of threads in JSON mostly fits */
 };
 
 struct job {
@@ -12,23 +16,48 @@ struct job {
     size_t count;
     vs_range_writer *write;
     void *context;
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* for `turn` and the error of `out` */
     pthread_cond_t turn_passed;
-    size_t turn; /* the chunk that the sink is to get next */
-    bool failed;
+    size_t turn; /* the chunk that may write */
 };
 
-static void write_chunk(void *context, size_t chunk)
+struct chunk {
+    struct vs_out out; /* first, so that it leads to the rest */
+    struct job *job;
+    size_t number;
+};
+
+static void await_turn(struct vs_out *out)
+{
+    const struct chunk *chunk = (const struct chunk *)out;
+    struct job *job = chunk->job;
+    pthread_mutex_lock(&job->lock);
+    while (job->turn != chunk->number)
+        pthread_cond_wait(&job->turn_passed, &job->lock);
+    out->error = out->error ?: job->out->error;
+    pthread_mutex_unlock(&job->lock);
+}
+
+static bool has_failed(struct job *job)
+{
+    pthread_mutex_lock(&job->lock);
+    bool failed = job->out->error;
+    pthread_mutex_unlock(&job->lock);
+    return failed;
+}
+
+static void write_chunk(void *context, size_t number)
 {
     struct job *job = context;
-    VS_CLEANUP(vs_out_discard) struct vs_out text = VS_OUT_MEMORY;
-    if (!__atomic_load_n(&job->failed, __ATOMIC_RELAXED))
-        job->write(&text, job->context, chunk * CHUNK, VS_MIN((chunk + 1) * CHUNK, job->count));
+    struct chunk chunk = {
+        {.fd = job->out->fd, .bytes = vs_realloc(NULL, BUFFER, 1), .capacity = BUFFER, .before_write = await_turn},
+        job,
+        number};
+    if (!has_failed(job))
+        job->write(&chunk.out, job->context, number * CHUNK, VS_MIN((number + 1) * CHUNK, job->count));
+    int error = vs_out_finish(&chunk.out);
     pthread_mutex_lock(&job->lock);
-    while (job->turn != chunk)
-        pthread_cond_wait(&job->turn_passed, &job->lock);
-    vs_out_bytes(job->out, text.bytes, text.size);
-    __atomic_store_n(&job->failed, job->out->error != 0, __ATOMIC_RELAXED);
+    job->out->error = error;
     job->turn++;
     pthread_cond_broadcast(&job->turn_passed);
     pthread_mutex_unlock(&job->lock);
@@ -36,10 +65,11 @@ static void write_chunk(void *context, size_t chunk)
 
 void vs_out_in_parallel(struct vs_out *out, size_t count, vs_range_writer *write, void *context)
 {
-    if (count < VS_WORTH_PARALLEL) {
+    if (count < VS_WORTH_PARALLEL || out->fd < 0) {
         write(out, context, 0, count);
         return;
     }
-    struct job job = {out, count, write, context, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false};
+    vs_out_flush(out);
+    struct job job = {out, count, write, context, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
     vs_parallel_for((count + CHUNK - 1) / CHUNK, vs_parallel_threads(), write_chunk, &job);
 }

@@ -14,10 +14,12 @@ enum {
     FIRST_MEMORY_BUFFER = 256
 };
 
-static void write_all(struct vs_out *out, const char *bytes, size_t size)
+void vs_out_flush(struct vs_out *out)
 {
-    for (size_t done = 0; done < size && !out->error;) {
-        ssize_t written = write(out->fd, bytes + done, size - done);
+    if (out->before_write)
+        out->before_write(out);
+    for (size_t done = 0; done < out->size && !out->error;) {
+        ssize_t written = write(out->fd, out->bytes + done, out->size - done);
         if (written > 0)
             done += (size_t)written;
         else if (written == 0)
@@ -27,18 +29,13 @@ static void write_all(struct vs_out *out, const char *bytes, size_t size)
         else if (errno != EINTR)
             out->error = errno;
     }
-}
-
-static void flush(struct vs_out *out)
-{
-    write_all(out, out->bytes, out->size);
     out->size = 0;
 }
 
 static void make_room(struct vs_out *out, size_t size)
 {
     if (out->fd >= 0)
-        flush(out);
+        vs_out_flush(out);
     if (out->capacity - out->size > size)
         return;
     size_t least = out->fd >= 0 ? FILE_BUFFER : FIRST_MEMORY_BUFFER;
@@ -58,11 +55,6 @@ void vs_out_bytes(struct vs_out *out, const void *bytes, size_t size)
 {
     if (size == 0)
         return;
-    if (size >= FILE_BUFFER && out->fd >= 0) {
-        flush(out);
-        write_all(out, bytes, size);
-        return;
-    }
     memcpy(reserve(out, size), bytes, size);
     out->size += size;
 }
@@ -150,7 +142,7 @@ const char *vs_out_string(struct vs_out *out)
 int vs_out_finish(struct vs_out *out)
 {
     if (out->fd >= 0)
-        flush(out);
+        vs_out_flush(out);
     vs_out_discard(out);
     return out->error;
 }

@@ -33,6 +33,7 @@ struct vs_out {
     int error;
     char *bytes;
     size_t size, capacity;
+    void (*before_write)(struct vs_out *out); /* called at each flush, even of nothing; may be NULL */
 };
 #define VS_OUT_FD(descriptor) ((struct vs_out){.fd = (descriptor)})
 #define VS_OUT_MEMORY VS_OUT_FD(-1)
@@ -49,6 +50,8 @@ void vs_out_hex(struct vs_out *out, uint64_t value); /* with 0x */
 void vs_out_style(struct vs_out *out, enum vs_style style);
 /* What a memory sink holds, with a final NUL; valid until the next write. Set `size` to 0 to use the sink again. */
 const char *vs_out_string(struct vs_out *out);
+/* Empties the buffer of a sink that has a descriptor. */
+void vs_out_flush(struct vs_out *out);
 /* Writes what is left and frees the buffer. Returns the errno of the first failed write, or 0. Closes nothing. */
 int vs_out_finish(struct vs_out *out);
 /* Frees the buffer unwritten; fits VS_CLEANUP. */
@@ -56,7 +59,7 @@ void vs_out_discard(struct vs_out *out);
 
 /* Writes the items from `first` to before `past`. Several threads may call it at once, each with a sink of its own. */
 typedef void vs_range_writer(struct vs_out *out, void *context, size_t first, size_t past);
-/* Writes `count` items in their order. From VS_WORTH_PARALLEL of them on, several CPUs render them. */
+/* Writes `count` items in their order. From VS_WORTH_PARALLEL of them on, several CPUs render them for a file. */
 enum {
     VS_WORTH_PARALLEL = 256
 };

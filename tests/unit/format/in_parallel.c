@@ -7,12 +7,12 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-/* Some chunks are larger than a sink's buffer. */
+/* Some chunks are larger than their buffer. */
 static void put_items(struct vs_out *out, void *written, size_t first, size_t past)
 {
     for (size_t i = first; i < past; i++) {
         vs_out_decimal(out, i);
-        vs_out_repeat(out, '.', i % 100 ? 1 : 100000);
+        vs_out_repeat(out, '.', i % 100 < 4 ? 100000 : 1);
     }
     *(atomic_size_t *)written += past - first;
 }

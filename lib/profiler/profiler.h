@@ -183,7 +183,6 @@ bool vs_profiler_has_targets(const struct vs_profiler *profiler);
 struct vs_error *vs_perf_refusal(int code, const char *what);
 
 /* stacks.c */
-#define VS_INCOMPLETE "[incomplete]"
 enum {
     VS_CALL_STACK_SIZE = 16 << 10,
     VS_CALL_STACK_RING = 64 << 20

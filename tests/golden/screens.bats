@@ -201,6 +201,14 @@ rows() {
     assert_contains "$output" "Threads: 1 asleep, 1 exited."
 }
 
+@test "a wait does not count for the mark of a cut stack" {
+    jq '.frames = [{function: "poll", module: "libc.so.6"}, {function: "[incomplete]", module: "[incomplete]"}]
+        | .stacks[] = [0, 1]' ../profiles-v1/wall.json >"$BATS_TEST_TMPDIR/cut.json"
+    run_vstack "$BATS_TEST_TMPDIR/cut.json"
+    assert_equal "$(sed -n 5p <<<"$output" | xargs | cut -d' ' -f4)" poll
+    assert_equal "$(grep -A1 SELF <<<"$output" | xargs | cut -d' ' -f10)" poll
+}
+
 @test "a wall-clock profile is headed by where the program waits, and -v keeps the kernel's frames" {
     run_vstack ../profiles-v1/wall.json
     assert_equal "$(sed -n 5,6p <<<"$output" | xargs)" "33.3% 1 futex main 33.0% 1 clock_nanosleep keep_journal"

@@ -18,6 +18,9 @@ enum vs_profile_source {
 };
 extern const char *const vs_profile_source_names[]; /* the first is NULL */
 
+/* The function and the module of the location that ends a stack whose outermost frames are missing. */
+#define VS_INCOMPLETE "[incomplete]"
+
 /* Innermost first, kernel locations before user locations. Each distinct stack exists once. */
 struct vs_stack {
     const struct vs_location **items;

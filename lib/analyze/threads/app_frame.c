@@ -1,6 +1,7 @@
 /* Which frame says the most about a thread. No finding rests on it, but the fingerprints of a runtime's locks rest on
  * vs_is_library_frame. */
 #include "vstack/analyze/groups.h"
+#include "vstack/model/profile.h"
 
 #include <string.h>
 
@@ -152,7 +153,8 @@ const struct vs_frame *vs_first_app_frame(const struct vs_thread *thread)
 {
     const struct vs_frame *telling = first_telling_runtime_frame(thread);
     VS_EACH (frame, &thread->frames)
-        if (!vs_is_library_frame(frame) && !is_python_client(frame->location) && !(telling && is_in_jdk_module(frame)))
+        if (!vs_is_library_frame(frame) && !is_python_client(frame->location) &&
+            !(telling && is_in_jdk_module(frame)) && !vs_same_text(frame->location->module, VS_INCOMPLETE))
             return frame;
     return telling ?: thread->frames.count ? thread->frames.items : NULL;
 }

@@ -25,7 +25,28 @@ class Dump(PageTest):
         for wanted in "1234", "worker-184":
             self.search(wanted)
             self.assertEqual(self.text("#found"), "1 thread matches")
-            self.assertEqual(self.texts(".members .match"), ["1234 | worker-184 | 5.0s"])
+            self.assertEqual(self.texts(".members .match"), ["1234 | worker-184 | 5.0s ago"])
+
+    def test_a_search_takes_a_name_as_it_is_copied_and_prefers_a_whole_number(self) -> None:
+        self.open(server())
+        for wanted in "Thread 1051", '"worker-1"', "worker-1":
+            self.search(wanted)
+            self.assertEqual(self.texts(".members .name"), ["worker-1"])
+        self.one("#inside").click()
+        self.assertEqual(self.text("#found"), "111 threads match")
+        self.open(dump(process([thread(5, "db64", [frame("main")])])))
+        self.search("db6")
+        self.assertEqual(self.text("#found"), "1 thread matches")
+
+    def test_a_search_finds_the_thread_that_has_a_string(self) -> None:
+        queries = [[{"name": "sql", "value": f'0x4020 "{verb} orders"'}] for verb in ("SELECT", "DROP", "SELECT")]
+        saved_with_args = dump(process([thread(5 + i, "t", [frame("run", args=a)]) for i, a in enumerate(queries)]))
+        self.open("--args", saved_with_args)
+        self.search("drop orders")
+        self.assertEqual((self.text("#found"), self.texts(".members .id")), ("1 thread matches", ["6"]))
+        self.assertIn("DROP", self.text(".stack .match"))
+        self.open(saved_with_args)
+        self.assertNotIn("DROP", self.driver.page_source)
 
     def test_a_group_lists_its_threads(self) -> None:
         self.open(server())
@@ -84,6 +105,15 @@ class Dump(PageTest):
                                                 '30 "t" > 30 "t"', '31 "t" > thread 99', '32 "t" > mutex lost',
                                                 'PID 10 a > 10 "t"'])
 
+    def test_an_idle_reader_of_its_own_pipe_is_not_drawn_behind_a_deadlock(self) -> None:
+        deadlock = saved("dumps-v1/deadlock.json")
+        bank = deadlock["processes"][0]
+        wait = {"kind": "pipe", "object": "pipe:[1]", "ownership": "known", "owners": [{"pid": bank["pid"]}]}
+        bank["threads"].append(thread(9000, "idle", [frame("read_job")], wait=wait))
+        self.open(deadlock)
+        self.assertEqual([arrow for arrow in self.probe("arrows") if "PID" in arrow],
+                         [f'9000 "idle" > PID {bank["pid"]} {bank["name"]}'])
+
     def test_tasks_and_their_suspect(self) -> None:
         self.open(goroutines())
         self.assertIn("Suspect: goroutine 7", self.text(".verdict"))
@@ -124,10 +154,10 @@ class Dump(PageTest):
                                                           {"name": "text", "value": '"<forged>' + "x" * 200 + '"'}])])
 
         self.open("--args", dump(process([greeter(5), greeter(6)])))
-        lines = [f'mode=?, text="<forged>{"x" * 200}"', "id=5 (thread 5), 6 (thread 6)"]
+        lines = ["mode=?", "id=5 (thread 5), 6 (thread 6)", f'text="<forged>{"x" * 200}"']
         self.assertEqual(self.texts(".stack tr"), ["#0 | greet | shop", *lines])
         self.one(".copy").click()
-        self.assertEqual([line.strip() for line in self.paste().splitlines()[-2:]], lines)
+        self.assertEqual([line.strip() for line in self.paste().splitlines()[-3:]], lines)
 
     def test_a_crash_comes_first_with_its_whole_stack(self) -> None:
         self.open(saved("dumps-v1/core.json"))

@@ -71,14 +71,31 @@ static void put_name(struct vs_json *json, const char *key, const char *name)
         vs_html_json_name(json, key, name);
 }
 
+/* The strings among the arguments, a line each, so that a search finds the thread that has a given query or file. */
+static void out_strings(struct vs_out *out, const struct vs_frames *frames)
+{
+    VS_EACH (frame, frames) {
+        for (size_t i = 0; frame->args && i < frame->args->count; i++) {
+            const char *content = vs_arg_content(&frame->args->items[i]);
+            if (content && *content == '"') {
+                vs_out_safe(out, content);
+                vs_out_char(out, '\n');
+            }
+        }
+    }
+}
+
 static void put_thread(struct vs_json *json, const struct vs_html_member *member, bool with_wait, struct vs_out *words)
 {
     const struct vs_thread *thread = member->thread;
     struct vs_thread_ref ref = {member->process, thread};
     vs_json_int(json, "id", thread->tid);
     put_name(json, "name", vs_title_of(&ref) ?: thread->runtime_name ?: thread->name);
-    vs_out_ages(words, &(vs_thread_refs){&ref, 1, 1});
-    put_words(json, "age", words);
+    if (vs_out_ages(words, &(vs_thread_refs){&ref, 1, 1}))
+        vs_out_text(words, " ago");
+    put_words(json, "ran", words);
+    out_strings(words, &thread->frames);
+    put_words(json, "strings", words);
     if (with_wait)
         vs_out_wait(words, thread, false, VS_ESCAPE_TERMINAL);
     put_words(json, "wait", words);

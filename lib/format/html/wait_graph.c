@@ -19,6 +19,7 @@ struct builder {
     struct vs_index keys, locks;
     /* By place in the thread index. */
     bool *awaited;
+    bool *holds_up; /* of a process: another waits for it, or a thread of its own that a finding names does */
     const struct vs_group **group_of;
     /* By PID and ID. */
     struct vs_index suspect_index;
@@ -145,8 +146,9 @@ static size_t place_of(const struct builder *builder, struct vs_id id)
 static bool stands_for_process(const struct builder *builder, const struct vs_group *group,
                                const struct vs_thread_ref *member)
 {
-    return builder->awaited[place_of(builder, (struct vs_id){member->process->pid, 0})] &&
-           (group->role <= VS_ROLE_CULPRIT || has_one_thread(member->process));
+    size_t process = place_of(builder, (struct vs_id){member->process->pid, 0});
+    return builder->awaited[process] &&
+           ((group->role <= VS_ROLE_CULPRIT && builder->holds_up[process]) || has_one_thread(member->process));
 }
 
 static void add_owner(struct builder *builder, const struct vs_group *group, const struct vs_thread_ref *member)
@@ -191,11 +193,26 @@ static bool is_task_drawn(const struct vs_task_group *group, const struct vs_tas
     return vs_task_waits_for_lock(task) && is_worth_drawing(task->wait, group->role);
 }
 
+/* A thread that idles on a pipe of its own process must not seem to be stuck behind that process's deadlock. */
+static void mark_holders(struct builder *builder, const struct vs_group *group, const struct vs_thread_ref *member)
+{
+    const struct vs_wait *wait = member->thread->wait;
+    for (size_t i = 0; wait && i < wait->owners.count && i < OWNER_LIMIT; i++) {
+        struct vs_id owner = wait->owners.items[i];
+        if (vs_thread_index_find(&builder->dump->thread_index, owner))
+            builder->holds_up[place_of(builder, owner)] |=
+                owner.pid != member->process->pid || group->role <= VS_ROLE_VICTIM;
+    }
+}
+
 static void add_threads(struct builder *builder)
 {
-    VS_EACH (group, &builder->dump->groups)
-        VS_EACH (member, &group->members)
+    VS_EACH (group, &builder->dump->groups) {
+        VS_EACH (member, &group->members) {
             builder->group_of[place_of(builder, vs_thread_ref_id(member))] = group;
+            mark_holders(builder, group, member);
+        }
+    }
     VS_EACH (group, &builder->dump->groups)
         VS_EACH (part, &group->parts)
             if (is_worth_drawing(part->items->thread->wait, group->role))
@@ -257,6 +274,7 @@ struct vs_wait_graph vs_html_find_waits(struct vs_arena *arena, const struct vs_
 {
     struct builder builder = {arena, dump, .awaited = vs_thread_index_awaited(arena, &dump->thread_index)};
     builder.group_of = vs_arena_alloc(arena, dump->thread_index.members.count, sizeof(const struct vs_group *));
+    builder.holds_up = vs_arena_alloc(arena, dump->thread_index.members.count, sizeof *builder.holds_up);
     find_suspected_tasks(&builder);
     add_threads(&builder);
     VS_EACH (group, &dump->task_groups)

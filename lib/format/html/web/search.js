@@ -3,12 +3,17 @@
 /* exported Query, SearchField */
 "use strict";
 
+// What comes along when `Thread 4713` or `"debit"` is copied from the page.
+const TRIMMINGS = /^(thread|goroutine|pid) (?=\d+$)|^"|"$/gi;
+
 class Query {
-    constructor(text, insideWords) {
-        this.text = text.trim();
+    // With `wholeNumber`, "web1" does not find web10.
+    constructor(text, {insideWords = false, wholeNumber = false}) {
+        this.text = text.trim().replace(TRIMMINGS, "");
         this.isNumber = /^\d+$/.test(this.text);
         this.insideWords = insideWords;
-        this.pattern = new RegExp(this.text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "gi");
+        const end = wholeNumber && /\d$/.test(this.text) ? "(?!\\d)" : "";
+        this.pattern = new RegExp(this.text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + end, "gi");
     }
 
     matches(text) {
@@ -48,7 +53,8 @@ class SearchField {
     // `describe` says what a query finds, or returns "" for nothing. Returns the query that holds.
     show(state, describe) {
         const text = state.get("search"), inside = Boolean(state.get("inside"));
-        const [strict, loose] = [new Query(text, false), new Query(text, true)];
+        const exact = new Query(text, {wholeNumber: true}), loose = new Query(text, {insideWords: true});
+        const strict = /\d$/.test(exact.text) && describe(exact) ? exact : new Query(text, {});
         const [few, many] = [strict, loose].map(query => query.text && (describe(query) || "No match"));
         if (this.field.value !== text)
             this.field.value = text;

@@ -28,7 +28,8 @@ class Group {
 
     // Returns whether it is still shown.
     narrow(query) {
-        const rows = new Set(this.linesWith(query).map(line => line.row));
+        const values = this.lines.filter(({row, remark}) => row.matches(".args") && query.matches(remark));
+        const rows = new Set([...this.linesWith(query), ...values].map(line => line.row));
         this.lines.forEach(({row}) => row.classList.toggle("match", rows.has(row)));
         this.query = query;
         this.listed = query.text ? this.membersWith(query) : this.members;

@@ -5,12 +5,14 @@
 
 const FIRST_ROWS = 5, MORE_ROWS = 500;
 const COLUMNS = {
-    host: "Host", count: "Count", id: "ID", name: "Name", pid: "PID", process: "Process", age: "Waited", wait: "Wait",
+    host: "Host", count: "Count", id: "ID", name: "Name", pid: "PID", process: "Process",
+    ran: "Last ran", age: "Waited", wait: "Wait",
 };
-const SEARCHED_FIELDS = ["host", "id", "name", "pid", "process", "object"];
+const SEARCHED_FIELDS = ["host", "id", "name", "pid", "process", "object", "strings"];
 
 function isWanted(member, query) {
-    return SEARCHED_FIELDS.some(field => field in member && query.matches(String(member[field])));
+    const isSearched = field => field in member && !(query.isNumber && field === "strings");
+    return SEARCHED_FIELDS.some(field => isSearched(field) && query.matches(String(member[field])));
 }
 
 // Of a fleet, the first question is how many each host has. A search for a host then lists its threads.

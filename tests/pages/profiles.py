@@ -70,6 +70,23 @@ class Profile(PageTest):
         for part in "get", "put", "Cat", "Dog":
             self.assertFalse(self.probe("isClipped", self.one("#flame button", part)))
 
+    def test_an_operator_loses_its_template_arguments_and_not_its_name(self) -> None:
+        traits = "std::char_traits<char>, " * 9 + "std::allocator<char> "
+        self.open(profile({f"std::operator< <{traits}>;Less::operator()<{traits}>": 100}))
+        self.assertEqual(self.texts("#flame button"), ["all", "std::operator< <…>", "Less::operator()<…>"])
+
+    def test_a_cut_falls_between_words(self) -> None:
+        twins = ("Cat", "at"), ("Dog", "at"), ("Ant" * 20, "get"), ("Bee" * 20, "get")
+        self.open(profile({f"{'Tree' * 40}<{kind}, int>::{own}": 25 for kind, own in twins}))
+        self.assertCountEqual(self.texts("#flame button"), ["all", "…Cat…>::at", "…Dog…>::at", "…get", "…get"])
+
+    def test_a_long_name_does_not_fill_the_table(self) -> None:
+        names = [f"std::map<{kind}, {'std::allocator<char>, ' * 30}int>::at" for kind in ("Cat", "Dog")]
+        self.open(profile(dict(zip(names, (60, 40)))))
+        for cells in ".rows td.key", ".lead code":
+            self.assertEqual(self.texts(cells), ["std::map<…Cat…>::at", "std::map<…Dog…>::at"])
+            self.assertEqual(self.one(cells).get_attribute("title"), names[0])
+
     def test_a_search_ignores_case_and_outer_spaces_and_counts_a_stack_once(self) -> None:
         self.open(AWKWARD)
         for wanted in "PARSE", " parse ":
@@ -113,9 +130,9 @@ class Profile(PageTest):
 
     def test_the_lanes_of_a_wall_clock_profile_are_filled(self) -> None:
         self.open(saved("profiles-v1/wall.json"))
-        self.assertEqual(self.probe("laneBars", self.one("button.lane", "serve ran 100.0%")), [0, 100, 100])
+        self.assertEqual(self.probe("laneBars", self.one("button.lane", "serve awake 100.0%")), [0, 100, 100])
         self.assertIn("keep_journal", self.texts(".lead code"))
-        sleeper = self.one("button.lane", "journal ran 0.0%")
+        sleeper = self.one("button.lane", "journal awake 0.0%")
         self.assertEqual((self.probe("laneBars", sleeper), self.probe("laneIsTinted", sleeper)), ([0, 0, 0], True))
 
     def test_many_lanes_are_one_tab_stop(self) -> None:

@@ -69,8 +69,11 @@ static void put_timeline(struct vs_out *out, const struct vs_profile *profile)
                   "<div id=\"lanes\" role=\"group\" aria-label=\"Threads\"></div>\n<div class=\"legend\">"
                   "<button id=\"more\" hidden></button><span>Click a thread to see only its stacks below</span>%s"
                   "</div>\n</section>\n",
-                  vs_profile_is_count(profile) ? "made its calls" : "ran",
-                  wall ? "<span class=\"running\">running</span><span class=\"waiting\">not running</span>" : "");
+                  vs_profile_is_count(profile) ? "made its calls"
+                  : wall                       ? "was awake"
+                                               : "ran",
+                  wall ? "<span class=\"running\">running or runnable</span><span class=\"waiting\">asleep</span>"
+                       : "");
 }
 
 static void put_cells(struct vs_out *out, const char *tag, struct vs_cells cells, size_t from)

@@ -1,5 +1,6 @@
 // The page of a profile, a count or a comparison: turns the reader's choices into a flame graph.
-/* global ComparisonScale, FlameGraph, FrameTree, PageState, ProfileScale, SearchField, Timeline, byId, sum */
+/* global ComparisonScale, FlameGraph, FrameTree, PageState, ProfileScale, SearchField, Timeline */
+/* global byId, shortenCells, sum */
 "use strict";
 
 function weightsOf(data, thread) {
@@ -34,6 +35,7 @@ class ProfilePage {
         const state = new PageState(() => this.show());
         const zoom = node => state.push({zoom: node.path().map(each => each.label).join(".")});
         Object.assign(this, {data, state, search: new SearchField(state), flame: new FlameGraph(data, zoom)});
+        shortenCells(document.querySelectorAll(".rows .key, .lead code"), this.flame.briefs);
         this.timeline = data.threads && new Timeline(data, thread => state.push({thread}));
         this.menus = [...document.querySelectorAll("select")];
         for (const menu of this.menus)

@@ -1,15 +1,17 @@
 // Fits a function's name into a box. The end tells it from its neighbours, so the start goes first.
-/* exported briefNames, fitName */
+/* exported briefNames, fitName, shortenCells */
 "use strict";
 
-const WORD_LETTER = /[\p{L}\d_]/u, LEAST_ROOM_FOR_BOTH_ENDS = 7;
+const WORD_LETTER = /[\p{L}\d_]/u, LEAST_ROOM_FOR_BOTH_ENDS = 7, LONGEST_IN_CELL = 100;
+const TAKES_ARGUMENTS = /([\p{L}\d_]|operator[^\w ]+ ?)$/u, LONGEST_OPERATOR = "operator<=> ".length;
 
 // The start and end of each outermost list of template arguments. Neither operator<< nor Python's <module> is one.
 function templateRanges(name) {
     const ranges = [];
     let depth = 0, start = 0;
-    for (const {0: bracket, index} of name.matchAll(/operator[<>=-]+|->|[<>]/g)) {
-        if (bracket === "<" && (depth || WORD_LETTER.test(name.charAt(index - 1))) && !depth++)
+    const opensList = at => TAKES_ARGUMENTS.test(name.slice(Math.max(at - LONGEST_OPERATOR, 0), at));
+    for (const {0: bracket, index} of name.matchAll(/operator(<=>|<<=?|>>=?|[<>]=?|->)|->|[<>]/g)) {
+        if (bracket === "<" && (depth || opensList(index)) && !depth++)
             start = index + 1;
         else if (bracket === ">" && depth && !--depth)
             ranges.push([start, index]);
@@ -59,6 +61,21 @@ function briefNames(names) {
     return briefs;
 }
 
+// A name from the standard library can fill a screen. The whole of it becomes the cell's tooltip.
+function shortenCells(cells, briefs) {
+    for (const cell of cells) {
+        const name = cell.textContent;
+        if (name.length > LONGEST_IN_CELL && briefs.has(name))
+            Object.assign(cell, {textContent: briefs.get(name), title: name});
+    }
+}
+
+// The last `room` characters of a brief name, if they hold a telling word: "…Order…>::get".
+function tellingEnd(brief, room) {
+    const word = [...brief.matchAll(/<…?([\p{L}\d_]+)…?>/gu)].pop(), start = word && brief.indexOf(word[1], word.index);
+    return word && brief.length - start < room ? "…" + brief.slice(start) : "";
+}
+
 // `room` is in characters.
 function fitName(name, brief, room) {
     const whole = [name, brief].find(each => each.length <= room);
@@ -66,8 +83,9 @@ function fitName(name, brief, room) {
         return whole || "";
     const starts = [...brief.matchAll(/(::|[./]|\+(?=0x))(?=[^\d.]|0x)/g)].map(found => found.index + found[0].length);
     const start = starts.find(at => brief.length - at < room);
+    const telling = tellingEnd(brief, room);
     if (start)
-        return "…" + brief.slice(brief === withoutTemplates(name) ? start : 1 - room); // a telling word is worth a cut
+        return telling.length > brief.length - start ? telling : "…" + brief.slice(start);
     const own = brief.slice(starts.pop()), tail = room < LEAST_ROOM_FOR_BOTH_ENDS ? 0 : Math.floor(room / 2);
     return own.length <= room ? own : own.slice(0, room - tail - 1) + "…" + own.slice(own.length - tail);
 }

@@ -78,10 +78,11 @@ class Timeline {
         return lane;
     }
 
-    // In a wall-clock profile all threads have the same share of the samples, which tells nothing.
+    // In a wall-clock profile all threads have the same share of the samples, which tells nothing. A thread that is
+    // awake may be waiting for a CPU.
     figure({ran, total}) {
         const ticks = this.data.rate_hz * this.data.duration_s;
-        return this.data.wall ? `ran ${percent(Math.min(ran / (ticks || 1), 1))}` : percent(total / (this.all || 1));
+        return this.data.wall ? `awake ${percent(Math.min(ran / (ticks || 1), 1))}` : percent(total / (this.all || 1));
     }
 
     show(chosen) {

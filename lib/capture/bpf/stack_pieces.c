@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 enum {
     /* The copy is made with interrupts off, so pieces do not grow as those of a sleeper do. */
@@ -59,11 +60,18 @@ static int load_program(const struct vs_bpf_pieces *pieces)
     return vs_bpf_load(&program, BPF_PROG_TYPE_PERF_EVENT, 0);
 }
 
+/* Before Linux 6.5 the copy may take a spinlock, which on a real-time kernel sleeps, as no interrupt may. */
+static bool may_copy_in_interrupt(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 && (!strstr(system.version, "PREEMPT_RT") || strverscmp(system.release, "6.5") >= 0);
+}
+
 struct vs_bpf_pieces vs_bpf_pieces_open(const struct vs_thread_copy *copy)
 {
     const struct vs_stack_request *request = copy->request;
     struct vs_bpf_pieces pieces = {.map = -1, .program = -1};
-    if (request->in_samples && request->count)
+    if (request->in_samples && request->count && may_copy_in_interrupt())
         pieces.map = vs_bpf_buffer_new(size_for(request->count));
     /* This finds the pieces' bounds, and brings in their pages, which the program cannot do. */
     for (unsigned i = 0; pieces.map >= 0 && i < request->count; i++)

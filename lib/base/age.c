@@ -25,7 +25,8 @@ struct vs_phrase vs_phrase_age(int64_t ms)
 
 struct vs_phrase vs_phrase_bounded_age(int64_t ms, bool is_lower_bound)
 {
-    struct vs_phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%s%.20s", is_lower_bound ? "at least " : "", vs_phrase_age(ms).text);
+    struct vs_phrase phrase = vs_phrase_age(ms);
+    if (is_lower_bound)
+        snprintf(phrase.text, sizeof phrase.text, "at least %.20s", vs_phrase_age(ms).text);
     return phrase;
 }

@@ -15,6 +15,7 @@ enum {
 #define SHARED_MOST ((size_t)16 << 30)
 #define SHARED_LEAST ((size_t)1 << 20)
 #define POPULATED_AT_ONCE ((size_t)128 << 10)
+#define HUGE_PAGE ((size_t)2 << 20)
 #ifndef MADV_POPULATE_WRITE /* of Linux 5.14; older kernels refuse it */
 #define MADV_POPULATE_WRITE 23
 #endif
@@ -147,6 +148,20 @@ void *vs_arena_alloc(struct vs_arena *arena, size_t count, size_t size)
         vs_out_of_memory();
     total = (total + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     return arena->shared_size ? take_shared(arena, total) : take_private(arena, total);
+}
+
+/* Shared memory seldom gets huge pages. So those that lie wholly within the block are replaced by private ones. */
+void *vs_arena_alloc_unshared(struct vs_arena *arena, size_t count, size_t size)
+{
+    char *block = vs_arena_alloc(arena, count, size);
+    size_t lead = -(uintptr_t)block % HUGE_PAGE;
+    size_t whole = (VS_MAX(count * size, lead) - lead) / HUGE_PAGE * HUGE_PAGE;
+    if (!arena->shared_size || !whole)
+        return block;
+    if (mmap(block + lead, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        vs_out_of_memory();
+    madvise(block + lead, whole, MADV_HUGEPAGE);
+    return block;
 }
 
 void *vs_arena_copy(struct vs_arena *arena, const void *items, size_t count, size_t size)

@@ -149,6 +149,8 @@ int vs_out_finish(struct vs_out *out)
 
 void vs_out_discard(struct vs_out *out)
 {
+    if (!out->bytes) /* as with most scratch sinks */
+        return;
     free(out->bytes);
     out->bytes = NULL;
     out->size = out->capacity = 0;

@@ -69,10 +69,16 @@ struct vs_frames vs_frames_without_machinery(const struct vs_frames *all, bool k
 void vs_out_recursion(struct vs_out *out, struct vs_frame_run run, size_t first, size_t last)
 {
     size_t rounds = run.folded / run.period;
-    vs_out_printf(out, "... #%zu to #%zu: the ", first, last);
+    vs_out_text(out, "... #");
+    vs_out_decimal(out, first);
+    vs_out_text(out, " to #");
+    vs_out_decimal(out, last);
+    vs_out_text(out, ": the ");
     if (run.period > 1)
-        vs_out_printf(out, "%zu ", run.period);
-    vs_out_printf(out, "function%s above, %zu more time%s", vs_plural(run.period), rounds, vs_plural(rounds));
+        vs_out_decimal(out, run.period);
+    vs_out_text(out, run.period > 1 ? " functions above, " : "function above, ");
+    vs_out_decimal(out, rounds);
+    vs_out_text(out, rounds == 1 ? " more time" : " more times");
 }
 
 void vs_out_args(struct vs_out *out, const struct vs_args *args)

@@ -4,10 +4,6 @@
 
 #include <stdlib.h>
 
-enum {
-    CHUNK = 256 /* threads */
-};
-
 size_t vs_location_calls(const struct vs_location *location)
 {
     size_t count = 0;
@@ -32,9 +28,8 @@ static size_t expanded_count(const struct vs_frames *frames)
     return count;
 }
 
-static struct vs_frame *expand(struct vs_arena *arena, const struct vs_frames *frames, size_t count, bool shared)
+static void expand(const struct vs_frames *frames, bool shared, struct vs_frame *items)
 {
-    struct vs_frame *items = vs_arena_alloc(arena, count, sizeof *items);
     size_t end = 0;
     VS_EACH (frame, frames) {
         size_t at = end += with_tail_calls(frame->location);
@@ -48,7 +43,6 @@ static struct vs_frame *expand(struct vs_arena *arena, const struct vs_frames *f
             args = args ? args->inner : NULL;
         }
     }
-    return items;
 }
 
 /* A thread whose stack has inlined calls. */
@@ -106,33 +100,22 @@ static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t de
     return added;
 }
 
-struct job {
-    struct vs_arena *arena;
-    const expansions *all;
-};
-
-/* Most of the time goes into faulting in the pages for the new frames, which several CPUs can do at once. */
-static void expand_chunk(void *context, size_t chunk)
-{
-    const struct job *job = context;
-    for (size_t i = chunk * CHUNK; i < VS_MIN((chunk + 1) * CHUNK, job->all->count); i++) {
-        const struct expansion *it = &job->all->items[i];
-        struct vs_frames *frames = &it->thread->frames;
-        if (it->first == i)
-            *frames = (struct vs_frames){expand(job->arena, frames, it->count, it->shared), it->count};
-    }
-}
-
 bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits)
 {
     expansions all = {0};
     struct vs_frame_limits added = plan(snapshot, depth, &all);
     bool fits = added.total <= limits.total && added.distinct <= limits.distinct;
-    if (fits) {
-        vs_parallel_for((all.count + CHUNK - 1) / CHUNK, vs_parallel_threads(), expand_chunk,
-                        &(struct job){snapshot->arena, &all});
-        VS_EACH (it, &all)
-            it->thread->frames = all.items[it->first].thread->frames;
+    struct vs_frame *room = vs_arena_alloc_unshared(snapshot->arena, fits ? (size_t)added.distinct : 0, sizeof *room);
+    for (size_t i = 0; fits && i < all.count; i++) {
+        const struct expansion *it = &all.items[i];
+        struct vs_frames *frames = &it->thread->frames;
+        if (it->first != i) {
+            *frames = all.items[it->first].thread->frames;
+            continue;
+        }
+        expand(frames, it->shared, room);
+        *frames = (struct vs_frames){room, it->count};
+        room += it->count;
     }
     free(all.items);
     vs_snapshot_cut(snapshot, depth);

@@ -68,6 +68,8 @@ size_t vs_arena_used(const struct vs_arena *arena);
 /* Takes back all that a shared arena has given out since vs_arena_used returned `used`. */
 void vs_arena_rewind(struct vs_arena *arena, size_t used);
 __attribute__((returns_nonnull)) void *vs_arena_alloc(struct vs_arena *arena, size_t count, size_t size);
+/* For what no other process will read. A large block of a shared arena is then private, and quicker to fault in. */
+__attribute__((returns_nonnull)) void *vs_arena_alloc_unshared(struct vs_arena *arena, size_t count, size_t size);
 void *vs_arena_copy(struct vs_arena *arena, const void *items, size_t count, size_t size);
 char *vs_arena_strdup(struct vs_arena *arena, const char *text); /* NULL gives NULL */
 char *vs_arena_strndup(struct vs_arena *arena, const char *text, size_t length);

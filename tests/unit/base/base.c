@@ -159,6 +159,20 @@ TEST(an_index_numbers_each_distinct_key_once)
     assert_int_equal(vs_index_text(&index, "again"), 0);
 }
 
+TEST(an_unshared_block_leaves_its_neighbours_alone)
+{
+    const size_t size = 7 << 20;
+    struct vs_arena *arena = vs_arena_new_shared();
+    const char *before = vs_arena_strdup(arena, "before");
+    char *block = vs_arena_alloc_unshared(arena, size, 1);
+    const char *after = vs_arena_strdup(arena, "after");
+    assert_true(block[0] == 0 && memcmp(block, block + 1, size - 1) == 0);
+    memset(block, 1, size);
+    assert_string_equal(before, "before");
+    assert_string_equal(after, "after");
+    vs_arena_free(arena);
+}
+
 static void count_visit(void *visits, size_t index)
 {
     ((atomic_int *)visits)[index]++;
@@ -203,6 +217,7 @@ int main(void)
         cmocka_unit_test(reading_a_whole_file_has_a_limit),
         cmocka_unit_test(a_short_read_of_memory_is_a_failure),
         cmocka_unit_test(an_index_numbers_each_distinct_key_once),
+        cmocka_unit_test(an_unshared_block_leaves_its_neighbours_alone),
         cmocka_unit_test(a_parallel_loop_visits_each_index_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

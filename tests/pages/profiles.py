@@ -53,10 +53,11 @@ class Profile(PageTest):
         self.assertEqual(self.percent_wide("wide"), [100])
 
     def test_a_few_deep_stacks_do_not_push_the_table_down(self) -> None:
-        self.open(profile({"main;work": 99, "main;" + "descend;" * 2000 + "bottom": 1}))
-        self.assertLess(self.top(self.one(".rows")), 1.2 * self.size[1])
-        self.one("#deeper").click()
-        self.assertEqual(self.percent_wide("bottom"), [1])
+        for share, callers in (1, "".join(f"level{i};" for i in range(2000))), (10, "descend;" * 600):
+            self.open(profile({"main;work": 100 - share, f"main;{callers}bottom": share}))
+            self.assertLess(self.top(self.one(".rows")), 1.2 * self.size[1])
+            self.one("#deeper").click()
+            self.assertEqual(self.percent_wide("bottom"), [share])
 
     def test_a_stack_of_20000_frames_is_drawn(self) -> None:
         self.open(profile({"main;" + "descend;" * 20000 + "bottom": 1}))

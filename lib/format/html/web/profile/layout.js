@@ -3,7 +3,7 @@
 /* exported layOut, tellingRows, neighbour */
 "use strict";
 
-const THIN_ROW = 0.03, THIN_ROWS_SHOWN = 4, MOST_ROWS = 48;
+const THIN_ROW = 0.03, THIN_RECURSION = 0.25, THIN_ROWS_SHOWN = 4, MOST_ROWS = 48;
 
 function childBoxes({node, left}, widthOf, narrowest) {
     const boxes = [...node.children.values()].map(child => ({node: child, width: widthOf(child)}))
@@ -30,7 +30,12 @@ function layOut(scale, focus, narrowest) {
 
 // How many rows to show at first. A few very deep stacks must not push the rest of the page away.
 function tellingRows(rows, focus) {
-    const wide = rows.filter(row => sum(row.map(box => box.width)) >= THIN_ROW).length;
+    const above = new Set(), widthOf = boxes => sum(boxes.map(box => box.width));
+    let wide = 0;
+    for (const row of rows.slice(0, focus.depth + MOST_ROWS)) {
+        wide += widthOf(row) >= THIN_RECURSION || widthOf(row.filter(box => !above.has(box.node.label))) >= THIN_ROW;
+        row.forEach(box => above.add(box.node.label));
+    }
     const count = Math.min(wide + THIN_ROWS_SHOWN, focus.depth + MOST_ROWS);
     return rows.length <= count + THIN_ROWS_SHOWN ? rows.length : count;
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    WORTH_LOADING = 150, /* threads, which /proc takes as long to read as the kernel takes to load the programs */
+    WORTH_LOADING = 150, /* threads, on which the iterator saves about the time that it takes to load */
     PASSED_OVER = 12     /* threads, which a pass goes by in the time that it takes to begin another */
 };
 
@@ -41,8 +41,7 @@ void vs_choose_first_source(struct vs_capture_rounds *rounds)
         return;
     if (rounds->captures.count >= WORTH_LOADING)
         vs_cpu_clocks_ask_ahead(engine->cpu_clocks);
-    /* The frames of one thread are enough to set off the unpacking of debug info, which then runs beside the loading.
-     */
+    /* One thread's frames from /proc start the unpacking of debug info, which then runs beside the loading. */
     for (size_t i = !forced; i < rounds->captures.count; i++)
         if (rounds->captures.items[i].captured->live.space)
             rounds->captures.items[i].next = VS_NEXT_ITERATE;

@@ -6,12 +6,12 @@ load ../patient
 setup_file() {
     build_patient -gsplit-dwarf -gz
     build_target faults/crowd.c
-    # A library whose debug info takes 64 MiB to unpack.
-    objcopy --dump-section ".debug_str=$BIN/strings" "$BIN/plugin.so" "$BIN/large.so"
-    head -c 64M < <(yes "$(seq -s ' ' 40)") >>"$BIN/strings"
-    objcopy --update-section ".debug_str=$BIN/strings" "$BIN/large.so"
+    # A library whose debug info takes 64 MiB to unpack, in a section that is not read as a stream.
+    objcopy --dump-section ".debug_abbrev=$BIN/section" "$BIN/plugin.so" "$BIN/large.so"
+    head -c 64M < <(yes "$(seq -s ' ' 40)") >>"$BIN/section"
+    objcopy --update-section ".debug_abbrev=$BIN/section" "$BIN/large.so"
     objcopy --compress-debug-sections "$BIN/large.so"
-    rm "$BIN/strings"
+    rm "$BIN/section"
 }
 
 setup() {

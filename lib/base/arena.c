@@ -150,7 +150,8 @@ void *vs_arena_alloc(struct vs_arena *arena, size_t count, size_t size)
     return arena->shared_size ? take_shared(arena, total) : take_private(arena, total);
 }
 
-/* Shared memory seldom gets huge pages. So those that lie wholly within the block are replaced by private ones. */
+/* Private pages are cheaper to get than shared ones, and are huge where the host says so. MADV_HUGEPAGE would make the
+ * faults reclaim and compact the host's memory, the target's too, for as long as that takes. */
 void *vs_arena_alloc_unshared(struct vs_arena *arena, size_t count, size_t size)
 {
     char *block = vs_arena_alloc(arena, count, size);
@@ -158,9 +159,9 @@ void *vs_arena_alloc_unshared(struct vs_arena *arena, size_t count, size_t size)
     size_t whole = (VS_MAX(count * size, lead) - lead) / HUGE_PAGE * HUGE_PAGE;
     if (!arena->shared_size || !whole)
         return block;
-    if (mmap(block + lead, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE;
+    if (mmap(block + lead, whole, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED)
         vs_out_of_memory();
-    madvise(block + lead, whole, MADV_HUGEPAGE);
     return block;
 }
 

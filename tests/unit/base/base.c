@@ -173,6 +173,16 @@ TEST(an_unshared_block_leaves_its_neighbours_alone)
     vs_arena_free(arena);
 }
 
+TEST(an_unshared_block_does_not_make_the_host_compact_its_memory)
+{
+    struct vs_arena *arena = vs_arena_new_shared();
+    vs_arena_alloc_unshared(arena, 7 << 20, 1);
+    VS_AUTOFREE char *mappings = vs_read_all(AT_FDCWD, "/proc/self/smaps", 16 << 20, NULL);
+    assert_non_null(strstr(mappings, "VmFlags:"));
+    assert_null(strstr(mappings, " hg "));
+    vs_arena_free(arena);
+}
+
 static void count_visit(void *visits, size_t index)
 {
     ((atomic_int *)visits)[index]++;
@@ -218,6 +228,7 @@ int main(void)
         cmocka_unit_test(a_short_read_of_memory_is_a_failure),
         cmocka_unit_test(an_index_numbers_each_distinct_key_once),
         cmocka_unit_test(an_unshared_block_leaves_its_neighbours_alone),
+        cmocka_unit_test(an_unshared_block_does_not_make_the_host_compact_its_memory),
         cmocka_unit_test(a_parallel_loop_visits_each_index_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

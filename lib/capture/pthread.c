@@ -26,9 +26,11 @@ uint64_t vs_find_pthread(struct vs_thread_copy *copy)
 {
     const struct vs_live_process *live = copy->live;
     const struct vs_glibc_layout *layout = live->arch->glibc;
-    uint64_t list = 0;
+    uint64_t list = copy->robust_list;
     size_t size;
-    if (!layout->robust_list || !live->space || syscall(SYS_get_robust_list, copy->tid, &list, &size) != 0 || !list)
+    if (!layout->robust_list || !live->space)
+        return 0;
+    if (!list && (syscall(SYS_get_robust_list, copy->tid, &list, &size) != 0 || !list))
         return 0;
     uint64_t pthread = list - layout->robust_list;
     bool is_glibc = word_is(copy, list + sizeof list, (uint64_t)GLIBC_FUTEX_OFFSET) &&

@@ -99,8 +99,9 @@ struct vs_thread_copy {
     struct vs_stat stat; /* from vs_read_sleeper, of a running thread too; its state is 0 if unread */
 
     /* Of a sleeper. */
-    int64_t ran_at;  /* by the clock of its CPU, or -1 */
-    int64_t read_at; /* by vs_now */
+    int64_t ran_at;       /* by the clock of its CPU, or -1 */
+    int64_t read_at;      /* by vs_now */
+    uint64_t robust_list; /* the head of its list of robust futexes, if the source has it; else 0 */
     char wchan[64];
     char *kernel_stack; /* the text of its stack file, or NULL */
     int kernel_stack_error;

@@ -85,6 +85,7 @@ static void load_record(const struct vs_task_record *record, struct vs_thread_co
     memcpy(copy->stat.name, record->name, sizeof record->name);
     memcpy(copy->wchan, record->wchan, strcspn(record->wchan, " "));
     copy->ran_at = (int64_t)record->ran_at;
+    copy->robust_list = record->robust_list;
 }
 
 size_t vs_task_pass_next(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t room)

@@ -19,6 +19,7 @@ struct vs_task_record {
     struct vs_task_status status;
     uint64_t ran_at; /* by the clock of its CPU */
     uint64_t cpu;
+    uint64_t robust_list; /* as get_robust_list gives it; 0 if unknown */
     uint64_t registers[VS_TASK_REGISTER_WORDS];
     char name[16];
     char wchan[64]; /* a function, which a blank and its module may follow */

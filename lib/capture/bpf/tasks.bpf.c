@@ -48,6 +48,16 @@ struct task_struct {
     struct pid *thread_pid;
     uint64_t nvcsw, nivcsw;
     char comm[16];
+    void *robust_list;
+} RELOCATED;
+
+struct futex_sched_data {
+    void *robust_list;
+} RELOCATED;
+
+/* Where newer kernels keep that list. */
+struct task_struct___nested {
+    struct futex_sched_data futex;
 } RELOCATED;
 
 struct task_context {
@@ -116,6 +126,14 @@ static __always_inline uint32_t sleeping_state(const struct task_struct *task)
     }
 }
 
+static __always_inline const void *robust_list_of(const struct task_struct *task)
+{
+    const struct task_struct___nested *nested = (const void *)task;
+    if (bpf_core_field_exists(task->robust_list))
+        return BPF_CORE_READ(task, robust_list);
+    return bpf_core_field_exists(nested->futex.robust_list) ? BPF_CORE_READ(nested, futex.robust_list) : 0;
+}
+
 static __always_inline void copy_sleeper(struct task_struct *task, struct vs_task_record *record)
 {
     uint32_t size = bpf_core_type_size(struct pt_regs);
@@ -124,6 +142,7 @@ static __always_inline void copy_sleeper(struct task_struct *task, struct vs_tas
     bpf_probe_read_kernel(record->name, sizeof record->name, task->comm);
     record->ran_at = task->se.exec_start;
     record->cpu = task->thread_info.cpu;
+    record->robust_list = (uintptr_t)robust_list_of(task);
     /* The kernel's stack trace leaves out the scheduler, as wchan does. */
     uint64_t innermost;
     if (bpf_get_task_stack(task, &innermost, sizeof innermost, 0) == sizeof innermost)

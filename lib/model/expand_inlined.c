@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+    CHUNK = 1024 /* threads that are worth another thread of ours */
+};
+
 size_t vs_location_calls(const struct vs_location *location)
 {
     size_t count = 0;
@@ -48,9 +52,10 @@ static void expand(const struct vs_frames *frames, bool shared, struct vs_frame 
 /* A thread whose stack has inlined calls. */
 struct expansion {
     struct vs_thread *thread;
-    size_t count; /* of frames, with those calls */
-    size_t first; /* the index of the first expansion with an equal stack */
-    bool shared;  /* a later one has an equal stack */
+    size_t count;          /* of frames, with those calls */
+    size_t first;          /* the index of the first expansion with an equal stack */
+    bool shared;           /* a later one has an equal stack */
+    struct vs_frame *room; /* for the frames of a first one */
 };
 typedef VS_VEC(struct expansion) expansions;
 
@@ -80,7 +85,7 @@ static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t de
     VS_VEC(size_t) firsts = {0}; /* by the number of the hash */
     VS_EACH (process, &snapshot->processes)
         VS_EACH (thread, &(*process)->threads) {
-            struct expansion next = {thread, expanded_count(&thread->frames), all->count, false};
+            struct expansion next = {thread, expanded_count(&thread->frames), .first = all->count};
             if (next.count == thread->frames.count)
                 continue;
             uint64_t hash = hash_of(&thread->frames);
@@ -100,23 +105,34 @@ static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t de
     return added;
 }
 
+static void expand_chunk(void *context, size_t chunk)
+{
+    const expansions *all = context;
+    for (size_t i = chunk * CHUNK; i < VS_MIN((chunk + 1) * CHUNK, all->count); i++)
+        if (all->items[i].room)
+            expand(&all->items[i].thread->frames, all->items[i].shared, all->items[i].room);
+}
+
+static void expand_all(expansions *all, struct vs_frame *room)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].first != i)
+            continue;
+        all->items[i].room = room;
+        room += all->items[i].count;
+    }
+    vs_parallel_for((all->count + CHUNK - 1) / CHUNK, vs_parallel_threads(), expand_chunk, all);
+    VS_EACH (it, all)
+        it->thread->frames = (struct vs_frames){all->items[it->first].room, it->count};
+}
+
 bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits)
 {
     expansions all = {0};
     struct vs_frame_limits added = plan(snapshot, depth, &all);
     bool fits = added.total <= limits.total && added.distinct <= limits.distinct;
-    struct vs_frame *room = vs_arena_alloc_unshared(snapshot->arena, fits ? (size_t)added.distinct : 0, sizeof *room);
-    for (size_t i = 0; fits && i < all.count; i++) {
-        const struct expansion *it = &all.items[i];
-        struct vs_frames *frames = &it->thread->frames;
-        if (it->first != i) {
-            *frames = all.items[it->first].thread->frames;
-            continue;
-        }
-        expand(frames, it->shared, room);
-        *frames = (struct vs_frames){room, it->count};
-        room += it->count;
-    }
+    if (fits)
+        expand_all(&all, vs_arena_alloc_unshared(snapshot->arena, (size_t)added.distinct, sizeof(struct vs_frame)));
     free(all.items);
     vs_snapshot_cut(snapshot, depth);
     return fits;

@@ -5,7 +5,9 @@
 
 enum {
     /* Fewer are captured so soon that it is quicker to wait for them, and to unpack only what they need. */
-    MANY_STACKS = 24
+    MANY_STACKS = 24,
+    /* So many keep two CPUs busy, and their waits then leave one idle for as long as the unpacking takes. */
+    STACKS_FOR_TWO_CPUS = 6000
 };
 
 struct location_key {
@@ -71,8 +73,9 @@ void vs_symbolizer_free(struct vs_symbolizer *symbolizer)
 
 void vs_symbolizer_expect(struct vs_symbolizer *symbolizer, size_t stacks)
 {
+    unsigned busy_cpus = stacks < STACKS_FOR_TWO_CPUS ? 1 : 2;
     symbolizer->long_capture =
-        symbolizer->options.source && stacks >= MANY_STACKS && vs_watchdog_threads(symbolizer->watchdog) > 1;
+        symbolizer->options.source && stacks >= MANY_STACKS && vs_watchdog_threads(symbolizer->watchdog) > busy_cpus;
 }
 
 void **vs_memo_at(struct vs_symbolizer *symbolizer, struct vs_memo *memo, const void *key, size_t size)

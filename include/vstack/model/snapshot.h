@@ -146,9 +146,14 @@ typedef VS_VEC(struct vs_suspect) vs_suspects; /* likeliest first */
 /* Does nothing if the list is full or has this one already. `why` must live as long as the snapshot. */
 void vs_suspects_add(struct vs_arena *arena, vs_suspects *suspects, struct vs_id id, const char *why);
 
+enum {
+    VS_FUTEX_REACH = 48 /* bytes on either side of a futex word that a lock may take up */
+};
+
 struct vs_syscall {
     const char *name; /* NULL if the thread is in none */
     uint64_t args[6];
+    const uint8_t *around_futex; /* those bytes, if they came with the copy of the stack; else NULL */
 };
 
 /* What is known of those who can end a wait. */

@@ -85,6 +85,7 @@ void vs_record_call(struct vs_engine *engine, const struct vs_thread_copy *copy,
     const struct vs_sleep_point *point = &copy->point;
     thread->syscall.name = vs_syscall_name(engine->syscall_names, copy->live->arch, point->number);
     memcpy(thread->syscall.args, point->args, sizeof point->args);
+    thread->syscall.around_futex = NULL;
 }
 
 void vs_learn_clocks(struct vs_engine *engine, const struct vs_thread_copy *copies, size_t count)

@@ -107,12 +107,23 @@ static void settle_sleeper(struct vs_capture_rounds *rounds, struct vs_thread_ca
         item->thread->note = "not stopped for its registers: that would disturb its call (--stop-all does it anyway)";
 }
 
+/* A futex on the waiter's own stack has been read already. A look that is one of many has no arena to keep it in. */
+static void keep_futex(struct vs_capture_rounds *rounds, struct vs_thread_copy *copy, struct vs_syscall *call)
+{
+    uint8_t bytes[2 * VS_FUTEX_REACH];
+    struct vs_memory stack = vs_stack_copy_memory(&copy->stack);
+    if (rounds->frames_arena == rounds->engine->arena && vs_same_text(call->name, "futex") &&
+        vs_memory_read(&stack, call->args[0] - VS_FUTEX_REACH, bytes, sizeof bytes))
+        call->around_futex = vs_arena_copy(rounds->frames_arena, bytes, 1, sizeof bytes);
+}
+
 static void handle_sleeper(struct vs_capture_rounds *rounds, struct vs_thread_capture *item,
                            struct vs_thread_copy *copy)
 {
     struct vs_thread *thread = item->thread;
     thread->state = copy->stat.state;
     vs_record_call(rounds->engine, copy, thread);
+    keep_futex(rounds, copy, &thread->syscall);
     vs_record_kernel_state(rounds->engine, copy, rounds->frames_arena, thread);
     if (!item->captured->live.space)
         finish(item, "the memory of its process cannot be read");

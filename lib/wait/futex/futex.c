@@ -1,6 +1,8 @@
 /* Futex waits. The call alone says little, so the code that made it and the memory around the word are asked too. */
 #include "locks.h"
 
+#include <string.h>
+
 enum {
     COMMAND_LOCK_PI2 = 13,
     GUARD_CONTENDED = 0x10100, /* libstdc++'s guard of a static variable: pending, and with waiters */
@@ -11,6 +13,11 @@ static void read_around(struct vs_futex *futex)
 {
     const struct vs_memory *memory = &futex->waiter->memory;
     uint8_t *bytes = (uint8_t *)futex->around;
+    const uint8_t *copied = futex->waiter->thread->syscall.around_futex;
+    if (copied && !futex->waiter->decoder->for_proof) {
+        memcpy(bytes, copied, sizeof futex->around);
+        return;
+    }
     if (memory->read(memory->context, futex->address - VS_FUTEX_REACH, bytes, sizeof futex->around))
         return;
     size_t before = VS_MIN(futex->address % SMALLEST_PAGE, (uint64_t)VS_FUTEX_REACH);

@@ -39,7 +39,6 @@ enum vs_futex_role {
 };
 
 enum {
-    VS_FUTEX_REACH = 48, /* bytes on either side of the word that a lock may take up */
     VS_MAX_TID = 1 << 22
 };
 

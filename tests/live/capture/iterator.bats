@@ -27,7 +27,7 @@ iterated() {
 # All but what changes with time, and how a frame was found: that may differ with more registers. On arm64, /proc also
 # lacks the link register, and so some leaves' callers.
 lasting_facts() {
-    query '(threads | del(.last_ran_ms, .frames[].method)
+    query '(threads | del(.last_ran_ms, .wait.upstreams, .frames[].method)
             | if $machine == "aarch64" then del(.complete, .stop_reason, .note) | .frames |= .[:1] else . end),
         (.findings[] | [.kind, .certainty, .fingerprint])'
 }

@@ -104,7 +104,7 @@ static struct vs_process *add_deadlock(struct vs_snapshot *snapshot)
     for (pid_t tid = PID; tid <= SECOND; tid++) {
         struct vs_thread *thread = add_thread(snapshot, process, tid);
         thread->unmoved = false;
-        thread->syscall = (struct vs_syscall){"futex", {LOCK}};
+        thread->syscall = (struct vs_syscall){"futex", .args = {LOCK}};
         struct vs_wait *wait = add_wait(snapshot, thread, VS_WAIT_MUTEX, tid == PID ? "left" : "right");
         add_owner(snapshot, wait, (struct vs_id){PID, tid == PID ? SECOND : PID});
     }

@@ -12,6 +12,7 @@
 
 enum {
     CHUNK = 64, /* threads that are worth another thread of ours */
+    WORTH_HALVING = 4096,
     MOST_RELISTINGS = 2
 };
 
@@ -74,10 +75,13 @@ static void add_thread(struct vs_engine *engine, struct vs_process_handle *handl
 }
 
 /* The kernel's listing can pass over threads when others exit meanwhile, so one that may have is done again. */
-static void list_ids(int tasks, int expected, vs_pids *tids)
+static void list_ids(int tasks, int expected, unsigned threads, vs_pids *tids)
 {
     size_t before = (size_t)expected;
-    vs_proc_list(tasks, ".", tids);
+    if (expected >= WORTH_HALVING && threads > 1)
+        vs_proc_list_in_halves(tasks, before, threads, tids);
+    else
+        vs_proc_list(tasks, ".", tids);
     for (int again = 0; again < MOST_RELISTINGS && tids->count != before; again++) {
         before = tids->count;
         vs_proc_list(tasks, ".", tids);
@@ -120,7 +124,7 @@ static bool list_threads(struct vs_engine *engine, struct vs_process_handle *han
     VS_EACH (tid, &selected->tids)
         VS_PUSH(&listing.tids, *tid);
     if (!listing.tids.count)
-        list_ids(tasks, handle->process->thread_count, &listing.tids);
+        list_ids(tasks, handle->process->thread_count, vs_watchdog_threads(engine->watchdog), &listing.tids);
     if (!states)
         VS_RESERVE(engine->arena, &handle->process->threads, listing.tids.count);
     /* The capture reads each thread's stat anyway, so for many threads it is not read here as well. */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -197,6 +198,39 @@ TEST(a_held_folder_dies_with_its_process)
     assert_int_equal(vs_proc_open(child), -ENOENT);
 }
 
+static void *wait_at(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+static void a_listing_in_halves_has_every_thread(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 2500 /* more than two reads of the folder give */
+    };
+    static pthread_t threads[COUNT];
+    pthread_barrier_t barrier;
+    pthread_attr_t small;
+    pthread_barrier_init(&barrier, NULL, COUNT + 1);
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_int_equal(pthread_create(&threads[i], &small, wait_at, &barrier), 0);
+    VS_AUTOCLOSE int tasks = vs_proc_open_tasks(getpid());
+    vs_pids whole = {0}, halves = {0};
+    vs_proc_list(tasks, ".", &whole);
+    vs_proc_list_in_halves(tasks, COUNT + 1, 1, &halves);
+    wait_at(&barrier);
+    for (size_t i = 0; i < COUNT; i++)
+        pthread_join(threads[i], NULL);
+    assert_int_equal(halves.count, COUNT + 1);
+    assert_memory_equal(halves.items, whole.items, halves.count * sizeof *halves.items);
+    free(whole.items);
+    free(halves.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +247,7 @@ int main(void)
         cmocka_unit_test(mounts_are_unescaped_and_may_have_optional_fields),
         cmocka_unit_test(this_kernel_describes_us_as_the_parsers_expect),
         cmocka_unit_test(a_held_folder_dies_with_its_process),
+        cmocka_unit_test(a_listing_in_halves_has_every_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

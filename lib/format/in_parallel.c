@@ -7,8 +7,8 @@
 #include <pthread.h>
 
 enum {
-    CHUNK = 32,        /* items */
-    BUFFER = 256 << 10 /* a chunk of threads in JSON mostly fits */
+    CHUNK = 64,        /* items */
+    BUFFER = 768 << 10 /* a chunk of threads in JSON mostly fits */
 };
 
 struct job {

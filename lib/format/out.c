@@ -71,6 +71,14 @@ void vs_out_repeat(struct vs_out *out, char c, size_t count)
     out->size += count;
 }
 
+void vs_out_padded(struct vs_out *out, size_t blanks, const void *bytes, size_t size)
+{
+    char *room = reserve(out, blanks + size);
+    memset(room, ' ', blanks);
+    memcpy(room + blanks, bytes, size);
+    out->size += blanks + size;
+}
+
 void vs_out_text(struct vs_out *out, const char *text)
 {
     vs_out_bytes(out, text, strlen(text));

@@ -2,7 +2,8 @@
 #include "verdict.h"
 
 enum {
-    LOCKS_NAMED = 3,  /* the rest are counted */
+    LOCKS_NAMED = 3, /* the rest are counted */
+    DEPTHS_SEEN = 16,
     RUNTIME_REACH = 6 /* frames from a futex call to the runtime that made it */
 };
 
@@ -15,16 +16,20 @@ static const struct runtime {
     {NULL, "runtime.futex", "Go's mutexes and channels record no owner and were not analysed"},
 };
 
-static const struct runtime *runtime_of(const struct vs_thread *thread)
+/* `seen` has the locations at each depth that were last found to be of no runtime. Most threads share them. */
+static const struct runtime *runtime_of(const struct vs_thread *thread, const struct vs_location **seen)
 {
     size_t physical = 0;
     for (size_t i = 0; i < thread->frames.count && physical < RUNTIME_REACH; i++) {
         const struct vs_location *location = thread->frames.items[i].location;
         physical += vs_location_is_physical(location);
+        if (seen[i % DEPTHS_SEEN] == location)
+            continue;
         for (const struct runtime *it = runtimes; it < runtimes + VS_COUNT(runtimes); it++)
             if (it->module ? location->module && vs_starts_with(vs_basename(location->module), it->module)
                            : location->function && vs_starts_with(location->function, it->function))
                 return it;
+        seen[i % DEPTHS_SEEN] = location;
     }
     return NULL;
 }
@@ -123,13 +128,14 @@ void vs_find_caveats(struct vs_verdict *verdict)
     vs_finding_groups locks = {0};
     VS_CLEANUP(vs_index_free) struct vs_index keys = {0};
     bool said[VS_COUNT(runtimes)] = {0};
+    const struct vs_location *seen[DEPTHS_SEEN] = {0};
     size_t unseen = 0;
     for (uint32_t node = 0; node < verdict->nodes.count; node++) {
         const struct vs_node *it = &verdict->nodes.items[node];
         const struct vs_wait *wait = vs_verdict_wait(verdict, node);
         if (!wait || it->process->outsider || it->thread->internal)
             continue;
-        const struct runtime *runtime = runtime_of(it->thread);
+        const struct runtime *runtime = runtime_of(it->thread, seen);
         if (runtime && it->process->tasks.count)
             continue;
         if (it->process->runtime.name)

@@ -61,11 +61,17 @@ void vs_out_doubt(struct vs_out *out, const struct vs_frame *frame, bool in_full
 {
     if (frame->location->folded_with)
         put_twin(out, frame->location->folded_with, in_full);
-    vs_out_text(out, frame->method == VS_METHOD_SCAN ? " (guess)" : "");
+    if (frame->method == VS_METHOD_SCAN)
+        vs_out_text(out, " (guess)");
 }
 
 static void fit_function(struct vs_out *out, const void *frame, size_t room)
 {
+    if (room == SIZE_MAX) {
+        vs_out_fitted_location(out, frame, room);
+        vs_out_doubt(out, frame, false);
+        return;
+    }
     size_t start = out->size;
     vs_out_doubt(out, frame, false);
     size_t taken = out->size - start;

@@ -226,8 +226,7 @@ static void put_wrapped_cell(struct vs_terminal *terminal, struct vs_span text, 
     vs_terminal_wrap(terminal, shortened, start, VS_MIN(start + GAP, terminal->width / 3));
 }
 
-/* Goes on from column `at`, and returns the one after the cell. */
-static size_t put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, struct place place, size_t at)
+static size_t put_any_cell(struct vs_terminal *terminal, const struct vs_cell *cell, struct place place, size_t at)
 {
     VS_CLEANUP(vs_out_discard) struct vs_out scratch = VS_OUT_MEMORY;
     bool too_wide = cell->columns > place.width;
@@ -249,6 +248,19 @@ static size_t put_cell(struct vs_terminal *terminal, const struct vs_cell *cell,
     if (terminal->color && cell->style)
         vs_out_style(terminal->out, VS_STYLE_PLAIN);
     return at + columns;
+}
+
+/* Goes on from column `at`, and returns the one after the cell. Nearly all cells simply fit. */
+static size_t put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, struct place place, size_t at)
+{
+    struct vs_span text = text_of(terminal, cell);
+    if (text.start == text.end && cell->columns <= place.width)
+        return at;
+    bool is_plain = !terminal->color && cell->columns == (size_t)(text.end - text.start);
+    if (!is_plain || cell->columns > place.width || place.kind == 'r' || at >= place.start)
+        return put_any_cell(terminal, cell, place, at);
+    vs_out_padded(terminal->out, place.start - at, text.start, cell->columns);
+    return place.start + cell->columns;
 }
 
 static void put_remark(struct vs_terminal *terminal, const struct vs_cell *cell, size_t indent)

@@ -15,10 +15,8 @@ static bool same_function(const struct vs_frame *a, const struct vs_frame *b)
 {
     if (a->method == VS_METHOD_SIGNAL || b->method == VS_METHOD_SIGNAL)
         return false;
-    const char *name = a->location->function, *other = b->location->function;
-    if (!name || !other)
-        return name == other && a->pc == b->pc;
-    return name == other || (*name == *other && vs_same_text(name, other));
+    return a->location->function ? vs_same_text(a->location->function, b->location->function)
+                                 : a->pc == b->pc && !b->location->function;
 }
 
 /* The repetition from `frames` on that covers the most. */

@@ -41,8 +41,8 @@ struct vs_out {
 void vs_out_bytes(struct vs_out *out, const void *bytes, size_t size);
 void vs_out_char(struct vs_out *out, char c);
 void vs_out_repeat(struct vs_out *out, char c, size_t count);
-/* These two are for vstack's own words: they escape nothing. */
 void vs_out_padded(struct vs_out *out, size_t blanks, const void *bytes, size_t size); /* the blanks come first */
+/* These two are for vstack's own words: they escape nothing. */
 void vs_out_text(struct vs_out *out, const char *text);
 void vs_out_printf(struct vs_out *out, const char *format, ...) VS_PRINTF(2);
 void vs_out_escaped(struct vs_out *out, const char *text, enum vs_escape mode);

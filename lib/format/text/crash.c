@@ -93,14 +93,6 @@ static void put_particulars(struct vs_out *out, const vs_thread_refs *members, i
         vs_out_printf(out, " by process %d", first->sender);
 }
 
-static void begin_line(struct vs_terminal *terminal, const char *label)
-{
-    vs_terminal_style(terminal, VS_STYLE_STRONG);
-    vs_out_text(&terminal->text, label);
-    vs_terminal_style(terminal, VS_STYLE_PLAIN);
-    vs_out_char(&terminal->text, ' ');
-}
-
 /* "nothing is mapped at address 0x18 (SEGV_MAPERR)" */
 static void put_origin(struct vs_out *out, const vs_thread_refs *members, int signal, info_fn *info_of)
 {
@@ -125,7 +117,7 @@ static void put_origin(struct vs_out *out, const vs_thread_refs *members, int si
 static void put_caught(struct vs_terminal *terminal, const vs_thread_refs *members)
 {
     int signal = members->items->process->crash.caught.signal;
-    begin_line(terminal, "Caught first:");
+    vs_text_label(terminal, "Caught first:");
     if (signal) {
         vs_out_signal(&terminal->text, signal);
         vs_out_text(&terminal->text, ", ");
@@ -147,7 +139,7 @@ static void put_other_handler(struct vs_terminal *terminal, const struct vs_proc
         thread++;
     if (thread == process->threads.items || thread == end)
         return;
-    begin_line(terminal, "Note:");
+    vs_text_label(terminal, "Note:");
     vs_out_printf(&terminal->text, "thread %d is in ", thread->tid);
     put_handler(&terminal->text, *thread);
     vs_terminal_paragraph(terminal, INDENT, HANG);
@@ -158,7 +150,7 @@ void vs_text_crash_details(struct vs_terminal *terminal, const struct vs_group *
     const struct vs_process *process = group->members.items->process;
     const struct vs_crash *crash = &process->crash;
     if (crash->message) {
-        begin_line(terminal, "Cause:");
+        vs_text_label(terminal, "Cause:");
         vs_out_safe(&terminal->text, crash->message);
         vs_terminal_paragraph(terminal, INDENT, HANG);
     }
@@ -167,7 +159,7 @@ void vs_text_crash_details(struct vs_terminal *terminal, const struct vs_group *
     if (!crash->info.code)
         return;
     const struct vs_signal_code *code = vs_signal_code_named(crash->info.code);
-    begin_line(terminal, "Signal:");
+    vs_text_label(terminal, "Signal:");
     put_origin(&terminal->text, &group->members, process->fatal_signal, fatal_info);
     vs_terminal_paragraph(terminal, INDENT, HANG);
     if (code && code->number == SI_USER && signalled_itself(process))

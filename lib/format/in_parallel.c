@@ -2,7 +2,7 @@
  * Writing a long list on several CPUs. Each renders some items into a buffer of its own, and waits for its turn at the
  * file when they are done or the buffer is full. So the memory that it takes does not depend on the items.
  */
-#include "vstack/format/format.h"
+#include "vstack/format/out.h"
 
 #include <pthread.h>
 

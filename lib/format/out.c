@@ -1,5 +1,5 @@
-/* The buffered sink that every format writes to. */
-#include "vstack/format/format.h"
+/* Filling a sink's buffer, and writing it out. */
+#include "vstack/format/out.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -32,7 +32,7 @@ void vs_out_flush(struct vs_out *out)
     out->size = 0;
 }
 
-static void make_room(struct vs_out *out, size_t size)
+void vs_out_make_room(struct vs_out *out, size_t size)
 {
     if (out->fd >= 0)
         vs_out_flush(out);
@@ -43,40 +43,24 @@ static void make_room(struct vs_out *out, size_t size)
     out->bytes = vs_realloc(out->bytes, out->capacity, 1);
 }
 
-/* Where the next `size` bytes go; there is room for a NUL after them. */
-static inline char *reserve(struct vs_out *out, size_t size)
-{
-    if (out->capacity - out->size <= size)
-        make_room(out, size);
-    return out->bytes + out->size;
-}
-
 void vs_out_bytes(struct vs_out *out, const void *bytes, size_t size)
 {
     if (size == 0)
         return;
-    memcpy(reserve(out, size), bytes, size);
+    memcpy(vs_out_reserve(out, size), bytes, size);
     out->size += size;
 }
 
 void vs_out_char(struct vs_out *out, char c)
 {
-    *reserve(out, 1) = c;
+    *vs_out_reserve(out, 1) = c;
     out->size++;
 }
 
 void vs_out_repeat(struct vs_out *out, char c, size_t count)
 {
-    memset(reserve(out, count), c, count);
+    memset(vs_out_reserve(out, count), c, count);
     out->size += count;
-}
-
-void vs_out_padded(struct vs_out *out, size_t blanks, const void *bytes, size_t size)
-{
-    char *room = reserve(out, blanks + size);
-    memset(room, ' ', blanks);
-    memcpy(room + blanks, bytes, size);
-    out->size += blanks + size;
 }
 
 void vs_out_text(struct vs_out *out, const char *text)
@@ -89,7 +73,7 @@ void vs_out_printf(struct vs_out *out, const char *format, ...)
     for (size_t room = 128;;) {
         va_list arguments;
         va_start(arguments, format);
-        int length = vsnprintf(reserve(out, room), room + 1, format, arguments);
+        int length = vsnprintf(vs_out_reserve(out, room), room + 1, format, arguments);
         va_end(arguments);
         if (length < 0)
             return;
@@ -113,12 +97,13 @@ void vs_out_escaped(struct vs_out *out, const char *text, enum vs_escape mode)
 
 static inline void put_digits(struct vs_out *out, uint64_t value, unsigned base)
 {
-    char digits[20], *end = digits + sizeof digits, *first = end;
-    do {
-        *--first = "0123456789abcdef"[value % base];
-        value /= base;
-    } while (value);
-    vs_out_bytes(out, first, (size_t)(end - first));
+    size_t count = 1;
+    for (uint64_t rest = value; rest >= base; rest /= base)
+        count++;
+    char *digits = vs_out_reserve(out, count);
+    out->size += count;
+    for (; count; value /= base)
+        digits[--count] = "0123456789abcdef"[value % base];
 }
 
 void vs_out_decimal(struct vs_out *out, uint64_t value)
@@ -143,7 +128,7 @@ void vs_out_style(struct vs_out *out, enum vs_style style)
 
 const char *vs_out_string(struct vs_out *out)
 {
-    *reserve(out, 0) = '\0';
+    *vs_out_reserve(out, 0) = '\0';
     return out->bytes;
 }
 

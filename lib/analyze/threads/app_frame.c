@@ -92,20 +92,22 @@ static bool is_of_python_library(const char *path)
     return strstr(below, "/lib-dynload/") || vs_name_index(files, vs_basename(below)) >= 0;
 }
 
-bool vs_is_library_frame(const struct vs_frame *frame)
+static bool is_native_library(const struct vs_location *location)
 {
-    const struct vs_location *location = frame->location;
-    if (location->language == VS_LANGUAGE_JAVA)
-        return starts_with_any(location->function, jdk_packages);
-    if (is_of_python_library(location->language ? location->file : location->module))
-        return true;
-    if (frame->internal || !vs_location_is_native(location))
-        return frame->internal;
     if (location->language == VS_LANGUAGE_GO && starts_with_any(location->function, go_packages))
         return true;
     return (location->module && starts_with_any(vs_basename(location->module), library_modules)) ||
            starts_with_any(location->file, library_files) || starts_with_any(location->function, library_prefixes) ||
            (location->function && vs_name_index(library_functions, location->function) >= 0);
+}
+
+bool vs_is_library_frame(const struct vs_frame *frame)
+{
+    const struct vs_location *location = frame->location;
+    if (location->language == VS_LANGUAGE_JAVA)
+        return starts_with_any(location->function, jdk_packages);
+    return frame->internal || (vs_location_is_native(location) && is_native_library(location)) ||
+           is_of_python_library(location->language ? location->file : location->module);
 }
 
 char *vs_stable_function(const struct vs_location *location)
@@ -217,8 +219,8 @@ size_t vs_frames_above_start(const struct vs_frames *frames)
         count--;
     while (count && (is_part_of_start(&frames->items[count - 1]) || is_rust_entry(frames, count - 1)))
         count--;
-    for (size_t i = 0; i < count; i++)
-        if (!is_part_of_wait(&frames->items[i]))
+    for (size_t i = count; i > 0; i--)
+        if (!is_part_of_wait(&frames->items[i - 1]))
             return count;
     return frames->count;
 }

@@ -1,17 +1,15 @@
 /* A dump as JSON; man/vstack-json.5 describes it, and dump_reader.c is its inverse. */
 #include "dump.h"
+#include "format/frame_cache.h"
 #include "network.h"
 #include "vstack/model/owner_sets.h"
 #include "vstack/model/signals.h"
 
 #include <stdlib.h>
 
-/* Most of a large dump is the same few frames over and over, so each is rendered once. */
 struct writer {
     struct vs_json json;
-    struct vs_index frame_numbers;
-    struct vs_out frame_texts;
-    VS_VEC(size_t) frame_ends; /* by number, in frame_texts */
+    struct vs_frame_cache *frames;
     struct vs_owner_sets owner_sets;
     size_t earlier_sets; /* of the dumps before this one */
 };
@@ -138,13 +136,11 @@ static void render_frame(struct vs_out *out, const struct vs_frame *frame, bool 
 }
 
 /* Values seldom repeat, so the text of such a frame is not kept. */
-static void put_unique_frame(struct writer *writer, const struct vs_frame *frame)
+static void put_unique_frame(struct vs_json *json, const struct vs_frame *frame)
 {
-    struct vs_out *texts = &writer->frame_texts;
-    size_t start = texts->size;
-    render_frame(texts, frame, false);
-    vs_json_raw(&writer->json, NULL, texts->bytes + start, texts->size - start);
-    texts->size = start;
+    VS_CLEANUP(vs_out_discard) struct vs_out text = VS_OUT_MEMORY;
+    render_frame(&text, frame, false);
+    vs_json_raw(json, NULL, text.bytes, text.size);
 }
 
 static void put_frames(struct writer *writer, const char *key, const struct vs_frames *frames, bool kernel)
@@ -152,18 +148,13 @@ static void put_frames(struct writer *writer, const char *key, const struct vs_f
     vs_json_array(&writer->json, key, VS_JSON_LINES);
     VS_EACH (frame, frames) {
         if (frame->args) {
-            put_unique_frame(writer, frame);
+            put_unique_frame(&writer->json, frame);
             continue;
         }
-        uint64_t identity[] = {frame->pc, (uintptr_t)frame->location,
-                               frame->method << 2 | frame->internal << 1 | kernel};
-        size_t number = vs_index_bytes(&writer->frame_numbers, identity, sizeof identity);
-        if (number == writer->frame_ends.count) {
-            render_frame(&writer->frame_texts, frame, kernel);
-            VS_PUSH(&writer->frame_ends, writer->frame_texts.size);
-        }
-        size_t start = number ? writer->frame_ends.items[number - 1] : 0;
-        vs_json_raw(&writer->json, NULL, writer->frame_texts.bytes + start, writer->frame_ends.items[number] - start);
+        struct vs_out *text = vs_frame_cache_at(&writer->frames, frame, kernel);
+        if (!text->size)
+            render_frame(text, frame, kernel);
+        vs_json_raw(&writer->json, NULL, text->bytes, text->size);
     }
     vs_json_end(&writer->json);
 }
@@ -310,9 +301,7 @@ static void put_thread(struct writer *writer, const struct vs_thread *thread)
 static void free_writer(struct writer *writer)
 {
     vs_owner_sets_free(&writer->owner_sets);
-    vs_index_free(&writer->frame_numbers);
-    vs_out_discard(&writer->frame_texts);
-    free(writer->frame_ends.items);
+    vs_frame_cache_free(writer->frames);
 }
 
 struct thread_list {
@@ -323,7 +312,7 @@ struct thread_list {
 static void put_some_threads(struct vs_out *out, void *context, size_t first, size_t past)
 {
     const struct thread_list *list = context;
-    VS_CLEANUP(free_writer) struct writer writer = {.json = list->json, .frame_texts = VS_OUT_MEMORY};
+    VS_CLEANUP(free_writer) struct writer writer = {.json = list->json};
     writer.json.out = out;
     writer.json.has_items = first > 0;
     for (size_t i = first; i < past; i++)
@@ -510,7 +499,7 @@ void vs_json_episodes(struct vs_json *json, const struct vs_snapshot *snapshot, 
 void vs_json_processes(struct vs_json *json, const struct vs_snapshot *snapshot, const struct vs_json_origin *origin,
                        vs_json_owner_sets *sets)
 {
-    struct writer writer = {.json = *json, .frame_texts = VS_OUT_MEMORY, .earlier_sets = sets->count};
+    struct writer writer = {.json = *json, .earlier_sets = sets->count};
     VS_EACH (process, &snapshot->processes)
         put_process(&writer, *process, origin);
     VS_EACH (owners, &writer.owner_sets.lists)

@@ -2,6 +2,7 @@
 #include "vstack/format/format.h"
 
 #include <math.h>
+#include <string.h>
 
 static void new_line(struct vs_json *json)
 {
@@ -9,18 +10,25 @@ static void new_line(struct vs_json *json)
     vs_out_repeat(json->out, ' ', json->depth);
 }
 
+/* A large dump has a million items, so each asks the sink for room only once. */
 static void begin_item(struct vs_json *json, const char *key)
 {
+    size_t length = key ? strlen(key) : 0;
+    char *start = vs_out_reserve(json->out, strlen(",\n\"\": ") + json->depth + length), *at = start;
     if (json->has_items)
-        vs_out_bytes(json->out, ", ", json->flat_from ? 2 : 1);
-    if (json->depth && !json->flat_from)
-        new_line(json);
-    json->has_items = true;
-    if (key) {
-        vs_out_char(json->out, '"');
-        vs_out_text(json->out, key);
-        vs_out_bytes(json->out, "\": ", 3);
+        *at++ = ',';
+    if (json->has_items && json->flat_from)
+        *at++ = ' ';
+    if (json->depth && !json->flat_from) {
+        *at++ = '\n';
+        at = (char *)memset(at, ' ', json->depth) + json->depth;
     }
+    if (key) {
+        *at++ = '"';
+        at = stpcpy(mempcpy(at, key, length), "\": ");
+    }
+    json->out->size += (size_t)(at - start);
+    json->has_items = true;
 }
 
 static void open_container(struct vs_json *json, const char *key, enum vs_json_layout layout, bool array)
@@ -141,8 +149,10 @@ void vs_json_real(struct vs_json *json, const char *key, double value)
 
 void vs_json_bool(struct vs_json *json, const char *key, bool value)
 {
-    begin_item(json, key);
-    vs_out_text(json->out, value ? "true" : "false");
+    if (value)
+        vs_json_raw(json, key, "true", strlen("true"));
+    else
+        vs_json_raw(json, key, "false", strlen("false"));
 }
 
 void vs_json_null(struct vs_json *json, const char *key)
@@ -153,5 +163,6 @@ void vs_json_null(struct vs_json *json, const char *key)
 void vs_json_raw(struct vs_json *json, const char *key, const char *bytes, size_t size)
 {
     begin_item(json, key);
-    vs_out_bytes(json->out, bytes, size);
+    memcpy(vs_out_reserve(json->out, size), bytes, size);
+    json->out->size += size;
 }

@@ -1,5 +1,6 @@
 /* One stack as a table, from the kernel outward, with recursion and the C library's frames folded. */
 #include "dump.h"
+#include "format/frame_cache.h"
 #include "format/stack_wording.h"
 
 static void put_number(struct vs_terminal *terminal, char mark, size_t number)
@@ -67,11 +68,6 @@ void vs_out_doubt(struct vs_out *out, const struct vs_frame *frame, bool in_full
 
 static void fit_function(struct vs_out *out, const void *frame, size_t room)
 {
-    if (room == SIZE_MAX) {
-        vs_out_fitted_location(out, frame, room);
-        vs_out_doubt(out, frame, false);
-        return;
-    }
     size_t start = out->size;
     vs_out_doubt(out, frame, false);
     size_t taken = out->size - start;
@@ -80,10 +76,9 @@ static void fit_function(struct vs_out *out, const void *frame, size_t room)
     vs_out_doubt(out, frame, false);
 }
 
-static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number, bool is_first_own)
+static void put_frame_cells(struct vs_terminal *terminal, const struct vs_frame *frame, bool is_first_own)
 {
     const struct vs_location *location = frame->location;
-    put_number(terminal, '#', number);
     struct vs_out *out = vs_terminal_cell(terminal, VS_STYLE_FAINT);
     if (terminal->verbose)
         vs_out_hex(out, frame->pc);
@@ -98,6 +93,20 @@ static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame
     }
     vs_out_source(vs_terminal_cell(terminal, faint ? VS_STYLE_FAINT : VS_STYLE_SOURCE), location, terminal->verbose);
     put_origin(terminal, frame);
+}
+
+static void put_frame(struct vs_terminal *terminal, const struct vs_frame *frame, size_t number, bool is_first_own)
+{
+    put_number(terminal, '#', number);
+    uint8_t variant = (uint8_t)(terminal->verbose << 2 | terminal->color << 1 | is_first_own);
+    struct vs_out *saved = vs_frame_cache_at(&terminal->frames, frame, variant);
+    if (saved->size) {
+        vs_terminal_repeat_cells(terminal, saved, frame);
+        return;
+    }
+    size_t first = terminal->cells.count;
+    put_frame_cells(terminal, frame, is_first_own);
+    vs_terminal_save_cells(terminal, first, saved);
 }
 
 static void put_args_line(void *terminal, const char *line)

@@ -12,16 +12,6 @@ enum {
 };
 #define ELLIPSIS "..."
 
-static size_t columns_of(struct vs_span span)
-{
-    size_t columns = 0;
-    for (; span.start < span.end && *span.start >= ' ' && *span.start <= '~'; span.start++) /* nearly always all */
-        columns++;
-    while (span.start < span.end)
-        columns += vs_span_step(&span.start, span.end);
-    return columns;
-}
-
 /* The end of the longest start of a span that fits. */
 static const char *end_within(struct vs_span span, size_t columns)
 {
@@ -34,44 +24,6 @@ static const char *end_within(struct vs_span span, size_t columns)
     return span.start;
 }
 
-struct vs_out *vs_terminal_cell(struct vs_terminal *terminal, enum vs_style style)
-{
-    VS_PUSH(&terminal->cells, (struct vs_cell){.start = terminal->text.size, .style = style});
-    return &terminal->text;
-}
-
-void vs_terminal_fitted_cell(struct vs_terminal *terminal, enum vs_style style, vs_fit_fn *fit, const void *subject)
-{
-    VS_PUSH(&terminal->cells,
-            (struct vs_cell){.start = terminal->text.size, .style = style, .fit = fit, .subject = subject});
-    fit(&terminal->text, subject, SIZE_MAX);
-}
-
-struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style style)
-{
-    VS_PUSH(&terminal->cells, (struct vs_cell){.start = terminal->text.size, .style = style, .remark = true});
-    return &terminal->text;
-}
-
-struct vs_out *vs_terminal_indented_remark(struct vs_terminal *terminal, enum vs_style style)
-{
-    struct vs_out *out = vs_terminal_remark(terminal, style);
-    terminal->cells.items[terminal->cells.count - 1].indented = true;
-    return out;
-}
-
-void vs_terminal_drop(struct vs_terminal *terminal)
-{
-    terminal->cells.count = terminal->text.size = 0;
-}
-
-static struct vs_span text_of(const struct vs_terminal *terminal, const struct vs_cell *cell)
-{
-    bool last = cell + 1 == terminal->cells.items + terminal->cells.count;
-    return (struct vs_span){terminal->text.bytes + cell->start,
-                            terminal->text.bytes + (last ? terminal->text.size : cell[1].start)};
-}
-
 /* Fills in the width that each column would like, and returns that of the table. An empty column takes no room. */
 static size_t measure(struct vs_terminal *terminal, size_t count, size_t *widths)
 {
@@ -80,7 +32,8 @@ static size_t measure(struct vs_terminal *terminal, size_t count, size_t *widths
     VS_EACH (cell, &terminal->cells) {
         if (cell->remark)
             continue;
-        cell->columns = columns_of(text_of(terminal, cell));
+        if (!cell->measured)
+            cell->columns = vs_span_columns(vs_cell_text(terminal, cell));
         widths[column] = VS_MAX(widths[column], cell->columns);
         column = column + 1 < count ? column + 1 : 0;
     }
@@ -114,7 +67,7 @@ static void measure_shortest(const struct vs_terminal *terminal, size_t count, s
     VS_CLEANUP(vs_out_discard) struct vs_out scratch = VS_OUT_MEMORY;
     size_t column = 0;
     VS_EACH (cell, &terminal->cells) {
-        size_t shortest = cell->fit && cell->columns > least[column] ? columns_of(refit(&scratch, cell, 0)) : 0;
+        size_t shortest = cell->fit && cell->columns > least[column] ? vs_span_columns(refit(&scratch, cell, 0)) : 0;
         if (fits_a_line(terminal, shortest))
             least[column] = VS_MAX(least[column], shortest);
         column = (column + !cell->remark) % count;
@@ -147,7 +100,7 @@ static size_t measure_fitted(const struct vs_terminal *terminal, size_t count, s
     size_t column = 0, widest = 0;
     VS_EACH (cell, &terminal->cells) {
         if (column == wanted_column && !cell->remark && cell->columns > widest)
-            widest = VS_MAX(widest, cell->fit && cell->columns > room ? columns_of(refit(&scratch, cell, room))
+            widest = VS_MAX(widest, cell->fit && cell->columns > room ? vs_span_columns(refit(&scratch, cell, room))
                                                                       : cell->columns);
         column = (column + !cell->remark) % count;
     }
@@ -196,7 +149,7 @@ static size_t put_cut(struct vs_out *out, struct vs_span text, size_t columns, s
     vs_out_span(out, head.start, head.end);
     vs_out_text(out, ELLIPSIS);
     vs_out_span(out, tail.start, tail.end);
-    return columns_of(head) + strlen(ELLIPSIS) + columns;
+    return vs_span_columns(head) + strlen(ELLIPSIS) + columns;
 }
 
 /* Where a cell goes. */
@@ -230,10 +183,10 @@ static size_t put_any_cell(struct vs_terminal *terminal, const struct vs_cell *c
 {
     VS_CLEANUP(vs_out_discard) struct vs_out scratch = VS_OUT_MEMORY;
     bool too_wide = cell->columns > place.width;
-    struct vs_span text = too_wide && cell->fit ? refit(&scratch, cell, place.width) : text_of(terminal, cell);
+    struct vs_span text = too_wide && cell->fit ? refit(&scratch, cell, place.width) : vs_cell_text(terminal, cell);
     if (text.start == text.end)
         return at;
-    size_t columns = too_wide ? columns_of(text) : cell->columns;
+    size_t columns = too_wide ? vs_span_columns(text) : cell->columns;
     bool whole = columns <= place.width || (cell->fit && fits_a_line(terminal, columns));
     at = move_to(terminal, at, place, whole ? columns : place.width);
     if (terminal->color && cell->style)
@@ -253,19 +206,22 @@ static size_t put_any_cell(struct vs_terminal *terminal, const struct vs_cell *c
 /* Goes on from column `at`, and returns the one after the cell. Nearly all cells simply fit. */
 static size_t put_cell(struct vs_terminal *terminal, const struct vs_cell *cell, struct place place, size_t at)
 {
-    struct vs_span text = text_of(terminal, cell);
+    struct vs_span text = vs_cell_text(terminal, cell);
     if (text.start == text.end && cell->columns <= place.width)
         return at;
     bool is_plain = !terminal->color && cell->columns == (size_t)(text.end - text.start);
     if (!is_plain || cell->columns > place.width || place.kind == 'r' || at >= place.start)
         return put_any_cell(terminal, cell, place, at);
-    vs_out_padded(terminal->out, place.start - at, text.start, cell->columns);
+    size_t blanks = place.start - at;
+    char *room = vs_out_reserve(terminal->out, blanks + cell->columns);
+    memcpy((char *)memset(room, ' ', blanks) + blanks, text.start, cell->columns);
+    terminal->out->size += blanks + cell->columns;
     return place.start + cell->columns;
 }
 
 static void put_remark(struct vs_terminal *terminal, const struct vs_cell *cell, size_t indent)
 {
-    struct vs_span text = text_of(terminal, cell);
+    struct vs_span text = vs_cell_text(terminal, cell);
     struct vs_terminal inner = *terminal;
     inner.text = VS_OUT_MEMORY;
     vs_terminal_style(&inner, cell->style);

@@ -1,4 +1,5 @@
 /* Wraps paragraphs by their width in columns. */
+#include "format/frame_cache.h"
 #include "format/short_name.h"
 #include "spans.h"
 
@@ -20,6 +21,7 @@ void vs_terminal_free(struct vs_terminal *terminal)
 {
     vs_out_discard(&terminal->text);
     free(terminal->cells.items);
+    vs_frame_cache_free(terminal->frames);
 }
 
 void vs_terminal_style(struct vs_terminal *terminal, enum vs_style style)
@@ -34,6 +36,16 @@ size_t vs_span_step(const char **at, const char *end)
         return vs_next_columns(at, end);
     *at += 2;
     return 0;
+}
+
+size_t vs_span_columns(struct vs_span span)
+{
+    size_t columns = 0;
+    for (; span.start < span.end && *span.start >= ' ' && *span.start <= '~'; span.start++) /* nearly always all */
+        columns++;
+    while (span.start < span.end)
+        columns += vs_span_step(&span.start, span.end);
+    return columns;
 }
 
 void vs_out_span(struct vs_out *out, const char *start, const char *end)

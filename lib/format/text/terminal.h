@@ -18,6 +18,7 @@ struct vs_cell {
     size_t start, columns;
     enum vs_style style;
     bool remark, indented;
+    bool measured;  /* its `columns` are known before the layout */
     vs_fit_fn *fit; /* or NULL */
     const void *subject;
 };
@@ -38,6 +39,7 @@ struct vs_terminal {
     struct vs_out text; /* the paragraph, or the cells of the table, being written */
     VS_VEC(struct vs_cell) cells;
     const struct vs_renderer *renderer; /* or NULL */
+    struct vs_frame_cache *frames;      /* their saved cells */
 };
 
 struct vs_terminal vs_terminal_on(struct vs_out *out, const struct vs_view *view);
@@ -59,6 +61,10 @@ void vs_terminal_fitted_cell(struct vs_terminal *terminal, enum vs_style style, 
 struct vs_out *vs_terminal_remark(struct vs_terminal *terminal, enum vs_style style);
 /* The same, further in, for what belongs to the row above. */
 struct vs_out *vs_terminal_indented_remark(struct vs_terminal *terminal, enum vs_style style);
+/* Saves the cells from the `first` on in a memory sink. The second adds them to a table again, where `subject` is that
+ * of the fitted ones. */
+void vs_terminal_save_cells(struct vs_terminal *terminal, size_t first, struct vs_out *saved);
+void vs_terminal_repeat_cells(struct vs_terminal *terminal, const struct vs_out *saved, const void *subject);
 /* A layout has a letter for each column: 'l' is aligned left and 'r' right. If the table is too wide and the terminal
  * not verbose, an 'e' column loses the end of its cells, an 'm' column their middle, and a last column 'W' is wrapped.
  * A column with a capital may stay twice as wide as the others. 'F' is an 'M' that keeps room for a file and a line. */

@@ -1,0 +1,48 @@
+/* A direct-mapped cache, so that its size does not depend on the dump. */
+#include "frame_cache.h"
+
+#include <stdlib.h>
+
+enum {
+    SLOT_BITS = 10
+};
+
+struct slot {
+    const struct vs_location *location;
+    uint64_t pc;
+    unsigned traits;
+    struct vs_out text;
+};
+
+struct vs_frame_cache {
+    struct slot *slots[1 << SLOT_BITS];
+};
+
+struct vs_out *vs_frame_cache_at(struct vs_frame_cache **cache, const struct vs_frame *frame, uint8_t variant)
+{
+    if (!*cache)
+        *cache = vs_calloc(1, sizeof **cache);
+    unsigned traits = ((unsigned)frame->method << 1 | frame->internal) << 8 | variant;
+    uint64_t hash = ((uintptr_t)frame->location + 3 * frame->pc + traits) * UINT64_C(0x9e3779b97f4a7c15);
+    struct slot **place = &(*cache)->slots[hash >> (64 - SLOT_BITS)], *slot = *place;
+    if (!slot) {
+        slot = *place = vs_calloc(1, sizeof *slot);
+        slot->text = VS_OUT_MEMORY;
+    }
+    if (slot->location != frame->location || slot->pc != frame->pc || slot->traits != traits) {
+        *slot = (struct slot){frame->location, frame->pc, traits, slot->text};
+        slot->text.size = 0;
+    }
+    return &slot->text;
+}
+
+void vs_frame_cache_free(struct vs_frame_cache *cache)
+{
+    for (size_t i = 0; cache && i < VS_COUNT(cache->slots); i++) {
+        if (!cache->slots[i])
+            continue;
+        vs_out_discard(&cache->slots[i]->text);
+        free(cache->slots[i]);
+    }
+    free(cache);
+}

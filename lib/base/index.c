@@ -103,9 +103,15 @@ size_t vs_index_pointer(struct vs_index *index, const void *pointer)
     return vs_index_bytes(index, &address, sizeof address);
 }
 
+size_t vs_index_find(const struct vs_index *index, const void *key, size_t size)
+{
+    size_t past_number = index->count ? find(index, key, size, hash_of(key, size))->past_number : 0;
+    return past_number ? past_number - 1 : SIZE_MAX;
+}
+
 bool vs_index_has(const struct vs_index *index, const void *key, size_t size)
 {
-    return index->count && find(index, key, size, hash_of(key, size))->past_number;
+    return vs_index_find(index, key, size) != SIZE_MAX;
 }
 
 void vs_index_free(struct vs_index *index)

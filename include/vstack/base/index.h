@@ -15,5 +15,7 @@ struct vs_index {
 size_t vs_index_bytes(struct vs_index *index, const void *key, size_t size);
 size_t vs_index_text(struct vs_index *index, const char *text);
 size_t vs_index_pointer(struct vs_index *index, const void *pointer);
+/* The number of a key, or SIZE_MAX; it adds nothing. */
+size_t vs_index_find(const struct vs_index *index, const void *key, size_t size);
 bool vs_index_has(const struct vs_index *index, const void *key, size_t size);
 void vs_index_free(struct vs_index *index);

@@ -37,7 +37,8 @@ struct vs_verdict {
     struct vs_arena *scratch;
     VS_VEC(struct vs_node) nodes;
     struct vs_graph graph;
-    struct vs_id_entry *by_id;
+    struct vs_index ids;
+    VS_VEC(uint32_t) id_nodes; /* by the number of an ID */
 
     struct vs_snapshot *snapshot; /* where findings and caveats go */
     int64_t min_age_ms;

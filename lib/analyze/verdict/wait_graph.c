@@ -1,18 +1,12 @@
 /* From a snapshot to its wait-for graph. */
 #include "verdict.h"
-#include "vstack/base/hash.h"
 
-struct vs_id_entry {
-    struct vs_id id;
-    uint32_t node;
-    UT_hash_handle hh;
-};
+#include <stdlib.h>
 
 uint32_t vs_verdict_find(const struct vs_verdict *verdict, struct vs_id id)
 {
-    struct vs_id_entry *entry;
-    HASH_FIND(hh, verdict->by_id, &id, sizeof id, entry);
-    return entry ? entry->node : VS_NODE_OUTSIDE;
+    size_t number = vs_index_find(&verdict->ids, &id, sizeof id);
+    return number < verdict->id_nodes.count ? verdict->id_nodes.items[number] : VS_NODE_OUTSIDE;
 }
 
 struct vs_id vs_verdict_id(const struct vs_verdict *verdict, uint32_t node)
@@ -34,14 +28,13 @@ uint32_t *vs_verdict_numbers(const struct vs_verdict *verdict)
 
 static uint32_t add_node(struct vs_verdict *verdict, const struct vs_process *process, struct vs_thread *thread)
 {
-    struct vs_id_entry *entry = VS_NEW(verdict->scratch, struct vs_id_entry);
-    entry->node = (uint32_t)verdict->nodes.count;
+    uint32_t node = (uint32_t)verdict->nodes.count;
     VS_PUSH(&verdict->nodes, (struct vs_node){.process = process, .thread = thread});
-    entry->id = vs_verdict_id(verdict, entry->node);
+    struct vs_id id = vs_verdict_id(verdict, node);
     /* Two cores may hold the same IDs. The first keeps them, so that no cycle runs through both. */
-    if (vs_verdict_find(verdict, entry->id) == VS_NODE_OUTSIDE)
-        HASH_ADD(hh, verdict->by_id, id, sizeof entry->id, entry);
-    return entry->node;
+    if (vs_index_bytes(&verdict->ids, &id, sizeof id) == verdict->id_nodes.count)
+        VS_PUSH(&verdict->id_nodes, node);
+    return node;
 }
 
 static void add_process(struct vs_verdict *verdict, const struct vs_process *process, vs_edges *edges)
@@ -154,7 +147,8 @@ void vs_verdict_init(struct vs_verdict *verdict, const struct vs_snapshot *snaps
 
 void vs_verdict_destroy(struct vs_verdict *verdict)
 {
-    HASH_CLEAR(hh, verdict->by_id);
+    vs_index_free(&verdict->ids);
+    free(verdict->id_nodes.items);
     free(verdict->nodes.items);
     vs_arena_free(verdict->scratch);
 }

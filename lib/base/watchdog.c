@@ -14,6 +14,8 @@ enum {
     REPORT_NS_PER_BYTE = 40, /* of the arena; some three times what the slowest format takes */
     MEMORY_RESERVE_SHARE = 8,
     SLOTS = 48,
+    HOME_BITS = 3,
+    USUAL_NESTING = 4,
     BANS = 1024,
     NAME_SIZE = 320,
     REASON_SIZE = 64,
@@ -25,6 +27,9 @@ struct vs_watchdog_slot {
     atomic_uintptr_t thread; /* 0 while the slot is free */
     _Atomic int64_t entered; /* 0 until the name is written */
     atomic_bool may_wait, in_background;
+    atomic_uint_fast64_t steps_done;
+    const char *action; /* with `pid`, what the name was made of if it is that of a process's step; else NULL */
+    pid_t pid;
     char name[NAME_SIZE];
 };
 
@@ -41,7 +46,7 @@ struct vs_watchdog {
     struct vs_budget budget;
     _Atomic int64_t memory, worker_memory;
     atomic_bool low_on_memory;
-    atomic_uint_fast64_t steps_done, omissions;
+    atomic_uint_fast64_t omissions;
     atomic_size_t log_length;
     size_t ban_count;
     struct vs_watchdog_slot slots[SLOTS];
@@ -69,15 +74,26 @@ void vs_watchdog_free(struct vs_watchdog *watchdog)
         munmap(watchdog, sizeof *watchdog);
 }
 
+/* Each thread starts its search at a slot of its own, so that CPUs do not contend for cache lines. */
 static struct vs_watchdog_slot *claim_slot(struct vs_watchdog *watchdog)
 {
     uintptr_t self = (uintptr_t)pthread_self();
-    for (struct vs_watchdog_slot *slot = watchdog->slots; slot < watchdog->slots + SLOTS; slot++) {
+    size_t home = (self * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HOME_BITS)) * USUAL_NESTING;
+    for (size_t i = home; i < home + SLOTS; i++) {
+        struct vs_watchdog_slot *slot = &watchdog->slots[i % SLOTS];
         uintptr_t unused = 0;
-        if (atomic_compare_exchange_strong(&slot->thread, &unused, self))
+        if (!slot->thread && atomic_compare_exchange_strong(&slot->thread, &unused, self))
             return slot;
     }
     return NULL;
+}
+
+static struct vs_step begin_step(struct vs_watchdog_slot *slot)
+{
+    atomic_store_explicit(&slot->may_wait, false, memory_order_relaxed);
+    atomic_store_explicit(&slot->in_background, false, memory_order_relaxed);
+    atomic_store_explicit(&slot->entered, vs_now(), memory_order_release);
+    return (struct vs_step){.slot = slot};
 }
 
 __attribute__((format(printf, 2, 0))) static struct vs_step enter(struct vs_watchdog *watchdog, const char *format,
@@ -93,13 +109,12 @@ __attribute__((format(printf, 2, 0))) static struct vs_step enter(struct vs_watc
             return (struct vs_step){.banned = watchdog->bans[i].reason};
 
     struct vs_watchdog_slot *slot = claim_slot(watchdog);
-    if (slot) {
-        slot->watchdog = watchdog;
-        slot->may_wait = slot->in_background = false;
-        memcpy(slot->name, name, strlen(name) + 1);
-        slot->entered = vs_now();
-    }
-    return (struct vs_step){.slot = slot};
+    if (!slot)
+        return (struct vs_step){0};
+    slot->watchdog = watchdog;
+    slot->action = NULL;
+    memcpy(slot->name, name, strlen(name) + 1);
+    return begin_step(slot);
 }
 
 struct vs_step vs_step_enter(struct vs_watchdog *watchdog, const char *format, ...)
@@ -122,6 +137,22 @@ struct vs_step vs_detail_step_enter(struct vs_watchdog *watchdog, const char *fo
     return step;
 }
 
+/* A slot that still has the name shows that the step is not banned, for a ban clears all slots. */
+struct vs_step vs_process_step_enter(struct vs_watchdog *watchdog, const char *action, pid_t pid)
+{
+    struct vs_watchdog_slot *slot = watchdog ? claim_slot(watchdog) : NULL;
+    if (slot && slot->action == action && slot->pid == pid)
+        return begin_step(slot);
+    if (slot)
+        slot->thread = 0;
+    struct vs_step step = vs_step_enter(watchdog, "%s of %d", action, pid);
+    if (step.slot) {
+        step.slot->action = action;
+        step.slot->pid = pid;
+    }
+    return step;
+}
+
 void vs_step_leave(struct vs_step *step)
 {
     struct vs_watchdog_slot *slot = step->slot;
@@ -130,9 +161,9 @@ void vs_step_leave(struct vs_step *step)
     int64_t took = slot->watchdog->debug ? vs_now() - slot->entered : 0;
     if (took >= 100 * VS_US)
         vs_debug(slot->watchdog, "%s took %.2f ms", slot->name, (double)took / VS_MS);
-    slot->watchdog->steps_done++;
-    slot->entered = 0;
-    slot->thread = 0;
+    atomic_store_explicit(&slot->steps_done, slot->steps_done + 1, memory_order_relaxed);
+    atomic_store_explicit(&slot->entered, 0, memory_order_release);
+    atomic_store_explicit(&slot->thread, 0, memory_order_release);
     step->slot = NULL;
 }
 
@@ -274,8 +305,11 @@ struct vs_watchdog_view vs_watchdog_look(const struct vs_watchdog *watchdog)
 {
     const struct vs_watchdog_slot *slot = latest_step(watchdog, false);
     int64_t entered = slot ? slot->entered : 0; /* the worker may have left the step since it was found */
+    uint64_t steps_done = 0;
+    for (size_t i = 0; i < SLOTS; i++)
+        steps_done += watchdog->slots[i].steps_done;
     return (struct vs_watchdog_view){
-        .steps_done = watchdog->steps_done,
+        .steps_done = steps_done,
         .in_step = entered != 0,
         .may_wait = entered && slot->may_wait,
         .entered = entered,
@@ -316,7 +350,7 @@ bool vs_watchdog_blame(struct vs_watchdog *watchdog, const char *reason)
     else
         watchdog->threads = 1;
     memset(watchdog->slots, 0, sizeof watchdog->slots);
-    watchdog->steps_done = watchdog->omissions = 0;
+    watchdog->omissions = 0;
     return hope;
 }
 

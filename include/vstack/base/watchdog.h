@@ -27,6 +27,10 @@ struct vs_step vs_step_enter(struct vs_watchdog *watchdog, const char *format, .
 #define VS_DETAIL_STEP(name, watchdog, ...) \
     VS_CLEANUP(vs_step_leave) struct vs_step name = vs_detail_step_enter(watchdog, __VA_ARGS__)
 struct vs_step vs_detail_step_enter(struct vs_watchdog *watchdog, const char *format, ...) VS_PRINTF(2);
+/* The step "ACTION of PID", at far less cost where it is taken for each thread. `action` is a literal. */
+#define VS_PROCESS_STEP(name, watchdog, action, pid) \
+    VS_CLEANUP(vs_step_leave) struct vs_step name = vs_process_step_enter(watchdog, "" action, pid)
+struct vs_step vs_process_step_enter(struct vs_watchdog *watchdog, const char *action, pid_t pid);
 void vs_step_leave(struct vs_step *step);
 /* The step keeps a time limit of its own, so standing still in it is no fault. */
 void vs_step_may_wait(struct vs_step *step);

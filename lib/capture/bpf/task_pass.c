@@ -110,7 +110,7 @@ void vs_read_iterated(struct vs_thread_copy *copy)
 {
     if (!copy->request || !copy->stat.state)
         return;
-    VS_STEP(step, copy->live->watchdog, "reading the threads of %d", copy->live->pid);
+    VS_PROCESS_STEP(step, copy->live->watchdog, "reading the threads", copy->live->pid);
     if (step.banned)
         return;
     vs_still_copy_take(copy);

@@ -16,7 +16,7 @@ enum {
 static int64_t read_bytes_moved(const struct vs_live_process *live, pid_t tid)
 {
     char io[512];
-    VS_STEP(step, live->watchdog, "reading the threads of %d", live->pid);
+    VS_PROCESS_STEP(step, live->watchdog, "reading the threads", live->pid);
     if (step.banned || vs_task_read(live->tasks, tid, "io", io, sizeof io) <= 0)
         return VS_UNKNOWN;
     int64_t read = vs_field_number(io, "rchar"), written = vs_field_number(io, "wchar");

@@ -133,7 +133,7 @@ static enum vs_read_result try_a_few_times(struct vs_thread_copy *copy)
 
 void vs_read_sleeper(struct vs_thread_copy *copy)
 {
-    VS_STEP(step, copy->live->watchdog, "reading the threads of %d", copy->live->pid);
+    VS_PROCESS_STEP(step, copy->live->watchdog, "reading the threads", copy->live->pid);
     if (step.banned) {
         copy->result = failure(copy, EWOULDBLOCK);
         return;

@@ -157,7 +157,7 @@ static void record_exiting(struct vs_capture_rounds *rounds)
         const struct vs_process *process = item->captured->handle->process;
         if (!vs_thread_lacks_stack(process, item->thread) || vs_engine_must_finish(rounds->engine))
             continue;
-        VS_STEP(step, rounds->engine->watchdog, "reading the threads of %d", process->pid);
+        VS_PROCESS_STEP(step, rounds->engine->watchdog, "reading the threads", process->pid);
         struct vs_stat stat;
         if (step.banned)
             continue;

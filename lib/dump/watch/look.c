@@ -97,7 +97,7 @@ static void renew_process(struct vs_engine *engine, struct vs_watched_process *p
 static void record_running(struct vs_engine *engine, const struct vs_watched_process *process,
                            struct vs_watched_thread *thread)
 {
-    VS_STEP(step, engine->watchdog, "reading the threads of %d", process->pid);
+    VS_PROCESS_STEP(step, engine->watchdog, "reading the threads", process->pid);
     VS_AUTOCLOSE int tasks = step.banned ? -1 : vs_proc_open_tasks(process->pid);
     struct vs_stat stat;
     thread->record = vs_thread_blank(thread->tid);

@@ -31,7 +31,7 @@ static size_t read_live(struct vs_address_space *space, uint64_t address, void *
         return 0;
     }
     struct vs_backing backing = vs_space_backing(space, mapping);
-    VS_STEP(step, space->modules->watchdog, "reading the memory of %d", space->pid);
+    VS_PROCESS_STEP(step, space->modules->watchdog, "reading the memory", space->pid);
     if (step.banned || backing.device)
         return 0;
     size = VS_MIN(size, mapping->end - address);

@@ -90,7 +90,7 @@ struct vs_wait *vs_app_lock_wait(const struct vs_waiter *waiter, const struct vs
     const struct vs_app_lock *row = fit->row;
     if (!row || !(row->native_kinds & UINT64_C(1) << native->kind))
         return NULL;
-    VS_STEP(step, waiter->decoder->watchdog, "reading the locks of %d", waiter->process->pid);
+    VS_PROCESS_STEP(step, waiter->decoder->watchdog, "reading the locks", waiter->process->pid);
     struct vs_wait wait = {.kind = row->kind,
                            .detail = row->detail,
                            .advice = row->advice,

@@ -44,6 +44,30 @@ TEST(the_innermost_step_is_banned_and_the_next_worker_goes_round)
     vs_watchdog_free(watchdog);
 }
 
+static void die_in_third_process(struct vs_watchdog *watchdog)
+{
+    static const pid_t pids[] = {1, 1, 2, 2, 3, 3, 2};
+    for (size_t i = 0; i < VS_COUNT(pids); i++) {
+        VS_PROCESS_STEP(step, watchdog, "reading the memory", pids[i]);
+        if (pids[i] == 3 && !step.banned)
+            _exit(1);
+    }
+}
+
+TEST(a_step_that_is_repeated_is_banned_for_its_own_process_alone)
+{
+    struct vs_watchdog *watchdog = vs_watchdog_new(INT64_MAX, false);
+    attempt(watchdog, die_in_third_process);
+    assert_string_equal(vs_watchdog_step(watchdog), "reading the memory of 3");
+    assert_true(vs_watchdog_blame(watchdog, "it blocked"));
+
+    attempt(watchdog, die_in_third_process);
+    assert_null(vs_watchdog_step(watchdog));
+    assert_int_equal(vs_watchdog_look(watchdog).steps_done, 5);
+    assert_int_equal(vs_watchdog_omissions(watchdog), 2);
+    vs_watchdog_free(watchdog);
+}
+
 static void *die_in_second_step(void *watchdog)
 {
     VS_STEP(step, watchdog, "second");
@@ -200,6 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_innermost_step_is_banned_and_the_next_worker_goes_round),
+        cmocka_unit_test(a_step_that_is_repeated_is_banned_for_its_own_process_alone),
         cmocka_unit_test(nobody_is_blamed_while_several_threads_were_in_steps),
         cmocka_unit_test(a_fault_outside_any_step_is_not_tried_for_ever),
         cmocka_unit_test(a_name_too_long_to_keep_is_still_banned),

@@ -112,15 +112,22 @@ void vs_arena_rewind(struct vs_arena *arena, size_t used)
     arena->used = used;
 }
 
+void vs_populate(void *block, size_t size)
+{
+    size_t lead = (uintptr_t)block % (size_t)getpagesize();
+    if (size >= POPULATED_AT_ONCE)
+        madvise((char *)block - lead, lead + size, MADV_POPULATE_WRITE);
+}
+
 static void *take_shared(struct vs_arena *arena, size_t size)
 {
     size_t start = atomic_fetch_add_explicit(&arena->used, size, memory_order_relaxed);
     if (start + size > arena->shared_size)
         vs_out_of_memory();
-    /* One call costs far less than a fault for each page. A small dump never gets here. */
+    /* A small dump never gets here. */
     size_t chunk = (start + size) / POPULATED_AT_ONCE * POPULATED_AT_ONCE;
     if (chunk > start && chunk < arena->shared_size)
-        madvise((char *)arena + chunk, POPULATED_AT_ONCE, MADV_POPULATE_WRITE);
+        vs_populate((char *)arena + chunk, POPULATED_AT_ONCE);
     return (char *)arena + start;
 }
 
@@ -159,7 +166,7 @@ void *vs_arena_alloc_unshared(struct vs_arena *arena, size_t count, size_t size)
     size_t whole = (VS_MAX(count * size, lead) - lead) / HUGE_PAGE * HUGE_PAGE;
     if (!arena->shared_size || !whole)
         return block;
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
     if (mmap(block + lead, whole, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED)
         vs_out_of_memory();
     return block;

@@ -11,7 +11,7 @@ static unsigned digit_value(char c)
     return c >= 'a' && c <= 'f' ? (unsigned)(c - 'a' + 10) : 16;
 }
 
-static bool scan(const char **cursor, unsigned base, uint64_t *value)
+static inline bool scan(const char **cursor, unsigned base, uint64_t *value)
 {
     const char *at = *cursor;
     while (*at == ' ' || *at == '\t')
@@ -66,11 +66,6 @@ bool vs_has_word(const char *list, const char *word)
         if (at > list && at[-1] == ' ' && at[length] == ' ')
             return true;
     return false;
-}
-
-bool vs_same_text(const char *a, const char *b)
-{
-    return a == b || (a && b && *a == *b && strcmp(a, b) == 0);
 }
 
 const char *vs_basename(const char *path)

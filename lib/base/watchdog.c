@@ -78,7 +78,7 @@ void vs_watchdog_free(struct vs_watchdog *watchdog)
 static struct vs_watchdog_slot *claim_slot(struct vs_watchdog *watchdog)
 {
     uintptr_t self = (uintptr_t)pthread_self();
-    size_t home = (self * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HOME_BITS)) * USUAL_NESTING;
+    size_t home = vs_hash_word(self, HOME_BITS) * USUAL_NESTING;
     for (size_t i = home; i < home + SLOTS; i++) {
         struct vs_watchdog_slot *slot = &watchdog->slots[i % SLOTS];
         uintptr_t unused = 0;

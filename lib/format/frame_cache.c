@@ -23,8 +23,8 @@ struct vs_out *vs_frame_cache_at(struct vs_frame_cache **cache, const struct vs_
     if (!*cache)
         *cache = vs_calloc(1, sizeof **cache);
     unsigned traits = ((unsigned)frame->method << 1 | frame->internal) << 8 | variant;
-    uint64_t hash = ((uintptr_t)frame->location + 3 * frame->pc + traits) * UINT64_C(0x9e3779b97f4a7c15);
-    struct slot **place = &(*cache)->slots[hash >> (64 - SLOT_BITS)], *slot = *place;
+    size_t hash = vs_hash_word((uintptr_t)frame->location + 3 * frame->pc + traits, SLOT_BITS);
+    struct slot **place = &(*cache)->slots[hash], *slot = *place;
     if (!slot) {
         slot = *place = vs_calloc(1, sizeof *slot);
         slot->text = VS_OUT_MEMORY;

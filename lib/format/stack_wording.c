@@ -3,6 +3,7 @@
 
 enum {
     LONGEST_ROUND = 32, /* frames in one round of a recursion */
+    LEAST_ROUNDS = 3,
     LEAST_FOLDED = 3,   /* frames worth a line that says so */
 };
 
@@ -23,14 +24,14 @@ static bool same_function(const struct vs_frame *a, const struct vs_frame *b)
 static struct recursion find_recursion(const struct vs_frame *frames, size_t count)
 {
     struct recursion best = {1, 1};
-    for (size_t period = 1; period <= LONGEST_ROUND && 2 * period <= count; period++) {
+    for (size_t period = 1; period <= LONGEST_ROUND && LEAST_ROUNDS * period <= count; period++) {
         if (best.rounds > 1 && period % best.period == 0 && 2 * period <= best.period * best.rounds)
             continue;
         size_t end = period;
         while (end < count && same_function(&frames[end], &frames[end - period]))
             end++;
-        size_t rounds = end / period;
-        if (rounds > 2 && rounds * period > best.rounds * best.period)
+        size_t rounds = end < LEAST_ROUNDS * period ? 0 : end / period;
+        if (rounds * period > best.rounds * best.period)
             best = (struct recursion){period, rounds};
     }
     return best;

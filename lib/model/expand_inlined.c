@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    CHUNK = 1024 /* threads that are worth another thread of ours */
+    CHUNK = 256,         /* threads whose frames stay in a CPU's cache */
+    WORTH_SHARING = 1024 /* threads, for which another thread of ours pays off */
 };
 
 size_t vs_location_calls(const struct vs_location *location)
@@ -49,10 +50,10 @@ static void expand(const struct vs_frames *frames, bool shared, struct vs_frame 
     }
 }
 
-/* A thread whose stack has inlined calls. */
 struct expansion {
     struct vs_thread *thread;
-    size_t count;          /* of frames, with those calls */
+    size_t count;          /* of frames, with inlined calls; 0 if there are none of those */
+    uint64_t hash;
     size_t first;          /* the index of the first expansion with an equal stack */
     bool shared;           /* a later one has an equal stack */
     struct vs_frame *room; /* for the frames of a first one */
@@ -77,40 +78,78 @@ static bool are_equal(const struct vs_frames *a, const struct vs_frames *b)
     return equal;
 }
 
-/* Returns how many frames they would add. */
-static struct vs_frame_limits plan(const struct vs_snapshot *snapshot, size_t depth, expansions *all)
+static void for_chunks(expansions *all, void (*body)(void *context, size_t chunk))
+{
+    unsigned threads = all->count < WORTH_SHARING ? 1 : vs_parallel_threads();
+    vs_parallel_for((all->count + CHUNK - 1) / CHUNK, threads, body, all);
+}
+
+static expansions chunk_of(const expansions *all, size_t chunk)
+{
+    return (expansions){all->items + chunk * CHUNK, .count = VS_MIN(all->count - chunk * CHUNK, (size_t)CHUNK)};
+}
+
+static void measure_chunk(void *all, size_t chunk)
+{
+    expansions some = chunk_of(all, chunk);
+    VS_EACH (it, &some) {
+        size_t count = expanded_count(&it->thread->frames);
+        it->count = count == it->thread->frames.count ? 0 : count;
+        it->hash = it->count ? hash_of(&it->thread->frames) : 0;
+    }
+}
+
+/* Those threads whose stacks have inlined calls. */
+static expansions find_expansions(const struct vs_snapshot *snapshot)
+{
+    expansions all = {0};
+    VS_EACH (process, &snapshot->processes)
+        VS_EACH (thread, &(*process)->threads)
+            VS_PUSH(&all, (struct expansion){.thread = thread});
+    for_chunks(&all, measure_chunk);
+    size_t kept = 0;
+    VS_EACH (it, &all)
+        if (it->count)
+            all.items[kept++] = *it;
+    all.count = kept;
+    return all;
+}
+
+/* Finds the equal stacks, and returns how many frames they would all add. */
+static struct vs_frame_limits plan(expansions *all, size_t depth)
 {
     struct vs_frame_limits added = {0};
     struct vs_index hashes = {0};
     VS_VEC(size_t) firsts = {0}; /* by the number of the hash */
-    VS_EACH (process, &snapshot->processes)
-        VS_EACH (thread, &(*process)->threads) {
-            struct expansion next = {thread, expanded_count(&thread->frames), .first = all->count};
-            if (next.count == thread->frames.count)
-                continue;
-            uint64_t hash = hash_of(&thread->frames);
-            size_t number = vs_index_bytes(&hashes, &hash, sizeof hash);
-            if (number >= firsts.count)
-                VS_PUSH(&firsts, next.first);
-            else if (are_equal(&thread->frames, &all->items[firsts.items[number]].thread->frames))
-                next.first = firsts.items[number];
-            if (next.first < all->count)
-                all->items[next.first].shared = true;
-            added.total += VS_MIN(next.count, depth) - VS_MIN(thread->frames.count, depth);
-            added.distinct += next.first == all->count ? next.count : 0;
-            VS_PUSH(all, next);
-        }
+    for (size_t i = 0; i < all->count; i++) {
+        struct expansion *it = &all->items[i];
+        size_t number = vs_index_bytes(&hashes, &it->hash, sizeof it->hash);
+        it->first = i;
+        if (number >= firsts.count)
+            VS_PUSH(&firsts, i);
+        else if (are_equal(&it->thread->frames, &all->items[firsts.items[number]].thread->frames))
+            it->first = firsts.items[number];
+        all->items[it->first].shared |= it->first != i;
+        added.total += VS_MIN(it->count, depth) - VS_MIN(it->thread->frames.count, depth);
+        added.distinct += it->first == i ? it->count : 0;
+    }
     free(firsts.items);
     vs_index_free(&hashes);
     return added;
 }
 
-static void expand_chunk(void *context, size_t chunk)
+static void expand_chunk(void *all, size_t chunk)
 {
-    const expansions *all = context;
-    for (size_t i = chunk * CHUNK; i < VS_MIN((chunk + 1) * CHUNK, all->count); i++)
-        if (all->items[i].room)
-            expand(&all->items[i].thread->frames, all->items[i].shared, all->items[i].room);
+    expansions some = chunk_of(all, chunk);
+    struct vs_frames room = {0};
+    VS_EACH (it, &some) {
+        room.items = room.items ?: it->room;
+        room.count += it->room ? it->count : 0;
+    }
+    vs_populate(room.items, room.count * sizeof *room.items);
+    VS_EACH (it, &some)
+        if (it->room)
+            expand(&it->thread->frames, it->shared, it->room);
 }
 
 static void expand_all(expansions *all, struct vs_frame *room)
@@ -121,15 +160,15 @@ static void expand_all(expansions *all, struct vs_frame *room)
         all->items[i].room = room;
         room += all->items[i].count;
     }
-    vs_parallel_for((all->count + CHUNK - 1) / CHUNK, vs_parallel_threads(), expand_chunk, all);
+    for_chunks(all, expand_chunk);
     VS_EACH (it, all)
         it->thread->frames = (struct vs_frames){all->items[it->first].room, it->count};
 }
 
 bool vs_snapshot_expand_inlined(struct vs_snapshot *snapshot, size_t depth, struct vs_frame_limits limits)
 {
-    expansions all = {0};
-    struct vs_frame_limits added = plan(snapshot, depth, &all);
+    expansions all = find_expansions(snapshot);
+    struct vs_frame_limits added = plan(&all, depth);
     bool fits = added.total <= limits.total && added.distinct <= limits.distinct;
     if (fits)
         expand_all(&all, vs_arena_alloc_unshared(snapshot->arena, (size_t)added.distinct, sizeof(struct vs_frame)));

@@ -185,8 +185,7 @@ const struct vs_location *vs_symbolizer_location(struct vs_symbolizer *symbolize
         struct location_key key = {jit_code, NULL, pc, is_return};
         return location_for(symbolizer, &key, &jit_code->to_name, pc - is_return);
     }
-    struct vs_recent_location *recent =
-        &symbolizer->recent[is_return][pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - VS_RECENT_BITS)];
+    struct vs_recent_location *recent = &symbolizer->recent[is_return][vs_hash_word(pc, VS_RECENT_BITS)];
     if (recent->loaded != loaded || recent->pc != pc)
         *recent = (struct vs_recent_location){loaded, pc, location_in_module(symbolizer, space, loaded, pc, is_return)};
     return recent->location;

@@ -98,18 +98,12 @@ static void find_uncached(struct vs_code *code, struct vs_cursor *cursor, bool g
         inspect(code, cursor);
 }
 
-/* Each frame of each walk is looked up, so the hash is a single multiplication. */
-static unsigned hash_of(struct vs_pc_key key)
-{
-    return (unsigned)((key.offset + ((uint64_t)key.module << 24)) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
-
 static void find_new(struct vs_code *code, struct vs_cursor *cursor, struct vs_pc_key key)
 {
     struct vs_pc_info *info = cursor->info = VS_NEW(code->unwinder->arena, struct vs_pc_info);
     info->key = key;
     info->is_code = in_code_segment(cursor->loaded->module, key.offset - key.is_return);
-    HASH_ADD_BYHASHVALUE(hh, code->unwinder->infos, key, sizeof key, hash_of(key), info);
+    HASH_ADD(hh, code->unwinder->infos, key, sizeof key, info);
     VS_STEP(step, code->unwinder->watchdog, READING_TABLES, cursor->loaded->path);
     if (step.banned) {
         info->can_be_returned_to = info->measured = info->sought_prologue = true;
@@ -128,9 +122,15 @@ void vs_pc_info_find(struct vs_code *code, struct vs_cursor *cursor)
         return;
     }
     struct vs_pc_key key = {cursor->regs.pc - loaded->bias, (uint32_t)loaded->module->index, cursor->is_return};
-    HASH_FIND_BYHASHVALUE(hh, code->unwinder->infos, &key, sizeof key, hash_of(key), cursor->info);
+    /* Going by the pc alone, the CPU can start on the next frame while the key is still being checked. */
+    struct vs_pc_info **recent = &code->unwinder->recent[vs_hash_word(cursor->regs.pc, VS_RECENT_PC_BITS)];
+    cursor->info = *recent;
+    if (cursor->info && memcmp(&cursor->info->key, &key, sizeof key) == 0)
+        return;
+    HASH_FIND(hh, code->unwinder->infos, &key, sizeof key, cursor->info);
     if (!cursor->info)
         find_new(code, cursor, key);
+    *recent = cursor->info;
 }
 
 static enum vs_rule_source rule_from_go(const struct vs_arch *arch, const struct vs_cursor *cursor)

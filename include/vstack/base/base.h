@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/types.h>
 #include <time.h>
 
@@ -21,6 +22,12 @@
 static inline int64_t vs_round(double value)
 {
     return ((int64_t)(2 * value) + 1) / 2;
+}
+
+/* A place in a table of 2^bits entries, by Fibonacci hashing. */
+static inline size_t vs_hash_word(uint64_t word, unsigned bits)
+{
+    return (size_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
 }
 
 /* Scope-bound cleanup. */
@@ -70,6 +77,8 @@ void vs_arena_rewind(struct vs_arena *arena, size_t used);
 __attribute__((returns_nonnull)) void *vs_arena_alloc(struct vs_arena *arena, size_t count, size_t size);
 /* For what no other process will read. A large block of a shared arena is then private, and quicker to fault in. */
 __attribute__((returns_nonnull)) void *vs_arena_alloc_unshared(struct vs_arena *arena, size_t count, size_t size);
+/* Gets the pages of a large block that is about to be filled. One call costs far less than a fault for each. */
+void vs_populate(void *block, size_t size);
 void *vs_arena_copy(struct vs_arena *arena, const void *items, size_t count, size_t size);
 char *vs_arena_strdup(struct vs_arena *arena, const char *text); /* NULL gives NULL */
 char *vs_arena_strndup(struct vs_arena *arena, const char *text, size_t length);
@@ -123,7 +132,11 @@ bool vs_parse_pid(const char *text, pid_t *pid);
 bool vs_starts_with(const char *text, const char *prefix);
 bool vs_ends_with(const char *text, const char *suffix);
 bool vs_has_word(const char *list, const char *word); /* each word of `list` has a blank on both sides */
-bool vs_same_text(const char *a, const char *b);      /* either may be NULL */
+/* Either may be NULL. */
+static inline bool vs_same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && *a == *b && strcmp(a, b) == 0);
+}
 const char *vs_basename(const char *path);
 const char *vs_plural(uint64_t count); /* "" or "s" */
 /* A demangled name without its parameters and what follows them, on the heap: "A::f(int) const" gives "A::f". */

@@ -63,9 +63,11 @@ static void add_text(struct grouper *grouper, const char *text)
 
 static void add_frames(struct grouper *grouper, const struct vs_frames *frames)
 {
+    numbers *key = &grouper->key;
+    VS_RESERVE(NULL, key, key->count + frames->count);
     VS_EACH (frame, frames)
         if (!frame->internal)
-            add(grouper, frame_number(grouper, frame) << 1 | (frame->method == VS_METHOD_SCAN));
+            key->items[key->count++] = frame_number(grouper, frame) << 1 | (frame->method == VS_METHOD_SCAN);
     add(grouper, UINT32_MAX);
 }
 
@@ -282,6 +284,7 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
     VS_AUTOFREE struct involvement *involvements = find_involvements(snapshot, &thread_index);
     VS_AUTOFREE struct grouper *grouper = vs_calloc(1, sizeof *grouper);
     vs_groups groups = {0};
+    VS_RESERVE(arena, &groups, thread_index.members.count);
     VS_EACH (member, &thread_index.members) {
         if (!member->thread)
             continue;

@@ -90,6 +90,7 @@ static void list_ids(int tasks, int expected, unsigned threads, vs_pids *tids)
 
 static void add_unread_threads(struct vs_engine *engine, struct vs_process *process, const vs_pids *tids)
 {
+    vs_populate(process->threads.items, tids->count * sizeof *process->threads.items);
     VS_EACH (tid, tids) {
         struct vs_thread thread = vs_thread_blank(*tid);
         thread.note = vs_not_reached;

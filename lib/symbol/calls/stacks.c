@@ -74,7 +74,7 @@ static void add_stack(struct vs_symbolizer *symbolizer, struct vs_address_space 
         if (!is_direct_caller(caller))
             continue;
         uint64_t key = (uintptr_t)caller->location * 3 + (uintptr_t)caller[-1].location;
-        struct recent_pair *pair = &recent[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+        struct recent_pair *pair = &recent[vs_hash_word(key, RECENT_BITS)];
         if (pair->caller != caller->location || pair->callee != caller[-1].location)
             *pair = (struct recent_pair){caller->location, caller[-1].location, look_up(symbolizer, space, caller)};
         if (pair->calls)

@@ -93,7 +93,7 @@ void vs_py_forget(struct vs_py *py)
 static struct vs_bytes cached_line(struct vs_py *py, uint64_t address)
 {
     struct vs_py_cache *cache = py->cache;
-    size_t index = address / LINE_SIZE * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LINE_BITS);
+    size_t index = vs_hash_word(address / LINE_SIZE, LINE_BITS);
     struct line *line = &cache->lines[index];
     if (--py->effort_left <= 0)
         return VS_NO_BYTES;

@@ -38,11 +38,6 @@ static bool start(pthread_t *thread, const pthread_attr_t *attributes, void *(*b
     return started;
 }
 
-bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
-{
-    return start(thread, NULL, body, argument);
-}
-
 bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(void *), void *argument)
 {
     pthread_attr_t attributes;
@@ -51,6 +46,20 @@ bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(
         pthread_attr_setaffinity_np(&attributes, sizeof *cpus, cpus) == 0 && start(thread, &attributes, body, argument);
     pthread_attr_destroy(&attributes);
     return started;
+}
+
+/* Left to the kernel, a new thread often queues behind its creator for milliseconds while another CPU idles. So it is
+ * put on another CPU, and is free to move from there on. */
+bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+    cpu_set_t all = {0}, others;
+    sched_getaffinity(0, sizeof all, &all);
+    others = all;
+    CPU_CLR(sched_getcpu(), &others);
+    if (!CPU_COUNT(&others) || !vs_thread_start_on(thread, &others, body, argument))
+        return start(thread, NULL, body, argument);
+    pthread_setaffinity_np(*thread, sizeof all, &all);
+    return true;
 }
 
 unsigned vs_parallel_threads(void)

@@ -2,9 +2,10 @@
  * Writing a long list on several CPUs. Each renders some items into a buffer of its own, and waits for its turn at the
  * file when they are done or the buffer is full. So the memory that it takes does not depend on the items.
  */
+#include "vstack/base/turns.h"
 #include "vstack/format/out.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 
 enum {
     CHUNK = 64,        /* items */
@@ -16,9 +17,8 @@ struct job {
     size_t count;
     vs_range_writer *write;
     void *context;
-    pthread_mutex_t lock; /* for `turn` and the error of `out` */
-    pthread_cond_t turn_passed;
-    size_t turn; /* the chunk that may write */
+    struct vs_turns writing; /* by the number of the chunk */
+    atomic_int error;
 };
 
 struct chunk {
@@ -30,20 +30,8 @@ struct chunk {
 static void await_turn(struct vs_out *out)
 {
     const struct chunk *chunk = (const struct chunk *)out;
-    struct job *job = chunk->job;
-    pthread_mutex_lock(&job->lock);
-    while (job->turn != chunk->number)
-        pthread_cond_wait(&job->turn_passed, &job->lock);
-    out->error = out->error ?: job->out->error;
-    pthread_mutex_unlock(&job->lock);
-}
-
-static bool has_failed(struct job *job)
-{
-    pthread_mutex_lock(&job->lock);
-    bool failed = job->out->error;
-    pthread_mutex_unlock(&job->lock);
-    return failed;
+    vs_turns_await(&chunk->job->writing, chunk->number);
+    out->error = chunk->job->error ?: out->error;
 }
 
 static void write_chunk(void *context, size_t number)
@@ -53,14 +41,10 @@ static void write_chunk(void *context, size_t number)
         {.fd = job->out->fd, .bytes = vs_realloc(NULL, BUFFER, 1), .capacity = BUFFER, .before_write = await_turn},
         job,
         number};
-    if (!has_failed(job))
+    if (!job->error)
         job->write(&chunk.out, job->context, number * CHUNK, VS_MIN((number + 1) * CHUNK, job->count));
-    int error = vs_out_finish(&chunk.out);
-    pthread_mutex_lock(&job->lock);
-    job->out->error = error;
-    job->turn++;
-    pthread_cond_broadcast(&job->turn_passed);
-    pthread_mutex_unlock(&job->lock);
+    job->error = vs_out_finish(&chunk.out);
+    vs_turns_pass(&job->writing);
 }
 
 void vs_out_in_parallel(struct vs_out *out, size_t count, vs_range_writer *write, void *context)
@@ -70,6 +54,7 @@ void vs_out_in_parallel(struct vs_out *out, size_t count, vs_range_writer *write
         return;
     }
     vs_out_flush(out);
-    struct job job = {out, count, write, context, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
+    struct job job = {out, count, write, context, VS_TURNS_INITIALIZER, out->error};
     vs_parallel_for((count + CHUNK - 1) / CHUNK, vs_parallel_threads(), write_chunk, &job);
+    out->error = job.error;
 }

@@ -102,6 +102,7 @@ struct vs_thread_copy {
     int64_t ran_at;       /* by the clock of its CPU, or -1 */
     int64_t read_at;      /* by vs_now */
     uint64_t robust_list; /* the head of its list of robust futexes, if the source has it; else 0 */
+    uint64_t switches;    /* how often it had left a CPU, as the task iterator found before the copy */
     char wchan[64];
     char *kernel_stack; /* the text of its stack file, or NULL */
     int kernel_stack_error;

@@ -13,10 +13,11 @@ void vs_task_programs_free(struct vs_task_programs *programs);
  *
  *     while ((count = vs_task_pass_next(pass, copies, room))) {
  *         give the wanted copies their `request`, and call vs_read_iterated for each;
- *         vs_task_pass_confirm(pass, copies);
+ *         vs_task_pass_confirm(pass, copies, count);
  *     }
  *
  * A copy is then ASLEEP, or else NOT_TRIED and to be read in another way. A pass may end early if a thread exits.
+ * One thread may take the next batch while another confirms one, but batches are confirmed in their order.
  */
 struct vs_task_pass;
 /* With a `tid` other than 0, it covers only that thread. The process must have a `space`. */
@@ -28,4 +29,4 @@ size_t vs_task_pass_next(struct vs_task_pass *pass, struct vs_thread_copy *copie
 /* Copies the stack. Several threads may call this at once. */
 void vs_read_iterated(struct vs_thread_copy *copy);
 /* Leaves only those copies of the batch ASLEEP whose threads have not run since vs_task_pass_next. */
-void vs_task_pass_confirm(struct vs_task_pass *pass, struct vs_thread_copy *copies);
+void vs_task_pass_confirm(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t total);

@@ -22,7 +22,6 @@ enum {
 struct vs_task_pass {
     const struct vs_live_process *live;
     int fds[VS_TASK_PROGRAMS];
-    VS_VEC(struct vs_task_status) batch; /* as the first look found it */
     pid_t last_rechecked;
 };
 
@@ -40,7 +39,6 @@ void vs_task_pass_free(struct vs_task_pass *pass)
 {
     for (int i = 0; i < VS_TASK_PROGRAMS; i++)
         vs_close_at(&pass->fds[i]);
-    free(pass->batch.items);
     free(pass);
 }
 
@@ -86,24 +84,23 @@ static void load_record(const struct vs_task_record *record, struct vs_thread_co
     memcpy(copy->wchan, record->wchan, strcspn(record->wchan, " "));
     copy->ran_at = (int64_t)record->ran_at;
     copy->robust_list = record->robust_list;
+    copy->switches = record->status.switches;
 }
 
 size_t vs_task_pass_next(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t room)
 {
     struct vs_task_record records[RECORDS_AT_ONCE];
-    pass->batch.count = 0;
-    for (size_t count; pass->batch.count < room && (count = read_records(pass, VS_TASK_LOOK, records, sizeof *records,
-                                                                         room - pass->batch.count));) {
+    size_t taken = 0, count;
+    while (taken < room && (count = read_records(pass, VS_TASK_LOOK, records, sizeof *records, room - taken))) {
         int64_t now = vs_now();
         for (const struct vs_task_record *record = records; record < records + count; record++) {
-            struct vs_thread_copy *copy = &copies[pass->batch.count];
+            struct vs_thread_copy *copy = &copies[taken++];
             *copy = (struct vs_thread_copy){.live = pass->live, .tid = record->status.tid, .read_at = now};
             if (record->status.state && has_wchan(record))
                 load_record(record, copy);
-            VS_PUSH(&pass->batch, record->status);
         }
     }
-    return pass->batch.count;
+    return taken;
 }
 
 void vs_read_iterated(struct vs_thread_copy *copy)
@@ -121,27 +118,27 @@ void vs_read_iterated(struct vs_thread_copy *copy)
 }
 
 /* The thread's place in the batch, at or after `from`; or the size of the batch. */
-static size_t place_of(const struct vs_task_pass *pass, pid_t tid, size_t from)
+static size_t place_of(const struct vs_thread_copy *copies, size_t total, pid_t tid, size_t from)
 {
-    while (from < pass->batch.count && pass->batch.items[from].tid != tid)
+    while (from < total && copies[from].tid != tid)
         from++;
     return from;
 }
 
 /* If threads exit between the looks, the second iterator can run into the next batch. Those that it meets there are
  * rechecked too early and stay unconfirmed, and that batch is so much shorter to read. */
-void vs_task_pass_confirm(struct vs_task_pass *pass, struct vs_thread_copy *copies)
+void vs_task_pass_confirm(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t total)
 {
     struct vs_task_status after[RECORDS_AT_ONCE];
-    size_t total = pass->batch.count, done = place_of(pass, pass->last_rechecked, 0);
+    size_t done = place_of(copies, total, pass->last_rechecked, 0);
     done = done < total ? done + 1 : 0;
     for (size_t count;
          done < total && (count = read_records(pass, VS_TASK_RECHECK, after, sizeof *after, total - done));) {
         pass->last_rechecked = after[count - 1].tid;
-        for (size_t i = 0; i < count && (done = place_of(pass, after[i].tid, done)) < total; i++, done++) {
-            const struct vs_task_status *before = &pass->batch.items[done];
-            if (copies[done].stack.count && after[i].state == before->state && after[i].switches == before->switches)
-                copies[done].result = VS_READ_ASLEEP;
+        for (size_t i = 0; i < count && (done = place_of(copies, total, after[i].tid, done)) < total; i++, done++) {
+            struct vs_thread_copy *copy = &copies[done];
+            if (copy->stack.count && after[i].state == (uint32_t)copy->stat.state && after[i].switches == copy->switches)
+                copy->result = VS_READ_ASLEEP;
         }
     }
 }

@@ -21,9 +21,9 @@ static void read_one(void *context, size_t index)
         batch->source->read_one(&batch->copies[index]);
 }
 
-void vs_read_each(struct vs_read_batch *batch)
+void vs_read_each(struct vs_read_batch *batch, unsigned most_threads)
 {
-    unsigned threads = batch->count < WORTH_SHARING ? 1 : vs_watchdog_threads(batch->rounds->engine->watchdog);
+    unsigned threads = batch->count < WORTH_SHARING ? 1 : most_threads;
     vs_parallel_for(batch->count, threads, read_one, batch);
     /* There may be descriptors enough for one thread of ours. */
     for (size_t i = 0; threads > 1 && i < batch->count; i++)

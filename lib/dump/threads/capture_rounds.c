@@ -48,7 +48,10 @@ static void run_batch(struct vs_read_batch *batch)
                                                    .request = &item->request,
                                                    .evidence = item->computes ? item->history : NULL};
     }
-    (batch->source->read_one ? vs_read_each : read_together)(batch);
+    if (batch->source->read_one)
+        vs_read_each(batch, vs_watchdog_threads(batch->rounds->engine->watchdog));
+    else
+        read_together(batch);
     vs_learn_clocks(batch->rounds->engine, batch->copies, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         vs_record_read(batch->rounds, batch->captures[i], &batch->copies[i]);

@@ -62,7 +62,7 @@ struct vs_read_batch {
 /* How many copies like this thread's next there is memory for; at least one. */
 size_t vs_room_for_copies(const struct vs_capture_rounds *rounds, const struct vs_thread_capture *item);
 /* Calls the source's `read_one` for each copy. */
-void vs_read_each(struct vs_read_batch *batch);
+void vs_read_each(struct vs_read_batch *batch, unsigned most_threads);
 
 /* iterate.c */
 /* Makes the task iterator the first to read the threads, if it is forced or they are many. */

@@ -1,5 +1,6 @@
 /* Reads sleepers through the task iterator, where that pays. Whichever it does not yield are left to /proc. */
 #include "capture_rounds.h"
+#include "vstack/base/turns.h"
 #include "vstack/proc/cpu_clocks.h"
 
 #include <pthread.h>
@@ -7,7 +8,8 @@
 
 enum {
     WORTH_LOADING = 150, /* threads, on which the iterator saves about the time that it takes to load */
-    PASSED_OVER = 12     /* threads, which a pass goes by in the time that it takes to begin another */
+    PASSED_OVER = 12,    /* threads, which a pass goes by in the time that it takes to begin another */
+    SHARED_BATCH = 128
 };
 
 /* The threads of one process that are due, by rising ID. */
@@ -57,46 +59,42 @@ static int compare_tids(const void *a, const void *b)
     return compare_with_tid(&(*(struct vs_thread_capture *const *)a)->thread->tid, b);
 }
 
-/* A batch, and all that it takes to read the next threads of a pass into it. */
-struct reader {
-    struct vs_read_batch batch;
-    size_t size;
-    struct vs_task_pass *pass;
+/* One pass, which several readers may share. Each takes a batch through all steps, so its copies stay in one CPU's
+ * cache. Only the copying of stacks is done by more than one at a time. */
+struct shared_pass {
+    struct vs_capture_rounds *rounds;
     struct due due;
+    struct vs_task_pass *pass;
+    unsigned readers;
+    size_t batch_size;
+    pthread_mutex_t taking; /* for the first look, and `batches` */
+    size_t batches;
+    struct vs_turns recording; /* by the number of the batch; also for the second look */
 };
 
-static struct reader new_reader(struct vs_capture_rounds *rounds, struct vs_task_pass *pass, struct due due,
-                                size_t size)
+/* Returns the batch's number. */
+static size_t take_batch(struct shared_pass *shared, struct vs_read_batch *batch)
 {
-    struct vs_read_batch batch = {rounds, &rounds->engine->sources->iterator.stacks,
-                                  vs_realloc(NULL, size, sizeof *batch.captures),
-                                  .copies = vs_realloc(NULL, size, sizeof *batch.copies)};
-    return (struct reader){batch, size, pass, due};
+    const struct vs_engine *engine = shared->rounds->engine;
+    pthread_mutex_lock(&shared->taking);
+    batch->count = vs_engine_must_finish(engine)
+                       ? 0
+                       : engine->sources->iterator.next(shared->pass, batch->copies, shared->batch_size);
+    size_t number = shared->batches;
+    shared->batches += batch->count > 0;
+    pthread_mutex_unlock(&shared->taking);
+    return number;
 }
 
-static void free_reader(struct reader *reader)
+static void copy_stacks(const struct shared_pass *shared, struct vs_read_batch *batch)
 {
-    free(reader->batch.captures);
-    free(reader->batch.copies);
-}
-
-/* It changes nothing but its own batch and the pass. */
-static void *read_batch(void *argument)
-{
-    struct reader *reader = argument;
-    struct vs_read_batch *batch = &reader->batch;
-    const struct vs_engine *engine = batch->rounds->engine;
-    const struct vs_thread_iterator *iterator = &engine->sources->iterator;
-    batch->count = vs_engine_must_finish(engine) ? 0 : iterator->next(reader->pass, batch->copies, reader->size);
     for (size_t i = 0; i < batch->count; i++) {
-        struct vs_thread_capture **found = bsearch(&batch->copies[i].tid, reader->due.items, reader->due.count,
-                                                   sizeof *reader->due.items, compare_with_tid);
+        struct vs_thread_capture **found = bsearch(&batch->copies[i].tid, shared->due.items, shared->due.count,
+                                                   sizeof *shared->due.items, compare_with_tid);
         batch->captures[i] = found ? *found : NULL;
         batch->copies[i].request = found ? &(*found)->request : NULL;
     }
-    vs_read_each(batch);
-    iterator->confirm(reader->pass, batch->copies);
-    return NULL;
+    vs_read_each(batch, shared->readers > 1 ? 1 : vs_watchdog_threads(shared->rounds->engine->watchdog));
 }
 
 static void record_batch(const struct vs_read_batch *batch)
@@ -104,45 +102,53 @@ static void record_batch(const struct vs_read_batch *batch)
     struct vs_capture_rounds *rounds = batch->rounds;
     vs_learn_clocks(rounds->engine, batch->copies, batch->count);
     for (size_t i = 0; i < batch->count; i++) {
-        if (batch->copies[i].result == VS_READ_ASLEEP) {
-            batch->captures[i]->next = VS_NEXT_ITERATE; /* unless the copy was enough */
-            vs_record_read(rounds, batch->captures[i], &batch->copies[i]);
-            rounds->iterated++;
-        }
-        vs_thread_copy_free(&batch->copies[i]);
+        if (batch->copies[i].result != VS_READ_ASLEEP)
+            continue;
+        batch->captures[i]->next = VS_NEXT_ITERATE; /* unless the copy was enough */
+        vs_record_read(rounds, batch->captures[i], &batch->copies[i]);
+        rounds->iterated++;
     }
 }
 
-/* Reads the next batch while one is unwound. A runtime's reader has state that both would use. */
-static void record_and_read(const struct reader *ready, struct reader *next)
+static void read_batches(void *context, size_t reader)
 {
-    const struct vs_process_capture *captured = ready->due.items[0]->captured;
-    bool may_overlap = ready->batch.count == VS_READ_BATCH && vs_watchdog_threads(captured->live.watchdog) > 1 &&
-                       !captured->handle->runtime && !captured->live.while_still.call;
-    pthread_t helper;
-    bool overlaps = may_overlap && vs_thread_start(&helper, read_batch, next);
-    record_batch(&ready->batch);
-    if (overlaps)
-        pthread_join(helper, NULL);
-    else
-        read_batch(next);
+    (void)reader;
+    struct shared_pass *shared = context;
+    const struct vs_thread_iterator *iterator = &shared->rounds->engine->sources->iterator;
+    VS_AUTOFREE struct vs_thread_capture **captures = vs_realloc(NULL, shared->batch_size, sizeof *captures);
+    VS_AUTOFREE struct vs_thread_copy *copies = vs_realloc(NULL, shared->batch_size, sizeof *copies);
+    struct vs_read_batch batch = {shared->rounds, &iterator->stacks, captures, .copies = copies};
+    for (size_t number; number = take_batch(shared, &batch), batch.count;) {
+        copy_stacks(shared, &batch);
+        vs_turns_await(&shared->recording, number);
+        iterator->confirm(shared->pass, copies, batch.count);
+        record_batch(&batch);
+        vs_turns_pass(&shared->recording);
+        for (size_t i = 0; i < batch.count; i++)
+            vs_thread_copy_free(&copies[i]);
+    }
 }
 
 static void run_pass(struct vs_capture_rounds *rounds, struct due due, pid_t tid)
 {
     const struct vs_thread_iterator *iterator = &rounds->engine->sources->iterator;
     const struct vs_process_capture *captured = due.items[0]->captured;
-    struct vs_task_pass *pass = iterator->begin(rounds->engine->task_programs, &captured->live, tid);
     size_t threads = tid ? 1 : (size_t)captured->handle->process->thread_count + 1;
-    size_t room = VS_MAX(vs_room_for_copies(rounds, due.items[0]) / 2, (size_t)1);
-    size_t size = VS_MIN(VS_MIN(threads, room), (size_t)VS_READ_BATCH);
-    struct reader readers[] = {new_reader(rounds, pass, due, size), new_reader(rounds, pass, due, size)};
-    read_batch(&readers[0]);
-    for (int turn = 0; readers[turn].batch.count; turn = !turn)
-        record_and_read(&readers[turn], &readers[!turn]);
-    free_reader(&readers[0]);
-    free_reader(&readers[1]);
-    iterator->end(pass);
+    /* A runtime's reader has state that copying and recording both use. */
+    bool may_share = threads > VS_READ_BATCH && !captured->handle->runtime && !captured->live.while_still.call;
+    unsigned readers = may_share ? vs_watchdog_threads(captured->live.watchdog) : 1;
+    size_t room = VS_MAX(vs_room_for_copies(rounds, due.items[0]) / readers, (size_t)1);
+    struct shared_pass shared = {
+        .rounds = rounds,
+        .due = due,
+        .pass = iterator->begin(rounds->engine->task_programs, &captured->live, tid),
+        .readers = readers,
+        .batch_size = VS_MIN(VS_MIN(threads, room), readers > 1 ? (size_t)SHARED_BATCH : (size_t)VS_READ_BATCH),
+        .taking = PTHREAD_MUTEX_INITIALIZER,
+        .recording = VS_TURNS_INITIALIZER,
+    };
+    vs_parallel_for(readers, readers, read_batches, &shared);
+    iterator->end(shared.pass);
 }
 
 static void read_process(struct vs_capture_rounds *rounds, struct due due)

@@ -20,7 +20,7 @@ struct vs_thread_iterator {
                                   pid_t tid);
     size_t (*next)(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t room);
     struct vs_thread_source stacks;
-    void (*confirm)(struct vs_task_pass *pass, struct vs_thread_copy *copies);
+    void (*confirm)(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t count);
     void (*end)(struct vs_task_pass *pass);
     void (*unload)(struct vs_task_programs *programs);
 };

@@ -240,9 +240,9 @@ static void read_iterated(struct vs_thread_copy *copy)
         play(ITERATOR, copy);
 }
 
-static void confirm(struct vs_task_pass *pass, struct vs_thread_copy *copies)
+static void confirm(struct vs_task_pass *pass, struct vs_thread_copy *copies, size_t count)
 {
-    (void)pass, (void)copies;
+    (void)pass, (void)copies, (void)count;
 }
 
 static void end_pass(struct vs_task_pass *pass)

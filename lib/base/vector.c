@@ -31,8 +31,12 @@ void *vs_vec_grow(struct vs_arena *arena, void *items, size_t count, size_t *cap
     return items;
 }
 
+/* Lists of threads mostly come in order. */
 void vs_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
-    if (count > 1)
+    size_t in_order = 1;
+    for (const char *at = items; in_order < count && compare(at, at + size) <= 0; at += size)
+        in_order++;
+    if (in_order < count)
         qsort(items, count, size, compare);
 }

@@ -176,6 +176,11 @@ static void record_exiting(struct vs_capture_rounds *rounds)
 
 void vs_capture_rounds_run(struct vs_capture_rounds *rounds)
 {
+    size_t threads = 0;
+    for (size_t i = 0; i < rounds->process_count; i++)
+        threads += rounds->processes[i].thread_count;
+    VS_RESERVE(NULL, &rounds->captures, threads);
+    vs_populate(rounds->captures.items, threads * sizeof *rounds->captures.items);
     for (size_t i = 0; i < rounds->process_count; i++)
         if (rounds->processes[i].live.tasks >= 0)
             add_threads(rounds, &rounds->processes[i]);

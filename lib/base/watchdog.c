@@ -195,6 +195,14 @@ unsigned vs_watchdog_threads(const struct vs_watchdog *watchdog)
     return watchdog ? watchdog->threads : 1;
 }
 
+unsigned vs_watchdog_idle_threads(const struct vs_watchdog *watchdog)
+{
+    unsigned threads = vs_watchdog_threads(watchdog);
+    for (size_t i = 0; i < SLOTS && threads > 1; i++)
+        threads -= watchdog->slots[i].entered && watchdog->slots[i].in_background;
+    return threads;
+}
+
 void vs_watchdog_set_budget(struct vs_watchdog *watchdog, struct vs_budget budget)
 {
     watchdog->budget = budget;

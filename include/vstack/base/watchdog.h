@@ -43,6 +43,8 @@ uint64_t vs_watchdog_omissions(const struct vs_watchdog *watchdog);
 
 /* How many threads a parallel loop may use: 1 once a fault has to be pinned on a single step. */
 unsigned vs_watchdog_threads(const struct vs_watchdog *watchdog);
+/* The same for a short loop, which would only wait for a CPU that a step in the background has. At least 1. */
+unsigned vs_watchdog_idle_threads(const struct vs_watchdog *watchdog);
 /* The instant at which the supervisor stops waiting. It comes sooner as the result grows, to leave time for printing.
  */
 int64_t vs_watchdog_deadline(const struct vs_watchdog *watchdog);

@@ -49,7 +49,7 @@ static void run_batch(struct vs_read_batch *batch)
                                                    .evidence = item->computes ? item->history : NULL};
     }
     if (batch->source->read_one)
-        vs_read_each(batch, vs_watchdog_threads(batch->rounds->engine->watchdog));
+        vs_read_each(batch, vs_watchdog_idle_threads(batch->rounds->engine->watchdog));
     else
         read_together(batch);
     vs_learn_clocks(batch->rounds->engine, batch->copies, batch->count);

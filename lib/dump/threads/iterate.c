@@ -9,6 +9,7 @@
 enum {
     WORTH_LOADING = 150, /* threads, on which the iterator saves about the time that it takes to load */
     PASSED_OVER = 12,    /* threads, which a pass goes by in the time that it takes to begin another */
+    LONG_PASS = 2048,    /* threads, which take longer than the unpacking of a C library's debug info */
     SHARED_BATCH = 128
 };
 
@@ -94,7 +95,7 @@ static void copy_stacks(const struct shared_pass *shared, struct vs_read_batch *
         batch->captures[i] = found ? *found : NULL;
         batch->copies[i].request = found ? &(*found)->request : NULL;
     }
-    vs_read_each(batch, shared->readers > 1 ? 1 : vs_watchdog_threads(shared->rounds->engine->watchdog));
+    vs_read_each(batch, shared->readers > 1 ? 1 : vs_watchdog_idle_threads(shared->rounds->engine->watchdog));
 }
 
 static void record_batch(const struct vs_read_batch *batch)
@@ -129,14 +130,20 @@ static void read_batches(void *context, size_t reader)
     }
 }
 
+static unsigned count_readers(const struct vs_process_capture *captured, size_t threads)
+{
+    /* A runtime's reader has state that copying and recording both use. */
+    if (threads <= VS_READ_BATCH || captured->handle->runtime || captured->live.while_still.call)
+        return 1;
+    return (threads < LONG_PASS ? vs_watchdog_idle_threads : vs_watchdog_threads)(captured->live.watchdog);
+}
+
 static void run_pass(struct vs_capture_rounds *rounds, struct due due, pid_t tid)
 {
     const struct vs_thread_iterator *iterator = &rounds->engine->sources->iterator;
     const struct vs_process_capture *captured = due.items[0]->captured;
     size_t threads = tid ? 1 : (size_t)captured->handle->process->thread_count + 1;
-    /* A runtime's reader has state that copying and recording both use. */
-    bool may_share = threads > VS_READ_BATCH && !captured->handle->runtime && !captured->live.while_still.call;
-    unsigned readers = may_share ? vs_watchdog_threads(captured->live.watchdog) : 1;
+    unsigned readers = count_readers(captured, threads);
     size_t room = VS_MAX(vs_room_for_copies(rounds, due.items[0]) / readers, (size_t)1);
     struct shared_pass shared = {
         .rounds = rounds,

@@ -2,6 +2,7 @@
 #include "sleeping_calls.h"
 
 #include <string.h>
+#include <sys/random.h>
 
 /* The kernel restarts these after a stop, with what was left of their timeout. */
 static const char *const restarting_calls[] = {
@@ -66,4 +67,11 @@ bool vs_call_was_cut_short(const struct vs_arch *arch, const struct vs_sleep_poi
 {
     return result > 0 && (uint64_t)result < call->args[2] &&
            is_among(arch, call->number, counted_calls, VS_COUNT(counted_calls));
+}
+
+/* With GRND_RANDOM, a short count is normal before Linux 5.6, and the bytes are scarce. */
+bool vs_short_call_can_be_repeated(const struct vs_arch *arch, const struct vs_sleep_point *call, int64_t result)
+{
+    return result > 0 && (uint64_t)result < call->args[1] && !(call->args[2] & GRND_RANDOM) &&
+           call->number == vs_syscall_number(arch, "getrandom");
 }

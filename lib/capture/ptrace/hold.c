@@ -15,6 +15,7 @@
 /* Results that only the kernel and a tracer see: the call will be made again. */
 enum {
     ERESTARTSYS = 512,
+    ERESTARTNOINTR = 513,
     ERESTARTNOHAND = 514,
     ERESTART_RESTARTBLOCK = 516
 };
@@ -93,18 +94,22 @@ void vs_hold_request(struct vs_hold *hold, struct vs_seize_alarm *alarm)
     set_alarm(alarm, 0);
 }
 
-/* A running thread can enter epoll_wait or the like just as it is interrupted. With this result the kernel makes the
- * call again, or, if a handler is to run, fails it with EINTR as it would have anyway. close alone must not be
- * repeated: its descriptor is gone. */
-static void undo_interruption(pid_t tid, const struct vs_arch *arch, const struct vs_sleep_point *call,
-                              struct iovec *regset)
+/* The result that makes the kernel repeat a call which our stop has ended, or 0. A running thread can enter epoll_wait
+ * or the like just as it is interrupted; if a handler is to run, that call fails with EINTR as it would have anyway.
+ * close alone must not be repeated: its descriptor is gone. */
+static int restart_for(const struct vs_arch *arch, const struct vs_sleep_point *call, int64_t result)
 {
-    if (call->number == vs_syscall_number(arch, "close"))
-        return;
+    if (result == -EINTR)
+        return call->number == vs_syscall_number(arch, "close") ? 0 : -ERESTARTNOHAND;
+    return vs_short_call_can_be_repeated(arch, call, result) ? -ERESTARTNOINTR : 0;
+}
+
+static void set_result(pid_t tid, const struct vs_arch *arch, int result, struct iovec *regset)
+{
     if (arch->word_size == sizeof(int32_t))
-        ((int32_t *)regset->iov_base)[arch->regset_result] = -ERESTARTNOHAND;
+        ((int32_t *)regset->iov_base)[arch->regset_result] = result;
     else
-        ((int64_t *)regset->iov_base)[arch->regset_result] = -ERESTARTNOHAND;
+        ((int64_t *)regset->iov_base)[arch->regset_result] = result;
     ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, regset);
 }
 
@@ -118,10 +123,11 @@ static void read_interrupted_call(struct vs_thread_copy *copy, const struct vs_a
     int64_t result = vs_arch_signed(arch, vs_arch_word(arch, regset->iov_base, (size_t)arch->regset_result));
     if (!arch->restarts_after_stop) /* nothing tells whether those registers hold a call */
         call.number = -1;
-    if (call.number >= 0 && our_doing && result == -EINTR)
-        undo_interruption(copy->tid, arch, &call, regset);
+    int restart = call.number >= 0 && our_doing ? restart_for(arch, &call, result) : 0;
+    if (restart)
+        set_result(copy->tid, arch, restart, regset);
     copy->cut_short = our_doing && vs_call_was_cut_short(arch, &call, result);
-    if (result != -EINTR && (result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK))
+    if (!restart && result != -EINTR && (result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK))
         call.number = -1; /* it was over */
     copy->point = call;
 }

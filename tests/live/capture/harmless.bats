@@ -101,6 +101,17 @@ assert_bulk_transfers_go_on() {
     assert_bulk_transfers_go_on
 }
 
+# A sixth of the stops meet the call.
+@test "a getrandom that a stop ends early is made again" {
+    need_arch x86_64
+    start_patient bulk=getrandom
+    for _ in {1..40}; do
+        dump_patiently --stop-all --no-source "$PID/$(tid_named "$PID" bulk)"
+        assert_json 'threads | .stops > 0 and any(functions[]; . == "bulk_thread")'
+    done
+    assert_unharmed
+}
+
 @test "without perf events, no dump, watch or profile cuts a long read short, and the missing stack is explained" {
     forbid_perf_events
     start_patient zeros

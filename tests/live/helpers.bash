@@ -155,6 +155,10 @@ status_field() {
     sed -n "s/^$2:\s*//p" "/proc/${1/\///task/}/status"
 }
 
+first_cpu() {
+    status_field $$ Cpus_allowed_list | grep -o '^[0-9]*'
+}
+
 in_state() {
     [[ $(status_field "$1" State) == ["$2"]* ]]
 }

@@ -182,7 +182,7 @@ start_pipe_reader() {
 
 @test "a small module gets its lines before a large one's debug info is unpacked" {
     start_patient "plugin=$BIN/large.so"
-    VSTACK_PREFIX=(taskset -c "$(status_field $$ Cpus_allowed_list | sed 's/[,-].*//')")
+    VSTACK_PREFIX=(taskset -c "$(first_cpu)")
     TRIP_FILE=.dwo trip mmap "grep RssAnon /proc/\$PPID/status >$(scratch)/memory" dump --timeout 50 "$PID"
     read -r _ kib _ <"$(scratch)/memory"
     ((kib < 60000)) || fail "$kib KiB were in use by then"

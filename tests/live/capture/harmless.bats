@@ -143,10 +143,6 @@ assert_bulk_transfers_go_on() {
     assert_contains "$(tr '\n' ' ' <<<"$output")" "Paused 1 thread $stops times"
 }
 
-first_cpu() {
-    status_field $$ Cpus_allowed_list | grep -o '^[0-9]*'
-}
-
 has_system_time() {
     (($(cut -d' ' -f15 "/proc/$PATIENT/task/$1/stat") > 2))
 }

@@ -128,12 +128,13 @@ thread_count() {
     assert_equal "$(grep -h ctxt_switches "/proc/$PID/task/$(tid_named "$PID" idle)/status")" "$before"
 }
 
-# Of the first batch, the second read comes before the stacks are copied, and the ninth after. Exits near
+# Of the first batch, the second read comes before the stacks are copied. On one CPU, the ninth comes after. Exits near
 # the end of a batch cost as many threads of the next.
 @test "threads that move or exit between the two looks are read again, and the pass goes on" {
-    local case step first copies
-    for case in "2 0 680" "9 480 670"; do
-        read -r step first copies <<<"$case"
+    local case step first copies prefix
+    for case in "2 0 680" "9 480 670 taskset -c $(first_cpu)"; do
+        read -r step first copies prefix <<<"$case"
+        read -ra VSTACK_PREFIX <<<"$prefix"
         start "$BIN/movers" 700 "$first"
         wait_asleep "$PID"
         TRIP_AT=$step trip iterate "kill -USR1 $PID; until grep -q moved $LOG && ! grep -qs State:.R /proc/$PID/task/*/status
@@ -144,6 +145,12 @@ thread_count() {
         assert_json 'threads | select(.name == "stayer") | has_frames(["sleep_after", "stayer"])'
         assert_equal "$(iterated)" "$copies"
     done
+}
+
+@test "threads so many that several CPUs share the pass are the same" {
+    start "$BIN/movers" 2500
+    wait_asleep "$PID"
+    assert_same_dump 2501 "$PID"
 }
 
 @test "it is chosen for many threads, and not loaded for a few or for one of many" {

@@ -4,7 +4,7 @@
 enum {
     LONGEST_ROUND = 32, /* frames in one round of a recursion */
     LEAST_ROUNDS = 3,
-    LEAST_FOLDED = 3,   /* frames worth a line that says so */
+    LEAST_FOLDED = 3, /* frames worth a line that says so */
 };
 
 struct recursion {

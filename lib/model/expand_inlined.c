@@ -52,7 +52,7 @@ static void expand(const struct vs_frames *frames, bool shared, struct vs_frame 
 
 struct expansion {
     struct vs_thread *thread;
-    size_t count;          /* of frames, with inlined calls; 0 if there are none of those */
+    size_t count; /* of frames, with inlined calls; 0 if there are none of those */
     uint64_t hash;
     size_t first;          /* the index of the first expansion with an equal stack */
     bool shared;           /* a later one has an equal stack */

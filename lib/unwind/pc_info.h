@@ -53,7 +53,7 @@ struct vs_unwinder {
     struct vs_debug_frame_source debug_frames;
     struct vs_pc_info *infos;
     struct vs_pc_info *recent[1 << VS_RECENT_PC_BITS]; /* some of those, by a hash of the pc that last led to them */
-    struct vs_index leaf_keys; /* numbers `leaf_calls`, the cache of link_register.c */
+    struct vs_index leaf_keys;                         /* numbers `leaf_calls`, the cache of link_register.c */
     VS_VEC(struct vs_leaf_calls *) leaf_calls;
 };
 

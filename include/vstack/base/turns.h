@@ -9,7 +9,10 @@ struct vs_turns {
     pthread_cond_t passed;
     size_t current;
 };
-#define VS_TURNS_INITIALIZER {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0}
+#define VS_TURNS_INITIALIZER \
+    { \
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 \
+    }
 
 /* Returns when all turns before this one have been passed on; at once if the caller has it already. */
 void vs_turns_await(struct vs_turns *turns, size_t turn);

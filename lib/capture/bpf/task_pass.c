@@ -137,7 +137,8 @@ void vs_task_pass_confirm(struct vs_task_pass *pass, struct vs_thread_copy *copi
         pass->last_rechecked = after[count - 1].tid;
         for (size_t i = 0; i < count && (done = place_of(copies, total, after[i].tid, done)) < total; i++, done++) {
             struct vs_thread_copy *copy = &copies[done];
-            if (copy->stack.count && after[i].state == (uint32_t)copy->stat.state && after[i].switches == copy->switches)
+            if (copy->stack.count && after[i].state == (uint32_t)copy->stat.state &&
+                after[i].switches == copy->switches)
                 copy->result = VS_READ_ASLEEP;
         }
     }

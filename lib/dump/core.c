@@ -223,8 +223,6 @@ void vs_engine_read_core(struct vs_engine *engine, struct vs_target *file, struc
         add_core(engine, file->text, core);
         return;
     }
-    VS_AUTOFREE char *message = vs_format("cannot read %s: %s", file->text, error->message);
-    vs_notice_add(engine->arena, &engine->snapshot->notices, message, error->hint);
-    vs_error_free(error);
+    vs_notice_add_unreadable(engine->arena, &engine->snapshot->notices, file->text, error);
     engine->snapshot->partial = true;
 }

@@ -35,12 +35,10 @@ enum stage {
     STAGES
 };
 
-static void fail_to_open(struct vs_engine *engine, const char *path, int code)
+static void fail_to_read(struct vs_engine *engine, const char *path, struct vs_error *error)
 {
-    struct vs_error *error = vs_saved_open_failure(path, code);
-    VS_AUTOFREE char *cause = error->message;
-    error->message = vs_format("cannot read %s: %s", path, cause);
-    vs_engine_fail(engine, error);
+    vs_notice_add_unreadable(engine->arena, &engine->snapshot->notices, path, error);
+    engine->snapshot->partial = true;
 }
 
 enum file_kind {
@@ -64,11 +62,11 @@ static enum file_kind open_file(struct vs_engine *engine, const char *path, stru
     uint8_t magic[VS_CORE_MAGIC_SIZE];
     input->format = vs_core_format_of((struct vs_bytes){magic, vs_input_peek(fd, magic, sizeof magic)});
     if (fd < 0)
-        fail_to_open(engine, path, -fd);
+        fail_to_read(engine, path, vs_saved_open_failure(path, -fd));
     else if (input->format != VS_CORE_NONE)
         return CORE;
     else if (engine->options->targets.count > 1)
-        vs_engine_fail(engine, vs_error_new("cannot read %s: it is no core file", path));
+        fail_to_read(engine, path, vs_error_new("it is no core file"));
     else if (vs_run_read_saved(engine->options, engine->watchdog, fd, path, result))
         return SAVED;
     else

@@ -86,9 +86,7 @@ bool vs_run_read_saved(const struct vs_run_options *options, struct vs_watchdog 
     vs_saved_allow_time(options, watchdog, fd);
     struct vs_error *error = vs_saved_read(fd, result->arena, &saved);
     if (error) {
-        VS_AUTOFREE char *message = vs_format("cannot read %s: %s", path, error->message);
-        vs_notice_add(result->arena, &result->notices, message, error->hint);
-        vs_error_free(error);
+        vs_notice_add_unreadable(result->arena, &result->notices, path, error);
         return false;
     }
     result->has_key = saved.profile != NULL;

@@ -76,7 +76,7 @@ struct vs_thread vs_thread_blank(pid_t tid)
 
 void vs_notice_append(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint)
 {
-    struct vs_notice notice = {vs_arena_strdup(arena, message), vs_arena_strdup(arena, hint)};
+    struct vs_notice notice = {vs_arena_strdup(arena, message), .hint = vs_arena_strdup(arena, hint)};
     VS_APPEND(arena, notices, notice);
 }
 
@@ -91,6 +91,16 @@ void vs_notice_add(struct vs_arena *arena, vs_notices *notices, const char *mess
 void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_error *error)
 {
     vs_notice_add(arena, notices, error->message, error->hint);
+    vs_error_free(error);
+}
+
+void vs_notice_add_unreadable(struct vs_arena *arena, vs_notices *notices, const char *file, struct vs_error *error)
+{
+    VS_AUTOFREE char *message = vs_format("cannot read %s: %s", file, error->message);
+    size_t known = notices->count;
+    vs_notice_add(arena, notices, message, error->hint);
+    if (notices->count > known)
+        notices->items[known].reason = vs_arena_strdup(arena, error->message);
     vs_error_free(error);
 }
 

@@ -326,6 +326,7 @@ struct vs_memory_use {
 /* A line for stderr: "vstack: MESSAGE", then "hint: HINT". */
 struct vs_notice {
     const char *message, *hint;
+    const char *reason; /* why a file cannot be read, if that is the message; saved files do not keep it */
 };
 typedef VS_VEC(struct vs_notice) vs_notices;
 
@@ -467,6 +468,8 @@ struct vs_thread vs_thread_blank(pid_t tid);
 /* Adds a notice unless it is there already. The second form takes its text from `error`, and frees that. */
 void vs_notice_add(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint);
 void vs_notice_add_error(struct vs_arena *arena, vs_notices *notices, struct vs_error *error);
+/* The same for "cannot read FILE: " and the error's text. */
+void vs_notice_add_unreadable(struct vs_arena *arena, vs_notices *notices, const char *file, struct vs_error *error);
 /* Without the search, for a notice that is known to be new and may be one of thousands. */
 void vs_notice_append(struct vs_arena *arena, vs_notices *notices, const char *message, const char *hint);
 

@@ -135,9 +135,8 @@ static void skip_core(struct vs_fleet *fleet, const char *file, const struct vs_
 {
     const vs_notices *notices =
         failed->snapshot && failed->snapshot->notices.count ? &failed->snapshot->notices : &failed->notices;
-    struct vs_notice why = notices->count ? notices->items[0] : (struct vs_notice){"it holds no process", NULL};
-    VS_AUTOFREE char *naming = vs_format("cannot read %s: ", file); /* the report names the file itself */
-    const char *reason = why.message + (vs_starts_with(why.message, naming) ? strlen(naming) : 0);
+    struct vs_notice why = notices->count ? notices->items[0] : (struct vs_notice){.reason = "it holds no process"};
+    const char *reason = why.reason ?: why.message;
     VS_APPEND(
         fleet->arena, &fleet->skipped,
         (struct vs_skipped_file){file, vs_arena_strdup(fleet->arena, reason), vs_arena_strdup(fleet->arena, why.hint)});

@@ -113,7 +113,7 @@ void vs_get_notices(struct vs_json_reader *reader, json_t *object, vs_notices *n
     json_t *items = vs_get(reader, object, "notices", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(items); i++) {
         json_t *item = json_array_get(items, i);
-        struct vs_notice notice = {vs_get_text(reader, item, "message"), vs_get_text(reader, item, "hint")};
+        struct vs_notice notice = {vs_get_text(reader, item, "message"), .hint = vs_get_text(reader, item, "hint")};
         if (notice.message)
             VS_APPEND(reader->arena, notices, notice);
     }

@@ -10,7 +10,7 @@ enum {
     WORTH_LOADING = 150, /* threads, on which the iterator saves about the time that it takes to load */
     PASSED_OVER = 12,    /* threads, which a pass goes by in the time that it takes to begin another */
     LONG_PASS = 2048,    /* threads, which take longer than the unpacking of a C library's debug info */
-    SHARED_BATCH = 128
+    ONE_CPU_BATCH = 128  /* threads, whose copies stay in its cache */
 };
 
 /* The threads of one process that are due, by rising ID. */
@@ -66,7 +66,7 @@ struct shared_pass {
     struct vs_capture_rounds *rounds;
     struct due due;
     struct vs_task_pass *pass;
-    unsigned readers;
+    unsigned copiers; /* of each batch's stacks */
     size_t batch_size;
     pthread_mutex_t taking; /* for the first look, and `batches` */
     size_t batches;
@@ -95,7 +95,7 @@ static void copy_stacks(const struct shared_pass *shared, struct vs_read_batch *
         batch->captures[i] = found ? *found : NULL;
         batch->copies[i].request = found ? &(*found)->request : NULL;
     }
-    vs_read_each(batch, shared->readers > 1 ? 1 : vs_watchdog_idle_threads(shared->rounds->engine->watchdog));
+    vs_read_each(batch, shared->copiers);
 }
 
 static void record_batch(const struct vs_read_batch *batch)
@@ -144,13 +144,14 @@ static void run_pass(struct vs_capture_rounds *rounds, struct due due, pid_t tid
     const struct vs_process_capture *captured = due.items[0]->captured;
     size_t threads = tid ? 1 : (size_t)captured->handle->process->thread_count + 1;
     unsigned readers = count_readers(captured, threads);
+    unsigned copiers = readers > 1 ? 1 : vs_watchdog_idle_threads(captured->live.watchdog);
     size_t room = VS_MAX(vs_room_for_copies(rounds, due.items[0]) / readers, (size_t)1);
     struct shared_pass shared = {
         .rounds = rounds,
         .due = due,
         .pass = iterator->begin(rounds->engine->task_programs, &captured->live, tid),
-        .readers = readers,
-        .batch_size = VS_MIN(VS_MIN(threads, room), readers > 1 ? (size_t)SHARED_BATCH : (size_t)VS_READ_BATCH),
+        .copiers = copiers,
+        .batch_size = VS_MIN(VS_MIN(threads, room), copiers > 1 ? (size_t)VS_READ_BATCH : (size_t)ONE_CPU_BATCH),
         .taking = PTHREAD_MUTEX_INITIALIZER,
         .recording = VS_TURNS_INITIALIZER,
     };

@@ -74,13 +74,15 @@ static bool is_own_context(const struct vs_waiter *waiter, uint64_t context)
     return waiter->args[0] - context < WAIT_REACH;
 }
 
-/* Tickets are on the heap. Each pointer that this rules out saves a read for every waiter. */
-static bool may_be_on_heap(const struct vs_waiter *waiter, uint64_t address)
+/* Tickets are on the heap, apart from the THD around the waiter's condition variable. Each pointer that this rules out
+ * saves a read for every waiter. */
+static bool may_be_ticket(const struct vs_waiter *waiter, uint64_t address)
 {
     const struct vs_frames *frames = &waiter->thread->frames;
     uint64_t low = frames->items[0].sp, high = frames->items[frames->count - 1].sp;
     bool in_frames = low <= address && address < high && high - low < LARGEST_STACK;
-    return address % sizeof(uint64_t) == 0 && !in_frames && !vs_space_module(waiter->space, address);
+    bool in_connection = address + WAIT_REACH - waiter->args[0] < 2 * (uint64_t)WAIT_REACH;
+    return address % sizeof(uint64_t) == 0 && !in_frames && !in_connection && !vs_space_module(waiter->space, address);
 }
 
 /* The frames point to the ticket that is waited on, in which the lock follows the waiter's own context. They may point
@@ -93,7 +95,7 @@ bool vs_identify_metadata_lock(const struct vs_lock_match *match)
     const char *name = NULL;
     VS_EACH (pointer, &pointers) {
         /* The first word of a ticket leads to its virtual functions. */
-        if (!may_be_on_heap(waiter, *pointer) || !read_ticket(waiter, *pointer, ticket) ||
+        if (!may_be_ticket(waiter, *pointer) || !read_ticket(waiter, *pointer, ticket) ||
             !vs_space_module(waiter->space, ticket[0]))
             continue;
         for (size_t i = 1; i + 1 < TICKET_WORDS; i++) {

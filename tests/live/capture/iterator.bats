@@ -128,11 +128,11 @@ thread_count() {
     assert_equal "$(grep -h ctxt_switches "/proc/$PID/task/$(tid_named "$PID" idle)/status")" "$before"
 }
 
-# Of the first batch, the second read comes before the stacks are copied. On one CPU, the ninth comes after. Exits near
+# Of the first batch, the second read comes before the stacks are copied. On one CPU, the third comes after. Exits near
 # the end of a batch cost as many threads of the next.
 @test "threads that move or exit between the two looks are read again, and the pass goes on" {
     local case step first copies prefix
-    for case in "2 0 680" "9 480 670 taskset -c $(first_cpu)"; do
+    for case in "2 0 680" "3 96 670 taskset -c $(first_cpu)"; do
         read -r step first copies prefix <<<"$case"
         read -ra VSTACK_PREFIX <<<"$prefix"
         start "$BIN/movers" 700 "$first"

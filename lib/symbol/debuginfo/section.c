@@ -8,8 +8,6 @@
 
 enum {
     BEST_RATIO = 1032, /* deflate's; a header that claims more is out to exhaust memory */
-    HUGE_PAGE = 2 << 20,
-    MOST_HUGE_BYTES = 16 << 20,
     LARGE = 8 << 20,
     MOST_PASSES = 4
 };
@@ -56,36 +54,27 @@ void vs_section_stream_if_large(struct vs_section *section)
     section->streamed = section->compression && section->size > LARGE;
 }
 
-static size_t room_for(const struct vs_section *section)
+/* libdeflate is twice as fast as zlib, but cannot stop early. */
+static bool is_inflated_whole(const struct vs_section *section, uint64_t end)
 {
-    return section->size < HUGE_PAGE / 4 ? section->size : (section->size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    return section->compression == ELFCOMPRESS_ZLIB && end > section->size / 2;
 }
 
 size_t vs_section_memory(const struct vs_section *section, uint64_t end)
 {
     if (section->streamed)
         return VS_WINDOW_MEMORY;
-    size_t whole = room_for(section);
-    return section->ready.data ? whole - section->ready.size : VS_MIN(whole, (end / HUGE_PAGE + 1) * HUGE_PAGE);
+    if (section->ready.data || is_inflated_whole(section, end))
+        return section->size - section->ready.size;
+    return VS_MIN(end, section->size);
 }
 
-/* Faulting in small pages adds a third to the time of unpacking. Huge ones are asked for sparingly all the same,
- * since the kernel may have to compact memory to find them. */
+/* Huge pages would be no quicker on the whole: the kernel may have to compact memory for them, and a hypervisor may
+ * have taken the free ones away. */
 static uint8_t *map_room(size_t size)
 {
-    size_t slack = size % HUGE_PAGE ? 0 : HUGE_PAGE;
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (slack ? MAP_NORESERVE : MAP_POPULATE);
-    uint8_t *pages = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, flags, -1, 0);
-    if (pages == MAP_FAILED)
-        return NULL;
-    if (!slack)
-        return pages;
-    size_t lead = -(uintptr_t)pages % HUGE_PAGE;
-    if (lead)
-        munmap(pages, lead);
-    munmap(pages + lead + size, slack - lead);
-    madvise(pages + lead, VS_MIN(size, (size_t)MOST_HUGE_BYTES), MADV_HUGEPAGE);
-    return pages + lead;
+    uint8_t *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
 }
 
 static bool inflate_whole(const struct vs_section *section, uint8_t *out)
@@ -99,11 +88,10 @@ static bool inflate_whole(const struct vs_section *section, uint8_t *out)
     return result == LIBDEFLATE_SUCCESS;
 }
 
-/* libdeflate is twice as fast as zlib, but cannot stop early: unless it succeeds, what it wrote is undefined. Then zlib
- * also puts back the start that may be in use. */
+/* Unless libdeflate succeeds, what it wrote is undefined. Then zlib also puts back the start that may be in use. */
 static size_t decompress(const struct vs_section *section, uint8_t *out, size_t wanted)
 {
-    if (section->compression == ELFCOMPRESS_ZLIB && wanted > section->size / 2 && inflate_whole(section, out))
+    if (is_inflated_whole(section, wanted) && inflate_whole(section, out))
         return section->size;
     struct vs_stream *stream = vs_stream_open(section->compression, section->packed);
     size_t made = vs_stream_read(stream, out, wanted);
@@ -116,7 +104,7 @@ void vs_section_decompress(struct vs_section *section, uint64_t end)
     if (section->damaged)
         return;
     size_t wanted = section->ready.data ? section->size : VS_MIN(end, section->size), made = 0;
-    uint8_t *out = section->ready.data ? (uint8_t *)section->ready.data : map_room(room_for(section));
+    uint8_t *out = section->ready.data ? (uint8_t *)section->ready.data : map_room(section->size);
     if (out)
         made = decompress(section, out, wanted);
     section->damaged = made < wanted;
@@ -197,6 +185,6 @@ void vs_section_close(struct vs_section *section)
 {
     vs_window_free(section->window);
     if (section->compression && section->ready.data)
-        munmap((void *)section->ready.data, room_for(section));
+        munmap((void *)section->ready.data, section->size);
     *section = (struct vs_section){0};
 }

@@ -38,6 +38,11 @@ static bool start(pthread_t *thread, const pthread_attr_t *attributes, void *(*b
     return started;
 }
 
+bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+    return start(thread, NULL, body, argument);
+}
+
 bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(void *), void *argument)
 {
     pthread_attr_t attributes;
@@ -48,16 +53,15 @@ bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(
     return started;
 }
 
-/* Left to the kernel, a new thread often queues behind its creator for milliseconds while another CPU idles. So it is
- * put on another CPU, and is free to move from there on. */
-bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
+/* Left to the kernel, a new thread often queues behind its creator for milliseconds while another CPU idles. */
+bool vs_thread_start_beside(pthread_t *thread, void *(*body)(void *), void *argument)
 {
     cpu_set_t all = {0}, others;
     sched_getaffinity(0, sizeof all, &all);
     others = all;
     CPU_CLR(sched_getcpu(), &others);
     if (!CPU_COUNT(&others) || !vs_thread_start_on(thread, &others, body, argument))
-        return start(thread, NULL, body, argument);
+        return vs_thread_start(thread, body, argument);
     pthread_setaffinity_np(*thread, sizeof all, &all);
     return true;
 }
@@ -74,7 +78,7 @@ void vs_parallel_for(size_t count, unsigned threads, void (*body)(void *context,
     struct loop loop = {.count = count, .body = body, .context = context};
     pthread_t helpers[MOST_THREADS];
     size_t wanted = VS_MIN(count, (size_t)VS_MIN(threads, (unsigned)MOST_THREADS)), started = 0;
-    while (started + 1 < wanted && vs_thread_start(&helpers[started], take_turns, &loop))
+    while (started + 1 < wanted && vs_thread_start_beside(&helpers[started], take_turns, &loop))
         started++;
     take_turns(&loop);
     while (started)

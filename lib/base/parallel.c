@@ -53,19 +53,6 @@ bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(
     return started;
 }
 
-/* Left to the kernel, a new thread often queues behind its creator for milliseconds while another CPU idles. */
-bool vs_thread_start_beside(pthread_t *thread, void *(*body)(void *), void *argument)
-{
-    cpu_set_t all = {0}, others;
-    sched_getaffinity(0, sizeof all, &all);
-    others = all;
-    CPU_CLR(sched_getcpu(), &others);
-    if (!CPU_COUNT(&others) || !vs_thread_start_on(thread, &others, body, argument))
-        return vs_thread_start(thread, body, argument);
-    pthread_setaffinity_np(*thread, sizeof all, &all);
-    return true;
-}
-
 unsigned vs_parallel_threads(void)
 {
     cpu_set_t cpus;
@@ -78,7 +65,7 @@ void vs_parallel_for(size_t count, unsigned threads, void (*body)(void *context,
     struct loop loop = {.count = count, .body = body, .context = context};
     pthread_t helpers[MOST_THREADS];
     size_t wanted = VS_MIN(count, (size_t)VS_MIN(threads, (unsigned)MOST_THREADS)), started = 0;
-    while (started + 1 < wanted && vs_thread_start_beside(&helpers[started], take_turns, &loop))
+    while (started + 1 < wanted && vs_thread_start(&helpers[started], take_turns, &loop))
         started++;
     take_turns(&loop);
     while (started)

@@ -172,8 +172,6 @@ bool vs_memory_word(const struct vs_memory *memory, uint64_t address, size_t siz
 bool vs_thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 /* The same, bound to these CPUs. */
 bool vs_thread_start_on(pthread_t *thread, const cpu_set_t *cpus, void *(*body)(void *), void *argument);
-/* The same, for work beside the caller's: it starts on another CPU, and is free to move from there. */
-bool vs_thread_start_beside(pthread_t *thread, void *(*body)(void *), void *argument);
 /* How many threads are worth using: one for each CPU that we may run on, up to four. */
 unsigned vs_parallel_threads(void);
 /* Calls `body` for each index below `count`, on up to `threads` threads, the caller's among them. The calls begin in

@@ -56,7 +56,7 @@ void vs_decompressor_start(struct vs_decompressor **decompressors, struct vs_wat
     *decompressors = decompressor;
     size_t wanted = VS_MIN(vs_watchdog_threads(watchdog) - 1, (unsigned)MOST_HELPERS);
     while (decompressor->helper_count < wanted &&
-           vs_thread_start_beside(&decompressor->helpers[decompressor->helper_count], take_jobs, decompressor))
+           vs_thread_start(&decompressor->helpers[decompressor->helper_count], take_jobs, decompressor))
         decompressor->helper_count++;
 }
 

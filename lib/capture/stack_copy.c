@@ -58,15 +58,6 @@ void vs_stack_copy_free(struct vs_stack_copy *stack)
         free(stack->pieces[--stack->count].bytes);
 }
 
-/* A C library keeps a thread's descriptor above its stack, and of that only the head of the robust list is wanted. */
-static size_t first_piece_size(const struct vs_thread_copy *copy)
-{
-    const struct vs_arch *arch = copy->live->arch;
-    uint64_t to_list = copy->robust_list - (copy->regs.value[arch->sp] - arch->red_zone);
-    size_t head = 2 * sizeof(uint64_t);
-    return copy->robust_list && to_list < VS_FIRST_PIECE_SIZE - head ? to_list + head : VS_FIRST_PIECE_SIZE;
-}
-
 void vs_stack_copy_take(struct vs_thread_copy *copy)
 {
     const struct vs_live_process *live = copy->live;
@@ -74,8 +65,7 @@ void vs_stack_copy_take(struct vs_thread_copy *copy)
     if (!live->space)
         return;
     size_t most = VS_FIRST_PIECE_SIZE;
-    vs_stack_piece_take(live->space, &copy->stack, copy->regs.value[live->arch->sp], live->arch->red_zone,
-                        first_piece_size(copy));
+    vs_stack_piece_take(live->space, &copy->stack, copy->regs.value[live->arch->sp], live->arch->red_zone, most);
     for (unsigned i = 0; i < copy->request->count; i++)
         vs_stack_piece_take(live->space, &copy->stack, copy->request->further[i], SLACK_BELOW, most <<= GROWTH_BITS);
 }

@@ -1,6 +1,7 @@
 /* Which sleeping threads a stop would disturb. A call that is not known to be harmless counts as harmful. */
 #include "sleeping_calls.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/random.h>
 
@@ -69,9 +70,18 @@ bool vs_call_was_cut_short(const struct vs_arch *arch, const struct vs_sleep_poi
            is_among(arch, call->number, counted_calls, VS_COUNT(counted_calls));
 }
 
-/* With GRND_RANDOM, a short count is normal before Linux 5.6, and the bytes are scarce. */
+/*
+ * getrandom is cut only after whole blocks. That tells a count from what else the register may hold by now: the call's
+ * number if the kernel has already set up a restart, or a signal's number if it has set up a handler. To restart either
+ * would move the pc into another instruction.
+ * With GRND_RANDOM, a short count is normal before Linux 5.6, and the bytes are scarce.
+ */
 bool vs_short_call_can_be_repeated(const struct vs_arch *arch, const struct vs_sleep_point *call, int64_t result)
 {
-    return result > 0 && (uint64_t)result < call->args[1] && !(call->args[2] & GRND_RANDOM) &&
+    enum {
+        CHACHA_BLOCK = 64
+    };
+    bool is_count = result >= NSIG && result != call->number && result % CHACHA_BLOCK == 0;
+    return is_count && (uint64_t)result < call->args[1] && !(call->args[2] & GRND_RANDOM) &&
            call->number == vs_syscall_number(arch, "getrandom");
 }

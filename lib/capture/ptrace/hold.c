@@ -97,11 +97,12 @@ void vs_hold_request(struct vs_hold *hold, struct vs_seize_alarm *alarm)
 /* The result that makes the kernel repeat a call which our stop has ended, or 0. A running thread can enter epoll_wait
  * or the like just as it is interrupted; if a handler is to run, that call fails with EINTR as it would have anyway.
  * close alone must not be repeated: its descriptor is gone. */
-static int restart_for(const struct vs_arch *arch, const struct vs_sleep_point *call, int64_t result)
+static int restart_for(const struct vs_hold *hold, const struct vs_sleep_point *call, int64_t result)
 {
+    const struct vs_arch *arch = hold->copy->live->arch;
     if (result == -EINTR)
         return call->number == vs_syscall_number(arch, "close") ? 0 : -ERESTARTNOHAND;
-    return vs_short_call_can_be_repeated(arch, call, result) ? -ERESTARTNOINTR : 0;
+    return !hold->signal && vs_short_call_can_be_repeated(arch, call, result) ? -ERESTARTNOINTR : 0;
 }
 
 static void set_result(pid_t tid, const struct vs_arch *arch, int result, struct iovec *regset)
@@ -113,9 +114,10 @@ static void set_result(pid_t tid, const struct vs_arch *arch, int result, struct
     ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, regset);
 }
 
-static void read_interrupted_call(struct vs_thread_copy *copy, const struct vs_arch *arch, struct iovec *regset,
-                                  bool our_doing)
+static void read_interrupted_call(const struct vs_hold *hold, struct iovec *regset, bool our_doing)
 {
+    struct vs_thread_copy *copy = hold->copy;
+    const struct vs_arch *arch = copy->live->arch;
     struct vs_sleep_point call = {.sp = copy->regs.value[arch->sp], .pc = copy->regs.pc};
     call.number = vs_arch_signed(arch, vs_arch_word(arch, regset->iov_base, (size_t)arch->regset_syscall));
     for (size_t i = 0; i < VS_COUNT(call.args); i++)
@@ -123,7 +125,7 @@ static void read_interrupted_call(struct vs_thread_copy *copy, const struct vs_a
     int64_t result = vs_arch_signed(arch, vs_arch_word(arch, regset->iov_base, (size_t)arch->regset_result));
     if (!arch->restarts_after_stop) /* nothing tells whether those registers hold a call */
         call.number = -1;
-    int restart = call.number >= 0 && our_doing ? restart_for(arch, &call, result) : 0;
+    int restart = call.number >= 0 && our_doing ? restart_for(hold, &call, result) : 0;
     if (restart)
         set_result(copy->tid, arch, restart, regset);
     copy->cut_short = our_doing && vs_call_was_cut_short(arch, &call, result);
@@ -132,15 +134,17 @@ static void read_interrupted_call(struct vs_thread_copy *copy, const struct vs_a
     copy->point = call;
 }
 
-static bool read_registers(struct vs_thread_copy *copy, const struct vs_arch *arch, bool our_doing)
+static bool read_registers(const struct vs_hold *hold, bool our_doing)
 {
+    struct vs_thread_copy *copy = hold->copy;
+    const struct vs_arch *arch = copy->live->arch;
     uint64_t words[MOST_REGSET_WORDS];
     struct iovec regset = {words, sizeof words};
     if (ptrace(PTRACE_GETREGSET, copy->tid, NT_PRSTATUS, &regset) != 0 ||
         regset.iov_len != (size_t)arch->regset_words * arch->word_size)
         return false;
     vs_regs_load(arch, &arch->regset, words, &copy->regs);
-    read_interrupted_call(copy, arch, &regset, our_doing);
+    read_interrupted_call(hold, &regset, our_doing);
     return true;
 }
 
@@ -166,7 +170,7 @@ void vs_hold_poll(struct vs_hold *hold)
     hold->signal = event ? 0 : number;
     hold->phase = VS_HOLD_STOPPED;
     hold->copy->result = VS_READ_HELD;
-    if (!read_registers(hold->copy, hold->copy->live->arch, !event || number == SIGTRAP)) {
+    if (!read_registers(hold, !event || number == SIGTRAP)) {
         vs_hold_release(hold);
         hold->copy->error = ENOEXEC;
         hold->copy->result = VS_READ_REFUSED;

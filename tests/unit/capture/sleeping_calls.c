@@ -2,7 +2,9 @@
 #include "capture/sleeping_calls.h"
 #include "../unit.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <sys/random.h>
 
 static struct vs_thread_copy sleeper(char state, const char *call, const char *wchan)
 {
@@ -57,6 +59,21 @@ TEST(only_a_write_that_moved_some_but_not_all_was_cut_short)
     assert_false(vs_call_was_cut_short(arch, &call, 60));
 }
 
+TEST(a_getrandom_is_repeated_only_if_its_result_is_a_short_count)
+{
+    const struct vs_arch *arch = vs_arch_native();
+    struct vs_sleep_point call = {.number = vs_syscall_number(arch, "getrandom"), .args = {0x1000, 1 << 20, 0}};
+    assert_true(vs_short_call_can_be_repeated(arch, &call, 4096));
+    assert_false(vs_short_call_can_be_repeated(arch, &call, 1 << 20));
+    assert_false(vs_short_call_can_be_repeated(arch, &call, call.number)); /* its restart is set up already */
+    for (int result = -600; result <= SIGRTMAX; result++)                  /* an error, or a handler's argument */
+        assert_false(vs_short_call_can_be_repeated(arch, &call, result));
+    call.args[2] = GRND_RANDOM;
+    assert_false(vs_short_call_can_be_repeated(arch, &call, 4096));
+    call = (struct vs_sleep_point){.number = vs_syscall_number(arch, "read"), .args = {0, 1 << 20, 1 << 20}};
+    assert_false(vs_short_call_can_be_repeated(arch, &call, 4096));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -65,6 +82,7 @@ int main(void)
         cmocka_unit_test(a_thread_that_is_stuck_or_has_a_tracer_is_left_alone_whatever_its_call),
         cmocka_unit_test(a_thread_that_a_signal_has_stopped_has_nothing_left_to_lose),
         cmocka_unit_test(only_a_write_that_moved_some_but_not_all_was_cut_short),
+        cmocka_unit_test(a_getrandom_is_repeated_only_if_its_result_is_a_short_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,7 +12,7 @@ enum {
 typedef VS_VEC(uint32_t) numbers;
 
 struct grouper {
-    struct vs_index texts, frames;
+    struct vs_index texts, frames, traits;
     struct vs_owner_sets owners;
     numbers key;
     /* Frames at one address share their location, so nearly all are known here without a look at their names. */
@@ -51,9 +51,12 @@ static uint32_t frame_number(struct grouper *grouper, const struct vs_frame *fra
     return recent->number;
 }
 
-static void add(struct grouper *grouper, size_t number)
+static inline void add(struct grouper *grouper, size_t number)
 {
-    VS_PUSH(&grouper->key, (uint32_t)number);
+    numbers *key = &grouper->key;
+    if (key->count == key->capacity)
+        VS_RESERVE(NULL, key, 2 * key->count + 1);
+    key->items[key->count++] = (uint32_t)number;
 }
 
 static void add_text(struct grouper *grouper, const char *text)
@@ -63,11 +66,9 @@ static void add_text(struct grouper *grouper, const char *text)
 
 static void add_frames(struct grouper *grouper, const struct vs_frames *frames)
 {
-    numbers *key = &grouper->key;
-    VS_RESERVE(NULL, key, key->count + frames->count);
     VS_EACH (frame, frames)
         if (!frame->internal)
-            key->items[key->count++] = frame_number(grouper, frame) << 1 | (frame->method == VS_METHOD_SCAN);
+            add(grouper, frame_number(grouper, frame) << 1 | (frame->method == VS_METHOD_SCAN));
     add(grouper, UINT32_MAX);
 }
 
@@ -99,6 +100,7 @@ static void add_thread(struct grouper *grouper, struct vs_thread_ref member)
     add_text(grouper, thread->stop_reason);
     add_text(grouper, thread->complete ? NULL : thread->note);
     add_text(grouper, thread->state == 'D' || !thread->frames.count ? thread->wchan : NULL);
+    add(grouper, take_key(grouper, &grouper->traits)); /* few are distinct, so this keeps the keys short */
     add_frames(grouper, &thread->frames);
     add_frames(grouper, &thread->kernel_frames);
 }
@@ -311,6 +313,7 @@ vs_groups vs_group_threads(struct vs_arena *arena, const struct vs_snapshot *sna
     VS_SORT(&groups, compare_groups);
     vs_index_free(&grouper->texts);
     vs_index_free(&grouper->frames);
+    vs_index_free(&grouper->traits);
     vs_owner_sets_free(&grouper->owners);
     free(grouper->key.items);
     return groups;

@@ -49,15 +49,14 @@ static void sort_unique(vs_pids *ids)
     ids->count = kept;
 }
 
-/* Appends at least `enough` IDs from the `first` entry on, if there are so many. */
-static int list_from(int dir, const char *name, off_t first, size_t enough, vs_pids *ids)
+int vs_proc_list(int dir, const char *name, vs_pids *ids)
 {
     VS_AUTOCLOSE int fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || (first && lseek(fd, first, SEEK_SET) < 0))
+    if (fd < 0)
         return -errno;
     _Alignas(struct dirent64) char buffer[32 << 10];
-    ssize_t length = 0;
-    while (ids->count < enough && (length = getdents64(fd, buffer, sizeof buffer)) > 0) {
+    ssize_t length;
+    while ((length = getdents64(fd, buffer, sizeof buffer)) > 0) {
         for (ssize_t at = 0; at < length;) {
             const struct dirent64 *entry = (const struct dirent64 *)(buffer + at);
             const char *digits = entry->d_name;
@@ -67,40 +66,9 @@ static int list_from(int dir, const char *name, off_t first, size_t enough, vs_p
             at += entry->d_reclen;
         }
     }
-    return length < 0 ? -errno : 0;
-}
-
-int vs_proc_list(int dir, const char *name, vs_pids *ids)
-{
-    int outcome = list_from(dir, name, 0, SIZE_MAX, ids);
+    int outcome = length < 0 ? -errno : 0;
     sort_unique(ids);
     return outcome;
-}
-
-struct halves {
-    int tasks;
-    size_t middle;
-    vs_pids ids[2];
-};
-
-/* A position in a task folder is a thread's place in its process's list. */
-static void list_half(void *context, size_t second)
-{
-    struct halves *halves = context;
-    list_from(halves->tasks, ".", second ? (off_t)halves->middle : 0, second ? SIZE_MAX : halves->middle,
-              &halves->ids[second]);
-}
-
-void vs_proc_list_in_halves(int tasks, size_t expected, unsigned threads, vs_pids *ids)
-{
-    struct halves halves = {.tasks = tasks, .middle = expected / 2};
-    vs_parallel_for(VS_COUNT(halves.ids), threads, list_half, &halves);
-    for (size_t i = 0; i < VS_COUNT(halves.ids); i++) {
-        VS_EACH (id, &halves.ids[i])
-            VS_PUSH(ids, *id);
-        free(halves.ids[i].items);
-    }
-    sort_unique(ids);
 }
 
 int vs_task_open(int tasks, pid_t tid, const char *name)

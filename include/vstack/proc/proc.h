@@ -16,8 +16,6 @@ int vs_compare_pids(const void *a, const void *b);
 pid_t *vs_find_pid(const vs_pids *pids, pid_t pid);
 /* Adds the numeric entries of a folder such as "task" to a set that is in rising order. Returns 0 or -errno. */
 int vs_proc_list(int dir, const char *name, vs_pids *ids);
-/* The same for a task folder with about `expected` threads, on two CPUs. Check the count: threads may be missed. */
-void vs_proc_list_in_halves(int tasks, size_t expected, unsigned threads, vs_pids *ids);
 /* Opens or reads the file `name` of a thread, below a descriptor of /proc/PID/task. Both give -errno on failure. */
 int vs_task_open(int tasks, pid_t tid, const char *name);
 ssize_t vs_task_read(int tasks, pid_t tid, const char *name, char *buffer, size_t size);

@@ -6,13 +6,14 @@
 #include "vstack/target/target.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
     CHUNK = 64, /* threads that are worth another thread of ours */
-    WORTH_HALVING = 4096,
+    WORTH_OPENING_BESIDE = 512,
     MOST_RELISTINGS = 2
 };
 
@@ -20,6 +21,14 @@ struct listing {
     int tasks;
     vs_pids tids;
     struct vs_stat *stats; /* a state of 0 says that the thread is gone */
+};
+
+/* Each thread has mappings of its own, which take as long to read as the threads take to list. */
+struct opener {
+    struct vs_engine *engine;
+    struct vs_process_handle *handle;
+    pthread_t thread;
+    bool started;
 };
 
 int vs_process_handle_open_tasks(const struct vs_process_handle *handle)
@@ -75,13 +84,10 @@ static void add_thread(struct vs_engine *engine, struct vs_process_handle *handl
 }
 
 /* The kernel's listing can pass over threads when others exit meanwhile, so one that may have is done again. */
-static void list_ids(int tasks, int expected, unsigned threads, vs_pids *tids)
+static void list_ids(int tasks, int expected, vs_pids *tids)
 {
     size_t before = (size_t)expected;
-    if (expected >= WORTH_HALVING && threads > 1)
-        vs_proc_list_in_halves(tasks, before, threads, tids);
-    else
-        vs_proc_list(tasks, ".", tids);
+    vs_proc_list(tasks, ".", tids);
     for (int again = 0; again < MOST_RELISTINGS && tids->count != before; again++) {
         before = tids->count;
         vs_proc_list(tasks, ".", tids);
@@ -125,7 +131,7 @@ static bool list_threads(struct vs_engine *engine, struct vs_process_handle *han
     VS_EACH (tid, &selected->tids)
         VS_PUSH(&listing.tids, *tid);
     if (!listing.tids.count)
-        list_ids(tasks, handle->process->thread_count, vs_watchdog_threads(engine->watchdog), &listing.tids);
+        list_ids(tasks, handle->process->thread_count, &listing.tids);
     if (!states)
         VS_RESERVE(engine->arena, &handle->process->threads, listing.tids.count);
     /* The capture reads each thread's stat anyway, so for many threads it is not read here as well. */
@@ -137,9 +143,33 @@ static bool list_threads(struct vs_engine *engine, struct vs_process_handle *han
     return exists;
 }
 
-static struct vs_error *list_process(struct vs_engine *engine, struct vs_process_handle *handle,
-                                     const struct vs_selected *selected, const char *states, bool *exists)
+static void *open_beside(void *argument)
 {
+    struct opener *opener = argument;
+    vs_process_handle_open(opener->engine, opener->handle);
+    return NULL;
+}
+
+/* Only for the first process. Many are opened together later, with care for those whose memory is locked. */
+static void start_opener(struct opener *opener)
+{
+    const struct vs_process *process = opener->handle->process;
+    opener->started = process->thread_count >= WORTH_OPENING_BESIDE && !process->narrowed &&
+                      !opener->engine->handles.count && vs_watchdog_threads(opener->engine->watchdog) > 1 &&
+                      vs_thread_start(&opener->thread, open_beside, opener);
+}
+
+static void finish_opener(struct opener *opener)
+{
+    if (opener->started)
+        pthread_join(opener->thread, NULL);
+}
+
+static struct vs_error *list_process(struct opener *opener, const struct vs_selected *selected, const char *states,
+                                     bool *exists)
+{
+    struct vs_engine *engine = opener->engine;
+    struct vs_process_handle *handle = opener->handle;
     struct vs_process *process = handle->process;
     VS_STEP(step, engine->watchdog, "listing the threads of %d", process->pid);
     if (step.banned)
@@ -157,6 +187,7 @@ static struct vs_error *list_process(struct vs_engine *engine, struct vs_process
     process->thread_count = leader.threads;
     process->narrowed = selected->tids.count || states;
     handle->start_ticks = leader.start_ticks;
+    start_opener(opener);
     *exists = list_threads(engine, handle, tasks, selected, states);
     return *exists || selected->tids.count || !selected->named ? NULL : vs_explain_access_error(process->pid, ESRCH);
 }
@@ -168,7 +199,9 @@ struct vs_process_handle *vs_engine_list(struct vs_engine *engine, const struct 
     handle->process = vs_process_new(engine->arena, selected->pid);
     handle->named = selected->named;
     bool exists = false;
-    struct vs_error *error = list_process(engine, handle, selected, states, &exists);
+    /* It may block, so it is awaited only once the threads are in the snapshot. */
+    VS_CLEANUP(finish_opener) struct opener opener = {engine, .handle = handle};
+    struct vs_error *error = list_process(&opener, selected, states, &exists);
     if (error)
         vs_process_handle_fail(engine, handle, selected->origin, error);
     else if (!exists || (!handle->process->threads.count && !selected->named))

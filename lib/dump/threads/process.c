@@ -130,6 +130,13 @@ static int open_process(struct vs_engine *engine, struct vs_process_capture *cap
     return 0;
 }
 
+void vs_process_handle_open(struct vs_engine *engine, struct vs_process_handle *handle)
+{
+    struct vs_process_capture captured = {.handle = handle};
+    open_process(engine, &captured);
+    vs_close_at(&captured.live.tasks);
+}
+
 static void open_one(void *context, size_t index)
 {
     struct vs_capture_rounds *rounds = context;

@@ -204,7 +204,7 @@ static void *wait_at(void *barrier)
     return NULL;
 }
 
-static void a_listing_in_halves_has_every_thread(void **state)
+static void a_long_listing_has_every_thread(void **state)
 {
     (void)state;
     enum {
@@ -219,16 +219,13 @@ static void a_listing_in_halves_has_every_thread(void **state)
     for (size_t i = 0; i < COUNT; i++)
         assert_int_equal(pthread_create(&threads[i], &small, wait_at, &barrier), 0);
     VS_AUTOCLOSE int tasks = vs_proc_open_tasks(getpid());
-    vs_pids whole = {0}, halves = {0};
-    vs_proc_list(tasks, ".", &whole);
-    vs_proc_list_in_halves(tasks, COUNT + 1, 1, &halves);
+    vs_pids tids = {0};
+    vs_proc_list(tasks, ".", &tids);
     wait_at(&barrier);
     for (size_t i = 0; i < COUNT; i++)
         pthread_join(threads[i], NULL);
-    assert_int_equal(halves.count, COUNT + 1);
-    assert_memory_equal(halves.items, whole.items, halves.count * sizeof *halves.items);
-    free(whole.items);
-    free(halves.items);
+    assert_int_equal(tids.count, COUNT + 1);
+    free(tids.items);
 }
 
 int main(void)
@@ -247,7 +244,7 @@ int main(void)
         cmocka_unit_test(mounts_are_unescaped_and_may_have_optional_fields),
         cmocka_unit_test(this_kernel_describes_us_as_the_parsers_expect),
         cmocka_unit_test(a_held_folder_dies_with_its_process),
-        cmocka_unit_test(a_listing_in_halves_has_every_thread),
+        cmocka_unit_test(a_long_listing_has_every_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

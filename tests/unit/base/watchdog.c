@@ -186,6 +186,19 @@ TEST(memory_is_low_while_there_is_still_room_for_the_report)
     vs_watchdog_free(watchdog);
 }
 
+TEST(a_step_in_the_background_takes_a_cpu_from_short_loops)
+{
+    struct vs_watchdog *watchdog = vs_watchdog_new(INT64_MAX, false);
+    unsigned threads = vs_watchdog_threads(watchdog);
+    VS_STEP(step, watchdog, "unpacking");
+    assert_int_equal(vs_watchdog_idle_threads(watchdog), threads);
+    vs_step_in_background(&step);
+    assert_int_equal(vs_watchdog_idle_threads(watchdog), VS_MAX(threads - 1, 1));
+    vs_step_leave(&step);
+    assert_int_equal(vs_watchdog_idle_threads(watchdog), threads);
+    vs_watchdog_free(watchdog);
+}
+
 TEST(no_watchdog_bans_nothing)
 {
     VS_STEP(step, NULL, "anything");
@@ -235,6 +248,7 @@ int main(void)
         cmocka_unit_test(a_step_in_the_background_is_not_timed_but_can_be_blamed),
         cmocka_unit_test(the_deadline_comes_sooner_for_a_large_result_but_only_by_so_much),
         cmocka_unit_test(memory_is_low_while_there_is_still_room_for_the_report),
+        cmocka_unit_test(a_step_in_the_background_takes_a_cpu_from_short_loops),
         cmocka_unit_test(no_watchdog_bans_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -98,12 +98,17 @@ static void find_uncached(struct vs_code *code, struct vs_cursor *cursor, bool g
         inspect(code, cursor);
 }
 
+static unsigned hash_of(struct vs_pc_key key)
+{
+    return (unsigned)vs_hash_word(key.offset + ((uint64_t)key.module << 24), 32);
+}
+
 static void find_new(struct vs_code *code, struct vs_cursor *cursor, struct vs_pc_key key)
 {
     struct vs_pc_info *info = cursor->info = VS_NEW(code->unwinder->arena, struct vs_pc_info);
     info->key = key;
     info->is_code = in_code_segment(cursor->loaded->module, key.offset - key.is_return);
-    HASH_ADD(hh, code->unwinder->infos, key, sizeof key, info);
+    HASH_ADD_BYHASHVALUE(hh, code->unwinder->infos, key, sizeof key, hash_of(key), info);
     VS_STEP(step, code->unwinder->watchdog, READING_TABLES, cursor->loaded->path);
     if (step.banned) {
         info->can_be_returned_to = info->measured = info->sought_prologue = true;
@@ -127,7 +132,7 @@ void vs_pc_info_find(struct vs_code *code, struct vs_cursor *cursor)
     cursor->info = *recent;
     if (cursor->info && memcmp(&cursor->info->key, &key, sizeof key) == 0)
         return;
-    HASH_FIND(hh, code->unwinder->infos, &key, sizeof key, cursor->info);
+    HASH_FIND_BYHASHVALUE(hh, code->unwinder->infos, &key, sizeof key, hash_of(key), cursor->info);
     if (!cursor->info)
         find_new(code, cursor, key);
     *recent = cursor->info;

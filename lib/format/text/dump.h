@@ -1,7 +1,7 @@
 /* The parts of a dump's text, some of which its graph and the comparison of two dumps use too. */
 #pragma once
 
-#include "terminal.h"
+#include "format/text/layout/terminal.h"
 #include "vstack/analyze/tasks.h"
 #include "vstack/base/index.h"
 

@@ -9,7 +9,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     CHUNK = 64, /* threads that are worth another thread of ours */
@@ -30,19 +29,6 @@ struct opener {
     pthread_t thread;
     bool started;
 };
-
-int vs_process_handle_open_tasks(const struct vs_process_handle *handle)
-{
-    pid_t pid = handle->process->pid;
-    int tasks = vs_proc_open_tasks(pid);
-    struct vs_stat leader;
-    if (tasks < 0 || !handle->start_ticks)
-        return tasks;
-    int code = !vs_stat_read(tasks, pid, &leader) ? errno : leader.start_ticks == handle->start_ticks ? 0 : ESRCH;
-    if (code)
-        close(tasks);
-    return code ? -code : tasks;
-}
 
 void vs_process_handle_fail(struct vs_engine *engine, struct vs_process_handle *handle, const char *origin,
                             struct vs_error *cause)
@@ -146,7 +132,8 @@ static bool list_threads(struct vs_engine *engine, struct vs_process_handle *han
 static void *open_beside(void *argument)
 {
     struct opener *opener = argument;
-    vs_process_handle_open(opener->engine, opener->handle);
+    VS_AUTOCLOSE int tasks = -1;
+    vs_process_handle_open(opener->engine, opener->handle, &tasks); /* the capture meets any failure again */
     return NULL;
 }
 

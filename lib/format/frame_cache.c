@@ -1,10 +1,10 @@
-/* A direct-mapped cache, so that its size does not depend on the dump. */
+/* A two-way set-associative cache, so that its size does not depend on the dump. */
 #include "frame_cache.h"
 
 #include <stdlib.h>
 
 enum {
-    SLOT_BITS = 10
+    SET_BITS = 9
 };
 
 struct slot {
@@ -15,21 +15,31 @@ struct slot {
 };
 
 struct vs_frame_cache {
-    struct slot *slots[1 << SLOT_BITS];
+    struct slot *slots[2 << SET_BITS]; /* in pairs, the more recent first */
 };
+
+static bool holds(const struct slot *slot, const struct vs_frame *frame, unsigned traits)
+{
+    return slot && slot->location == frame->location && slot->pc == frame->pc && slot->traits == traits;
+}
 
 struct vs_out *vs_frame_cache_at(struct vs_frame_cache **cache, const struct vs_frame *frame, uint8_t variant)
 {
     if (!*cache)
         *cache = vs_calloc(1, sizeof **cache);
     unsigned traits = ((unsigned)frame->method << 1 | frame->internal) << 8 | variant;
-    size_t hash = vs_hash_word((uintptr_t)frame->location + 3 * frame->pc + traits, SLOT_BITS);
-    struct slot **place = &(*cache)->slots[hash], *slot = *place;
+    size_t hash = vs_hash_word((uintptr_t)frame->location + 3 * frame->pc + traits, SET_BITS);
+    struct slot **set = &(*cache)->slots[2 * hash];
+    if (holds(set[0], frame, traits))
+        return &set[0]->text;
+    struct slot *slot = set[1];
     if (!slot) {
-        slot = *place = vs_calloc(1, sizeof *slot);
+        slot = vs_calloc(1, sizeof *slot);
         slot->text = VS_OUT_MEMORY;
     }
-    if (slot->location != frame->location || slot->pc != frame->pc || slot->traits != traits) {
+    set[1] = set[0];
+    set[0] = slot;
+    if (!holds(slot, frame, traits)) {
         *slot = (struct slot){frame->location, frame->pc, traits, slot->text};
         slot->text.size = 0;
     }

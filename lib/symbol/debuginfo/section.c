@@ -69,8 +69,8 @@ size_t vs_section_memory(const struct vs_section *section, uint64_t end)
     return VS_MIN(end, section->size);
 }
 
-/* Huge pages would be no quicker on the whole: the kernel may have to compact memory for them, and a hypervisor may
- * have taken the free ones away. */
+/* Huge pages are a little quicker at best, and unsteady: the kernel may have to compact memory for them, and a
+ * hypervisor may have taken the free ones away. */
 static uint8_t *map_room(size_t size)
 {
     uint8_t *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

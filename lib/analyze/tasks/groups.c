@@ -54,8 +54,9 @@ static void find_involvements(const struct vs_snapshot *snapshot, struct involve
 static struct involvement involvement_of(struct involvements *all, struct vs_task_ref member)
 {
     int64_t id[] = {member.process->pid, member.task->id};
-    if (all->by_number.count && vs_index_has(&all->ids, id, sizeof id))
-        return all->by_number.items[vs_index_bytes(&all->ids, id, sizeof id)];
+    size_t number = vs_index_find(&all->ids, id, sizeof id);
+    if (number < all->by_number.count)
+        return all->by_number.items[number];
     bool is_active = vs_task_waits_for_lock(member.task) || member.task->tid;
     return (struct involvement){is_active && !member.task->internal ? VS_ROLE_ACTIVE : VS_ROLE_OTHER, 0};
 }

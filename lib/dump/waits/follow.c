@@ -320,11 +320,12 @@ static void follow(struct follower *follower, const struct lead *lead)
     pid_t pid = lead->owner.pid;
     if (lead->strength == FIRM)
         vs_keep_outsider(follower->tentatives, pid);
-    if (!vs_index_has(&follower->pids, &pid, sizeof pid)) {
+    size_t number = vs_index_find(&follower->pids, &pid, sizeof pid);
+    if (number == SIZE_MAX) {
         add_outsider(follower, lead);
         return;
     }
-    struct vs_process_handle *handle = follower->handles.items[vs_index_bytes(&follower->pids, &pid, sizeof pid)];
+    struct vs_process_handle *handle = follower->handles.items[number];
     if (handle)
         add_thread(follower, handle, lead->owner.tid);
 }

@@ -106,9 +106,8 @@ static struct vs_thread *find_thread(const struct vs_process *process, pid_t tid
 
 static struct vs_process *find(struct vs_last_seen *seen, pid_t pid)
 {
-    if (!vs_index_has(&seen->pids, &pid, sizeof pid))
-        return NULL;
-    return &seen->processes.items[vs_index_bytes(&seen->pids, &pid, sizeof pid)].process;
+    size_t number = vs_index_find(&seen->pids, &pid, sizeof pid);
+    return number == SIZE_MAX ? NULL : &seen->processes.items[number].process;
 }
 
 static bool has_stacks(const struct vs_process *process)

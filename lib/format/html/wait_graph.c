@@ -87,9 +87,8 @@ static size_t box_of_task(struct builder *builder, pid_t pid, int64_t task, stru
 static struct suspected_task *find_suspect(struct builder *builder, pid_t pid, int64_t task)
 {
     int64_t key[] = {pid, task};
-    if (!vs_index_has(&builder->suspect_index, key, sizeof key))
-        return NULL;
-    return &builder->suspects[vs_index_bytes(&builder->suspect_index, key, sizeof key)];
+    size_t number = vs_index_find(&builder->suspect_index, key, sizeof key);
+    return number == SIZE_MAX ? NULL : &builder->suspects[number];
 }
 
 static size_t box_of_suspect(struct builder *builder, const struct vs_suspect *suspect)

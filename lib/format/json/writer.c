@@ -163,6 +163,5 @@ void vs_json_null(struct vs_json *json, const char *key)
 void vs_json_raw(struct vs_json *json, const char *key, const char *bytes, size_t size)
 {
     begin_item(json, key);
-    memcpy(vs_out_reserve(json->out, size), bytes, size);
-    json->out->size += size;
+    vs_out_bytes(json->out, bytes, size);
 }

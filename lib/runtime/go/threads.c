@@ -119,8 +119,8 @@ static int compare_stack(const void *goroutine, const void *thread)
 
 static uint64_t running_id(struct vs_go *go, pid_t tid)
 {
-    bool is_noted = vs_index_has(&go->tids, &tid, sizeof tid);
-    return is_noted ? go->running_ids.items[vs_index_bytes(&go->tids, &tid, sizeof tid)] : 0;
+    size_t number = vs_index_find(&go->tids, &tid, sizeof tid);
+    return number == SIZE_MAX ? 0 : go->running_ids.items[number];
 }
 
 const struct vs_thread *vs_go_thread_with_frames(const struct vs_go_listing *listing)

@@ -86,9 +86,8 @@ const struct vs_py_thread *vs_python_find_state(struct vs_python *python, const 
 
 struct vs_py_thread vs_python_state_of(struct vs_python *python, pid_t tid)
 {
-    if (!vs_index_has(&python->tids, &tid, sizeof tid))
-        return (struct vs_py_thread){0};
-    return python->found.items[vs_index_bytes(&python->tids, &tid, sizeof tid)];
+    size_t number = vs_index_find(&python->tids, &tid, sizeof tid);
+    return number == SIZE_MAX ? (struct vs_py_thread){0} : python->found.items[number];
 }
 
 uint64_t vs_python_ident_of(struct vs_python *python, const struct vs_thread *thread)

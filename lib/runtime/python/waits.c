@@ -45,8 +45,8 @@ static void put(struct table *table, uint64_t key, uint64_t value)
 
 static uint64_t get(struct table *table, uint64_t key)
 {
-    bool known = vs_index_has(&table->keys, &key, sizeof key);
-    return known ? table->values.items[vs_index_bytes(&table->keys, &key, sizeof key)] : 0;
+    size_t number = vs_index_find(&table->keys, &key, sizeof key);
+    return number == SIZE_MAX ? 0 : table->values.items[number];
 }
 
 static void free_table(struct table *table)
